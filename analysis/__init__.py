@@ -1,0 +1,1 @@
+"""Everything that needs no server: study folders, stimuli, answers, models, statistics and reports."""

@@ -1,0 +1,83 @@
+"""Reading text, and writing files and folders whole or not at all."""
+
+import hashlib
+import json
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from howfar.analysis.messages import UserError
+
+MAX_TEXT_MB = 500
+
+
+def read_text(path: Path) -> str:
+    if path.stat().st_size > MAX_TEXT_MB * 10**6:
+        raise UserError(f"{path} is larger than the limit of {MAX_TEXT_MB} MB. Split it into several files.")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: 'CSV UTF-8').") from None
+
+
+def read_versioned_json(path: Path, version: int) -> dict[str, Any]:
+    try:
+        content: dict[str, Any] = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise UserError(f"{path} is damaged ({error}). Restore it, or rerun the command that wrote it.") from None
+    if content.get("format") != version:
+        raise UserError(f"{path} has format {content.get('format')}, and this howfar reads {version}. Upgrade howfar.")
+    return content
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = _hidden_sibling(path)
+    try:
+        with draft.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: object) -> None:
+    write_file(path, json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+@contextmanager
+def staged_folder(path: Path) -> Iterator[Path]:
+    """Yield an empty folder that takes the place of `path` if the block ends without an error."""
+    draft, replaced = _hidden_sibling(path), _hidden_sibling(path)
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        if path.exists():
+            path.rename(replaced)
+        draft.rename(path)
+        shutil.rmtree(replaced, ignore_errors=True)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def visible(folder: Path, pattern: str = "*") -> list[Path]:
+    """A folder's entries in order, without drafts and the hidden files that operating systems add."""
+    return sorted(path for path in folder.glob(pattern) if not path.name.startswith("."))
+
+
+def sha256(content: Path | str) -> str:
+    """The checksum of a file, or of a text."""
+    if isinstance(content, str):
+        return hashlib.sha256(content.encode()).hexdigest()
+    with content.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _hidden_sibling(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{secrets.token_hex(4)}")

@@ -1,0 +1,1 @@
+"""People's answers: importing, screening, the reference, and simulated observers."""

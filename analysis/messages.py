@@ -1,0 +1,19 @@
+"""What users read: the error meant for them, and the wording that messages share."""
+
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """A mistake that the user can mend. The message names the file, the cause and the remedy."""
+
+
+def some(names: Iterable[object], limit: int = 5) -> str:
+    """The first few names of a list that may be long, for a message."""
+    listed = [str(name) for name in names]
+    rest = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
+    return ", ".join(listed[:limit]) + rest
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """A number with its noun: '1 image', '1,200 images'."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

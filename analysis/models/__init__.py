@@ -1,0 +1,1 @@
+"""Depth models' values at a study's points."""

@@ -1,0 +1,1 @@
+"""From the human reference and the models' values to the tables in results/."""

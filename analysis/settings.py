@@ -1,0 +1,134 @@
+"""study.toml: its schema, and how a new one is made from a preset."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import tomlkit
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from tomlkit.exceptions import TOMLKitError
+
+from howfar.analysis.files import read_text
+from howfar.analysis.messages import UserError
+
+PRESETS = files("howfar.experiments") / "presets"
+Distance = Literal["depth", "range"]
+Fence = Literal["median", "q1"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class About(Section):
+    title: str = "How far away is it?"
+    demo: bool = False
+
+
+class Design(Section):
+    points_per_image: int = Field(default=16, ge=1, le=100)
+    points_per_screen: int = Field(default=4, ge=1, le=6)
+    images_per_participant: int = Field(default=8, ge=1, le=1000)
+    raters_per_image: int = Field(default=20, ge=1)
+    abandon_after_minutes: float = Field(default=30, gt=0, le=1_000_000)
+    distance: Distance = "depth"
+    visual_angle_deg: float = Field(default=30, ge=5, le=90)
+
+
+class Scale(Section):
+    min_m: float | None = Field(default=None, gt=0)
+    max_m: float | None = Field(default=None, gt=0)
+    spacing: Literal["log", "linear"] = "log"
+
+    @model_validator(mode="after")
+    def _ends_in_order(self) -> Self:
+        if self.min_m and self.max_m and self.min_m >= self.max_m:
+            raise ValueError("min_m must be less than max_m")
+        return self
+
+
+class Screening(Section):
+    fence: Fence = "median"
+
+
+class Analysis(Section):
+    splits: int = Field(default=1000, ge=1, le=20_000)
+    seed: int = Field(default=0, ge=0)
+
+
+class Settings(Section):
+    format: Literal[1] = 1
+    study: About = About()
+    design: Design = Design()
+    scale: Scale = Scale()
+    screening: Screening = Screening()
+    analysis: Analysis = Analysis()
+
+
+def read_settings(path: Path) -> Settings:
+    return validate(read_document(path), str(path))
+
+
+def read_document(path: Path) -> tomlkit.TOMLDocument:
+    """A settings file with its comments."""
+    try:
+        return tomlkit.parse(read_text(path))
+    except TOMLKitError as error:
+        raise UserError(f'{path}: {error}. Text needs straight "quotes", and decimals a point.') from None
+
+
+def preset_document(preset: str) -> tomlkit.TOMLDocument:
+    document = tomlkit.parse((PRESETS / "study.toml").read_text(encoding="utf-8"))
+    for section, values in tomlkit.parse((PRESETS / f"{preset}.toml").read_text(encoding="utf-8")).unwrap().items():
+        document.setdefault(section, {}).update(values)
+    return document
+
+
+def assign(document: tomlkit.TOMLDocument, changes: Mapping[str, str]) -> None:
+    """Apply changes as typed on a command line, such as {"scale.max_m": "50"}."""
+    for name, typed in changes.items():
+        if name not in _fields():
+            raise UserError(f"--set: {_unknown(name)}")
+        section, key = name.split(".")
+        document.setdefault(section, {})[key] = typed if _fields()[name] is str else _toml_value(typed)
+
+
+def validate(document: tomlkit.TOMLDocument, source: str) -> Settings:
+    try:
+        return Settings.model_validate(document.unwrap())
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            raise UserError(f"{source}: {_unknown(name)}") from None
+        if name == "format":
+            raise UserError(f"{source} has a format that this howfar cannot read. Upgrade howfar.") from None
+        cause = problem["msg"].removeprefix("Value error, ").replace("Input", "it")
+        raise UserError(f"{source}: {name} is {problem['input']!r}, but {cause}.") from None
+
+
+def _toml_value(typed: str) -> object:
+    try:
+        return tomlkit.value(typed).unwrap()
+    except TOMLKitError:
+        return typed
+
+
+def _fields() -> dict[str, Any]:
+    """The type of every setting, by its full name."""
+    return {
+        f"{section}.{key}": field.annotation
+        for section, values in Settings()
+        if isinstance(values, Section)
+        for key, field in type(values).model_fields.items()
+    }
+
+
+def _unknown(name: str) -> str:
+    known = [*_fields(), *Settings.model_fields]
+    misplaced = [setting for setting in known if setting.endswith("." + name.split(".")[-1].lower())]
+    close = misplaced or get_close_matches(name.lower(), known, n=1)
+    advice = f"Did you mean {close[0]}?" if close else f"The settings are {', '.join(_fields())}."
+    return f"there is no setting {name}. {advice}"

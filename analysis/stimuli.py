@@ -1,0 +1,80 @@
+"""A study's stimuli/ folder: the points, the pictures, and a record of how they were made."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from howfar.analysis.files import read_versioned_json, sha256, write_json
+from howfar.analysis.messages import UserError
+from howfar.analysis.settings import Distance
+from howfar.analysis.tables import read_own_csv, write_csv
+
+FORMAT = 1
+POINT = ["image", "point"]
+POSITION = ["x", "y", "width", "height"]
+INTRINSICS = ["fx", "fy", "cx", "cy"]
+
+
+class Picture(BaseModel):
+    sha256: str
+    source: str
+    """The name of the file that it was copied from."""
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    distance: Distance
+    """What truth_m measures."""
+    layout: str
+    pictures: dict[str, Picture] = {}
+    """Empty where the points came with a table of answers."""
+
+
+@dataclass(frozen=True)
+class Stimuli:
+    folder: Path
+    points: pd.DataFrame
+    manifest: Manifest
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        manifest = Manifest.model_validate(read_versioned_json(folder / "manifest.json", FORMAT))
+        points = read_own_csv(folder / "points.csv", [*POINT, "scene"], ["truth_m", *POSITION, *INTRINSICS])
+        if points.duplicated(POINT).any() or not (np.isfinite(points["truth_m"]) & (points["truth_m"] > 0)).all():
+            raise UserError(f"{folder / 'points.csv'} must list each point once, with a true distance above 0.")
+        return cls(folder, points, manifest)
+
+    def write(self) -> None:
+        write_csv(self.folder / "points.csv", self.points)
+        write_json(self.folder / "manifest.json", self.manifest.model_dump())
+
+    def picture_path(self, image: str) -> Path:
+        return self.folder / "images" / f"{image}.png"
+
+    def require_pictures(self) -> None:
+        if not self.manifest.pictures:
+            raise UserError("This study's points came with a table of answers, so it has no photographs.")
+        for image, picture in self.manifest.pictures.items():
+            path = self.picture_path(image)
+            if not path.is_file() or sha256(path) != picture.sha256:
+                raise UserError(f"{path} is missing or has changed. Restore it, or run `howfar prepare` again.")
+
+    def fingerprint(self) -> str:
+        """Changes whenever a point or its picture does."""
+        points = self.points.reindex(columns=[*POINT, "truth_m", *POSITION]).astype(dict.fromkeys(POSITION, float))
+        pictures = sorted((image, picture.sha256) for image, picture in self.manifest.pictures.items())
+        return sha256(points.sort_values(POINT).to_csv(index=False, lineterminator="\n") + repr(pictures))
+
+
+def has_positions(points: pd.DataFrame) -> bool:
+    return bool(points.reindex(columns=POSITION).notna().all(axis=None))
+
+
+def range_per_depth(points: pd.DataFrame) -> "pd.Series[float]":
+    """How much longer the line of sight to each point is than its depth."""
+    across, down = (points["x"] - points["cx"]) / points["fx"], (points["y"] - points["cy"]) / points["fy"]
+    return (1 + across**2 + down**2) ** 0.5

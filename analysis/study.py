@@ -1,0 +1,114 @@
+"""A study is a folder. This is where its parts lie."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import tomlkit
+
+from howfar.analysis import settings
+from howfar.analysis.files import read_text, staged_folder, write_file
+from howfar.analysis.messages import UserError
+from howfar.analysis.settings import Settings
+from howfar.analysis.stimuli import Stimuli
+
+
+class Limits(NamedTuple):
+    """The ends of the scale."""
+
+    min_m: float
+    max_m: float
+
+
+@dataclass(frozen=True)
+class Study:
+    folder: Path
+    settings: Settings
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        if not (folder / "study.toml").is_file():
+            raise UserError(f"{folder} is not a study: it has no study.toml. Make one with `howfar init {folder}`.")
+        return cls(folder, settings.read_settings(folder / "study.toml"))
+
+    @classmethod
+    def create(cls, folder: Path, start: "str | Study" = "custom", changes: Mapping[str, str] | None = None) -> Self:
+        """Make a study from a preset, or with another study's settings, stimuli and predictions."""
+        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+            raise UserError(f"{folder} already exists and is not empty. Choose another name.")
+        if isinstance(start, Study):
+            document = settings.read_document(start.folder / "study.toml")
+            document.get("study", {}).pop("demo", None)
+            consent = start.consent
+        else:
+            document = settings.preset_document(start)
+            consent = (settings.PRESETS / "consent.md").read_text(encoding="utf-8")
+        settings.assign(document, changes or {})
+        study = cls(folder, settings.validate(document, "--set"))
+        if isinstance(start, Study):
+            for source in (start.stimuli_folder, start.predictions_folder):
+                if source.exists():
+                    with staged_folder(folder / source.name) as draft:
+                        shutil.copytree(source, draft, dirs_exist_ok=True)
+        write_file(study.consent_path, consent)
+        write_file(folder / "study.toml", tomlkit.dumps(document))
+        return study
+
+    @property
+    def stimuli_folder(self) -> Path:
+        return self.folder / "stimuli"
+
+    @property
+    def responses_folder(self) -> Path:
+        return self.folder / "responses"
+
+    @property
+    def predictions_folder(self) -> Path:
+        return self.folder / "predictions"
+
+    @property
+    def results_folder(self) -> Path:
+        return self.folder / "results"
+
+    @property
+    def consent_path(self) -> Path:
+        return self.folder / "consent.md"
+
+    @property
+    def consent(self) -> str:
+        return read_text(self.consent_path)
+
+    @property
+    def is_prepared(self) -> bool:
+        return (self.stimuli_folder / "points.csv").exists()
+
+    @cached_property
+    def stimuli(self) -> Stimuli:
+        if not self.is_prepared:
+            raise UserError(f"{self.folder} has no points yet. Run `howfar prepare {self.folder} SOURCE` first.")
+        stimuli = Stimuli.read(self.stimuli_folder)
+        if (asked := self.settings.design.distance) != stimuli.manifest.distance:
+            raise UserError(
+                f'design.distance is "{asked}", but the true distances in {stimuli.folder} are '
+                f'"{stimuli.manifest.distance}". Change the setting back, or run `howfar prepare` again.'
+            )
+        return stimuli
+
+    @cached_property
+    def limits(self) -> Limits:
+        return self.limits_for(self.stimuli)
+
+    def limits_for(self, stimuli: Stimuli) -> Limits:
+        """The ends of the scale, which must leave room to answer every point truly."""
+        nearest, farthest = float(stimuli.points["truth_m"].min()), float(stimuli.points["truth_m"].max())
+        limits = Limits(self.settings.scale.min_m or nearest / 3, self.settings.scale.max_m or farthest * 3)
+        if nearest < limits.min_m or farthest > limits.max_m:
+            raise UserError(
+                f"The true distances run from {nearest:.3g} to {farthest:.3g} m, but the scale runs from "
+                f"{limits.min_m:g} to {limits.max_m:g} m. Check the depth's unit, or change scale.min_m and "
+                f"scale.max_m in {self.folder / 'study.toml'}."
+            )
+        return limits

@@ -1,0 +1,185 @@
+"""CSV tables: the one reader for those that users hand us, and the one writer for ours."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.files import read_text, write_file
+from howfar.analysis.messages import UserError, some
+
+SEPARATORS = ",;\t|"
+MAX_LINES_ABOVE_HEADER = 50
+MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-"]
+# Spreadsheets run a cell that starts like this as a formula, unless an apostrophe comes first.
+FORMULA = r"'*[=+\-@\t\r]"
+# 1,234 or 1.234: a decimal or a thousand, depending on where the file was saved.
+AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+
+
+@dataclass(frozen=True)
+class Table:
+    """A user's table. `rows` has our column names, and is indexed by line in the file."""
+
+    path: Path
+    rows: pd.DataFrame
+
+    def refuse(self, bad: "pd.Series[bool]", cause: str) -> None:
+        """Stop at the first bad row. `cause` may quote that row's cells, as in "{image} is unknown"."""
+        if bad.any():
+            line, cells = next(self.rows[bad].iterrows())
+            others = f" ({bad.sum():,} rows are like this.)" if bad.sum() > 1 else ""
+            raise UserError(f"{self.path}, line {line}: {cause.format_map(cells.to_dict())}{others}")
+
+
+def read_table(
+    path: Path,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    *,
+    numeric: Sequence[str] = (),
+    renamed: Mapping[str, str] | None = None,
+) -> Table:
+    """Read the named columns, whatever the separator, decimal mark, letter case, title lines and empty rows.
+
+    Columns that are not `numeric` stay text. `renamed` maps our column names to the file's.
+    """
+    renamed = renamed or {}
+    if unknown := set(renamed) - {*required, *optional}:
+        raise UserError(f"There is no column {some(unknown)} to map. Ours are {', '.join([*required, *optional])}.")
+    headings = {ours: _heading(renamed.get(ours, ours)) for ours in (*required, *optional)}
+    text = read_text(path)
+    above, separator, header = _find_header(path, text, {headings[ours] for ours in (*required, *renamed)})
+    if doubled := [name for name in headings.values() if header.count(name) > 1]:
+        raise UserError(f"{path}, line {above + 1}: there are two columns named {doubled[0]}. Remove one.")
+    positions = {ours: header.index(name) for ours, name in headings.items() if name in header}
+    table = Table(path, _read_rows(path, text, above, separator, header, positions))
+    _parse_numbers(table, [name for name in numeric if name in positions], separator)
+    return table
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """Write a table whose text stays text in a spreadsheet."""
+    write_file(path, _replace_in_text(table, f"^({FORMULA})", r"'\1").to_csv(index=False, lineterminator="\n"))
+
+
+def read_own_csv(path: Path, text: Sequence[str], numeric: Sequence[str]) -> pd.DataFrame:
+    """Read back what `write_csv` wrote. Text columns must be there; numeric ones are float where they are."""
+    try:
+        table = pd.read_csv(
+            path,
+            dtype={**dict.fromkeys(text, "str"), **dict.fromkeys(numeric, "float64")},
+            keep_default_na=False,
+            na_values={name: [""] for name in numeric},
+        )
+        table = table[[*text, *table.columns.difference(list(text), sort=False)]]
+    except (ValueError, KeyError) as error:
+        raise UserError(f"{path} is not as howfar wrote it ({error}). Restore it, or import it afresh.") from None
+    return _replace_in_text(table, f"^'({FORMULA})", r"\1")
+
+
+def _replace_in_text(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame:
+    """Ids repeat down a column, so each distinct one is looked at once."""
+    table, regex = table.copy(), re.compile(pattern)
+    for name in table.select_dtypes(["str", "object"]):
+        texts = [cell for cell in table[name].unique() if isinstance(cell, str) and regex.match(cell)]
+        if texts:
+            table[name] = table[name].replace({cell: regex.sub(replacement, cell) for cell in texts})
+    return table
+
+
+def _heading(name: str) -> str:
+    """'Distance (m)', 'distance-m' and 'DISTANCE_M' are the same heading."""
+    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+
+
+def _find_header(path: Path, text: str, wanted: set[str]) -> tuple[int, str, list[str]]:
+    """The number of lines above the header, its separator and its headings."""
+    candidates = [
+        (above, separator, [_heading(cell) for cell in line.split(separator)])
+        for above, line in enumerate(islice(io.StringIO(text), MAX_LINES_ABOVE_HEADER + 1))
+        for separator in SEPARATORS
+    ]
+    if not text.strip():
+        raise UserError(f"{path} is empty.")
+    above, separator, header = max(candidates, key=lambda found: (len(wanted & set(found[2])), len(found[2])))
+    if missing := wanted - set(header):
+        raise UserError(
+            f"{path} has no column {some(sorted(missing))}. Line {above + 1} has: {some(header, 12)[:300]}. "
+            "Rename the column, or map it with --column OURS=THEIRS."
+        )
+    line = next(islice(io.StringIO(text), above, None))
+    return above, separator, [_heading(cell) for cell in next(csv.reader([line], delimiter=separator))]
+
+
+def _read_rows(
+    path: Path, text: str, above: int, separator: str, header: list[str], positions: dict[str, int]
+) -> pd.DataFrame:
+    source = islice(io.StringIO(text), above + 1, None)
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
+    wanted = [header[at] for at in positions.values()]
+    lines, rows = [], []
+    try:
+        for cells in reader:
+            line = above + 1 + reader.line_num
+            row = [cells[at].strip() if at < len(cells) else "" for at in positions.values()]
+            if "".join(cells[len(header) :]).strip() or "\n" in "".join(row):
+                raise UserError(
+                    f"{path}, line {line}: the cells do not line up with the header. "
+                    "Look for an unquoted decimal comma, or a stray quote."
+                )
+            repeats_header = row[0].casefold() == wanted[0] and list(map(_heading, row)) == wanted  # joined files
+            if any(row) and not repeats_header:
+                lines.append(line)
+                rows.append(row)
+    except csv.Error as error:
+        raise UserError(f"{path}, line {above + 1 + reader.line_num}: {error}. Look for a stray quote.") from None
+    if not rows:
+        raise UserError(f"{path} has a header but no rows.")
+    return pd.DataFrame(rows, index=lines, columns=list(positions), dtype="str")
+
+
+def _parse_numbers(table: Table, columns: list[str], separator: str) -> None:
+    """Turn text into floats in place. The file's clear numbers settle what its ambiguous ones mean."""
+    marks = set()
+    for name in columns:
+        distinct = pd.Series(table.rows[name].unique())
+        clear = distinct[~distinct.str.fullmatch(AMBIGUOUS)]
+        marks |= set(clear.str.extract(r"([.,])\d+(?:[eE][+-]?\d+)?$", expand=False).dropna())
+    marks = marks or ({".", ","} if separator == ";" else {"."})
+    numbers = {}
+    for name in columns:
+        cells = table.rows[name]
+        # A dot beside dots is a decimal point, even where some people typed commas.
+        doubtful = [mark for mark, sure in ((",", marks == {","}), (".", "." in marks)) if not sure]
+        distinct = cells.unique()
+        unclear = [cell for cell in distinct if re.fullmatch(AMBIGUOUS, cell) and cell[-4] in doubtful]
+        table.refuse(
+            cells.isin(unclear),
+            f"{name} '{{{name}}}' could be a decimal or a number of thousands. "
+            "Save numbers with a decimal point and no thousands separator.",
+        )
+        parsed = {cell: _number(cell) for cell in distinct}
+        malformed = [cell for cell, value in parsed.items() if value is None]
+        table.refuse(cells.isin(malformed), f"{name} '{{{name}}}' is not a number. Correct it, or leave it empty.")
+        numbers[name] = cells.map(parsed).astype("float64")
+    for name, values in numbers.items():
+        table.rows[name] = values
+
+
+def _number(cell: str) -> float | None:
+    if cell.casefold() in MISSING:
+        return np.nan
+    cell = cell.replace("−", "-")
+    if grouped := re.fullmatch(r"[+-]?\d{1,3}([ ,.'’\u00a0\u202f])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+", cell):
+        cell = cell.replace(grouped[1], "")
+    try:
+        return None if "_" in cell else float(cell.replace(",", "."))
+    except ValueError:
+        return None

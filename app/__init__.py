@@ -1,0 +1,1 @@
+"""The server that collects answers, and the command line."""

@@ -1,0 +1,1 @@
+"""What a participant meets: the page, and the interface behind it."""

@@ -1,0 +1,1 @@
+"""The participant's page: ES modules and CSS, served as they are."""
