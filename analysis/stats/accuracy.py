@@ -1,0 +1,36 @@
+"""How close estimates are to the truth. Each function gives (images, estimates)."""
+
+import numpy as np
+
+from howfar.analysis.stats.grid import Floats, Grid, divide, dot
+
+
+def rmse(grid: Grid, estimates: Floats) -> Floats:
+    return np.sqrt(grid.mean((estimates - grid.truth) ** 2))
+
+
+def abs_rel(grid: Grid, estimates: Floats) -> Floats:
+    return grid.mean(np.abs(estimates - grid.truth) / grid.safe_truth)
+
+
+def delta1(grid: Grid, estimates: Floats) -> Floats:
+    """The share of points with max(ẑ/z, z/ẑ) < 1.25. An estimate of 0 or less fails."""
+    return grid.mean(((estimates < 1.25 * grid.truth) & (grid.truth < 1.25 * estimates)).astype(np.float64))
+
+
+def compression(grid: Grid, estimates: Floats) -> Floats:
+    """The slope of log ẑ on log z, over the points with ẑ > 0. Below 1, far distances are squeezed."""
+    positive = (estimates > 0) * grid.ones
+    log_truth = np.log(grid.safe_truth)
+    centred = (log_truth - divide(dot(positive, log_truth), dot(positive, positive))[..., None]) * positive
+    return divide(dot(centred, np.log(np.where(estimates > 0, estimates, 1))), dot(centred, centred))
+
+
+def ordinal_accuracy(grid: Grid, estimates: Floats) -> Floats:
+    """The share of point pairs put in the true order. Pairs at one true distance are skipped; a tie earns half."""
+    concordance, pairs = np.zeros(estimates.shape[:2]), np.zeros(grid.sizes.shape)
+    for gap in range(1, estimates.shape[-1]):
+        true_order = np.sign(grid.truth[..., gap:] - grid.truth[..., :-gap]) * grid.ones[..., gap:]
+        concordance += dot(np.sign(estimates[..., gap:] - estimates[..., :-gap]), true_order)
+        pairs += dot(true_order, true_order)
+    return (1 + divide(concordance, pairs)) / 2

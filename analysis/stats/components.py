@@ -1,0 +1,60 @@
+"""An estimate's error, taken apart by the fit ẑ = az·z + ax·right + ay·up + b (Kubota and Fukiage)."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from howfar.analysis.stats.accuracy import rmse
+from howfar.analysis.stats.alignment import align
+from howfar.analysis.stats.correlation import ROUNDING, partial_r, pearson_r
+from howfar.analysis.stats.grid import Floats, Grid, Regression, divide, dot, mean_defined
+
+COEFFICIENTS = ("scale", "shear_x", "shear_y", "shift")
+COMPONENTS = (*COEFFICIENTS, "residual")
+NOISE_LEVELS = np.geomspace(0.002, 4, 14)
+NOISE_DRAWS = 8
+
+
+def coefficients(spatial: Regression, estimates: Floats) -> Floats:
+    """(images, estimates, COEFFICIENTS). A term that only rounding error supports is exactly 0."""
+    fitted = spatial.coefficients(estimates)
+    contribution = fitted**2 * dot(spatial.design, spatial.design)[:, None]
+    return np.where(contribution < ROUNDING**2 * dot(estimates, estimates)[..., None], 0, fitted)
+
+
+def component_r(spatial: Regression, estimates: Floats, reference: Floats) -> Floats:
+    """(estimates, COMPONENTS): each coefficient's r across images, then the mean r of what the fit leaves."""
+    across_images = pearson_r(*(np.moveaxis(coefficients(spatial, values), 0, -1) for values in (estimates, reference)))
+    return np.column_stack([across_images, mean_defined(partial_r(spatial, estimates, reference))])
+
+
+def chance_r(
+    grid: Grid, spatial: Regression, reference: Floats, errors: Floats, aligned: bool, rng: np.random.Generator
+) -> Floats:
+    """(estimates, COMPONENTS): the component r of truth plus independent noise with each estimate's RMSE, `errors`.
+
+    Aligned coefficients follow each scene's depths, so even such an estimate correlates with people.
+    The noise is a share of z, and its level is interpolated from a ladder of levels.
+    """
+    noise = rng.standard_normal((len(grid), NOISE_DRAWS, grid.truth.shape[-1])) * grid.truth
+    ladder_error, ladder_r = [], []
+    for level in NOISE_LEVELS:
+        noisy = grid.truth + level * noise
+        noisy = align(grid, noisy).values if aligned else noisy
+        ladder_error.append(rmse(grid, noisy).mean())
+        ladder_r.append(mean_defined(component_r(spatial, noisy, reference)))
+    return np.column_stack([np.interp(errors, ladder_error, r) for r in np.transpose(ladder_r)])
+
+
+def error_shares(grid: Grid, spatial: Regression, estimates: Floats) -> Floats:
+    """(estimates, COMPONENTS): each part's mean share of the squared error. They add up to 1.
+
+    The parts overlap, so they are taken out in turn: shift, scale, shear x, shear y.
+    """
+    error = estimates - grid.truth
+    terms = [spatial.design[:, [index]] for index in (3, 0, 1, 2)]
+    remainders = [error, *(Regression(*terms[:taken]).residual(error) for taken in range(1, 5))]
+    left = [dot(remainder, remainder) for remainder in remainders]
+    shift, scale, shear_x, shear_y = (before - after for before, after in pairwise(left))
+    total = np.where(left[0] > ROUNDING**2 * dot(estimates, estimates), left[0], np.nan)
+    return mean_defined(divide(np.stack([scale, shear_x, shear_y, shift, left[-1]], axis=-1), total[..., None]))

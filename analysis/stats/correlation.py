@@ -1,0 +1,62 @@
+"""Correlations that are undefined, never a number, where there is only rounding error to correlate."""
+
+import numpy as np
+
+from howfar.analysis.stats.grid import Floats, Regression, dot, mean_defined
+
+ROUNDING = 1e-6
+"""What is left of an estimate is rounding error when its norm is under this share of the estimate's own."""
+
+
+def unit(remainder: Floats, original: Floats) -> Floats:
+    """`remainder` scaled to norm 1 along the last axis, unless it is only the rounding error of `original`."""
+    size = dot(remainder, remainder)
+    return remainder / np.sqrt(np.where(size > ROUNDING**2 * dot(original, original), size, np.nan))[..., None]
+
+
+def unit_residual(regression: Regression, values: Floats) -> Floats:
+    return unit(regression.residual(values), values)
+
+
+def partial_r(regression: Regression, a: Floats, b: Floats) -> Floats:
+    """Per image, the Pearson r of a and b after each is regressed on the covariates (Kubota and Fukiage)."""
+    return dot(unit_residual(regression, a), unit_residual(regression, b))
+
+
+def pearson_r(a: Floats, b: Floats) -> Floats:
+    """Along the last axis, over the places where both are defined."""
+    both = np.isfinite(a) & np.isfinite(b)
+
+    def standardise(values: Floats) -> Floats:
+        mean = mean_defined(np.where(both, values, np.nan), axis=-1)[..., None]
+        return unit(np.where(both, values - mean, 0), np.where(both, values, 0))
+
+    return np.where(both.sum(-1) >= 3, dot(standardise(a), standardise(b)), np.nan)
+
+
+class RunningCovariance:
+    """Covariances of a few variables, for many series at once, from observations that arrive in batches."""
+
+    def __init__(self, series: tuple[int, ...], variables: int) -> None:
+        self._moments = np.zeros((*series, variables + 1, variables + 1))
+
+    def add(self, observations: Floats) -> None:
+        """Add (*series, variables, observations). A series skips a batch in which anything is undefined."""
+        rows = np.concatenate([np.ones_like(observations[..., :1, :]), observations], axis=-2)
+        moments = rows @ rows.swapaxes(-1, -2)
+        self._moments += np.where(np.isfinite(moments).all((-1, -2), keepdims=True), moments, 0)
+
+    def partial_r(self) -> Floats:
+        """The correlation of the last two variables, controlling any that come before them."""
+        controls, crossed = self._moments[..., :-2, :-2], self._moments[..., :-2, -2:]
+        total = self._moments[..., -2:, -2:]
+        left = total - crossed.swapaxes(-1, -2) @ np.linalg.pinv(controls) @ crossed
+        spread = np.diagonal(left, axis1=-2, axis2=-1)
+        real = spread > ROUNDING**2 * np.diagonal(total, axis1=-2, axis2=-1)
+        r: Floats = left[..., 0, 1] / np.sqrt(np.where(real, spread, np.nan).prod(-1))
+        return np.where(self._moments[..., 0, 0] >= 3, r, np.nan)
+
+
+def ceiling(agreement: float) -> float:
+    """What a noiseless copy of the human pattern would score against a half: √(half against half)."""
+    return float(np.sqrt(agreement)) if agreement > 0 else np.nan

@@ -1,0 +1,100 @@
+"""The points of all images as one padded array, and least squares within each image."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.integer[Any]]
+
+
+def dot(a: Floats, b: Floats) -> Floats:
+    """The dot product along the last axis."""
+    product: Floats = np.einsum("...p,...p->...", a, b)
+    return product
+
+
+def divide(numerator: Floats, denominator: Floats | float) -> Floats:
+    """A quotient that is undefined where the denominator is not above 0."""
+    return numerator / np.where(np.asarray(denominator) > 0, denominator, np.nan)
+
+
+def mean_defined(values: Floats, axis: int = 0) -> Floats:
+    """The mean of the values that are defined; undefined where none is."""
+    defined = np.isfinite(values)
+    return divide(np.where(defined, values, 0).sum(axis), defined.sum(axis))
+
+
+class Regression:
+    """Least squares on the same covariates for every estimate of an image."""
+
+    def __init__(self, *covariates: Floats) -> None:
+        self.design = np.concatenate(covariates, axis=1)
+        self._solver = np.linalg.pinv(self.design, rtol=1e-12)
+
+    def coefficients(self, values: Floats) -> Floats:
+        """Shaped (images, estimates, covariates)."""
+        return values @ self._solver
+
+    def residual(self, values: Floats) -> Floats:
+        return values - self.coefficients(values) @ self.design
+
+
+@dataclass(frozen=True)
+class Grid:
+    """What is known of each point. Every array is (images, 1, points), and 0 on padding."""
+
+    truth: Floats
+    right: Floats | None = None
+    """From −½ at the picture's left edge to ½ at its right."""
+    up: Floats | None = None
+    """From −½ at the bottom edge to ½ at the top."""
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def __getitem__(self, images: slice) -> "Grid":
+        right, up = (None if known is None else known[images] for known in (self.right, self.up))
+        return Grid(self.truth[images], right, up)
+
+    @cached_property
+    def ones(self) -> Floats:
+        return (self.truth > 0).astype(np.float64)
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The number of points in each image, (images, 1)."""
+        return dot(self.ones, self.ones)
+
+    @cached_property
+    def safe_truth(self) -> Floats:
+        """The truth with 1 on padding, to divide by or take the logarithm of."""
+        return np.where(self.truth > 0, self.truth, 1)
+
+    @cached_property
+    def linear(self) -> Regression:
+        """On [1, z]."""
+        return Regression(self.ones, self.truth)
+
+    @cached_property
+    def curved(self) -> Regression:
+        """On [1, z, log z]."""
+        return Regression(self.ones, self.truth, np.log(self.safe_truth))
+
+    @cached_property
+    def spatial(self) -> Regression | None:
+        """On [z, right, up, 1], where the points' positions are known."""
+        if self.right is None or self.up is None:
+            return None
+        return Regression(self.truth, self.right, self.up, self.ones)
+
+    def mean(self, values: Floats) -> Floats:
+        """Over each image's points: (images, estimates)."""
+        return dot(values, self.ones) / self.sizes
+
+    def centre(self, values: Floats) -> Floats:
+        return values - self.mean(values)[..., None] * self.ones
