@@ -1,0 +1,89 @@
+"""KITTI: raw drives with annotated depth, or image/ + depth/ + calib/ as in the object benchmark."""
+
+import os
+import re
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from howfar.analysis.datasets.folders import paired_frames
+from howfar.analysis.datasets.frames import Dataset, Frame, Intrinsics, Region, first_stem
+from howfar.analysis.files import read_text, visible
+from howfar.analysis.messages import UserError
+
+DRIVE = r"\d{4}_\d\d_\d\d_drive_\d{4}_sync"
+MAX_FOLDER_DEPTH = 4
+
+
+def garg_crop(height: int, width: int) -> Region:
+    return Region(int(0.40810811 * height), int(0.99189189 * height), int(0.03594771 * width), int(0.96405229 * width))
+
+
+def frame_in_line(line: str) -> str:
+    """Read a line of monodepth2's lists or of BTS's."""
+    line = line.replace("\\", "/")
+    if found := re.search(rf"({DRIVE})\s+(\d+)\s+([lr])\b", line, re.IGNORECASE):
+        return _name(found[1].lower(), found[2], "02" if found[3].lower() == "l" else "03")
+    if found := re.search(rf"({DRIVE})/image_(0[23])/data/(\d+)", line):
+        return _name(found[1], found[3], found[2])
+    return first_stem(line)
+
+
+_dataset = partial(Dataset, units_per_metre=256, cap_m=80, crop=garg_crop, frame_in_line=frame_in_line)
+
+
+def read_drives(source: Path) -> Dataset | None:
+    """Frames with annotated depth, from the drives whose photographs were downloaded too."""
+    drives = _drive_folders(source)
+    photographed = {(drive.name, camera.name): camera for drive in drives for camera in visible(drive, "image_0[23]")}
+    frames = []
+    for drive in drives:
+        for maps in visible(drive, "proj_depth/groundtruth/image_0[23]"):
+            if pictures := photographed.get((drive.name, maps.name)):
+                camera = maps.name.removeprefix("image_")
+                intrinsics = _intrinsics(pictures.parents[1] / "calib_cam_to_cam.txt", f"P_rect_{camera}")
+                frames += [
+                    Frame(
+                        _name(drive.name, path.stem, camera),
+                        pictures / "data" / path.name,
+                        path,
+                        drive.name,
+                        intrinsics,
+                    )
+                    for path in visible(maps, "[0-9]" * 10 + ".png")
+                ]
+    return _dataset("KITTI raw with annotated depth", frames) if frames else None
+
+
+def read_calibrated_folders(source: Path) -> Dataset | None:
+    """KITTI's own calibration files are what tell these folders, and so their unit, from anyone else's."""
+    frames = [
+        replace(frame, intrinsics=_intrinsics(source / "calib" / f"{frame.name}.txt", "P2"))
+        for frame in (paired_frames(source) if (source / "calib").is_dir() else [])
+    ]
+    return _dataset("KITTI folders", frames) if any(frame.intrinsics for frame in frames) else None
+
+
+def _name(drive: str, frame: str, camera: str) -> str:
+    return f"{drive}_{int(frame):010d}" + ("_right" if camera == "03" else "")
+
+
+def _drive_folders(source: Path) -> list[Path]:
+    drives = []
+    for parent, folders, _ in os.walk(source, followlinks=True):
+        found = {name for name in folders if re.fullmatch(DRIVE, name)}
+        drives += [Path(parent, name) for name in found]
+        deep = len(Path(parent).relative_to(source).parts) >= MAX_FOLDER_DEPTH - 1
+        folders[:] = [] if deep else set(folders) - found
+    return sorted(drives)
+
+
+def _intrinsics(path: Path, key: str) -> Intrinsics | None:
+    found = re.search(rf"^{key}:(.*)$", read_text(path), re.MULTILINE) if path.is_file() else None
+    if not found:
+        return None
+    try:
+        fx, _, cx, _, _, fy, cy, _, _, _, _, _ = map(float, found[1].split())
+    except ValueError:
+        raise UserError(f"{path}: {key} should be followed by 12 numbers. Copy the file again.") from None
+    return Intrinsics(fx, fy, cx, cy)

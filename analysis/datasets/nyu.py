@@ -1,0 +1,49 @@
+"""NYU Depth v2 as files: 00045_colors.png + 00045_depth.png, or BTS's rgb_00045.jpg + sync_depth_00045.png."""
+
+import re
+from pathlib import Path
+
+from howfar.analysis.datasets.frames import Dataset, Frame, Intrinsics, Region, first_stem
+from howfar.analysis.files import visible
+from howfar.analysis.messages import UserError
+
+INTRINSICS = Intrinsics(518.8579, 519.4696, 325.5824, 253.7362)
+# The names of a frame's photograph and of its depth, around the frame's number.
+SPELLINGS = [("{}_colors.png", "{}_depth.png"), ("rgb_{}.jpg", "sync_depth_{}.png")]
+
+
+def eigen_crop(height: int, width: int) -> Region:
+    if (height, width) != (480, 640):
+        raise UserError(
+            f"it is named like an NYU frame, but is {width} × {height} pixels, not 640 × 480. "
+            "Put other data in two folders, image/ and depth/."
+        )
+    return Region(45, 471, 41, 601)
+
+
+def frame_in_line(line: str) -> str:
+    """Read a line of BTS's lists, or a file name, or a bare zero-based number."""
+    found = re.fullmatch(r"(?:rgb_)?(\d+)(?:_colors)?", stem := first_stem(line), re.IGNORECASE)
+    return found[1].zfill(5) if found else stem
+
+
+def read(source: Path) -> Dataset | None:
+    """BTS's subfolders are kinds of room, such as kitchen/, and not scenes, so frames are given no scene."""
+    for picture_name, depth_name in SPELLINGS:
+        frames = {
+            Frame(
+                number,
+                path.with_name(picture_name.format(number)),
+                path.with_name(depth_name.format(number)),
+                "",
+                INTRINSICS,
+            )
+            for name in (picture_name, depth_name)
+            for folders in ("", "*/", "test/*/")
+            for path in visible(source, folders + name.format("[0-9]" * 5))
+            for number in re.findall(r"\d{5}", path.name)
+        }
+        if frames:
+            ordered = sorted(frames, key=lambda frame: frame.picture)
+            return Dataset("NYU Depth v2", ordered, 1000, cap_m=10, crop=eigen_crop, frame_in_line=frame_in_line)
+    return None

@@ -1,0 +1,81 @@
+"""Choosing the points that people are asked about."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+from skimage.segmentation import slic
+
+from howfar.analysis.datasets.frames import Region
+from howfar.analysis.stats.grid import Floats
+
+MIN_SPACING_PX = 20
+MIN_BORDER_PX = 20
+BORDER_SHARE = 0.03  # of the width, so that a marker fits however small the picture is drawn
+WINDOW_PX = 15
+MAX_DEPTH_RATIO = 1.2
+MIN_READINGS = 4  # in the window: a lone lidar return cannot show that it is clear of an edge
+SUPERPIXELS_PER_POINT = 10
+SEGMENTED_PIXELS = 20_000
+MAX_CANDIDATES = 20_000
+CONTENDERS = 10
+
+Pixels = NDArray[np.intp]
+
+
+def choose_points(
+    picture: Image.Image, depth: Floats, crop: Region, cap_m: float, number: int, rng: np.random.Generator
+) -> Pixels:
+    """Up to `number` rows of (x, y), in random order; fewer if the frame cannot supply them.
+
+    The range of distances is cut into bands of equal ratio, and each band supplies a point: of a few random
+    contenders, the one farthest in the picture from those already chosen. No two points share a superpixel.
+    """
+    ys, xs = np.nonzero(_clear_of_edges(depth) & _inside(depth.shape, crop) & (depth < cap_m))
+    if len(xs) == 0:
+        return np.empty((0, 2), np.intp)
+    drawn = rng.choice(len(xs), min(len(xs), MAX_CANDIDATES), replace=False)
+    xs, ys = xs[drawn], ys[drawn]
+    surfaces = _superpixels(picture, xs, ys, SUPERPIXELS_PER_POINT * number)
+    log_depth = np.log(depth[ys, xs])
+    near, far = np.quantile(log_depth, [0.005, 0.995])
+    bands = np.digitize(log_depth, np.linspace(near, far, number + 1)[1:-1])
+
+    chosen: list[int] = []
+    clearance = np.full(len(xs), np.inf)  # to the nearest chosen point
+    for band in np.argsort(np.bincount(bands, minlength=number), kind="stable"):  # rare distances choose first
+        free = (clearance >= MIN_SPACING_PX) & ~np.isin(surfaces, surfaces[chosen])
+        if not free.any():
+            break
+        in_band = free & (bands == band)
+        contenders = rng.choice(np.flatnonzero(in_band if in_band.any() else free), CONTENDERS)
+        chosen.append(best := int(contenders[np.argmax(clearance[contenders])]))
+        clearance = np.minimum(clearance, np.hypot(xs - xs[best], ys - ys[best]))
+    return rng.permutation(np.column_stack([xs[chosen], ys[chosen]]))
+
+
+def _clear_of_edges(depth: Floats) -> NDArray[np.bool_]:
+    """Readings beyond the cap count here: background that shows through an edge gives the edge away."""
+    valid = np.isfinite(depth) & (depth > 0)
+    farthest = ndimage.maximum_filter(np.where(valid, depth, 0), WINDOW_PX)
+    nearest = ndimage.minimum_filter(np.where(valid, depth, np.inf), WINDOW_PX)
+    readings = ndimage.uniform_filter(valid.astype(np.float32), WINDOW_PX) * WINDOW_PX**2
+    clear: NDArray[np.bool_] = valid & (farthest <= MAX_DEPTH_RATIO * nearest) & (readings > MIN_READINGS - 0.5)
+    return clear
+
+
+def _inside(shape: tuple[int, ...], crop: Region) -> NDArray[np.bool_]:
+    height, width = shape
+    border = max(MIN_BORDER_PX, BORDER_SHARE * width)
+    rows, columns = np.arange(height)[:, None], np.arange(width)
+    within_rows = (rows >= max(crop.top, border)) & (rows < min(crop.bottom, height - border))
+    return within_rows & (columns >= max(crop.left, border)) & (columns < min(crop.right, width - border))
+
+
+def _superpixels(picture: Image.Image, xs: Pixels, ys: Pixels, number: int) -> Pixels:
+    """The superpixel of each candidate, from a reduced copy of the part of the picture where they lie."""
+    left, top = int(xs.min()), int(ys.min())
+    part = picture.crop((left, top, int(xs.max()) + 1, int(ys.max()) + 1))
+    factor = max(1, round((part.width * part.height / SEGMENTED_PIXELS) ** 0.5))
+    labels: Pixels = slic(np.asarray(part.reduce(factor)), n_segments=number, compactness=15, max_num_iter=5)
+    return labels[(ys - top) // factor, (xs - left) // factor]
