@@ -1,0 +1,58 @@
+"""The answers that a study's analysis uses, wherever they came from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from howfar.analysis.files import sha256, visible
+from howfar.analysis.messages import UserError
+from howfar.analysis.stimuli import POINT
+from howfar.analysis.study import Study
+from howfar.analysis.tables import read_own_csv
+
+KEY = ["participant", *POINT]
+COLUMNS = [*KEY, "distance_m"]
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Test trials, with the columns participant, image, point and distance_m."""
+
+    finished: pd.DataFrame
+    """From people who finished. Only these are analysed."""
+    unfinished: int = 0
+    """How many more are stored from people who have not."""
+    simulated: bool = False
+
+    def __len__(self) -> int:
+        return len(self.finished) + self.unfinished
+
+    def fingerprint(self) -> str:
+        rows = pd.util.hash_pandas_object(self.finished[COLUMNS], index=False)
+        return sha256(rows.sort_values().to_numpy().tobytes().hex())
+
+
+def read_imported(path: Path) -> Answers:
+    rows = read_own_csv(path, [*KEY, "source"], ["distance_m"])
+    return Answers(rows[COLUMNS], simulated=bool((rows["source"] == "simulated").any()))
+
+
+def imported_files(study: Study) -> list[Path]:
+    return visible(study.responses_folder, "*.csv")
+
+
+def gather(study: Study, collected: list[Answers]) -> Answers:
+    """Join the imported answers to those that the server collected. Any real person displaces all simulated ones."""
+    sources = [source for source in (*collected, *map(read_imported, imported_files(study))) if len(source)]
+    sources = [source for source in sources if not source.simulated] or sources
+    if not sources:
+        return Answers(pd.DataFrame(columns=COLUMNS))
+    names = pd.concat([source.finished["participant"].drop_duplicates() for source in sources])
+    if names.duplicated().any():
+        raise UserError(
+            f"Two sources of answers both have a participant {names[names.duplicated()].iloc[0]}. "
+            f"Remove the file that holds that id from {study.responses_folder}, rename its ids and import it again."
+        )
+    finished = pd.concat([source.finished for source in sources], ignore_index=True)
+    return Answers(finished, sum(source.unfinished for source in sources), sources[0].simulated)

@@ -1,0 +1,151 @@
+"""`howfar import responses`: answers that were collected elsewhere."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.files import staged_folder
+from howfar.analysis.humans.answers import COLUMNS, KEY, Answers, imported_files, read_imported
+from howfar.analysis.humans.units import METRES_PER
+from howfar.analysis.messages import UserError, some
+from howfar.analysis.stimuli import POINT, POSITION, Manifest, Stimuli
+from howfar.analysis.study import Study
+from howfar.analysis.tables import Table, read_table, write_csv
+
+NUMBERS = ["distance_m", "truth_m", *POSITION]
+TRUTH_TOLERANCE = 0.005  # a table may hold the study's true distances rounded
+
+
+@dataclass(frozen=True)
+class Imported:
+    written: list[Path]
+    answers: pd.DataFrame
+    already_there: int
+    """People whose very answers were imported before."""
+    without_truth: int
+    """Rows left out for want of a true distance, such as catch trials."""
+
+
+def import_responses(
+    study: Study, path: Path, renamed: Mapping[str, str] | None = None, *, simulated: bool = False
+) -> Imported:
+    table = read_table(
+        path,
+        ["participant", "image", "distance_m"],
+        ["point", "unit", "scene", "truth_m", *POSITION],
+        numeric=NUMBERS,
+        renamed=renamed,
+    )
+    listed = len(table.rows)
+    if "truth_m" in table.rows:
+        table = Table(path, table.rows[np.isfinite(table.rows["truth_m"]) & (table.rows["truth_m"] > 0)])
+        if table.rows.empty:
+            raise UserError(f"{path}: no row has a truth_m above 0. Fill the column in, or remove it.")
+    complete_point_ids(table, study)
+    table.refuse(table.rows["participant"] == "", "participant is empty. Every row needs one.")
+    _convert_units(table)
+    stimuli, new_points = _stimuli_with(table, study)
+    study.limits_for(stimuli)
+    answers = table.rows[COLUMNS]
+    known = _already_imported(study, answers, path)
+    answers = answers[~answers["participant"].isin(known)]
+
+    written = []
+    if new_points:
+        written.append(study.stimuli_folder / "points.csv")
+        with staged_folder(study.stimuli_folder) as draft:
+            Stimuli(draft, stimuli.points, stimuli.manifest).write()
+    if len(answers):
+        written.append(
+            study.responses_folder / f"{path.stem.lstrip('.')[:80]}-{Answers(answers).fingerprint()[:8]}.csv"
+        )
+        write_csv(written[-1], answers.assign(source="simulated" if simulated else "people"))
+    return Imported(written, answers, len(known), listed - len(table.rows))
+
+
+def complete_point_ids(table: Table, study: Study) -> None:
+    """Check that every row names a point. The column may be left out where each image has only one."""
+    rows = table.rows
+    if "point" not in rows:
+        points = study.stimuli.points if study.is_prepared else pd.DataFrame(columns=POINT)
+        if points["image"].duplicated().any():
+            raise UserError(f"{table.path} has no column point, and this study has several points per image. Add it.")
+        rows["point"] = rows["image"].map(points.set_index("image")["point"]).astype("str").fillna("0")
+    for name in POINT:
+        table.refuse(rows[name] == "", f"{name} is empty. Every row needs one.")
+
+
+def _convert_units(table: Table) -> None:
+    if "unit" in table.rows:
+        metres = table.rows["unit"].str.lower().str.rstrip(".").map(METRES_PER)
+        table.refuse(
+            metres.isna() & table.rows["distance_m"].notna(),
+            "the unit '{unit}' is not one that howfar knows. Use m, cm, mm, ft, in or yd.",
+        )
+        table.rows["distance_m"] *= metres.astype("float64")
+
+
+def _stimuli_with(table: Table, study: Study) -> tuple[Stimuli, int]:
+    """The study's stimuli with any points that the table brings, and how many those are."""
+    rows = table.rows
+    if study.is_prepared:
+        stimuli = study.stimuli
+    elif "truth_m" in rows:
+        manifest = Manifest(distance=study.settings.design.distance, layout="A table of answers")
+        stimuli = Stimuli(study.stimuli_folder, rows.iloc[:0].reindex(columns=[*POINT, "truth_m"]), manifest)
+    else:
+        raise UserError(f"{table.path} has no column truth_m, and {study.folder} has no points. Add it, or prepare.")
+
+    known = rows[POINT].join(stimuli.points.set_index(POINT).reindex(columns=NUMBERS[1:]), on=POINT)
+    unknown = known["truth_m"].isna()
+    if stimuli.manifest.pictures or "truth_m" not in rows:
+        example = stimuli.points.iloc[0]
+        ids = f"image {example['image']}, point {example['point']}".replace("{", "{{").replace("}", "}}")
+        table.refuse(unknown, f"the study has no image {{image}} with a point {{point}}. Its ids are text, like {ids}.")
+    for name in rows.columns.intersection(NUMBERS[1:]):
+        expected = known[name].fillna(rows.groupby(POINT)[name].transform("first"))
+        tolerance = TRUTH_TOLERANCE * expected if name == "truth_m" else 0.5
+        table.refuse(
+            (rows[name] - expected).abs() > tolerance,
+            f"{name} is {{{name}:g}}, but image {{image}}, point {{point}} has another {name} on an earlier line or in "
+            "the study. If these are different points, give each its own id in a column named point.",
+        )
+    if set(POSITION) <= set(rows):
+        outside = ~(
+            rows["x"].between(0, rows["width"])
+            & rows["y"].between(0, rows["height"])
+            & (rows["width"] * rows["height"] > 0)
+        )
+        table.refuse(outside & rows[POSITION].notna().all(axis=1), "x and y must be pixels within width and height.")
+
+    if not unknown.any():
+        return stimuli, 0
+    described = [name for name in ("x", "y", "truth_m", "width", "height", "scene") if name in rows]
+    brought = rows[unknown].groupby(POINT)[described].first().reset_index()
+    points = pd.concat([part for part in (stimuli.points, brought) if len(part)], ignore_index=True)
+    points["scene"] = points["scene"].fillna("") if "scene" in points else ""
+    return Stimuli(stimuli.folder, points, stimuli.manifest), len(brought)
+
+
+def _already_imported(study: Study, answers: pd.DataFrame, path: Path) -> set[str]:
+    """People who are in the study with these very answers. The same id with other answers may be another person."""
+    known: set[str] = set()
+    new = _digest_per_person(answers)
+    for earlier in imported_files(study):
+        old = _digest_per_person(read_imported(earlier).finished)
+        shared = old.index.intersection(new.index)
+        if len(differing := shared[old[shared] != new[shared]]):
+            raise UserError(
+                f"{path} and {earlier} give different answers for participant {some(differing)}. If the new file "
+                "replaces the old, delete the old one. If these are different people, give them different ids."
+            )
+        known.update(shared)
+    return known
+
+
+def _digest_per_person(answers: pd.DataFrame) -> "pd.Series[int]":
+    rows = answers[KEY].assign(distance_m=answers["distance_m"].round(9))
+    return pd.util.hash_pandas_object(rows, index=False).groupby(answers["participant"]).sum()

@@ -1,0 +1,84 @@
+"""A model's values at a study's points, and their folder under predictions/."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.files import read_versioned_json, sha256, staged_folder, visible, write_json
+from howfar.analysis.messages import UserError
+from howfar.analysis.stats.grid import Floats
+from howfar.analysis.stimuli import POINT
+from howfar.analysis.study import Study
+from howfar.analysis.tables import read_own_csv, write_csv
+
+FORMAT = 1
+HUMAN = "human"
+BASELINE_PREFIX = "baseline/"
+Kind = Literal["metric", "depth", "disparity"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+# Stored beside each value, so that a value is never used for a point that has since moved.
+ANCHORS = ["x", "y"]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Values are as depth models give them: along the optical axis, and in metres if `metric`."""
+
+    model: str
+    kind: Kind
+    values: pd.DataFrame
+    """image, point, x, y, value"""
+    provenance: dict[str, Any] = field(default_factory=dict)
+    simulated: bool = False
+
+    @classmethod
+    def at(
+        cls,
+        points: pd.DataFrame,
+        values: Floats,
+        model: str,
+        kind: Kind,
+        provenance: dict[str, Any],
+        simulated: bool = False,
+    ) -> Self:
+        return cls(model, kind, points.reindex(columns=[*POINT, *ANCHORS]).assign(value=values), provenance, simulated)
+
+    def values_at(self, points: pd.DataFrame) -> Floats:
+        """The values in the order of `points`. NaN where there is none, or the point has moved."""
+        found = points[POINT].merge(self.values, on=POINT, how="left")
+        moved = np.abs(found[ANCHORS].to_numpy(float) - points.reindex(columns=ANCHORS).to_numpy(float)) > 0
+        return np.where(moved.any(axis=1), np.nan, found["value"].to_numpy(float))
+
+
+def check_name(model: str) -> None:
+    if not model.strip() or model.casefold() == HUMAN or model.casefold().startswith(BASELINE_PREFIX):
+        raise UserError(f"A model cannot be named '{model}': '{HUMAN}' and '{BASELINE_PREFIX}…' are taken.")
+
+
+def folder_of(study: Study, model: str) -> Path:
+    """The checksum keeps names apart that differ only in case or punctuation."""
+    return study.predictions_folder / f"{re.sub(r'[^A-Za-z0-9_]+', '-', model).strip('-')[:80]}-{sha256(model)[:6]}"
+
+
+def save(study: Study, prediction: Prediction) -> Path:
+    with staged_folder(folder := folder_of(study, prediction.model)) as draft:
+        write_csv(draft / "values.csv", prediction.values)
+        about = {name: getattr(prediction, name) for name in ("model", "kind", "simulated", "provenance")}
+        write_json(draft / "model.json", {"format": FORMAT, **about})
+    return folder
+
+
+def saved_folders(study: Study) -> list[Path]:
+    return [folder for folder in visible(study.predictions_folder) if (folder / "model.json").is_file()]
+
+
+def load(folder: Path) -> Prediction:
+    about = read_versioned_json(folder / "model.json", FORMAT)
+    if about["kind"] not in KINDS:
+        raise UserError(f"{folder / 'model.json'}: the kind must be one of {', '.join(KINDS)}.")
+    values = read_own_csv(folder / "values.csv", POINT, [*ANCHORS, "value"])
+    return Prediction(about["model"], about["kind"], values, about["provenance"], about["simulated"])

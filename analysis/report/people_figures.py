@@ -1,0 +1,66 @@
+"""Figures about the participants."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from howfar.analysis.report.style import BLUE, GREY, INK, VERMILION, WIDTH_IN, log_axis
+from howfar.analysis.scoring.results import People
+
+DISTANCE_BINS = 12
+
+
+def who(people: People) -> str:
+    return "Simulated people" if people.answers.simulated else "People"
+
+
+def distances(people: People) -> Figure:
+    points = people.reference.points
+    truth, judged = points["truth_m"], points["mean_m"]
+    figure = Figure((WIDTH_IN, 4.2))
+    direct, ratio = figure.subplots(1, 2)
+    trend = points.groupby(truth.rank(method="first").sub(1) * DISTANCE_BINS // len(points))[
+        ["truth_m", "mean_m"]
+    ].median()
+    ends = np.array([truth.min(), truth.max()])
+    for axes, scale, trend_scale, exact in ((direct, 1, 1, ends), (ratio, truth, trend["truth_m"], [1, 1])):
+        opacity = float(np.clip(12 / np.sqrt(len(points)), 0.1, 0.6))
+        axes.scatter(
+            truth, judged / scale, 9, BLUE, alpha=opacity, lw=0, rasterized=True, label="mean answer at a point"
+        )
+        axes.plot(trend["truth_m"], trend["mean_m"] / trend_scale, color=VERMILION, lw=2, label="running median")
+        axes.plot(ends, exact, color=INK, ls="--", lw=1, label="a true answer")
+        axes.set_xlabel("True distance (m)")
+        log_axis(axes, "x")
+        log_axis(axes, "y")
+    direct.set(title=f"{who(people)} against the truth", ylabel="Judged distance (m)")
+    ratio.set(title="As a ratio", ylabel="Judged / true")
+    direct.legend(loc="upper left")
+    return figure
+
+
+def agreement(people: People) -> Figure:
+    participants = people.screening.participants.dropna(subset="agreement")
+    figure = Figure((WIDTH_IN, 2.8))
+    axes = figure.subplots()
+    threshold, width = people.screening.threshold, 0.02
+    # One edge falls on the threshold, so that no bar mixes kept and excluded people.
+    edges = threshold + width * np.arange(
+        (participants["agreement"].min() - threshold) // width, (1 - threshold) // width + 2
+    )
+    kept, values = participants["kept"], participants["agreement"]
+    axes.hist(values[kept], list(edges), color=BLUE, label=f"kept ({kept.sum():,})")
+    axes.hist(
+        values[~kept],
+        list(edges),
+        color="white",
+        edgecolor=VERMILION,
+        hatch="////",
+        label=f"excluded ({(~kept).sum():,})",
+    )
+    axes.axvline(threshold, color=GREY, ls="--", lw=1, label=f"threshold {threshold:.3f}")
+    axes.set(
+        title=f"{who(people)}: agreement with the others", xlabel="r with the others' median", ylabel="Participants"
+    )
+    axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    axes.legend(loc="upper left")
+    return figure

@@ -1,0 +1,46 @@
+"""Results in words, for the terminal and the report alike."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.humans.reference import MIN_POINTS, MIN_RATERS
+from howfar.analysis.messages import count
+from howfar.analysis.scoring.results import People
+
+
+def number(value: float, decimals: int = 3) -> str:
+    return f"{value:z.{decimals}f}" if np.isfinite(value) else "–"
+
+
+def interval(low: float, high: float, decimals: int = 2) -> str:
+    return f"{number(low, decimals)} to {number(high, decimals)}" if np.isfinite(low) else "–"
+
+
+def label(row: "pd.Series[Any]") -> str:
+    """A row's name, which always says if it is simulated."""
+    name = str(row["model"])
+    return f"{name} (simulated)" if row["simulated"] and "simulated" not in name else name
+
+
+def about_people(people: People) -> list[str]:
+    summary, limits = people.summary(), people.study.limits
+    everyone = count(summary["participants"], "simulated participant" if summary["simulated"] else "participant")
+    sentences = [
+        f"Kept {summary['kept']:,} of {everyone}. The reference has {count(summary['points'], 'point')} "
+        f"on {count(summary['images'], 'image')}.",
+        f"Answers: {summary['answers']:,}. Unusable (empty, 0 or less, or over {limits.max_m:.4g} m): "
+        f"{summary['answers_unusable']:,}. At the scale's near end: {summary['answers_at_near_end']:,}. "
+        f"At its far end: {summary['answers_at_far_end']:,}.",
+    ]
+    if summary["points_dropped"] or summary["images_dropped"]:
+        sentences.append(
+            f"Dropped {count(summary['points_dropped'], 'point')} with fewer than {MIN_RATERS} kept raters, and "
+            f"{count(summary['images_dropped'], 'image')} left with too few points."
+        )
+    if summary["pooled"]:
+        sentences.append(
+            f"No image has {MIN_POINTS} points, so all are pooled as one image, and intervals resample points."
+        )
+    return sentences

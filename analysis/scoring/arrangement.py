@@ -1,0 +1,76 @@
+"""From a table with a row per point to the padded arrays that the statistics take."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.settings import Distance
+from howfar.analysis.stats.grid import Floats, Grid, Indices
+from howfar.analysis.stats.halves import Ratings
+from howfar.analysis.stimuli import POINT, has_positions, range_per_depth
+
+MIN_SCENES = 10
+
+
+class Arrangement:
+    """Gives each point its place in (images, 1, points). A pooled study is a single image."""
+
+    def __init__(self, points: pd.DataFrame, pooled: bool, distance: Distance) -> None:
+        self.points, self.pooled, self.distance = points, pooled, distance
+        self._row: Indices = np.zeros(len(points), np.intp) if self.pooled else pd.factorize(points["image"])[0]
+        self._column: Indices = points.groupby(self._row).cumcount().to_numpy()
+        self._shape = (int(self._row.max()) + 1, 1, int(self._column.max()) + 1)
+
+    def arrange(self, values: "Floats | pd.Series[float]") -> Floats:
+        arranged = np.zeros(self._shape)
+        arranged[self._row, 0, self._column] = values
+        return arranged
+
+    def per_point(self, arranged: Floats) -> Floats:
+        """Undo `arrange`, giving (points, estimates)."""
+        return arranged[self._row, :, self._column]
+
+    @cached_property
+    def grid(self) -> Grid:
+        points = self.points
+        truth = self.arrange(points["truth_m"])
+        if not has_positions(points):
+            return Grid(truth)
+        right, up = (points["x"] + 0.5) / points["width"] - 0.5, 0.5 - (points["y"] + 0.5) / points["height"]
+        return Grid(truth, self.arrange(right), self.arrange(up))
+
+    @cached_property
+    def distance_per_depth(self) -> Floats:
+        """What turns a model's depth into the distance that people were asked for."""
+        return self.arrange(range_per_depth(self.points)) if self.distance == "range" else self.grid.ones
+
+    @cached_property
+    def resampling_unit(self) -> str:
+        scenes = self.points["scene"]
+        return (
+            "point" if self.pooled else "scene" if scenes.ne("").all() and scenes.nunique() >= MIN_SCENES else "image"
+        )
+
+    @cached_property
+    def clusters(self) -> Indices:
+        """For each image, the scene or image that the bootstrap draws it with."""
+        if self.resampling_unit == "scene":
+            return pd.factorize(self.points.groupby(self._row)["scene"].first())[0]
+        return np.arange(self._shape[0])
+
+    def ratings(self, answers: pd.DataFrame) -> tuple[list[Ratings], int]:
+        """Each image's answers, with people numbered in the order of their ids, and the number of people."""
+        person, people = pd.factorize(answers["participant"], sort=True)
+        place = pd.MultiIndex.from_frame(self.points[POINT]).get_indexer(pd.MultiIndex.from_frame(answers[POINT]))
+        scored = place >= 0
+        person, place, distance = person[scored], place[scored], answers["distance_m"].to_numpy()[scored]
+        ratings = []
+        rows_of = pd.Series(place).groupby(self._row[place]).indices
+        for image in range(len(self.grid)):
+            rows = rows_of[image]
+            raters, rater = np.unique(person[rows], return_inverse=True)
+            table = np.tile(np.where(self.grid.ones[image] > 0, np.nan, 0), (len(raters), 1))
+            table[rater, self._column[place[rows]]] = distance[rows]
+            ratings.append(Ratings(raters, table))
+        return ratings, len(people)
