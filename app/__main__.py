@@ -1,0 +1,3 @@
+from howfar.app.cli import main
+
+main(prog_name="howfar")

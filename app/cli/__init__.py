@@ -1,0 +1,51 @@
+"""The `howfar` command. Each command imports what it needs when it runs, so that --help answers at once."""
+
+import io
+import sys
+from typing import Any
+
+import click
+
+from howfar.analysis.messages import UserError
+from howfar.app.cli import analysing, collecting, importing, preparing
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of a study's life
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """A user's mistake, or a file that cannot be had, is one message with no traceback."""
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise click.ClickException(
+                f"{error.filename}: {error.strerror}." if error.filename else str(error)
+            ) from None
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="howfar")
+def main() -> None:
+    """Ask people how far away things are, and score depth models on accuracy and human-likeness."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+for command in (
+    collecting.demo,
+    preparing.init,
+    preparing.prepare,
+    collecting.serve,
+    collecting.simulate,
+    collecting.status,
+    importing.import_,
+    importing.predict,
+    analysing.screen,
+    analysing.score,
+):
+    main.add_command(command)

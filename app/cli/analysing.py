@@ -1,0 +1,68 @@
+"""Analysing a study: screen and score."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from howfar.app.cli.common import command_line, conclude, echo_table, study_argument
+
+if TYPE_CHECKING:
+    from howfar.analysis.study import Study
+
+
+@click.command()
+@study_argument
+def screen(study: "Study") -> None:
+    """Decide whose answers count, and build the human reference."""
+    from howfar.analysis.report.sentences import about_people
+    from howfar.analysis.scoring.results import screen_study
+    from howfar.app.collection import all_answers
+
+    people = screen_study(study, all_answers(study))
+    click.echo("\n".join(about_people(people)))
+    conclude(people.save(), command_line("score", study.folder))
+
+
+@click.command()
+@study_argument
+@click.option("--no-report", is_flag=True, help="Write only the tables.")
+def score(study: "Study", no_report: bool) -> None:
+    """Screen the people, then score every model on accuracy and human-likeness."""
+    written = score_and_report(study, report=not no_report)
+    conclude(written, command_line("score", study.folder) + ", for the report" if no_report else f"open {written[-1]}")
+
+
+def score_and_report(study: "Study", report: bool) -> list[Path]:
+    """Print the ranking, and return the files written. The report, if any, comes last."""
+    from howfar.analysis.report import remove_report
+    from howfar.analysis.report.sentences import about_people, interval, label, number
+    from howfar.analysis.scoring.results import score_study
+    from howfar.app.collection import all_answers
+
+    results = score_study(study, all_answers(study))
+    click.echo("\n".join(about_people(results.people)) + "\n")
+    echo_table(
+        ["aligned", "RMSE (m)", "AbsRel", "similarity", "95% interval", "of ceiling"],
+        (
+            [
+                label(row),
+                *(number(row[name]) for name in ("rmse_m", "abs_rel", "similarity")),
+                interval(row["similarity_low"], row["similarity_high"]),
+                number(row["similarity_normalised"], 2),
+            ]
+            for _, row in results.ranking("aligned").iterrows()
+        ),
+    )
+    click.echo(
+        f"The ceiling, which a noiseless copy of people would reach: {number(results.fields['aligned'].ceiling)}\n"
+    )
+    for refusal in results.refused:
+        click.echo(f"Left out: {refusal}", err=True)
+    remove_report(study)  # it would no longer match the tables
+    written = results.save()
+    if report:
+        from howfar.analysis.report.page import write_report
+
+        written += write_report(results)
+    return written

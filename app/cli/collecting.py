@@ -1,0 +1,138 @@
+"""Collecting answers: serve, simulate, status, and the demo that shows them all."""
+
+import json
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from howfar.analysis.messages import count
+from howfar.app.cli.analysing import score_and_report
+from howfar.app.cli.common import PATH, Number, command_line, conclude, echo_table, study_argument
+
+if TYPE_CHECKING:
+    from socket import socket
+
+    from flask import Flask
+    from sqlalchemy import Engine
+
+    from howfar.analysis.study import Study
+
+DEFAULT_PORT = 8000
+
+
+def address_options(command: Callable[..., None]) -> Callable[..., None]:
+    host = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+    port = click.option(
+        "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0: any."
+    )
+    return host(port(command))
+
+
+@click.command()
+@study_argument
+@address_options
+def serve(study: "Study", host: str, port: int) -> None:
+    """Serve the study to participants."""
+    from howfar.app.server import listen
+
+    _serve(study, listen(host, port))
+
+
+@click.command()
+@study_argument
+@click.option("--participants", type=click.IntRange(1, 100_000), required=True, metavar="N")
+@click.option("--url", help="A server that is already running. Without this, one is started.")
+@click.option("--concurrency", type=click.IntRange(1, 500), default=4, show_default=True, metavar="C")
+@click.option("--dropout", type=Number(0, 1), default=0.0, show_default=True, metavar="SHARE", help="Leave midway.")
+@click.option("--careless", type=Number(0, 1), default=0.1, show_default=True, metavar="SHARE", help="Do not look.")
+def simulate(
+    study: "Study", participants: int, url: str | None, concurrency: int, dropout: float, careless: float
+) -> None:
+    """Send simulated observers through the study. They never take a real person's place."""
+    from howfar.app.collection import database
+    from howfar.app.server import serving_in_background
+    from howfar.app.simulation import Simulation
+
+    with ExitStack() as stack:
+        if url is None:
+            url = stack.enter_context(serving_in_background(_application(study, stack.enter_context(database(study)))))
+        outcomes = Simulation(study, url, dropout, careless).run(participants, concurrency)
+    click.echo(f"Simulated people: {outcomes['finished']:,} finished and {outcomes['dropped out']:,} dropped out.")
+    if outcomes["found it full"]:
+        click.echo("Stopped early: every image has all its simulated raters.")
+    click.echo("Wrote their answers to the study's database.")
+    conclude([], command_line("score", study.folder), command_line("status", study.folder))
+
+
+@click.command()
+@study_argument
+@click.option("--json", "as_json", is_flag=True, help="For scripts.")
+@click.option("--codes", is_flag=True, help="List the completion codes of the real people who finished.")
+def status(study: "Study", as_json: bool, codes: bool) -> None:
+    """Show how far collection has got."""
+    from howfar.app.collection import completion_codes_of, progress_of
+
+    state = progress_of(study)
+    finishers = completion_codes_of(study) if codes else None
+    if as_json:
+        click.echo(json.dumps(state | ({} if finishers is None else {"codes": finishers}), indent=2))
+        return
+    people = count(state["participants_finished"], "simulated participant" if state["simulated"] else "participant")
+    raters = state["raters_per_image"]
+    click.echo(f"{people} finished; {count(state['answers'], 'answer')} stored.")
+    click.echo(f"Raters per image: {raters['min']} to {raters['max']}, of {state['raters_wanted']} wanted.")
+    if finishers:
+        echo_table(list(finishers[0]), ([str(cell) for cell in row.values()] for row in finishers))
+    if study.is_prepared:
+        conclude([], command_line("score" if raters["min"] >= state["raters_wanted"] else "serve", study.folder))
+    else:
+        conclude([], command_line("prepare", study.folder, "SOURCE"))
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", type=PATH, default="demo")
+@click.option("--no-serve", is_flag=True, help="Stop after writing the report.")
+@address_options
+def demo(folder: Path, no_serve: bool, host: str, port: int) -> None:
+    """Run a small study with simulated people and models, then try the task yourself."""
+    from howfar.app.demo import build_demo
+    from howfar.app.server import listen
+
+    listener = None if no_serve else listen(host, port)
+    click.echo("Running a study on crops of a Middlebury photograph, with simulated people and simulated models.")
+    study = build_demo(folder)
+    written = score_and_report(study, report=True)
+    conclude(written, f"open {written[-1].resolve().as_uri()}")
+    if listener:
+        _serve(study, listener)
+    else:
+        click.echo(f"  or: {command_line('serve', folder)}, to try the task yourself")
+
+
+def _serve(study: "Study", listener: "socket") -> None:
+    from howfar.app import server
+    from howfar.app.collection import database
+    from howfar.app.keys import key_for
+
+    with listener, database(study) as engine:
+        app, url = _application(study, engine), server.address(listener)
+        if study.settings.study.demo:
+            click.echo(f"\nTry the task, and see your answers against the truth: {url}")
+        else:
+            click.echo(f"Try it yourself (a preview, never scored): {url}?preview={key_for(study, 'preview')}")
+            click.echo(f"The link for participants (every visit counts): {url}")
+            click.echo(f"Next, in another terminal: {command_line('status', study.folder)}")
+        click.echo("Press Ctrl+C to stop.")
+        server.serve(app, engine, listener)
+
+
+def _application(study: "Study", engine: "Engine") -> "Flask":
+    from howfar.app.factory import create_app
+
+    app = create_app(study, engine)
+    if discarded := app.extensions["task"].discarded_visits:
+        click.echo(f"Discarded {count(discarded, 'visit')} to an earlier design. None held a real person's answer.")
+    return app

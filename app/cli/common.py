@@ -1,0 +1,75 @@
+"""What the commands share: arguments, and the way that each of them ends."""
+
+import math
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from howfar.analysis.study import Study
+
+
+class Number(click.FloatRange):
+    """A float range that NaN and infinity do not slip through."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        if not math.isfinite(number := float(super().convert(value, param, ctx))):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+def open_study(_: click.Context, __: click.Parameter, folder: Path | None) -> "Study | None":
+    if folder is None:
+        return None
+    from howfar.analysis.study import Study
+
+    return Study.open(folder)
+
+
+def as_mapping(_: click.Context, parameter: click.Parameter, pairs: Sequence[str]) -> dict[str, str]:
+    for pair in pairs:
+        if "=" not in pair:
+            raise click.BadParameter(f"'{pair}' should be {parameter.metavar}.")
+    return {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in pairs)}
+
+
+PATH = click.Path(path_type=Path)
+EXISTING = click.Path(exists=True, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+KIND = click.Choice(["metric", "depth", "disparity"], case_sensitive=False)
+
+study_argument = click.argument("study", type=PATH, callback=open_study)
+depth_scale_option = click.option(
+    "--depth-scale",
+    type=Number(0, min_open=True),
+    metavar="UNITS_PER_METRE",
+    help="1000 for millimetres, 256 for KITTI.",
+)
+
+
+def command_line(*words: object) -> str:
+    """A howfar command that can be pasted into the user's shell."""
+    parts = ["howfar", *map(str, words)]
+    return subprocess.list2cmdline(parts) if sys.platform == "win32" else shlex.join(parts)
+
+
+def conclude(written: Iterable[Path], *next_steps: str) -> None:
+    for path in written:
+        click.echo(f"Wrote {path}")
+    click.echo("Next: " + "\n  or: ".join(next_steps))
+
+
+def echo_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """The first column is flush left, and the others flush right. No name is ever cut short."""
+    lines = [headings, *rows]
+    widths = [max(len(line[column]) for line in lines) for column in range(len(headings))]
+    for first, *rest in lines:
+        cells = [first.ljust(widths[0]), *(cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True))]
+        click.echo("  ".join(cells))

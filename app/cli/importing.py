@@ -1,0 +1,131 @@
+"""Bringing in answers and models: import and predict."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from howfar.analysis.messages import UserError, count
+from howfar.app.cli.common import (
+    EXISTING,
+    EXISTING_FILE,
+    KIND,
+    as_mapping,
+    command_line,
+    conclude,
+    depth_scale_option,
+    study_argument,
+)
+
+if TYPE_CHECKING:
+    from howfar.analysis.models.predictions import Kind, Prediction
+    from howfar.analysis.study import Study
+
+column_option = click.option(
+    "--column",
+    "renamed",
+    multiple=True,
+    callback=as_mapping,
+    metavar="OURS=THEIRS",
+    help="A column's name in your table.",
+)
+simulated_option = click.option("--simulated", is_flag=True, help="Mark them as simulated wherever they appear.")
+
+
+@click.group("import")
+def import_() -> None:
+    """Bring in answers or predictions that were made elsewhere."""
+
+
+@import_.command()
+@study_argument
+@click.argument("file", type=EXISTING_FILE)
+@column_option
+@simulated_option
+def responses(study: "Study", file: Path, renamed: dict[str, str], simulated: bool) -> None:
+    """Import a table with participant, image, point and distance_m.
+
+    With truth_m (and x, y, width, height, if known), the study needs no `prepare`.
+    A column named unit converts each row to metres.
+    """
+    from howfar.analysis.humans.importing import import_responses
+
+    imported = import_responses(study, file, renamed, simulated=simulated)
+    people = count(imported.answers["participant"].nunique(), "simulated participant" if simulated else "participant")
+    click.echo(f"Imported {count(len(imported.answers), 'answer')} from {people}.")
+    if imported.already_there:
+        click.echo(f"Left out {count(imported.already_there, 'participant')} whose answers were already in the study.")
+    if imported.without_truth:
+        click.echo(f"Left out {count(imported.without_truth, 'row')} with no true distance above 0.")
+    if blank := int(imported.answers["distance_m"].isna().sum()):
+        click.echo(f"{count(blank, 'row')} had no distance, and will be counted as unusable.")
+    conclude(
+        imported.written,
+        command_line("import", "predictions", study.folder, "PATH"),
+        command_line("score", study.folder),
+    )
+
+
+@import_.command()
+@study_argument
+@click.argument("path", type=EXISTING)
+@click.option("--model", metavar="NAME", help="[default: the table's column, or the folder's name]")
+@click.option(
+    "--kind", type=KIND, help="metric: real distances. depth: larger is farther. disparity: larger is nearer."
+)
+@depth_scale_option
+@click.option(
+    "--covers", metavar="frame|T:B,L:R", help="What a map of another size shows: all, or these rows and columns."
+)
+@column_option
+@simulated_option
+def predictions(
+    study: "Study",
+    path: Path,
+    model: str | None,
+    kind: "Kind | None",
+    depth_scale: float | None,
+    covers: str | None,
+    renamed: dict[str, str],
+    simulated: bool,
+) -> None:
+    """Import a table with model, kind, image, point and value, or a folder of .npy or 16-bit .png maps."""
+    from howfar.analysis.models.importing import Options, read_predictions
+    from howfar.analysis.scoring.estimates import check_prediction
+
+    found = read_predictions(study, path, Options(model, kind, depth_scale, covers, simulated), renamed)
+    for prediction in found:
+        check_prediction(study, prediction)
+    conclude([_keep(study, prediction) for prediction in found], command_line("score", study.folder))
+
+
+@click.command()
+@study_argument
+@click.argument("models", metavar="MODEL...", nargs=-1, required=True)
+@click.option("--kind", type=KIND, help="What the model predicts, where its configuration does not say.")
+@click.option("--name", help="Its name in the results. [default: its id, or its folder's name]")
+@click.option("--device", help="cpu, cuda, cuda:1 or mps. [default: the best there is]")
+def predict(study: "Study", models: tuple[str, ...], kind: "Kind | None", name: str | None, device: str | None) -> None:
+    """Run depth checkpoints, each a Hugging Face id or a local folder."""
+    from howfar.analysis.models import runner
+    from howfar.analysis.scoring.estimates import check_prediction
+
+    names = [name or runner.default_name(source) for source in models]
+    if len(set(names)) < len(names):
+        raise UserError("Two of these models would have the same name. Run them one at a time, each with a --name.")
+    for source, own_name in zip(models, names, strict=True):
+        prediction = runner.predict(study.stimuli, source, own_name, kind=kind, device=device)
+        click.echo(f"Wrote {_keep(study, prediction)}")
+        try:
+            check_prediction(study, prediction)
+        except UserError as refusal:
+            click.echo(f"`howfar score` will leave it out: {refusal}")
+    conclude([], command_line("score", study.folder))
+
+
+def _keep(study: "Study", prediction: "Prediction") -> Path:
+    from howfar.analysis.models.predictions import folder_of, save
+
+    replacing = ", in place of its earlier values" if folder_of(study, prediction.model).exists() else ""
+    click.echo(f"{prediction.model} ({prediction.kind}): {count(len(prediction.values), 'point')}{replacing}.")
+    return save(study, prediction)

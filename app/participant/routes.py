@@ -1,0 +1,93 @@
+"""The page and its HTTP interface. A visit's token travels in a header, never in an address or a cookie."""
+
+from flask import Blueprint, abort, current_app, render_template, request, send_file
+from flask.typing import ResponseReturnValue
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+from pydantic import TypeAdapter
+
+from howfar.app.participant.bodies import Entry, Key, Measurement, ScreenAnswers
+from howfar.app.participant.scale import to_metres
+from howfar.app.participant.task import Task
+from howfar.app.refusals import Refusal
+
+ANGLE_TOLERANCE = 0.02
+PICTURE_CACHE_S = 86_400
+KEY = TypeAdapter[str](Key)
+
+blueprint = Blueprint("participant", __name__, template_folder="templates")
+
+
+@blueprint.app_template_filter()
+def markdown(text: str) -> Markup:
+    """Markdown without raw HTML. Links open in a new tab, so that the study stays open."""
+    html = MarkdownIt("js-default").render(text)
+    return Markup(html.replace("<a href=", '<a target="_blank" rel="noreferrer" href='))
+
+
+@blueprint.get("/")
+def page() -> ResponseReturnValue:
+    task = _task()
+    return render_template(
+        "page.html", settings=task.settings, texts=task.texts, consent=task.consent, page_settings=task.page_settings()
+    )
+
+
+@blueprint.get("/pictures/<checksum>.png")
+def picture(checksum: str) -> ResponseReturnValue:
+    path = _task().pictures.get(checksum) or abort(404)
+    return send_file(path, download_name="picture.png", etag=checksum, max_age=PICTURE_CACHE_S)
+
+
+@blueprint.post("/api/resume")
+def resume() -> ResponseReturnValue:
+    token = _task().resume(Entry.model_validate_json(request.data))
+    return {"visit": token and _task().state(token)}
+
+
+@blueprint.post("/api/visits")
+def enrol() -> ResponseReturnValue:
+    return {"visit": _task().state(_task().enrol(Entry.model_validate_json(request.data)))}
+
+
+@blueprint.get("/api/visit")
+def visit() -> ResponseReturnValue:
+    return {"visit": _task().state(_token())}
+
+
+@blueprint.put("/api/calibrations/<key>")
+def save_calibration(key: str) -> ResponseReturnValue:
+    measured, wanted = Measurement.model_validate_json(request.data), _task().settings.design.visual_angle_deg
+    angle = measured.visual_angle_deg
+    if abs(angle / wanted - 1) > ANGLE_TOLERANCE:
+        raise Refusal.malformed(f"The picture would span {angle:.1f}°, not {wanted:g}°.")
+    row = measured.model_dump() | {"visual_angle_deg": angle}
+    _task().visits.save_calibration(_token(), KEY.validate_python(key), row)
+    return {"saved": True}
+
+
+@blueprint.put("/api/turned-away")
+def turn_away() -> ResponseReturnValue:
+    _task().visits.turn_away(_token())
+    return {"saved": True}
+
+
+@blueprint.put("/api/screens/<int(max=1000000):number>")
+def save_screen(number: int) -> ResponseReturnValue:
+    task, body = _task(), ScreenAnswers.model_validate_json(request.data)
+    shared = {"unit": body.unit, "screen_ms": body.screen_ms, "calibration": body.calibration}
+    answers = [
+        {**shared, **answer.model_dump(), "distance_m": to_metres(answer.typed, body.unit, task.ends[body.unit])}
+        for answer in body.answers
+    ]
+    task.visits.save_screen(_token(), number, answers)
+    return {"saved": True}
+
+
+def _task() -> Task:
+    task: Task = current_app.extensions["task"]
+    return task
+
+
+def _token() -> str:
+    return request.headers.get("X-Visit-Token", "")

@@ -1,0 +1,40 @@
+"""The design lock: answers stay comparable, because what they were given under cannot change."""
+
+from typing import Any
+
+from sqlalchemy import Connection, Engine, delete, exists, select, update
+
+from howfar.analysis.messages import UserError
+from howfar.app.store.tables import StudyRow, Visit
+
+Design = dict[str, Any]
+
+
+def stored_design(connection: Connection) -> Design:
+    return connection.execute(select(StudyRow.design)).scalar_one()
+
+
+def is_current(connection: Connection, design: Design) -> bool:
+    """Whether the stored visits were made under this design. If not, and real people have answered, refuse."""
+    stored = stored_design(connection)
+    if stored != design and connection.scalar(select(exists().where(Visit.kind == "real", Visit.screens_saved > 0))):
+        changes = [
+            name if name in ("the points", "the question") else f"{name} (it was {was!r})"
+            for name, was in stored.items()
+            if design.get(name) != was
+        ]
+        raise UserError(
+            f"Real participants have answered, so this cannot be changed: {', '.join(changes)}. "
+            "Change it back, or start a new study with `howfar init NEW --from STUDY`."
+        )
+    return stored == design
+
+
+def adopt(engine: Engine, design: Design) -> int:
+    """Make this the study's design. Returns how many visits made under an earlier one were discarded."""
+    with engine.begin() as connection:
+        connection.execute(update(StudyRow).values(id=StudyRow.id))  # wait out any enrolment
+        if is_current(connection, design):
+            return 0
+        connection.execute(update(StudyRow).values(design=design))
+        return connection.execute(delete(Visit)).rowcount

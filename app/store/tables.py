@@ -1,0 +1,131 @@
+"""The database's tables. A change here needs a migration in migrations/versions/. Times are UTC."""
+
+from datetime import datetime
+from typing import Any, Literal, TypedDict
+
+from sqlalchemy import JSON, ForeignKey, ForeignKeyConstraint, MetaData, String, Text
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+VisitKind = Literal["real", "simulated", "preview"]
+Phase = Literal["practice", "test"]
+
+
+class Screen(TypedDict):
+    """One step of a visit's plan: the points that are marked together, in the order of their labels."""
+
+    phase: Phase
+    image: str
+    points: list[str]
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(referred_table_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_name)s",
+        }
+    )
+
+
+def _visit_key() -> Mapped[int]:
+    return mapped_column(ForeignKey("visits.id", ondelete="CASCADE"), primary_key=True)
+
+
+class StudyRow(Base):
+    """A single row. Updating it is also the lock under which places are given out."""
+
+    __tablename__ = "study"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    design: Mapped[dict[str, Any]] = mapped_column(JSON)
+    """What every stored answer was given under."""
+    enrolments: Mapped[int]
+    """Numbers the visits."""
+
+
+class Visit(Base):
+    """One person's way through the study, from consent on."""
+
+    __tablename__ = "visits"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    token: Mapped[str] = mapped_column(Text, unique=True)
+    kind: Mapped[VisitKind] = mapped_column(String(16))
+    consent: Mapped[str] = mapped_column(Text)
+    """The text that was agreed to."""
+    plan: Mapped[list[Screen]] = mapped_column(JSON)
+    screens: Mapped[int]
+    screens_saved: Mapped[int]
+    turned_away: Mapped[bool]
+    completion_code: Mapped[str | None] = mapped_column(Text)
+    started_at: Mapped[datetime]
+    seen_at: Mapped[datetime]
+    finished_at: Mapped[datetime | None]
+
+
+class Identity(Base):
+    """Who a visit belongs to, kept apart from the answers."""
+
+    __tablename__ = "identities"
+
+    visit_id: Mapped[int] = _visit_key()
+    identity: Mapped[str] = mapped_column(Text, unique=True)
+
+
+class Place(Base):
+    """A visit's claim to be one of an image's raters."""
+
+    __tablename__ = "places"
+
+    visit_id: Mapped[int] = _visit_key()
+    image: Mapped[str] = mapped_column(Text, primary_key=True)
+
+
+class Calibration(Base):
+    """A measurement of the screen. Pixels are CSS pixels."""
+
+    __tablename__ = "calibrations"
+
+    visit_id: Mapped[int] = _visit_key()
+    key: Mapped[str] = mapped_column(Text, primary_key=True)
+    px_per_mm: Mapped[float]
+    viewing_distance_cm: Mapped[float]
+    picture_width_px: Mapped[float]
+    visual_angle_deg: Mapped[float]
+    layout: Mapped[str] = mapped_column(Text)
+    pixel_ratio: Mapped[float]
+    screen_width_px: Mapped[int]
+    screen_height_px: Mapped[int]
+    window_width_px: Mapped[int]
+    window_height_px: Mapped[int]
+    saved_at: Mapped[datetime]
+
+
+class Answer(Base):
+    __tablename__ = "answers"
+    __table_args__ = (
+        ForeignKeyConstraint(
+            ["visit_id", "calibration"], ["calibrations.visit_id", "calibrations.key"], ondelete="CASCADE"
+        ),
+    )
+
+    visit_id: Mapped[int] = _visit_key()
+    screen: Mapped[int] = mapped_column(primary_key=True)
+    label: Mapped[str] = mapped_column(String(1), primary_key=True)
+    phase: Mapped[Phase] = mapped_column(String(16))
+    image: Mapped[str] = mapped_column(Text)
+    point: Mapped[str] = mapped_column(Text)
+    distance_m: Mapped[float]
+    typed: Mapped[str] = mapped_column(Text)
+    """The number box's text, in `unit`."""
+    unit: Mapped[str] = mapped_column(Text)
+    method: Mapped[str] = mapped_column(Text)
+    """How it was last changed: drag, keys or typing."""
+    response_ms: Mapped[int]
+    """From the picture's appearing to that change."""
+    screen_ms: Mapped[int]
+    """From the picture's appearing to moving on."""
+    calibration: Mapped[str] = mapped_column(Text)
+    saved_at: Mapped[datetime]

@@ -1,0 +1,61 @@
+/** Talking to the server. Every request is safe to repeat, so each is retried until it is answered. */
+
+import { find } from "./page.js";
+
+const TIMEOUT_MS = 20_000;
+const FIRST_WAIT_MS = 500;
+const LONGEST_WAIT_MS = 8_000;
+
+/** The server understood, and said no. */
+export class Refusal extends Error {
+  /** @param {{error: string, message: string}} reply */
+  constructor({ error, message }) {
+    super(message);
+    this.reason = error;
+  }
+}
+
+/**
+ * Repeat an attempt until it succeeds or is refused, and tell the participant while it fails.
+ * @template T
+ * @param {() => Promise<T>} attempt
+ */
+export async function persist(attempt) {
+  try {
+    for (let wait = FIRST_WAIT_MS; ; wait = Math.min(2 * wait, LONGEST_WAIT_MS)) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (error instanceof Refusal) throw error;
+        find("#connection").hidden = false;
+        await new Promise((resolve) => setTimeout(resolve, wait * (0.5 + Math.random() / 2)));
+      }
+    }
+  } finally {
+    find("#connection").hidden = true;
+  }
+}
+
+/**
+ * @param {string} method
+ * @param {string} path
+ * @param {{body?: object, token?: string}} options
+ * @returns {Promise<any>}
+ */
+export function send(method, path, { body, token = "" }) {
+  return persist(async () => {
+    const response = await fetch(`api/${path}`, {
+      method,
+      headers: { "Content-Type": "application/json", "X-Visit-Token": token },
+      body: JSON.stringify(body),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    const reply = await response.json();
+    if (response.ok) return reply;
+    throw response.status < 500 ? new Refusal(reply) : new Error(reply.message);
+  });
+}
+
+export function randomKey() {
+  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}

@@ -1,0 +1,129 @@
+/** One point's answer: a bar to drag, tied to a number box. The box's text is the answer. */
+
+import { find, text } from "./page.js";
+
+/** @import { Scale } from "./distance.js" */
+/** @import { Estimate, Unit } from "./types.js" */
+
+/** @type {Record<string, number>} How far along the bar each key moves. */
+const BOX_KEYS = { ArrowUp: 0.01, ArrowDown: -0.01, PageUp: 0.1, PageDown: -0.1 };
+/** @type {Record<string, number>} */
+const BAR_KEYS = { ...BOX_KEYS, ArrowRight: 0.01, ArrowLeft: -0.01, End: 1, Home: -1 };
+
+export class ScaleBar {
+  /** @type {Estimate["method"]} */
+  #method = "typing";
+  #changedAt = 0;
+  onchange = () => {};
+
+  /**
+   * @param {string} label
+   * @param {Scale} scale
+   * @param {Unit} unit
+   * @param {() => number} clock Milliseconds for which the picture has been shown.
+   */
+  constructor(label, scale, unit, clock) {
+    this.label = label;
+    this.scale = scale;
+    this.unit = text(`trial.${unit}`);
+    this.clock = clock;
+    const template = /** @type {HTMLTemplateElement} */ (find("#bar-template"));
+    this.element = find(".answer", document.importNode(template.content, true));
+    this.bar = find(".bar", this.element);
+    this.box = /** @type {HTMLInputElement} */ (find("input", this.element));
+    this.#draw();
+    this.#listen();
+    this.#showValue();
+  }
+
+  /** What is wrong with the answer, in words, or null if it can be sent. */
+  problem() {
+    const reading = this.scale.read(this.box.value);
+    const { label, unit, scale } = this;
+    return typeof reading === "number"
+      ? null
+      : text(`trial.${reading}`, { label, unit, min: scale.min, max: scale.max });
+  }
+
+  /** @returns {Estimate} */
+  estimate() {
+    return { typed: this.box.value, method: this.#method, response_ms: this.#changedAt };
+  }
+
+  #draw() {
+    const { label, bar, scale } = this;
+    find(".letter", this.element).textContent = label;
+    find(".unit", this.element).textContent = this.unit;
+    this.box.ariaLabel = `${text("trial.box", { label })} (${this.unit})`;
+    bar.ariaLabel = text("trial.bar", { label });
+    bar.ariaValueMin = String(scale.min);
+    bar.ariaValueMax = String(scale.max);
+    for (const value of scale.lines()) {
+      const line = document.createElement("span");
+      line.textContent = String(value);
+      line.style.left = `${100 * scale.place(value)}%`;
+      find(".lines", bar).append(line);
+    }
+  }
+
+  #listen() {
+    const { bar, box } = this;
+    /** @param {PointerEvent} event */
+    const drag = ({ pointerId, clientX }) => {
+      const { left, width } = find(".track", bar).getBoundingClientRect();
+      if (bar.hasPointerCapture(pointerId)) this.#moveTo((clientX - left) / width, "drag");
+    };
+    bar.onpointerdown = (event) => {
+      if (event.button !== 0) return;
+      bar.setPointerCapture(event.pointerId);
+      drag(event);
+    };
+    bar.onpointermove = drag;
+    bar.onkeydown = (event) => {
+      if (!/^[\d.,]$/.test(event.key)) return this.#step(event, BAR_KEYS);
+      box.focus(); // so the digit lands in the box
+      box.select();
+    };
+    box.onkeydown = (event) => this.#step(event, BOX_KEYS);
+    box.oninput = () => this.#changed("typing");
+  }
+
+  /**
+   * With no answer yet, keys start from the near end: a start in the middle would suggest a value.
+   * @param {KeyboardEvent} event
+   * @param {Record<string, number>} steps
+   */
+  #step(event, steps) {
+    if (!(event.key in steps)) return;
+    event.preventDefault();
+    const value = this.scale.read(this.box.value);
+    this.#moveTo((typeof value === "number" ? this.scale.place(value) : 0) + steps[event.key], "keys");
+  }
+
+  /**
+   * @param {number} place
+   * @param {Estimate["method"]} method
+   */
+  #moveTo(place, method) {
+    this.box.value = String(this.scale.at(place));
+    this.#changed(method);
+  }
+
+  /** @param {Estimate["method"]} method */
+  #changed(method) {
+    this.#method = method;
+    this.#changedAt = this.clock();
+    this.box.ariaInvalid = null;
+    this.#showValue();
+    this.onchange();
+  }
+
+  #showValue() {
+    const value = this.scale.read(this.box.value);
+    const answered = typeof value === "number";
+    this.element.classList.toggle("answered", answered);
+    find(".fill", this.bar).style.width = answered ? `${100 * this.scale.place(value)}%` : "0";
+    this.bar.ariaValueNow = String(answered ? value : this.scale.min);
+    this.bar.ariaValueText = answered ? `${value} ${this.unit}` : text("trial.unanswered");
+  }
+}

@@ -1,0 +1,84 @@
+/** A photograph with its markers: open rings, dark and light at once, each labelled where there is room. */
+
+import { persist } from "./api.js";
+import { svg, text } from "./page.js";
+
+/** @import { Point, Screen } from "./types.js" */
+
+const RING_RADIUS = 9;
+const LETTER_WIDTH = 9;
+const LABEL_GAP = 21;
+const ENOUGH_ROOM = 26;
+const DIRECTIONS = [-90, -45, -135, 0, 180, 45, 135, 90].map((degrees) => (degrees * Math.PI) / 180);
+
+/**
+ * Resolves once the whole picture is decoded.
+ * @param {Screen} screen
+ */
+export function loadPicture(screen) {
+  return persist(async () => {
+    const image = new Image();
+    image.src = screen.picture;
+    image.alt = text("trial.picture");
+    image.draggable = false;
+    await image.decode();
+    return image;
+  });
+}
+
+/**
+ * @param {HTMLImageElement} image
+ * @param {Screen} screen
+ * @param {string[]} labels
+ * @param {number} width In CSS pixels.
+ */
+export function markedPicture(image, screen, labels, width) {
+  // In whole pixels, since browsers would round the picture and the markers' layer differently.
+  const height = Math.round((screen.height * width) / screen.width);
+  const centres = screen.points.map(({ x, y }) => ({
+    x: ((x + 0.5) * width) / screen.width,
+    y: ((y + 0.5) * height) / screen.height,
+  }));
+  const taken = [...centres];
+  const markers = centres.map((centre, index) => {
+    const label = labelPlace(centre, (labels[index].length - 1) * (LETTER_WIDTH / 2), taken, width, height);
+    taken.push(label);
+    const ring = { cx: centre.x, cy: centre.y, r: RING_RADIUS };
+    const outline = svg("circle", { ...ring, class: "outline" });
+    return svg(
+      "g",
+      { class: "marker" },
+      outline,
+      svg("circle", { ...ring, class: "ring" }),
+      svg("text", label, labels[index]),
+    );
+  });
+  const element = document.createElement("div");
+  element.className = "picture";
+  Object.assign(element.style, { width: `${width}px`, height: `${height}px` });
+  element.append(image, svg("svg", { "aria-hidden": "true" }, ...markers));
+  return { element, markers };
+}
+
+/**
+ * The first direction with enough room, or else the one with the most.
+ * @param {Point} centre
+ * @param {number} overhang How much wider than one letter the label is, on each side.
+ * @param {Point[]} taken
+ * @param {number} width
+ * @param {number} height
+ */
+function labelPlace(centre, overhang, taken, width, height) {
+  /** @param {Point} place */
+  const room = ({ x, y }) => {
+    const toEdge = Math.min(x - overhang, width - x - overhang, y, height - y);
+    const toOthers = taken
+      .filter((other) => other !== centre)
+      .map((other) => Math.hypot(Math.max(0, Math.abs(other.x - x) - 2 * overhang), other.y - y));
+    return Math.min(ENOUGH_ROOM, 3 * toEdge, ...toOthers);
+  };
+  return DIRECTIONS.map((angle) => ({
+    x: centre.x + (LABEL_GAP + overhang) * Math.cos(angle),
+    y: centre.y + LABEL_GAP * Math.sin(angle),
+  })).reduce((best, place) => (room(place) > room(best) ? place : best));
+}

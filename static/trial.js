@@ -1,0 +1,134 @@
+/** One screen: a picture, and a scale bar for each of its marked points. */
+
+import { ScaleBar } from "./bar.js";
+import { holds } from "./calibration.js";
+import { Scale } from "./distance.js";
+import { find, settings, show, text } from "./page.js";
+import { markedPicture } from "./picture.js";
+
+/** @import { Calibration, Screen, Unit } from "./types.js" */
+
+const WATCH_EVERY_MS = 300; // no event tells of a move to another monitor
+
+export class Trial {
+  #shownMs = 0;
+  #shownSince = 0;
+  /** @type {ScaleBar[]} */
+  #bars = [];
+  /** @type {Unit | null} */
+  #unit = null;
+
+  /**
+   * @param {Screen} screen
+   * @param {HTMLImageElement} image
+   */
+  constructor(screen, image) {
+    this.screen = screen;
+    this.image = image;
+    this.labels = screen.points.map((_, index) => String.fromCharCode(65 + index));
+  }
+
+  /**
+   * Show the screen until it is answered or interrupted. Answers so far outlast an interruption.
+   * @param {Calibration} calibration
+   * @param {Unit} unit
+   * @returns {Promise<"answered" | "help" | "disturbed">}
+   */
+  async run(calibration, unit) {
+    this.#draw(calibration, unit);
+    this.#shownSince = performance.now();
+    let watch = 0;
+    /** @type {"answered" | "help" | "disturbed"} */
+    const outcome = await new Promise((resolve) => {
+      watch = setInterval(() => holds(calibration) || resolve("disturbed"), WATCH_EVERY_MS);
+      find("#help").onclick = () => resolve("help");
+      find("#panel").onsubmit = (event) => {
+        event.preventDefault();
+        if (!holds(calibration)) resolve("disturbed");
+        else if (this.#isComplete()) resolve("answered");
+      };
+    });
+    clearInterval(watch);
+    this.#shownMs = this.#clock();
+    find("#panel").inert = true;
+    return outcome;
+  }
+
+  answers() {
+    return { unit: this.#unit, screen_ms: this.#shownMs, answers: this.#bars.map((bar) => bar.estimate()) };
+  }
+
+  #clock() {
+    return this.#shownMs + Math.round(performance.now() - this.#shownSince);
+  }
+
+  /**
+   * @param {Calibration} calibration
+   * @param {Unit} unit
+   */
+  #draw(calibration, unit) {
+    if (unit !== this.#unit) {
+      const scale = new Scale(settings.scale.ends[unit], settings.scale.spacing);
+      this.#bars = this.labels.map((label) => new ScaleBar(label, scale, unit, () => this.#clock()));
+      this.#unit = unit;
+    }
+    const width = calibration.picture_width_px;
+    const { element, markers } = markedPicture(this.image, this.screen, this.labels, width);
+    find("#stage").replaceChildren(element);
+    find("#stage").style.height = `${width * settings.viewing.height_per_width}px`;
+    find("#bars").replaceChildren(...this.#bars.map((bar) => bar.element));
+    find("#trial").className = calibration.layout;
+    find("#problem").textContent = "";
+    find("#panel").inert = false;
+    this.#bars.forEach((bar, index) => {
+      this.#link(bar, markers[index]);
+    });
+    show("trial");
+    this.#bars[0].box.focus();
+  }
+
+  /**
+   * The marker lights up while its bar is in use. Enter moves on to the next box, and from the last, submits.
+   * @param {ScaleBar} bar
+   * @param {SVGElement} marker
+   */
+  #link(bar, marker) {
+    const highlight = () => {
+      for (const active of document.querySelectorAll("#trial .active")) active.classList.remove("active");
+      for (const element of [bar.element, marker]) element.classList.add("active");
+    };
+    bar.box.onfocus = bar.bar.onfocus = bar.element.onpointermove = highlight;
+    marker.onclick = () => bar.box.focus();
+    bar.onchange = () => {
+      find("#problem").textContent = "";
+      highlight();
+    };
+    bar.element.onkeydown = (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault();
+      const following = this.#bars[this.#bars.indexOf(bar) + 1];
+      if (!following) /** @type {HTMLFormElement} */ (find("#panel")).requestSubmit();
+      else if (this.#isComplete([bar])) following.box.focus();
+    };
+  }
+
+  /** If not, say what is wrong with the first answer that cannot be sent, and go there. */
+  #isComplete(bars = this.#bars) {
+    const faulty = bars.filter((bar) => bar.problem());
+    for (const bar of faulty) bar.box.ariaInvalid = "true";
+    find("#problem").textContent = faulty[0]?.problem() ?? "";
+    faulty[0]?.box.focus();
+    return faulty.length === 0;
+  }
+}
+
+/**
+ * @param {Screen[]} screens
+ * @param {number} index
+ */
+export function showProgress(screens, index) {
+  const practice = screens.filter((screen) => screen.practice).length;
+  const progress = { number: index - practice + 1, total: screens.length - practice };
+  find("#progress-text").textContent = text(screens[index].practice ? "trial.practice" : "trial.progress", progress);
+  Object.assign(find("#progress"), { max: progress.total, value: progress.number - 1 });
+}
