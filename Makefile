@@ -1,0 +1,47 @@
+# `make demo` and `make test` each set up what they need, inside this folder.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+# mypy and import-linter find the packages under their installed names here.
+LINKS := build/links
+
+.PHONY: demo test check format browser
+
+demo: .venv/installed
+	$(BIN)/howfar demo
+
+test: check browser
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+check: .venv/installed-dev node_modules/.package-lock.json $(LINKS)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	cd $(LINKS) && $(BIN)/mypy --config-file ../../pyproject.toml -p howfar.app -p howfar.analysis
+	cd $(LINKS) && $(BIN)/lint-imports ../../pyproject.toml
+	npm run --silent check
+
+format: .venv/installed-dev node_modules/.package-lock.json
+	$(BIN)/ruff format
+	$(BIN)/ruff check --fix
+	npx biome check --write static
+
+# The tests use a Chromium on the PATH, or else Playwright's own.
+browser: .venv/installed-dev
+	command -v chromium || $(BIN)/playwright install chromium
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | .venv/pyvenv.cfg
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | .venv/pyvenv.cfg
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/installed
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund
+
+$(LINKS):
+	mkdir -p $@/howfar
+	ln -s ../../../app ../../../analysis $@/howfar/

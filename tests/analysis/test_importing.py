@@ -1,0 +1,170 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from howfar.analysis.datasets.frames import Region
+from howfar.analysis.models.sampling import sample
+from oracle import random_answers
+from support import change_setting, howfar, read_csv, refused
+
+
+@pytest.fixture
+def points(study):
+    return read_csv(study / "stimuli/points.csv")
+
+
+@pytest.fixture
+def answers(points):
+    return random_answers(np.random.default_rng(0), points, points["truth_m"], people=6)
+
+
+def saved(table, path):
+    path.parent.mkdir(exist_ok=True)
+    table.to_csv(path, index=False)
+    return path
+
+
+def status(study):
+    return json.loads(howfar("status", study, "--json"))
+
+
+def stored_values(study):
+    return read_csv(next(study.glob("predictions/*/values.csv")))["value"]
+
+
+def write_maps(folder, values):
+    folder.mkdir()
+    for image in ("0000", "0001", "0002"):
+        np.save(folder / image, values)
+    return folder
+
+
+def test_importing_twice_or_a_longer_export_doubles_nothing(study, answers, tmp_path):
+    howfar("import", "responses", study, saved(answers[:96], tmp_path / "monday.csv"))
+    assert "Left out 2 participants" in howfar("import", "responses", study, saved(answers, tmp_path / "friday.csv"))
+    howfar("import", "responses", study, tmp_path / "friday.csv")
+    assert (status(study)["participants_finished"], status(study)["answers"]) == (6, len(answers))
+
+
+def test_two_labs_that_reuse_ids_are_not_merged(study, answers, tmp_path):
+    howfar("import", "responses", study, saved(answers, tmp_path / "a/answers.csv"))
+    other = saved(answers.assign(distance_m=3), tmp_path / "b/answers.csv")
+    assert "different answers for participant p00" in refused(study, "import", "responses", study, other)
+
+
+def test_units_convert_row_by_row(study, answers, tmp_path):
+    table = (
+        answers[:3].assign(distance_m=[10, 10, 250], unit=["Feet", "m", "cm"]).rename(columns={"distance_m": "Guess"})
+    )
+    howfar("import", "responses", study, saved(table, tmp_path / "a.csv"), "--column", "distance_m=guess")
+    assert read_csv(next(study.glob("responses/*")))["distance_m"].tolist() == pytest.approx([3.048, 10, 2.5])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"image": "1"}, "line 2: the study has no image 1 with a point 0. Its ids are text, like image 0000"),
+        ({"participant": ""}, "line 2: participant is empty"),
+        ({"distance_m": "5 or 6"}, "line 2: distance_m '5 or 6' is not a number"),
+        ({"unit": "paces"}, "line 2: the unit 'paces'"),
+        ({"truth_m": 30}, "line 2: truth_m is 30, but image 0000, point 0 has another"),
+    ],
+)
+def test_bad_answers_are_refused(study, answers, tmp_path, change, message):
+    assert message in refused(study, "import", "responses", study, saved(answers.assign(**change), tmp_path / "a.csv"))
+
+
+def test_imported_answers_hold_the_points_still(study, frames, answers, tmp_path):
+    howfar("import", "responses", study, saved(answers, tmp_path / "a.csv"))
+    assert "cannot be changed" in refused(study, "prepare", study, frames, "--depth-scale", 1000, "--sample", 1)
+
+
+def test_names_stay_text_in_results(study, points, answers, tmp_path):
+    name = "=<script>$\\bad{$</script>"
+    answers.loc[answers["participant"] == "p00", ["participant", "distance_m"]] = [name, 5]
+    howfar("import", "responses", study, saved(answers, tmp_path / "a.csv"))
+    table = points.assign(model=f"../{name}", kind="Depth", value=points["truth_m"] ** 0.6)
+    howfar("import", "predictions", study, saved(table, tmp_path / "m.csv"))
+    howfar("score", study)
+    assert "'" + name in read_csv(study / "results/participants.csv")["participant"].tolist()
+    assert "<script>$" not in (report := (study / "results/report.html").read_text())
+    assert "../=&lt;script&gt;" in report
+    assert len(list(study.glob("predictions/*/model.json"))) == 1
+
+
+@given(st.integers(0, 10**6), st.integers(2, 50), st.integers(2, 50))
+def test_sampling_equals_resizing_the_map_bilinearly(seed, rows, columns):
+    values = np.random.default_rng(seed).choice([0.01, 80], (rows, columns))
+    resized = torch.nn.functional.interpolate(torch.tensor(values)[None, None], (24, 37), mode="bilinear")[0, 0].numpy()
+    y, x = np.mgrid[:24, :37].reshape(2, -1)
+    np.testing.assert_allclose(sample(values, Region(0, 24, 0, 37), x, y), resized.ravel(), atol=1e-6)
+
+
+def test_a_hole_spoils_only_the_samples_that_touch_it():
+    values = np.array([[1, np.inf, 3, 4]], float)
+    np.testing.assert_array_equal(
+        sample(values, Region(0, 1, 0, 4), np.arange(5), np.zeros(5)), [1, np.nan, 3, 4, np.nan]
+    )
+
+
+def test_the_true_depth_files_import_as_the_truth(study, frames, points):
+    howfar("import", "predictions", study, frames / "depth", "--kind", "metric", "--depth-scale", 1000)
+    assert stored_values(study).tolist() == points["truth_m"].tolist()
+
+
+def test_a_smaller_map_of_part_of_the_picture(study, points, tmp_path):
+    y, x = np.mgrid[10:230:2, 16:392:4]
+    maps = write_maps(tmp_path / "maps", 1000 * (y + 0.5) + (x + 1.5))  # each cell holds the coordinates of its centre
+    assert "Give --covers" in refused(study, "import", "predictions", study, maps, "--kind", "disparity")
+    howfar("import", "predictions", study, maps, "--kind", "disparity", "--covers", "10:230,16:392")
+    assert stored_values(study).tolist() == pytest.approx((1000 * points["y"] + points["x"]).tolist())
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ([], "Say what the maps"),
+        (["--kind", "metric"], "about 1e+03 times the true distances"),
+        (["--kind", "disparity"], "probably depth"),
+        (["--kind", "depth", "--covers", "0:100,0:400"], "outside --covers"),
+        (["--kind", "depth", "--covers", "0:400,0:240"], "rows and then columns"),
+        (["--kind", "depth", "--model", "Human"], "cannot be named"),
+    ],
+)
+def test_doubtful_maps_are_refused(study, frames, options, message):
+    assert message in refused(study, "import", "predictions", study, frames / "depth", *options)
+
+
+def test_faulty_maps_are_refused_by_name(study, tmp_path):
+    maps = write_maps(tmp_path / "maps", np.ones((240, 400)))
+    command = ("import", "predictions", study, maps, "--kind", "depth")
+    assert "0000.npy holds one value everywhere" in refused(study, *command)
+    np.save(maps / "0000", np.array([{}]))
+    assert "0000.npy is not a NumPy array of numbers" in refused(study, *command)
+    (maps / "0000.npy").unlink()
+    assert "no map for 1 image: 0000" in refused(study, *command)
+    Image.new("L", (400, 240)).save(maps / "0000.png")
+    assert "0000.png is an 8-bit" in refused(study, *command)
+
+
+def test_one_bad_model_in_a_table_imports_none(study, points, tmp_path):
+    good = points.assign(model="good", kind="metric", value=points["truth_m"])
+    table = saved(pd.concat([good, good[1:].assign(model="short")]), tmp_path / "m.csv")
+    assert "short has no finite value at 1 point" in refused(study, "import", "predictions", study, table)
+    table = saved(pd.concat([good, good[:1].assign(value=1)]), tmp_path / "m.csv")
+    assert "line 50: good already has another value" in refused(study, "import", "predictions", study, table)
+
+
+def test_values_are_never_used_for_points_that_moved(study, frames):
+    howfar("import", "predictions", study, frames / "depth", "--kind", "depth", "--model", "old")
+    change_setting(study, "seed", 1)
+    howfar("prepare", study, frames, "--depth-scale", 1000)
+    howfar("simulate", study, "--participants", 9)
+    assert "Left out: old has no value at 48 points" in howfar("score", study, "--no-report")
+    assert "old" not in read_csv(study / "results/scores.csv")["model"].tolist()

@@ -1,0 +1,82 @@
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from howfar.analysis import files
+from howfar.analysis.messages import UserError
+from howfar.analysis.tables import read_own_csv, read_table, write_csv
+
+
+def read(tmp_path, content, **options):
+    path = tmp_path / "table.csv"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_table(path, ["image", "distance_m"], numeric=["distance_m"], **options).rows
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "image,distance_m\n007,2.5\nNA,1.234\n",
+        "\ufeffimage,distance_m\r\n007,2.5\r\nNA,1.234",
+        "image;distance_m\n007;2,5\nNA;1,234\n",
+        "image\tdistance_m\r007\t2.5\rNA\t1.234\r",
+        'sep=;\n"Image";"Distance (m)"\n"007";"2,5"\n"NA";"1,234"\n',
+        "Our pilot, March\n\n,,\nIMAGE , distance_m,\n\n 007 , 2.5 ,\n,,\nNA,1234e-3,\n\n",
+        ',note,distance_m,image\n0,"a, b\nc",2.5,007\n1,,+1.234,NA\n',
+        'image,distance_m\n007,"2,5"\nNA,"1,234"\n',
+        "image,distance_m\n007,2.5\nimage,distance_m\nNA,1.234\n",
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
+    assert read(tmp_path, content).to_dict("list") == {"image": ["007", "NA"], "distance_m": [2.5, 1.234]}
+
+
+@pytest.mark.parametrize(("cell", "value"), [("1,234.5", 1234.5), ("1.234,5", 1234.5), ("1 234,5", 1234.5), ("−2", -2)])
+def test_unmistakable_numbers(tmp_path, cell, value):
+    assert read(tmp_path, f"image;distance_m\na;{cell}\n")["distance_m"].item() == value
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("image,distance_m\na,2\n\nb,far\n", "line 4: distance_m 'far' is not a number"),
+        ("image,distance_m\na,{x}\n", "line 2: distance_m '{x}' is not a number"),
+        ('image,distance_m\na,2.5\nb,"1,000"\n', "line 3: distance_m '1,000' could be a decimal or"),
+        ("image;distance_m\na;2,5\nb;1.000\n", "line 3: distance_m '1.000' could be"),
+        ("image,distance_m\na,2,5\n", "line 2: the cells do not line up"),
+        ('image,distance_m\n"a,2\nb",3\n', "do not line up"),
+        ('image,distance_m,note\na,2,"oops\nb,3,\n', "stray quote"),
+        ("image,metres\na,2\n", "has no column distance_m. Line 1 has: image, metres"),
+        ("image,distance_m,Distance_M\na,2,3\n", "two columns named distance_m"),
+        ("image,distance_m\n", "no rows"),
+        ("", "is empty"),
+        ("image,distance_m\né,2\n".encode("cp1252"), "not UTF-8"),
+    ],
+)
+def test_a_faulty_table_is_refused_with_its_cause(tmp_path, content, message):
+    with pytest.raises(UserError) as refusal:
+        read(tmp_path, content)
+    assert message in str(refusal.value)
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(files.MAX_TEXT_MB * 10**6 + 1)
+    with pytest.raises(UserError, match="limit of 500 MB"):
+        read_table(tmp_path / "huge.csv", ["image"])
+
+
+@given(st.lists(st.text("'=+-@a0,\" é", max_size=4), min_size=1), st.floats(allow_nan=False))
+def test_written_text_is_never_a_formula_and_reads_back_exactly(tmp_path_factory, ids, number):
+    path = tmp_path_factory.getbasetemp() / "own.csv"
+    write_csv(path, pd.DataFrame({"id": ids, "value": number}))
+    assert not pd.read_csv(path, dtype=str, keep_default_na=False)["id"].str.match("[=+@-]").any()
+    assert read_own_csv(path, ["id"], ["value"]).to_dict("list") == {"id": ids, "value": [number] * len(ids)}
+
+
+def test_a_failed_folder_leaves_the_old_one(tmp_path):
+    files.write_file(tmp_path / "folder/old", "old")
+    with pytest.raises(ZeroDivisionError), files.staged_folder(tmp_path / "folder") as draft:
+        files.write_file(draft / "new", str(1 / 0))
+    assert [path.name for path in tmp_path.rglob("*")] == ["folder", "old"]

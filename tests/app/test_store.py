@@ -1,0 +1,51 @@
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from client import Visitor, enrol
+from howfar.analysis.study import Study
+from howfar.app.collection import database
+from howfar.app.store.tables import Base
+from support import change_setting, howfar, refused
+
+
+def test_the_migrations_build_the_tables_and_commits_are_durable(study):
+    with database(Study.open(study)) as engine, engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+        assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2
+
+
+def test_a_database_from_a_later_version_is_left_alone(http, study):
+    with closing(sqlite3.connect(study / "study.db")) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = '999'")
+    assert "Upgrade howfar" in refused(study, "status", study)
+
+
+@pytest.mark.parametrize(("key", "value"), [("max_m", 50), ("spacing", '"linear"'), ("visual_angle_deg", 20)])
+def test_a_real_answer_locks_the_design(http, study, key, value):
+    Visitor(http).save(0)
+    change_setting(study, key, value)
+    for command in (["serve", "--port", 0], ["score"], ["simulate", "--participants", 1]):
+        assert f"{key} (it was" in refused(study, command[0], study, *command[1:])
+
+
+def test_a_real_answer_locks_the_points_but_not_the_rest(http, study, frames):
+    Visitor(http).finish()
+    assert "cannot be changed: the points" in refused(
+        study, "prepare", study, frames, "--depth-scale", 1000, "--sample", 2
+    )
+    change_setting(study, "raters_per_image", 40)
+    howfar("prepare", study, frames, "--depth-scale", 1000)
+    assert json.loads(howfar("status", study, "--json"))["answers"] == 32
+
+
+def test_new_points_discard_simulated_answers_and_stop_a_stale_server(http, study, frames):
+    howfar("simulate", study, "--participants", 2)
+    waiting = Visitor(http)
+    assert "Discarded 3 visits" in howfar("prepare", study, frames, "--depth-scale", 1000, "--sample", 2)
+    assert json.loads(howfar("status", study, "--json"))["answers"] == 0
+    assert (waiting.save(0).status_code, enrol(http).status_code) == (401, 503)

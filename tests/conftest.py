@@ -1,0 +1,50 @@
+import shutil
+
+import pytest
+from hypothesis import settings
+from playwright.sync_api import Error, sync_playwright
+
+from support import SHARED, make_study, need, write_frames
+
+settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    need(SHARED.is_dir(), "the real data in ../shared/data")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def frames(tmp_path_factory):
+    return write_frames(tmp_path_factory.mktemp("frames"))
+
+
+@pytest.fixture(scope="session")
+def prepared(tmp_path_factory, frames):
+    return make_study(tmp_path_factory.mktemp("prepared") / "study", frames)
+
+
+@pytest.fixture
+def study(tmp_path, prepared):
+    """A prepared study of three images, for a test to change."""
+    return shutil.copytree(prepared, tmp_path / "study")
+
+
+@pytest.fixture(scope="session")
+def playwright():
+    with sync_playwright() as driver:
+        yield driver
+
+
+@pytest.fixture(scope="session")
+def chromium(playwright):
+    try:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
+    except Error as error:
+        need(False, f"Chromium ({error.message.splitlines()[0]})")
+    yield browser
+    browser.close()

@@ -1,0 +1,121 @@
+"""Helpers that tests share."""
+
+import os
+import re
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import httpx
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+from howfar.app.cli import main
+
+SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def need(present, what):
+    """Skip where something outside the project is missing, except in CI."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
+
+
+def howfar(*words):
+    result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+def contents(folder):
+    """Every file's bytes, apart from SQLite's own housekeeping."""
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and "study.db" not in path.name}
+
+
+def refused(study, *words):
+    """Run a command that must fail with one message and leave the study as it was."""
+    before = contents(study)
+    result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+    assert result.exit_code != 0, result.output
+    assert result.output.count("Error:") == 1
+    assert contents(study) == before
+    return result.output
+
+
+def change_setting(study, key, value):
+    path = study / "study.toml"
+    path.write_text(re.sub(rf"(?m)^{key} = .*$", f"{key} = {value}", path.read_text()))
+
+
+def write_frames(folder, count=3, width=400, height=240):
+    """Smooth pictures of a floor that recedes from 2 m to about 10 m, with depth in millimetres."""
+    for name in ("image", "depth"):
+        (folder / name).mkdir(parents=True)
+    y, x = np.mgrid[:height, :width]
+    for number in range(count):
+        colours = np.random.default_rng(number).integers(60, 200, (6, 10, 3), dtype=np.uint8)
+        Image.fromarray(colours).resize((width, height), Image.Resampling.BILINEAR).save(
+            folder / "image" / f"{number:04d}.png"
+        )
+        depth = 2000 * 4 ** (1 - y / height) * (1 + 0.2 * np.sin(x / 90 + number))
+        Image.fromarray(depth.astype(np.uint16)).save(folder / "depth" / f"{number:04d}.png")
+    return folder
+
+
+def make_study(folder, frames, **settings):
+    settings = {"scale__min_m": 1, "scale__max_m": 40, "design__images_per_participant": 2} | settings
+    howfar("init", folder, *(f"--set={name.replace('__', '.')}={value}" for name, value in settings.items()))
+    howfar("prepare", folder, frames, "--depth-scale", 1000)
+    return folder
+
+
+def read_csv(path):
+    return pd.read_csv(path, dtype={"image": str, "point": str, "participant": str})
+
+
+def query(study, sql):
+    with closing(sqlite3.connect(study / "study.db")) as connection:
+        return pd.read_sql(sql, connection)
+
+
+class Server:
+    """`howfar serve` as a process of its own."""
+
+    def __init__(self, study, port=0, **options):
+        command = [sys.executable, "-m", "howfar.app", "serve", str(study), "--port", str(port)]
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True, **options)
+        self.banner = ""
+        for line in self.process.stdout:
+            self.banner += line
+            if "Ctrl+C" in line:
+                break
+        self.url = re.search(r"http://[\d.:]+/", self.banner)[0]
+        self.port = httpx.URL(self.url).port
+        assert httpx.get(self.url + "healthz", timeout=30, trust_env=False).status_code == 200
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait(30)
+        self.process.stdout.close()
+
+
+@contextmanager
+def serving(study, **options):
+    server = Server(study, **options)
+    try:
+        yield server
+    finally:
+        server.stop()
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
