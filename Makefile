@@ -15,14 +15,14 @@ test: check browser
 check: .venv/installed-dev node_modules/.package-lock.json $(LINKS)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	cd $(LINKS) && $(BIN)/mypy --config-file ../../pyproject.toml -p howfar.app -p howfar.analysis
+	cd $(LINKS) && $(BIN)/mypy --config-file ../../pyproject.toml -p howfar.app -p howfar.analysis -p howfar.experiments
 	cd $(LINKS) && $(BIN)/lint-imports ../../pyproject.toml
 	npm run --silent check
 
 format: .venv/installed-dev node_modules/.package-lock.json
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
-	npx biome check --write static
+	npx biome check --write static analysis
 
 # The tests use a Chromium on the PATH, or else Playwright's own.
 browser: .venv/installed-dev
@@ -44,4 +44,4 @@ node_modules/.package-lock.json: package-lock.json
 
 $(LINKS):
 	mkdir -p $@/howfar
-	ln -s ../../../app ../../../analysis $@/howfar/
+	ln -s ../../../app ../../../analysis ../../../experiments $@/howfar/

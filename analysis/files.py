@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import pydantic_core
+
 from howfar.analysis.messages import UserError
 
 MAX_TEXT_MB = 500
@@ -48,7 +50,8 @@ def write_file(path: Path, content: str | bytes) -> None:
 
 
 def write_json(path: Path, content: object) -> None:
-    write_file(path, json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+    """What is undefined is written as null."""
+    write_file(path, pydantic_core.to_json(content, indent=1, inf_nan_mode="null") + b"\n")
 
 
 @contextmanager

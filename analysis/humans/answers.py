@@ -24,6 +24,8 @@ class Answers:
     unfinished: int = 0
     """How many more are stored from people who have not."""
     simulated: bool = False
+    collected_here: bool = False
+    """All came through this study's own page, so its settings describe how they were given."""
 
     def __len__(self) -> int:
         return len(self.finished) + self.unfinished
@@ -55,4 +57,5 @@ def gather(study: Study, collected: list[Answers]) -> Answers:
             f"Remove the file that holds that id from {study.responses_folder}, rename its ids and import it again."
         )
     finished = pd.concat([source.finished for source in sources], ignore_index=True)
-    return Answers(finished, sum(source.unfinished for source in sources), sources[0].simulated)
+    unfinished = sum(source.unfinished for source in sources)
+    return Answers(finished, unfinished, sources[0].simulated, all(source.collected_here for source in sources))

@@ -40,9 +40,7 @@ def screen(answers: pd.DataFrame, limits: Limits, fence: Fence) -> Screening:
     counts = is_usable.groupby(answers["participant"]).agg(["sum", "size"])
     people = _agreement(usable).reindex(counts.index)
 
-    defined = people["agreement"].dropna()
-    q1, median, q3 = np.quantile(defined, [0.25, 0.5, 0.75]) if len(defined) else np.full(3, np.nan)
-    threshold = float((median if fence == "median" else q1) - 1.5 * (q3 - q1))
+    threshold = threshold_for(people["agreement"], fence)
     causes = {
         f"fewer than {MIN_COMPARED_ANSWERS} usable answers at points that others judged": ~(
             people["compared"] >= MIN_COMPARED_ANSWERS
@@ -62,6 +60,11 @@ def screen(answers: pd.DataFrame, limits: Limits, fence: Fence) -> Screening:
         at_near_end=int((distances <= limits.min_m * (1 + END_OF_SCALE)).sum()),
         at_far_end=int((distances >= limits.max_m * (1 - END_OF_SCALE)).sum()),
     )
+
+
+def threshold_for(agreement: "pd.Series[float]", fence: Fence) -> float:
+    q1, median, q3 = agreement.astype(float).quantile([0.25, 0.5, 0.75])
+    return float((median if fence == "median" else q1) - 1.5 * (q3 - q1))
 
 
 def median_of_others(group: Indices, values: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """`howfar import predictions`: a table of values, or a folder of maps. Nothing is saved here."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ class Options:
     depth_scale: float | None = None
     covers: str | None = None
     simulated: bool = False
+    family: str | None = None
 
 
 def read_predictions(
@@ -45,7 +46,9 @@ def read_predictions(
 
 def _from_table(study: Study, path: Path, options: Options, renamed: dict[str, str] | None) -> list[Prediction]:
     points = study.stimuli.points
-    table = read_table(path, ["image", "value"], ["model", "kind", "point"], numeric=["value"], renamed=renamed)
+    table = read_table(
+        path, ["image", "value"], ["model", "kind", "point", "family"], numeric=["value"], renamed=renamed
+    )
     rows = table.rows
     if "kind" in rows:
         rows["kind"] = rows["kind"].str.lower()
@@ -53,7 +56,14 @@ def _from_table(study: Study, path: Path, options: Options, renamed: dict[str, s
     _fill_from_option(table, "kind", options.kind)
     complete_point_ids(table, study)
     table.refuse(~rows["kind"].isin(KINDS), f"the kind '{{kind}}' is not one of {', '.join(KINDS)}.")
-    table.refuse(rows["kind"] != rows.groupby("model")["kind"].transform("first"), "{model} had another kind above.")
+    families = rows.get("family", pd.Series("", rows.index))
+    rows["family"] = (
+        families.replace("", None).groupby(rows["model"]).transform(lambda own: own.ffill().bfill()).fillna("")
+    )
+    for name in ("kind", "family"):
+        table.refuse(
+            rows[name] != rows.groupby("model")[name].transform("first"), f"{{model}} had another {name} above."
+        )
     table.refuse(
         rows.duplicated(["model", *POINT]) & ~rows.duplicated(["model", *POINT, "value"]),
         "{model} already has another value for image {image}, point {point}. Keep one.",
@@ -68,7 +78,8 @@ def _from_table(study: Study, path: Path, options: Options, renamed: dict[str, s
                 f"{missing['image'].iloc[0]}, point {missing['point'].iloc[0]}. Models are ranked on the same points, "
                 "so all are needed. Ids are text: 0007 is not 7."
             )
-        predictions.append(_in_metres(points, values, str(model), own["kind"].iloc[0], options, provenance))
+        described = replace(options, family=own["family"].iloc[0] or options.family)
+        predictions.append(_in_metres(points, values, str(model), own["kind"].iloc[0], described, provenance))
     return predictions
 
 
@@ -164,4 +175,6 @@ def _in_metres(
                 f"{model}'s values are about {ratio:.3g} times the true distances in metres. Give their units per "
                 "metre, such as --depth-scale 1000 for millimetres, or --depth-scale 1 if they are metres after all."
             )
-    return Prediction.at(points, values, model, kind, provenance, options.simulated)
+    return Prediction.at(
+        points, values, model, kind, provenance, simulated=options.simulated, family=options.family or ""
+    )

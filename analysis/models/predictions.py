@@ -16,7 +16,7 @@ from howfar.analysis.study import Study
 from howfar.analysis.tables import read_own_csv, write_csv
 
 FORMAT = 1
-HUMAN = "human"
+HUMAN, CEILING = "human", "ceiling"
 BASELINE_PREFIX = "baseline/"
 Kind = Literal["metric", "depth", "disparity"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -34,18 +34,14 @@ class Prediction:
     """image, point, x, y, value"""
     provenance: dict[str, Any] = field(default_factory=dict)
     simulated: bool = False
+    family: str = ""
+    """Checkpoints of one family are not independent evidence."""
 
     @classmethod
     def at(
-        cls,
-        points: pd.DataFrame,
-        values: Floats,
-        model: str,
-        kind: Kind,
-        provenance: dict[str, Any],
-        simulated: bool = False,
+        cls, points: pd.DataFrame, values: Floats, model: str, kind: Kind, provenance: dict[str, Any], **about: Any
     ) -> Self:
-        return cls(model, kind, points.reindex(columns=[*POINT, *ANCHORS]).assign(value=values), provenance, simulated)
+        return cls(model, kind, points.reindex(columns=[*POINT, *ANCHORS]).assign(value=values), provenance, **about)
 
     def values_at(self, points: pd.DataFrame) -> Floats:
         """The values in the order of `points`. NaN where there is none, or the point has moved."""
@@ -55,8 +51,10 @@ class Prediction:
 
 
 def check_name(model: str) -> None:
-    if not model.strip() or model.casefold() == HUMAN or model.casefold().startswith(BASELINE_PREFIX):
-        raise UserError(f"A model cannot be named '{model}': '{HUMAN}' and '{BASELINE_PREFIX}…' are taken.")
+    if not model.strip() or model.casefold() in (HUMAN, CEILING) or model.casefold().startswith(BASELINE_PREFIX):
+        raise UserError(
+            f"A model cannot be named '{model}': '{HUMAN}', '{CEILING}' and '{BASELINE_PREFIX}…' are taken."
+        )
 
 
 def folder_of(study: Study, model: str) -> Path:
@@ -67,7 +65,7 @@ def folder_of(study: Study, model: str) -> Path:
 def save(study: Study, prediction: Prediction) -> Path:
     with staged_folder(folder := folder_of(study, prediction.model)) as draft:
         write_csv(draft / "values.csv", prediction.values)
-        about = {name: getattr(prediction, name) for name in ("model", "kind", "simulated", "provenance")}
+        about = {name: getattr(prediction, name) for name in ("model", "kind", "family", "simulated", "provenance")}
         write_json(draft / "model.json", {"format": FORMAT, **about})
     return folder
 
@@ -81,4 +79,4 @@ def load(folder: Path) -> Prediction:
     if about["kind"] not in KINDS:
         raise UserError(f"{folder / 'model.json'}: the kind must be one of {', '.join(KINDS)}.")
     values = read_own_csv(folder / "values.csv", POINT, [*ANCHORS, "value"])
-    return Prediction(about["model"], about["kind"], values, about["provenance"], about["simulated"])
+    return Prediction(about["model"], about["kind"], values, about["provenance"], about["simulated"], about["family"])

@@ -22,7 +22,13 @@ def default_name(source: str) -> str:
 
 
 def predict(
-    stimuli: Stimuli, source: str, name: str, *, kind: Kind | None = None, device: str | None = None
+    stimuli: Stimuli,
+    source: str,
+    name: str,
+    *,
+    kind: Kind | None = None,
+    family: str | None = None,
+    device: str | None = None,
 ) -> Prediction:
     """Run a checkpoint, given as a Hugging Face id or a local folder."""
     if not (find_spec("torch") and find_spec("transformers")):
@@ -33,7 +39,14 @@ def predict(
     stimuli.require_pictures()
     checkpoint = Checkpoint(source, kind, device)
     values = values_at_points(stimuli, checkpoint, name)
-    return Prediction.at(stimuli.points, values, name, checkpoint.kind, checkpoint.provenance())
+    return Prediction.at(
+        stimuli.points,
+        values,
+        name,
+        checkpoint.kind,
+        checkpoint.provenance(),
+        family=family or checkpoint.config.model_type,
+    )
 
 
 def values_at_points(stimuli: Stimuli, model: Callable[[Image.Image], tuple[Floats, Region]], name: str) -> Floats:

@@ -1,11 +1,13 @@
-"""The HTML report and its figures. Nothing is computed here that the tables in results/ do not hold."""
+"""The HTML report and its figures. They show what `scoring` worked out, and test nothing themselves."""
 
 from howfar.analysis.study import Study
 
 REPORT = "report.html"
+LATEX = "ranking.tex"
 FIGURES = "figures"
 
 
 def remove_report(study: Study) -> None:
-    for path in (study.results_folder / REPORT, *study.results_folder.glob(f"{FIGURES}/howfar-*")):
+    folder = study.results_folder
+    for path in (folder / REPORT, folder / LATEX, *folder.glob(f"{FIGURES}/howfar-*")):
         path.unlink(missing_ok=True)

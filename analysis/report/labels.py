@@ -22,13 +22,15 @@ PLACES = [
 
 
 def name_points(axes: Axes, points: Iterable[tuple[float, float, str]]) -> None:
-    """Earlier points have first choice, and a name with no free place is left off. Lay the figure out first."""
+    """Earlier points have first choice, and a name with no free place is left off. An empty name only keeps
+    its marker clear. Lay the figure out first.
+    """
     points = list(points)
     centres = [axes.transData.transform((x, y)) for x, y, _ in points]
     taken = [Bbox([centre - MARKER_PX, centre + MARKER_PX]) for centre in centres]
     taken += [text.get_window_extent() for text in axes.texts if isinstance(text, Text)]
     frame = axes.get_window_extent()
-    for x, y, name in points:
+    for x, y, name in (point for point in points if point[2]):
         for offset, across, down in PLACES:
             text = axes.annotate(
                 name, (x, y), offset, textcoords="offset points", ha=across, va=down, size=7.5, color=INK

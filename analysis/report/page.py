@@ -1,39 +1,89 @@
 """results/report.html: one file that needs nothing else."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from matplotlib import rc_context
+from matplotlib.figure import Figure
 
 from howfar.analysis.files import write_file
-from howfar.analysis.report import FIGURES, REPORT, model_figures, people_figures, sentences, style
+from howfar.analysis.progress import progress
+from howfar.analysis.report import (
+    FIGURES,
+    LATEX,
+    REPORT,
+    people_figures,
+    ranking_figure,
+    sentences,
+    space_figures,
+    style,
+    tradeoff_figures,
+)
+from howfar.analysis.report.findings import findings
+from howfar.analysis.report.latex import ranking_table
+from howfar.analysis.report.methods import methods
+from howfar.analysis.report.scenes import scene_data
+from howfar.analysis.scoring.estimates import Condition
+from howfar.analysis.scoring.paired import tests_of
 from howfar.analysis.scoring.results import Results
+from howfar.analysis.stats.multiplicity import stars
+
+BUDGET_BYTES = 14_000_000  # small enough to send by email
+TEXT_BYTES = 500_000
+
+
+def template(name: str) -> Template:
+    templates = Environment(
+        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    templates.filters.update(number=sentences.number, stars=stars)
+    templates.globals.update(sentences=sentences, verdicts=tradeoff_figures.VERDICTS)
+    return templates.get_template(name)
 
 
 def write_report(results: Results) -> list[Path]:
-    """Returns the folder of figures, and the report."""
+    """Returns what was written. The report comes last."""
     people, folder = results.people, results.people.study.results_folder
-    conditions = [condition for condition in results.fields if (results.ranking(condition)["role"] != "human").any()]
+    conditions = [condition for condition, field in results.fields.items() if len(field.estimates) > 1]
     with rc_context(style.SETTINGS):
-        figures = {
-            "ranking": model_figures.ranking(results),
-            **{f"accuracy-{each}": model_figures.accuracy_against_similarity(results, each) for each in conditions},
-            "distances": people_figures.distances(people),
-            "screening": people_figures.agreement(people),
-        }
-        embedded = {name: style.save(figure, folder / FIGURES, name) for name, figure in figures.items()}
-
-    templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
-    templates.filters["number"] = sentences.number
-    participants = people.screening.participants
-    page = templates.get_template("report.html").render(
+        drawn = progress(_figures(results, conditions), "Drawing")
+        figures = {name: style.save(figure, folder / FIGURES, name) for name, figure in drawn}
+    participants, ranking = people.screening.participants, results.ranking("aligned")
+    best = ranking["model"].iloc[1]
+    page = template("report.html").render(
         results=results,
         study=people.study,
         record=people.record(),
+        findings=findings(results),
         conditions=conditions,
-        figures=embedded,
+        figures=figures,
+        best=best,
+        against_best=tests_of(results.paired, best),
         excluded=participants[~participants["kept"]].sort_values("agreement"),
-        sentences=sentences,
+        scenes=scene_data(results, BUDGET_BYTES - TEXT_BYTES - sum(map(len, figures.values()))),
+        methods=methods(results),
     )
+    write_file(folder / LATEX, ranking_table(results))
     write_file(folder / REPORT, page)
-    return [folder / FIGURES, folder / REPORT]
+    return [folder / FIGURES, folder / LATEX, folder / REPORT]
+
+
+def _figures(results: Results, conditions: list[Condition]) -> Iterator[tuple[str, Figure]]:
+    """Those that this study's data allow."""
+    yield "ranking", ranking_figure.ranking(results)
+    for condition in conditions:
+        yield f"accuracy-{condition}", tradeoff_figures.accuracy_against_similarity(results, condition)
+        if len(results.tradeoffs[condition, "residual_r"].models):
+            yield f"components-{condition}", tradeoff_figures.components(results, condition)
+    if results.noise_floor:
+        yield "noise-floor", tradeoff_figures.noise_floor(results, results.noise_floor)
+    if len(results.aligned.models):
+        yield "amplitude", tradeoff_figures.amplitude_and_matching(results)
+    if results.space:
+        yield "error-space", space_figures.error_map(results, results.space)
+        yield "error-matrix", space_figures.error_matrix(results, results.space)
+    yield "distances", people_figures.distances(results.people)
+    yield "screening", people_figures.agreement(results.people)
+    if len(results.reliability):
+        yield "reliability", people_figures.reliability(results.people, results.reliability)

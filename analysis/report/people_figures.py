@@ -1,16 +1,16 @@
 """Figures about the participants."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
+from howfar.analysis.report.sentences import who
 from howfar.analysis.report.style import BLUE, GREY, INK, VERMILION, WIDTH_IN, log_axis
-from howfar.analysis.scoring.results import People
+from howfar.analysis.scoring.people import People
+from howfar.analysis.stats.correlation import spearman_brown
 
 DISTANCE_BINS = 12
-
-
-def who(people: People) -> str:
-    return "Simulated people" if people.answers.simulated else "People"
 
 
 def distances(people: People) -> Figure:
@@ -32,7 +32,7 @@ def distances(people: People) -> Figure:
         axes.set_xlabel("True distance (m)")
         log_axis(axes, "x")
         log_axis(axes, "y")
-    direct.set(title=f"{who(people)} against the truth", ylabel="Judged distance (m)")
+    direct.set(title=f"{who(people).capitalize()} against the truth", ylabel="Judged distance (m)")
     ratio.set(title="As a ratio", ylabel="Judged / true")
     direct.legend(loc="upper left")
     return figure
@@ -59,8 +59,32 @@ def agreement(people: People) -> Figure:
     )
     axes.axvline(threshold, color=GREY, ls="--", lw=1, label=f"threshold {threshold:.3f}")
     axes.set(
-        title=f"{who(people)}: agreement with the others", xlabel="r with the others' median", ylabel="Participants"
+        title=f"{who(people).capitalize()}: agreement with the others",
+        xlabel="r with the others' median",
+        ylabel="Participants",
     )
-    axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend(loc="upper left")
+    return figure
+
+
+def reliability(people: People, table: pd.DataFrame) -> Figure:
+    figure = Figure((WIDTH_IN, 3))
+    axes = figure.subplots()
+    raters, last = people.reference.points["raters"].median(), table.iloc[-1]
+    axes.fill_between(table["raters"], table["low"], table["high"], color=BLUE, alpha=0.2, lw=0)
+    axes.plot(table["raters"], table["reliability"], "o-", color=BLUE, ms=4, label="measured, with its 95% interval")
+    if last["reliability"] > 0:
+        more = np.linspace(last["raters"], 2 * raters)
+        projected = spearman_brown(last["reliability"], more / last["raters"])
+        axes.plot(more, projected, color=BLUE, ls=":", label="projected (Spearman–Brown)")
+    axes.axvline(raters, color=GREY, ls="--", lw=1, label=f"this study: {raters:g} kept per point")
+    axes.set(
+        title=f"{who(people).capitalize()}: one group against another",
+        xlabel="Raters in each group",
+        ylabel="Partial r",
+    )
+    axes.set(xlim=(0, None), ylim=(min(0, table["reliability"].min()), 1))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend(loc="lower right")
     return figure

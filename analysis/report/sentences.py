@@ -1,4 +1,4 @@
-"""Results in words, for the terminal and the report alike."""
+"""Numbers and counts in words, for the terminal and the report alike."""
 
 from typing import Any
 
@@ -7,11 +7,15 @@ import pandas as pd
 
 from howfar.analysis.humans.reference import MIN_POINTS, MIN_RATERS
 from howfar.analysis.messages import count
-from howfar.analysis.scoring.results import People
+from howfar.analysis.scoring.people import People
 
 
 def number(value: float, decimals: int = 3) -> str:
     return f"{value:z.{decimals}f}" if np.isfinite(value) else "–"
+
+
+def probability(value: float, name: str = "p") -> str:
+    return f"{name} < 0.001" if value < 0.001 else f"{name} = {number(value)}"
 
 
 def interval(low: float, high: float, decimals: int = 2) -> str:
@@ -22,6 +26,10 @@ def label(row: "pd.Series[Any]") -> str:
     """A row's name, which always says if it is simulated."""
     name = str(row["model"])
     return f"{name} (simulated)" if row["simulated"] and "simulated" not in name else name
+
+
+def who(people: People) -> str:
+    return "simulated people" if people.answers.simulated else "people"
 
 
 def about_people(people: People) -> list[str]:

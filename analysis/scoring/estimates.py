@@ -28,6 +28,7 @@ class Estimate:
     aligned: Aligned
     absolute: Floats | None = None
     simulated: bool = False
+    family: str = ""
 
     def values(self, condition: Condition) -> Floats | None:
         return self.aligned.values if condition == "aligned" else self.absolute
@@ -76,7 +77,7 @@ def model_estimate(arrangement: Arrangement, prediction: Prediction, max_m: floa
         absolute, depths = None, Grid(np.nan_to_num(divide(grid.truth, stretch)))
         aligned = align_disparity(depths, values, max_m) if kind == "disparity" else align(depths, values)
         aligned = aligned._replace(values=aligned.values * stretch)
-    estimate = Estimate(name, "model", kind, aligned, absolute, prediction.simulated)
+    estimate = Estimate(name, "model", kind, aligned, absolute, prediction.simulated, prediction.family)
     if estimate.reversed_images > len(grid) / 2:
         likely = "depth (or metric)" if kind == "disparity" else "disparity"
         raise UserError(

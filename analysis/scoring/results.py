@@ -1,120 +1,146 @@
-"""`howfar screen` and `howfar score`: the two analyses, as objects that save themselves to results/."""
+"""`howfar score`: every analysis of a study, as an object that saves itself to results/."""
 
-import platform
 from dataclasses import dataclass
-from importlib.metadata import version
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.files import sha256, write_json
-from howfar.analysis.humans import reference
+from howfar.analysis.files import sha256
 from howfar.analysis.humans.answers import Answers
-from howfar.analysis.humans.reference import Reference, build_reference
-from howfar.analysis.humans.screening import Screening, screen
+from howfar.analysis.humans.reference import MIN_POINTS, MIN_RATERS
 from howfar.analysis.messages import UserError, count
 from howfar.analysis.models import predictions
+from howfar.analysis.scoring import artefacts
 from howfar.analysis.scoring.arrangement import Arrangement
 from howfar.analysis.scoring.crowd import Crowd
 from howfar.analysis.scoring.estimates import CONDITIONS, Condition, baseline_estimates, human_estimate, model_estimate
-from howfar.analysis.scoring.scores import Field, component_table, score_table
-from howfar.analysis.stimuli import POINT
+from howfar.analysis.scoring.field import Field
+from howfar.analysis.scoring.paired import paired_table
+from howfar.analysis.scoring.people import FORMAT, People, save_results, screen_study
+from howfar.analysis.scoring.scores import component_table, score_table
+from howfar.analysis.scoring.sensitivity import reliability_table, sensitivity_tables
+from howfar.analysis.scoring.space import ErrorSpace, accurate_third, error_space
+from howfar.analysis.scoring.tradeoff import MEASURES, Tradeoff, judge, tradeoff_table
 from howfar.analysis.study import Study
-from howfar.analysis.tables import write_csv
-
-FORMAT = 1
-
-
-@dataclass(frozen=True)
-class People:
-    """Who was kept, and what they say."""
-
-    study: Study
-    answers: Answers
-    screening: Screening
-    reference: Reference
-
-    def summary(self) -> dict[str, Any]:
-        participants = self.screening.participants
-        return {
-            "simulated": self.answers.simulated,
-            "participants": len(participants),
-            "kept": int(participants["kept"].sum()),
-            "threshold": _defined(self.screening.threshold),
-            "answers": len(self.answers.finished),
-            "answers_unusable": int(participants["unusable"].sum()),
-            "answers_at_near_end": self.screening.at_near_end,
-            "answers_at_far_end": self.screening.at_far_end,
-            "images": self.reference.points["image"].nunique(),
-            "points": len(self.reference.points),
-            "points_dropped": self.reference.points_dropped,
-            "images_dropped": self.reference.images_dropped,
-            "pooled": self.reference.pooled,
-        }
-
-    def record(self) -> dict[str, Any]:
-        """What a result was computed from."""
-        packages = {name: version(name) for name in ("howfar", "numpy", "pandas", "scipy")}
-        return {
-            "format": FORMAT,
-            "people": self.summary(),
-            "sha256": {"stimuli": self.study.stimuli.fingerprint(), "answers": self.answers.fingerprint()},
-            "settings": self.study.settings.model_dump(),
-            "scale": self.study.limits._asdict(),
-            "versions": {"python": platform.python_version(), **packages},
-        }
-
-    def save(self) -> list[Path]:
-        simulated = self.answers.simulated
-        tables = {
-            "participants": self.screening.participants.assign(simulated=simulated),
-            "reference": self.reference.points[reference.COLUMNS].assign(simulated=simulated),
-        }
-        return _save(self.study, tables, "screening", self.record())
 
 
 @dataclass(frozen=True)
 class Results:
+    """Each analysis is worked out when it is first asked for."""
+
     people: People
     fields: dict[Condition, Field]
-    scores: pd.DataFrame
-    components: pd.DataFrame
     refused: list[str]
     """Why each model that is missing from the scores was left out."""
     models: dict[str, Any]
     """Each model's checksum and provenance."""
 
+    @property
+    def aligned(self) -> Field:
+        return self.fields["aligned"]
+
+    @property
+    def usable_splits(self) -> int:
+        """In the median image. A split is of no use to an image if one half missed any of its points."""
+        return int(np.median(self.aligned.crowd.summary.patterns["aligned"].splits))
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """In each condition: people, then models from the most human-like down, then baselines."""
+        table = pd.concat(map(score_table, self.fields.values()), ignore_index=True)
+        role = table["role"].map({"human": 0, "model": 1, "baseline": 2})
+        order = np.lexsort((-table["similarity"], role, table["condition"].map(CONDITIONS.index)))
+        return table.iloc[order].reset_index(drop=True)
+
     def ranking(self, condition: Condition) -> pd.DataFrame:
         return self.scores[self.scores["condition"] == condition]
 
+    @cached_property
+    def components(self) -> pd.DataFrame:
+        return pd.concat(map(component_table, self.fields.values()), ignore_index=True)
+
+    @cached_property
+    def tradeoffs(self) -> dict[tuple[Condition, str], Tradeoff]:
+        return {
+            (condition, measure): judge(field, measure, self.in_field_order(condition)[measure].to_numpy())
+            for condition, field in self.fields.items()
+            for measure in MEASURES
+        }
+
+    @property
+    def tradeoff(self) -> Tradeoff:
+        """The one that gives the verdict."""
+        return self.tradeoffs["aligned", "similarity"]
+
+    @cached_property
+    def tradeoff_tests(self) -> pd.DataFrame:
+        return tradeoff_table(list(self.tradeoffs.values()))
+
+    @cached_property
+    def noise_floor(self) -> artefacts.NoiseFloor | None:
+        return artefacts.noise_floor(self.aligned, self.tradeoff)
+
+    @cached_property
+    def paired(self) -> pd.DataFrame:
+        return pd.concat(map(paired_table, self.fields.values()), ignore_index=True)
+
+    @cached_property
+    def sensitivity(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return sensitivity_tables(self.aligned, self.people.screening, self.people.study.settings.screening.fence)
+
+    @cached_property
+    def reliability(self) -> pd.DataFrame:
+        return reliability_table(self.aligned)
+
+    @cached_property
+    def space(self) -> ErrorSpace | None:
+        return error_space(self.aligned)
+
+    @cached_property
+    def accurate_third(self) -> dict[str, Any] | None:
+        return accurate_third(self.aligned)
+
+    def in_field_order(self, condition: Condition) -> pd.DataFrame:
+        return self.ranking(condition).set_index("model").loc[self.fields[condition].names].reset_index()
+
     def save(self) -> list[Path]:
-        record = self.people.record() | {
-            "ceiling": {condition: _defined(field.ceiling) for condition, field in self.fields.items()},
-            "intervals_resample": self.fields["aligned"].crowd.arrangement.resampling_unit,
+        simulated = self.people.answers.simulated
+        tables = {
+            "components": self.components,
+            "tradeoff_tests": self.tradeoff_tests,
+            "noise_floor": self.noise_floor.table() if self.noise_floor else None,
+            "paired_tests": self.paired,
+            "sensitivity": self.sensitivity[0],
+            "sensitivity_by_model": self.sensitivity[1],
+            "reliability": self.reliability,
+            **(self.space.tables() if self.space else dict.fromkeys(["error_space", "error_correlations"])),
+        }
+        marked = {
+            name: None if table is None else table.assign(simulated_people=simulated) for name, table in tables.items()
+        }
+        tradeoff = {
+            "format": FORMAT,
+            "inverse_u": self.tradeoff.inverse_u,
+            "reason": self.tradeoff.reason,
+            "simulated_people": simulated,
+            **self.tradeoff.summary(),
+            "noise_floor": self.noise_floor and self.noise_floor.summary(),
+            "accurate_third": self.accurate_third,
+            "fits": [each.summary() for each in self.tradeoffs.values()],
+            "tests": self.tradeoff_tests.to_dict("records"),
+        }
+        scoring = self.people.record() | {
+            "ceiling": {condition: field.ceiling for condition, field in self.fields.items()},
+            "usable_splits": self.usable_splits,
+            "intervals_resample": self.aligned.crowd.arrangement.resampling_unit,
             "models": self.models,
             "refused": self.refused,
         }
-        tables = {"scores": self.scores, "components": self.components}
-        return self.people.save() + _save(self.people.study, tables, "scoring", record)
-
-
-def screen_study(study: Study, answers: Answers) -> People:
-    points = study.stimuli.points
-    if answers.finished.empty:
-        raise UserError(
-            f"Nobody has finished {study.folder} yet. Collect answers with `howfar serve`, "
-            "bring them in with `howfar import responses`, or try the study with `howfar simulate`."
-        )
-    judged = answers.finished[POINT].drop_duplicates().merge(points[POINT], how="left", indicator=True)
-    if len(strays := judged[judged["_merge"] == "left_only"]):
-        image, point = strays[POINT].iloc[0]
-        raise UserError(
-            f"There are answers for image {image}, point {point}, which points.csv lacks. Restore that file."
-        )
-    screening = screen(answers.finished, study.limits, study.settings.screening.fence)
-    return People(study, answers, screening, build_reference(screening.kept, points))
+        records = {"tradeoff": tradeoff, "scoring": scoring}
+        return self.people.save() + save_results(self.people.study, {"scores": self.scores, **marked}, records)
 
 
 def score_study(study: Study, answers: Answers) -> Results:
@@ -123,7 +149,7 @@ def score_study(study: Study, answers: Answers) -> Results:
         summary = people.summary()
         raise UserError(
             f"Too few answers to score: {summary['kept']} of {count(summary['participants'], 'person', 'people')} "
-            f"passed screening, and no image has {reference.MIN_POINTS} points that {reference.MIN_RATERS} of them "
+            f"passed screening, and no image has {MIN_POINTS} points that {MIN_RATERS} of them "
             "judged. Collect more."
         )
     arrangement = Arrangement(people.reference.points, people.reference.pooled, study.settings.design.distance)
@@ -141,24 +167,4 @@ def score_study(study: Study, answers: Answers) -> Results:
 
     crowd = Crowd(arrangement, people.screening.kept, study.settings.analysis)
     fields = {condition: Field(crowd, estimates, condition) for condition in CONDITIONS}
-    scores = pd.concat([_ranked(score_table(field)) for field in fields.values()], ignore_index=True)
-    components = pd.concat(map(component_table, fields.values()), ignore_index=True)
-    return Results(people, fields, scores, components, refused, models)
-
-
-def _ranked(scores: pd.DataFrame) -> pd.DataFrame:
-    """People, then models from the most human-like down, then baselines."""
-    group = scores["role"].map({"human": 0, "model": 1, "baseline": 2})
-    return scores.iloc[np.lexsort((-scores["similarity"], group))]
-
-
-def _save(study: Study, tables: dict[str, pd.DataFrame], record_name: str, record: dict[str, Any]) -> list[Path]:
-    paths = [study.results_folder / f"{name}.csv" for name in tables]
-    for path, table in zip(paths, tables.values(), strict=True):
-        write_csv(path, table)
-    write_json(record_path := study.results_folder / f"{record_name}.json", record)
-    return [*paths, record_path]
-
-
-def _defined(value: float) -> float | None:
-    return value if np.isfinite(value) else None
+    return Results(people, fields, refused, models)

@@ -4,43 +4,25 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.messages import count
-from howfar.analysis.scoring.crowd import Crowd
-from howfar.analysis.scoring.estimates import Condition, Estimate
+from howfar.analysis.scoring.artefacts import artefact_columns
+from howfar.analysis.scoring.field import Field
 from howfar.analysis.seeds import generator
 from howfar.analysis.stats import accuracy, components
-from howfar.analysis.stats.alignment import align
 from howfar.analysis.stats.components import COEFFICIENTS, COMPONENTS
-from howfar.analysis.stats.correlation import ceiling, partial_r
+from howfar.analysis.stats.correlation import partial_r
 from howfar.analysis.stats.grid import Floats, Grid, mean_defined
 
 
-class Field:
-    """The estimators of one condition, people first."""
-
-    def __init__(self, crowd: Crowd, estimates: list[Estimate], condition: Condition) -> None:
-        self.crowd, self.grid, self.condition = crowd, crowd.grid, condition
-        present = [(estimate, values) for estimate in estimates if (values := estimate.values(condition)) is not None]
-        self.estimates = [estimate for estimate, _ in present]
-        self.values = np.concatenate([values for _, values in present], axis=1)
-        self.reference, self.others = self.values[:, :1], self.values[:, 1:]
-        self.consensus = crowd.consensus[condition]
-        self.similarity = crowd.similarity(self.others, condition)
-        self.ceiling = ceiling(self.similarity.value[0])
-        self.rmse = crowd.bootstrap.mean(accuracy.rmse(self.grid, self.values))
-
-    def table(self, **columns: object) -> pd.DataFrame:
-        return pd.DataFrame({"model": [each.name for each in self.estimates], "condition": self.condition, **columns})
-
-
 def score_table(field: Field) -> pd.DataFrame:
-    grid, values, consensus, similarity = field.grid, field.values, field.consensus, field.similarity
+    grid, values, similarity = field.grid, field.values, field.similarity
+    consensus = field.crowd.consensus[field.condition]
     aligned = field.condition == "aligned"
     undefined = np.isnan(field.crowd.similarity_per_image(field.others, field.condition)).sum(0)
     return field.table(
         rmse_m=field.rmse.value,
         rmse_low_m=np.maximum(field.rmse.value - field.rmse.margin, 0),
         rmse_high_m=field.rmse.value + field.rmse.margin,
-        rmse_common_m=accuracy.rmse(grid, align(grid, values).values).mean(0) if aligned else np.nan,
+        rmse_common_m=field.comparable_rmse if aligned else np.nan,
         abs_rel=accuracy.abs_rel(grid, values).mean(0),
         delta1=accuracy.delta1(grid, values).mean(0),
         similarity=similarity.value,
@@ -55,6 +37,8 @@ def score_table(field: Field) -> pd.DataFrame:
         **{f"{name}_r": r for name, r in zip(COMPONENTS, _component_r(field).T, strict=True)},
         compression=mean_defined(accuracy.compression(grid, values)),
         ordinal_accuracy=mean_defined(accuracy.ordinal_accuracy(grid, values)),
+        **artefact_columns(field),
+        family=[each.family for each in field.estimates],
         role=[each.role for each in field.estimates],
         kind=[each.kind for each in field.estimates],
         simulated=[each.simulated for each in field.estimates],
@@ -92,7 +76,7 @@ def _component_r(field: Field) -> Floats:
     if field.grid.spatial is None:
         return np.full((len(field.estimates), len(COMPONENTS)), np.nan)
     with_people = components.component_r(field.grid.spatial, field.others, field.reference)
-    return np.vstack([field.consensus.component_r, with_people])
+    return np.vstack([field.crowd.consensus[field.condition].component_r, with_people])
 
 
 def _pooled_r(grid: Grid, estimates: Floats, reference: Floats) -> Floats:

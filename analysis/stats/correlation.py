@@ -60,3 +60,8 @@ class RunningCovariance:
 def ceiling(agreement: float) -> float:
     """What a noiseless copy of the human pattern would score against a half: √(half against half)."""
     return float(np.sqrt(agreement)) if agreement > 0 else np.nan
+
+
+def spearman_brown(r: float, times: Floats) -> Floats:
+    """The reliability of `times` as many raters. It means nothing unless r is above 0."""
+    return times * r / (1 + (times - 1) * r) if r > 0 else times * np.nan

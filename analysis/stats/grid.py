@@ -34,7 +34,7 @@ class Regression:
 
     def __init__(self, *covariates: Floats) -> None:
         self.design = np.concatenate(covariates, axis=1)
-        self._solver = np.linalg.pinv(self.design, rtol=1e-12)
+        self._solver = np.linalg.pinv(self.design, rtol=1e-12).astype(np.float64)
 
     def coefficients(self, values: Floats) -> Floats:
         """Shaped (images, estimates, covariates)."""
@@ -42,6 +42,11 @@ class Regression:
 
     def residual(self, values: Floats) -> Floats:
         return values - self.coefficients(values) @ self.design
+
+    @property
+    def leverage(self) -> Floats:
+        """How much each point pulls its own fitted value, (images, 1, points)."""
+        return dot(self.design.swapaxes(1, 2), self._solver)[:, None]
 
 
 @dataclass(frozen=True)

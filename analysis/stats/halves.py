@@ -1,13 +1,11 @@
 """Random splits of the people into halves, and how well the halves agree."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from howfar.analysis.stats.components import COEFFICIENTS, coefficients
-from howfar.analysis.stats.correlation import RunningCovariance, partial_r, unit_residual
+from howfar.analysis.stats.correlation import unit
 from howfar.analysis.stats.grid import Flags, Floats, Grid, Indices, divide, dot, mean_defined
 
 
@@ -43,59 +41,54 @@ def pair(halves: Floats) -> tuple[Floats, Floats]:
     return halves[:, :splits], halves[:, splits:]
 
 
-def pattern_and_agreement(grid: Grid, halves: Floats) -> tuple[Floats, Floats]:
-    """The halves' mean unit residual (images, 1, points), and their mean partial r with each other (images,).
+class Pattern(NamedTuple):
+    """What similarity is measured against."""
 
-    A model's mean partial r with the halves is its own unit residual dotted with the first of these.
-    """
-    first, second = pair(unit_residual(grid.linear, halves))
-    r = dot(first, second)
-    defined = np.isfinite(r)[..., None]
-    pattern = divide(np.where(defined, first + second, 0).sum(1, keepdims=True), 2 * defined.sum(1, keepdims=True))
-    return pattern, mean_defined(r, axis=1)
-
-
-@dataclass(frozen=True)
-class Consensus:
-    """What the halves have in common, in one condition."""
-
-    pattern: Floats
+    unit: Floats
+    """The halves' mean unit residual, (images, 1, points). Its dot product with a model's is their mean partial r."""
     agreement: Floats
-    """Per image."""
-    curved: float
-    pooled: float
-    component_r: Floats
+    """The halves' mean partial r with each other, (images, 1)."""
+    splits: Floats
+    """How many splits those rest on, (images, 1)."""
 
 
-class ConsensusTally:
-    """Gathers a `Consensus` from the halves of one image after another."""
+class SharedError(NamedTuple):
+    """The halves' errors in metres, averaged over splits."""
 
-    def __init__(self, splits: int) -> None:
-        self._patterns: list[Floats] = []
-        self._agreement: list[Floats] = []
-        self._curved: list[Floats] = []
-        self._residual_r: list[Floats] = []
-        self._pooled = RunningCovariance((splits,), 3)
-        self._coefficients = RunningCovariance((splits, len(COEFFICIENTS)), 2)
+    residual: Floats
+    covariance: Floats
+    """Of one half's residual with the other's, summed over points: (images, 1)."""
+    slope: Floats
+    """On the truth, (images, 1)."""
 
-    def add(self, image: Grid, halves: Floats) -> None:
-        pattern, agreement = pattern_and_agreement(image, halves)
-        self._patterns.append(pattern)
-        self._agreement.append(agreement)
-        first, second = pair(halves)
-        self._curved.append(mean_defined(partial_r(image.curved, first, second), axis=1))
-        together = np.stack(np.broadcast_arrays(image.truth[0], first[0], second[0]), axis=1)
-        self._pooled.add(together[..., : int(image.sizes[0, 0])])
-        if image.spatial:
-            self._residual_r.append(mean_defined(partial_r(image.spatial, first, second), axis=1))
-            self._coefficients.add(np.stack(pair(coefficients(image.spatial, halves)), axis=-1)[0, ..., None])
 
-    def result(self) -> Consensus:
-        residual_r = mean_defined(np.concatenate(self._residual_r or [np.empty(0)]))
-        return Consensus(
-            pattern=np.concatenate(self._patterns),
-            agreement=np.concatenate(self._agreement),
-            curved=float(mean_defined(np.concatenate(self._curved))),
-            pooled=float(mean_defined(self._pooled.partial_r())),
-            component_r=np.append(mean_defined(self._coefficients.partial_r()), residual_r),
-        )
+def pattern_of(units: Floats) -> Pattern:
+    """From the halves' unit residuals."""
+    return Pattern(*_over_splits(units), np.isfinite(sum(pair(units[..., 0]))).sum(1, keepdims=True))
+
+
+def summarise(grid: Grid, halves: Floats) -> tuple[Pattern, Pattern, SharedError]:
+    """The pattern as answered, the pattern once aligned, and the shared error.
+
+    Aligning only scales a residual, so it changes a unit residual only where it reverses the half.
+    """
+    fitted = grid.linear.coefficients(halves)
+    residual, slope = halves - fitted @ grid.linear.design, fitted[..., 1:]
+    units = unit(residual, halves)
+    absolute = pattern_of(units)
+    aligned = pattern_of(units * np.where(slope == 0, np.nan, np.sign(slope))) if (slope <= 0).any() else absolute
+    return absolute, aligned, SharedError(*_over_splits(residual), _over_splits(slope)[0][..., 0])
+
+
+def means_by_group_size(answers: Floats) -> Floats:
+    """(..., raters, points): row k is the mean of each point's first k + 1 answers, or NaN if it has fewer."""
+    judged_first = np.take_along_axis(answers, np.argsort(np.isnan(answers), axis=-2, kind="stable"), axis=-2)
+    return divide(judged_first.cumsum(-2), np.arange(1.0, answers.shape[-2] + 1)[:, None])
+
+
+def _over_splits(halves: Floats) -> tuple[Floats, Floats]:
+    """The mean half, and the mean dot product of a split's halves, over the splits where both are defined."""
+    products = dot(*pair(halves))
+    defined = np.isfinite(products)
+    weights = divide(np.tile(defined, 2), 2 * defined.sum(1, keepdims=True))[:, None]
+    return weights @ (halves if defined.all() else np.nan_to_num(halves)), mean_defined(products, axis=1)[:, None]

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from howfar.analysis.stats.correlation import unit_residual
 from howfar.analysis.stats.grid import Floats, Grid, Indices, divide, dot, mean_defined
-from howfar.analysis.stats.halves import pair, pattern_and_agreement
+from howfar.analysis.stats.halves import pair, pattern_of
 
 RESAMPLES = 2000
-POINT_RESAMPLES = 1000
+POINT_RESAMPLES = 500
 POINT_RESAMPLE_SPLITS = 25
 
 
@@ -37,10 +37,22 @@ class Resampled:
         """Half the width of the 95% interval: t(n − 1) standard errors."""
         return stdtrit(np.maximum(self.units - 1, 1), 0.975) * self.standard_error
 
+    @property
+    def p(self) -> Floats:
+        """Two-sided, against 0. It is under 0.05 exactly when the interval excludes 0."""
+        error = np.maximum(self.standard_error, 1e-12)  # two copies of one model differ by 0, with p = 1
+        tail: Floats = stdtr(np.maximum(self.units - 1, 1), -np.abs(self.value) / error)
+        return 2 * tail
+
+    def difference(self, first: Indices, second: Indices) -> "Resampled":
+        """Paired, because both estimates were computed on the same resamples."""
+        units = np.minimum(self.units[first], self.units[second])
+        return Resampled(self.value[first] - self.value[second], self.draws[:, first] - self.draws[:, second], units)
+
 
 @dataclass(frozen=True)
 class ClusterBootstrap:
-    """Resamples whole clusters of images. A cluster is a scene, or a single image."""
+    """Resamples whole clusters: of images, a scene or a single image; of models, a family."""
 
     cluster: Indices
     weights: Floats
@@ -49,20 +61,23 @@ class ClusterBootstrap:
     @classmethod
     def draw(cls, cluster: Indices, rng: np.random.Generator) -> Self:
         clusters = int(cluster.max()) + 1
-        weights = [np.bincount(rng.integers(clusters, size=clusters), minlength=clusters) for _ in range(RESAMPLES)]
-        return cls(cluster, np.array(weights, dtype=np.float64))
-
-    def totals(self, per_image: Floats) -> Floats:
-        """(clusters, estimates), counting undefined values as 0."""
-        totals = np.zeros((self.weights.shape[1], per_image.shape[1]))
-        np.add.at(totals, self.cluster, np.nan_to_num(per_image))
-        return totals
+        weights = rng.multinomial(clusters, np.full(clusters, 1 / clusters), RESAMPLES)
+        return cls(cluster, weights.astype(np.float64))
 
     def mean(self, per_image: Floats) -> Resampled:
         """The plain mean over the images where a value is defined."""
-        sums, counts = self.totals(per_image), self.totals(np.isfinite(per_image).astype(np.float64))
-        draws = divide(self.weights @ sums, self.weights @ counts)
-        return Resampled(mean_defined(per_image), draws, (counts > 0).sum(0).astype(np.float64))
+        return self.ratio(per_image, np.where(np.isfinite(per_image), 1.0, np.nan))
+
+    def ratio(self, numerators: Floats, denominators: Floats) -> Resampled:
+        """One sum over images divided by another. Both are (images, estimates), and undefined in the same places."""
+        above, below, defined = map(self._totals, (numerators, denominators, np.isfinite(numerators) * 1.0))
+        draws = divide(self.weights @ above, self.weights @ below)
+        return Resampled(divide(above.sum(0), below.sum(0)), draws, (defined > 0).sum(0).astype(np.float64))
+
+    def _totals(self, per_image: Floats) -> Floats:
+        totals = np.zeros((self.weights.shape[1], per_image.shape[1]))
+        np.add.at(totals, self.cluster, np.nan_to_num(per_image))
+        return totals
 
 
 def resample_points(grid: Grid, halves: Floats, estimates: Floats, rng: np.random.Generator) -> Floats:
@@ -78,6 +93,6 @@ def resample_points(grid: Grid, halves: Floats, estimates: Floats, rng: np.rando
     for _ in range(POINT_RESAMPLES):
         drawn = rng.integers(points, size=points)
         resampled = Grid(grid.truth[..., drawn])
-        pattern, agreement = pattern_and_agreement(resampled, few_halves[..., drawn])
+        pattern, agreement, _ = pattern_of(unit_residual(resampled.linear, few_halves[..., drawn]))
         draws.append(np.append(agreement, dot(unit_residual(resampled.linear, estimates[..., drawn]), pattern)))
     return np.array(draws)

@@ -47,5 +47,6 @@ for command in (
     importing.predict,
     analysing.screen,
     analysing.score,
+    analysing.compare,
 ):
     main.add_command(command)

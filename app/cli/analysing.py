@@ -1,11 +1,11 @@
-"""Analysing a study: screen and score."""
+"""Analysing studies: screen, score and compare."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from howfar.app.cli.common import command_line, conclude, echo_table, study_argument
+from howfar.app.cli.common import PATH, command_line, conclude, echo_table, open_study, study_argument
 
 if TYPE_CHECKING:
     from howfar.analysis.study import Study
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def screen(study: "Study") -> None:
     """Decide whose answers count, and build the human reference."""
     from howfar.analysis.report.sentences import about_people
-    from howfar.analysis.scoring.results import screen_study
+    from howfar.analysis.scoring.people import screen_study
     from howfar.app.collection import all_answers
 
     people = screen_study(study, all_answers(study))
@@ -33,9 +33,28 @@ def score(study: "Study", no_report: bool) -> None:
     conclude(written, command_line("score", study.folder) + ", for the report" if no_report else f"open {written[-1]}")
 
 
+@click.command()
+@click.argument("first", metavar="STUDY", type=PATH, callback=open_study)
+@click.argument("second", metavar="STUDY", type=PATH, callback=open_study)
+@click.option("--output", type=PATH, metavar="DIR", help="[default: results/compare-SECOND in the first study]")
+def compare(first: "Study", second: "Study", output: Path | None) -> None:
+    """Set two studies side by side, over the models that are in both. Each is scored afresh."""
+    from howfar.analysis.report.comparison import findings, write_comparison
+    from howfar.analysis.scoring import comparison
+    from howfar.analysis.scoring.results import score_study
+    from howfar.app.collection import all_answers
+
+    compared = comparison.compare(*(score_study(study, all_answers(study)) for study in (first, second)))
+    click.echo("\n".join(findings(compared)) + "\n")
+    folder = output or first.results_folder / f"compare-{second.folder.resolve().name}"
+    written = compared.save(folder) + write_comparison(compared, folder)
+    conclude(written, f"open {written[-1]}")
+
+
 def score_and_report(study: "Study", report: bool) -> list[Path]:
     """Print the ranking, and return the files written. The report, if any, comes last."""
     from howfar.analysis.report import remove_report
+    from howfar.analysis.report.findings import about_ceiling, about_tradeoff
     from howfar.analysis.report.sentences import about_people, interval, label, number
     from howfar.analysis.scoring.results import score_study
     from howfar.app.collection import all_answers
@@ -54,9 +73,7 @@ def score_and_report(study: "Study", report: bool) -> list[Path]:
             for _, row in results.ranking("aligned").iterrows()
         ),
     )
-    click.echo(
-        f"The ceiling, which a noiseless copy of people would reach: {number(results.fields['aligned'].ceiling)}\n"
-    )
+    click.echo(f"\n{about_ceiling(results)}\n{about_tradeoff(results)}\n")
     for refusal in results.refused:
         click.echo(f"Left out: {refusal}", err=True)
     remove_report(study)  # it would no longer match the tables

@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -61,8 +62,11 @@ def command_line(*words: object) -> str:
 
 
 def conclude(written: Iterable[Path], *next_steps: str) -> None:
-    for path in written:
-        click.echo(f"Wrote {path}")
+    for folder, paths in groupby(written, lambda path: path.parent):
+        *others, last = paths
+        click.echo(
+            f"Wrote, in {folder}: {', '.join(path.name for path in (*others, last))}" if others else f"Wrote {last}"
+        )
     click.echo("Next: " + "\n  or: ".join(next_steps))
 
 

@@ -29,6 +29,7 @@ column_option = click.option(
     metavar="OURS=THEIRS",
     help="A column's name in your table.",
 )
+family_option = click.option("--family", help="Models of one family are not counted as independent evidence.")
 simulated_option = click.option("--simulated", is_flag=True, help="Mark them as simulated wherever they appear.")
 
 
@@ -77,6 +78,7 @@ def responses(study: "Study", file: Path, renamed: dict[str, str], simulated: bo
 @click.option(
     "--covers", metavar="frame|T:B,L:R", help="What a map of another size shows: all, or these rows and columns."
 )
+@family_option
 @column_option
 @simulated_option
 def predictions(
@@ -86,6 +88,7 @@ def predictions(
     kind: "Kind | None",
     depth_scale: float | None,
     covers: str | None,
+    family: str | None,
     renamed: dict[str, str],
     simulated: bool,
 ) -> None:
@@ -93,7 +96,7 @@ def predictions(
     from howfar.analysis.models.importing import Options, read_predictions
     from howfar.analysis.scoring.estimates import check_prediction
 
-    found = read_predictions(study, path, Options(model, kind, depth_scale, covers, simulated), renamed)
+    found = read_predictions(study, path, Options(model, kind, depth_scale, covers, simulated, family), renamed)
     for prediction in found:
         check_prediction(study, prediction)
     conclude([_keep(study, prediction) for prediction in found], command_line("score", study.folder))
@@ -104,8 +107,16 @@ def predictions(
 @click.argument("models", metavar="MODEL...", nargs=-1, required=True)
 @click.option("--kind", type=KIND, help="What the model predicts, where its configuration does not say.")
 @click.option("--name", help="Its name in the results. [default: its id, or its folder's name]")
+@family_option
 @click.option("--device", help="cpu, cuda, cuda:1 or mps. [default: the best there is]")
-def predict(study: "Study", models: tuple[str, ...], kind: "Kind | None", name: str | None, device: str | None) -> None:
+def predict(
+    study: "Study",
+    models: tuple[str, ...],
+    kind: "Kind | None",
+    name: str | None,
+    family: str | None,
+    device: str | None,
+) -> None:
     """Run depth checkpoints, each a Hugging Face id or a local folder."""
     from howfar.analysis.models import runner
     from howfar.analysis.scoring.estimates import check_prediction
@@ -114,7 +125,7 @@ def predict(study: "Study", models: tuple[str, ...], kind: "Kind | None", name: 
     if len(set(names)) < len(names):
         raise UserError("Two of these models would have the same name. Run them one at a time, each with a --name.")
     for source, own_name in zip(models, names, strict=True):
-        prediction = runner.predict(study.stimuli, source, own_name, kind=kind, device=device)
+        prediction = runner.predict(study.stimuli, source, own_name, kind=kind, family=family, device=device)
         click.echo(f"Wrote {_keep(study, prediction)}")
         try:
             check_prediction(study, prediction)

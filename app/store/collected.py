@@ -26,7 +26,7 @@ def stored_answers(connection: Connection, kind: VisitKind) -> Answers:
     names = {number: participant_name(kind, number) for number in finished["participant"].unique()}
     finished = finished.assign(participant=finished["participant"].map(names))
     finished = finished.astype({"participant": "str", "image": "str", "point": "str", "distance_m": "float64"})
-    return Answers(finished, len(rows) - len(finished), simulated=kind == "simulated")
+    return Answers(finished, len(rows) - len(finished), simulated=kind == "simulated", collected_here=True)
 
 
 def completion_codes(connection: Connection) -> list[dict[str, Any]]:

@@ -173,7 +173,7 @@ def test_intervals_are_t_intervals_over_images_or_scenes(tmp_path, scenes, unit)
     pattern = points["truth_m"] * rng.lognormal(0, 0.15, len(points))
     results = score(tmp_path, points, random_answers(rng, points, pattern), {})
     crowd = results.fields["aligned"].crowd
-    values = crowd.consensus["aligned"].agreement
+    values = crowd.summary.patterns["aligned"].agreement[:, 0]
     values = values.reshape(-1, scenes).mean(0) if unit == "scene" else values
     expected = stats.ttest_1samp(values, 0).confidence_interval()
     human = row(results, "human")

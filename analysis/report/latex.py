@@ -1,0 +1,33 @@
+"""The ranking as a LaTeX table."""
+
+from howfar.analysis.report.sentences import label, number, who
+from howfar.analysis.scoring.results import Results
+
+ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
+)
+
+
+def ranking_table(results: Results) -> str:
+    def cell(value: float, decimals: int = 3) -> str:
+        return "--" if (text := number(value, decimals)) == "–" else f"${text}$"
+
+    lines = [
+        r"% Needs \usepackage{booktabs,longtable}.",
+        r"\begin{longtable}{lrcrrr}",
+        rf"\caption{{Similarity to {who(results.people)} and accuracy, after alignment. "
+        rf"The ceiling is {cell(results.aligned.ceiling)}.}} \\",
+        r"\toprule",
+        r"Estimator & Similarity & 95\% interval & RMSE (m) & AbsRel & $\delta_1$ \\",
+    ]
+    for index, (_, rows) in enumerate(results.ranking("aligned").groupby("role", sort=False)):
+        lines.append(r"\midrule" + (r"\endhead" if index == 0 else ""))
+        for _, row in rows.iterrows():
+            between = f"[{cell(row['similarity_low'], 2)}, {cell(row['similarity_high'], 2)}]"
+            accuracy = [cell(row[name]) for name in ("rmse_m", "abs_rel", "delta1")]
+            lines.append(
+                " & ".join([label(row).translate(ESCAPES), cell(row["similarity"]), between, *accuracy]) + r" \\"
+            )
+    return "\n".join([*lines, r"\bottomrule", r"\end{longtable}", ""])

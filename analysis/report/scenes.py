@@ -1,0 +1,74 @@
+"""What the report's scene viewer needs, within a budget of bytes."""
+
+import base64
+import io
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from howfar.analysis.datasets.images import read_picture
+from howfar.analysis.progress import progress
+from howfar.analysis.report.sentences import label
+from howfar.analysis.scoring.results import Results
+from howfar.analysis.stats.grid import dot
+
+MAX_SCENES = 1000
+MAX_WIDTH_PX, MIN_WIDTH_PX = 1024, 64
+MIN_PICTURE_BYTES = 2000
+QUALITY = 45
+
+
+def scene_data(results: Results, budget: int) -> dict[str, Any] | None:
+    """None where the points' positions are unknown. A larger study shows an even sample of its images."""
+    field, stimuli = results.aligned, results.people.study.stimuli
+    if field.grid.spatial is None or field.crowd.arrangement.pooled:
+        return None
+    points = field.crowd.arrangement.points
+    images = list(points.groupby("image", sort=False).indices.items())
+    shown = np.unique(np.linspace(0, len(images) - 1, MAX_SCENES).round().astype(int))
+    rows = np.concatenate([images[index][1] for index in shown])
+    errors = field.crowd.arrangement.per_point(field.values)[rows] / points["truth_m"].to_numpy()[rows, None] - 1
+    similarity = dot(field.unit_residuals[shown], field.unit_residuals[shown, :1])
+    data: dict[str, Any] = {
+        "estimators": [label(row) for _, row in results.in_field_order("aligned").iterrows()],
+        "ranked": [field.names.tolist().index(name) for name in results.ranking("aligned")["model"][1:]],
+        "errors": _thousandths(errors),
+        "similarity": _thousandths(similarity),
+        "scenes": [],
+    }
+    for index in shown:
+        name, at = images[index][0], points.iloc[images[index][1]]
+        size = {"width": at["width"].iloc[0], "height": at["height"].iloc[0]}
+        data["scenes"].append({"name": name, **size, "points": at[["x", "y", "truth_m"]].round(2).to_numpy().tolist()})
+
+    each = max(MIN_PICTURE_BYTES, (budget - len(str(data))) * 3 // 4 // len(shown))
+    known = [scene for scene in data["scenes"] if scene["name"] in stimuli.manifest.pictures]
+    known = [scene for scene in known if stimuli.picture_path(scene["name"]).is_file()]
+    with ThreadPoolExecutor(4) as pool:
+        pictures = pool.map(partial(_thumbnail, budget=each), (stimuli.picture_path(scene["name"]) for scene in known))
+        for scene, picture in zip(known, progress(pictures, "Shrinking photographs", len(known)), strict=True):
+            scene["picture"] = "data:image/webp;base64," + base64.b64encode(picture).decode()
+    return data
+
+
+def _thousandths(values: np.ndarray) -> str:
+    """Little-endian 16-bit integers in base64. The lowest stands for undefined."""
+    whole = np.nan_to_num(np.clip(np.round(1000 * values), -32767, 32767), nan=-32768).astype("<i2")
+    return base64.b64encode(whole.tobytes()).decode()
+
+
+def _thumbnail(path: Path, budget: int) -> bytes:
+    picture = read_picture(path)
+    width = min(picture.width, MAX_WIDTH_PX, round((8 * budget * picture.width / picture.height) ** 0.5))
+    while True:
+        size = (max(1, width), max(1, round(width * picture.height / picture.width)))
+        picture.resize(size, Image.Resampling.LANCZOS).save(
+            buffer := io.BytesIO(), "WEBP", quality=QUALITY, icc_profile=b""
+        )
+        if buffer.tell() <= budget or width <= MIN_WIDTH_PX:
+            return buffer.getvalue()
+        width = int(0.97 * width * (budget / buffer.tell()) ** 0.55)

@@ -1,0 +1,69 @@
+"""Checks on whether an accurate model's low similarity is only an artefact of its small residual."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.scoring.field import Field
+from howfar.analysis.scoring.tradeoff import Tradeoff
+from howfar.analysis.seeds import generator
+from howfar.analysis.stats import noise
+from howfar.analysis.stats.curves import MIN_PER_LINE
+from howfar.analysis.stats.grid import Floats, Indices, mean_defined
+
+MATCHING_SPLITS = 25
+
+
+def artefact_columns(field: Field) -> dict[str, Floats]:
+    """Columns for scores.csv. People have no amplitude or matched r: they are what those are measured against."""
+    crowd, grid = field.crowd, field.grid
+    terms = noise.amplitude_terms(grid, field.unshrunk[:, 1:], crowd.summary.shared_error, field.condition == "aligned")
+    amplitude = crowd.bootstrap.ratio(*terms)
+
+    residuals = np.where(np.isfinite(field.unit_residuals[:, 1:]), grid.linear.residual(field.others), np.nan)
+    halves = grid.linear.residual(crowd.halves(field.condition, MATCHING_SPLITS))
+    control = noise.shuffled(grid, residuals, generator(crowd.seed, "shuffle"))
+    for_others = {
+        "shared_amplitude": amplitude.value,
+        "shared_amplitude_low": amplitude.value - amplitude.margin,
+        "shared_amplitude_high": amplitude.value + amplitude.margin,
+        "variance_matched": mean_defined(noise.variance_matched_r(residuals, halves)),
+        "variance_matched_shuffled": mean_defined(noise.variance_matched_r(control, halves)),
+    }
+    columns = {name: np.append(np.nan, values) for name, values in for_others.items()}
+    return columns | {"residual_size": noise.residual_size(grid, field.unshrunk)}
+
+
+@dataclass(frozen=True)
+class NoiseFloor:
+    models: Indices
+    """The places of the models on the accurate side."""
+    x: Floats
+    curve: noise.FloorCurve
+    stopped_at_ceiling: bool
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame({"floor": self.curve.floors, "accurate_slope": self.curve.slopes})
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "models": len(self.models),
+            "slope_uncorrected": self.curve.slopes[0],
+            "flattening_floor": self.curve.flattening_floor,
+            "largest_floor": self.curve.floors[-1],
+            "limited_by": "the ceiling" if self.stopped_at_ceiling else "the smallest residual",
+        }
+
+
+def noise_floor(field: Field, tradeoff: Tradeoff) -> NoiseFloor | None:
+    """The accurate side ends at the two-lines break or, with too few models for one, at people's RMSE."""
+    residuals = noise.residual_size(field.grid, field.unshrunk)[tradeoff.models]
+    side = (tradeoff.x <= (tradeoff.reversal.lines.break_at if tradeoff.reversal else tradeoff.human_x)) & (
+        residuals > 0
+    )
+    if len(np.unique(tradeoff.x[side].round(9))) < MIN_PER_LINE:
+        return None
+    curve = noise.floor_curve(tradeoff.x[side], tradeoff.y[side], residuals[side], field.ceiling)
+    return NoiseFloor(tradeoff.models[side], tradeoff.x[side], curve, len(curve.floors) < noise.FLOOR_STEPS)

@@ -1,0 +1,59 @@
+"""The error space: how alike all estimators' aligned errors are, people's included."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.scoring.field import Field
+from howfar.analysis.stats.error_space import Embedding, correlation_matrix, embed
+from howfar.analysis.stats.grid import Floats, Indices, dot, mean_defined
+
+MIN_ESTIMATORS = 3
+
+
+@dataclass(frozen=True)
+class ErrorSpace:
+    members: Indices
+    """The places in the field of the estimators that have an error pattern."""
+    matrix: pd.DataFrame
+    embedding: Embedding
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        names, (across, up) = self.matrix.index, self.embedding.places.T
+        pairs = pd.MultiIndex.from_product([names, names], names=["model", "other"]).to_frame(index=False)
+        return {
+            "error_space": pd.DataFrame({"model": names, "x": across, "y": up, "cluster": self.embedding.clusters}),
+            "error_correlations": pairs.assign(partial_r=self.matrix.to_numpy().ravel()),
+        }
+
+
+def error_space(field: Field) -> ErrorSpace | None:
+    members = np.flatnonzero(np.isfinite(field.unit_residuals).any((0, 2)))
+    if len(members) < MIN_ESTIMATORS:
+        return None
+    r, names = correlation_matrix(field.unit_residuals[:, members]), field.names[members]
+    return ErrorSpace(members, pd.DataFrame(r, index=names, columns=names), embed(r))
+
+
+def accurate_third(field: Field) -> dict[str, Any] | None:
+    """Do the most accurate third agree more with each other than with people? Pairs within a family do not count."""
+    third = field.models[np.argsort(field.comparable_rmse[field.models])][: len(field.models) // 3]
+    family = field.families(third)
+    unrelated = family[:, None] != family
+    if not unrelated.any():
+        return None
+    units = field.unit_residuals[:, third]
+    among: Floats = mean_defined((units @ units.swapaxes(1, 2))[:, unrelated], axis=1)
+    with_people = mean_defined(dot(units, field.unit_residuals[:, :1]), axis=1)
+    both = field.crowd.bootstrap.mean(np.column_stack([among, with_people]))
+    gap = both.difference(np.array([0]), np.array([1]))
+    return {
+        "models": field.names[third].tolist(),
+        "with_each_other": both.value[0],
+        "with_people": both.value[1],
+        "difference_low": (gap.value - gap.margin)[0],
+        "difference_high": (gap.value + gap.margin)[0],
+        "p": gap.p[0],
+    }

@@ -1,0 +1,124 @@
+"""Accuracy against similarity: do the most accurate models turn away from people?"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.scoring.field import Field
+from howfar.analysis.seeds import generator
+from howfar.analysis.stats import curves
+from howfar.analysis.stats.components import COMPONENTS
+from howfar.analysis.stats.curves import Segmented, Tested
+from howfar.analysis.stats.grid import Floats, Indices
+from howfar.analysis.stats.intervals import ClusterBootstrap
+from howfar.analysis.stats.multiplicity import q_values, stars
+from howfar.analysis.stats.reversal import ALPHA, MIN_FAMILIES, MIN_MODELS, Reversal, is_enough, reversal
+
+MEASURES = ("similarity", *(f"{name}_r" for name in COMPONENTS))
+
+
+@dataclass(frozen=True)
+class Tradeoff:
+    """One measure of likeness, y, against x = log RMSE, over the models of one condition."""
+
+    condition: str
+    measure: str
+    models: Indices
+    """Places in the field."""
+    family: Indices
+    x: Floats
+    y: Floats
+    human_x: float
+    reversal: Reversal | None = None
+    """None, like the fits below, where there are too few models or families."""
+    quadratic: tuple[Floats, Tested] | None = None
+    segmented: Segmented | None = None
+    knot_interval: tuple[float, float] = (np.nan, np.nan)
+
+    @property
+    def inverse_u(self) -> bool | None:
+        return self.reversal.inverse_u if self.reversal else None
+
+    @property
+    def reason(self) -> str:
+        """Why `inverse_u` is what it is."""
+        if self.reversal is None:
+            return (
+                f"too few models to say: the test needs {MIN_MODELS} different models from {MIN_FAMILIES} families, "
+                f"and has {len(np.unique(self.x.round(9)))} from {len(np.unique(self.family))}"
+            )
+        lines = self.reversal.lines
+        if self.reversal.inverse_u:
+            return "both slopes are significant, and hold when model families are resampled"
+        if lines.rises_then_falls:
+            return "both slopes are significant, but they do not hold when model families are resampled"
+        if lines.left.estimate > 0 and lines.left.p < ALPHA:
+            return "similarity falls among the most accurate models, but not reliably among the least accurate"
+        return "similarity does not fall reliably among the most accurate models"
+
+    def tests(self) -> list[dict[str, Any]]:
+        sides = {"accurate": self.x <= self.human_x, "inaccurate": self.x > self.human_x}
+        rows = [
+            {"test": "r_split_at_human", "side": side, "models": int(at.sum()), "break_rmse_m": np.exp(self.human_x)}
+            | curves.correlation(self.x[at], self.y[at])._asdict()
+            for side, at in sides.items()
+        ]
+        if self.reversal and self.quadratic:
+            lines = self.reversal.lines
+            rows.append({"test": "quadratic_term", "side": "both", "models": len(self.x)} | self.quadratic[1]._asdict())
+            for side, at, slope, (low, high) in (
+                ("accurate", self.x <= lines.break_at, lines.left, self.reversal.left_interval),
+                ("inaccurate", self.x >= lines.break_at, lines.right, self.reversal.right_interval),
+            ):
+                about = {"test": "two_lines_slope", "side": side, "models": int(at.sum())}
+                about |= {"break_rmse_m": np.exp(lines.break_at), "families_low": low, "families_high": high}
+                rows.append(about | slope._asdict())
+        return [{"condition": self.condition, "measure": self.measure} | row for row in rows]
+
+    def summary(self) -> dict[str, Any]:
+        fit, (low, high) = self.segmented, np.exp(self.knot_interval)
+        return {
+            "condition": self.condition,
+            "measure": self.measure,
+            "inverse_u": self.inverse_u,
+            "models": len(self.x),
+            "families": len(np.unique(self.family)),
+            "human_rmse_m": np.exp(self.human_x),
+            "two_lines_break_rmse_m": self.reversal and np.exp(self.reversal.lines.break_at),
+            "quadratic_coefficients": self.quadratic and list(self.quadratic[0]),
+            "segmented": fit
+            and {
+                "break_rmse_m": np.exp(fit.knot[0]),
+                "break_low_m": low,
+                "break_high_m": high,
+                "accurate_slope": fit.left_slope[0],
+                "inaccurate_slope": fit.right_slope[0],
+            },
+        }
+
+
+def judge(field: Field, measure: str, values: Floats, *, with_fits: bool = True) -> Tradeoff:
+    """`values` has one for every estimator of the field. Only models count."""
+    models = field.models[np.isfinite(values[field.models])]
+    log_rmse = np.log(np.maximum(field.comparable_rmse, 1e-12))
+    x, y, family = log_rmse[models], values[models], field.families(models)
+    known = (field.condition, measure, models, family, x, y, float(log_rmse[0]))
+    # Copies of one model under several names add no evidence.
+    if not is_enough(family[np.unique(x.round(9), return_index=True)[1]]):
+        return Tradeoff(*known)
+    families = ClusterBootstrap.draw(family, generator(field.crowd.seed, "families"))
+    if not with_fits:
+        return Tradeoff(*known, reversal(x, y, families))
+    fits = curves.quadratic(x, y), curves.segmented(x, y, np.ones((1, len(x)))), curves.knot_interval(x, y, families)
+    return Tradeoff(*known, reversal(x, y, families), *fits)
+
+
+def tradeoff_table(tradeoffs: list[Tradeoff]) -> pd.DataFrame:
+    """Every test, corrected together."""
+    columns = ["condition", "measure", "test", "side", "models", "break_rmse_m", *Tested._fields]
+    table = pd.DataFrame([row for tradeoff in tradeoffs for row in tradeoff.tests()])
+    q = q_values(table["p"].to_numpy())
+    intervals = table.reindex(columns=["families_low", "families_high"])
+    return table[columns].assign(q=q, stars=list(map(stars, q))).join(intervals)

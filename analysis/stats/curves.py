@@ -1,0 +1,132 @@
+"""Lines and curves through one point per model."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, stdtr, stdtrit
+
+from howfar.analysis.stats.correlation import pearson_r
+from howfar.analysis.stats.grid import Floats, divide
+from howfar.analysis.stats.intervals import ClusterBootstrap
+
+MIN_PER_LINE = 3
+
+
+class Tested(NamedTuple):
+    """An estimate, its t or z, and the two-sided p. All are NaN where there are too few points."""
+
+    estimate: float = np.nan
+    statistic: float = np.nan
+    p: float = np.nan
+
+
+def t_test(estimate: float, error: float, freedom: float) -> Tested:
+    """With infinite degrees of freedom, a z test."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        statistic = np.divide(estimate, error)
+    tail = ndtr(-abs(statistic)) if np.isinf(freedom) else stdtr(freedom, -abs(statistic))
+    return Tested(float(estimate), float(statistic), float(2 * tail))
+
+
+def correlation(x: Floats, y: Floats) -> Tested:
+    if len(x) < MIN_PER_LINE:
+        return Tested()
+    r = float(pearson_r(x, y))
+    return t_test(r, np.sqrt(max(1 - r**2, 0) / (len(x) - 2)), len(x) - 2)
+
+
+def quadratic(x: Floats, y: Floats) -> tuple[Floats, Tested]:
+    """The polynomial's coefficients, highest first, and the test of its x² term."""
+    coefficients, covariance = np.polyfit(x, y, 2, cov=True)
+    return coefficients, t_test(coefficients[0], np.sqrt(covariance[0, 0]), len(x) - 3)
+
+
+def robust_slope(x: Floats, y: Floats) -> Tested:
+    """Least squares with an HC3 error (MacKinnon and White, 1985) and a normal p."""
+    if len(np.unique(x)) < MIN_PER_LINE:
+        return Tested()
+    centred = x - x.mean()
+    influence = centred / (centred @ centred)
+    slope = float(influence @ y)
+    residual, leverage = y - y.mean() - slope * centred, 1 / len(x) + influence * centred
+    return t_test(slope, float(np.linalg.norm(influence * residual / (1 - leverage))), np.inf)
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Weighted least-squares lines, one for each row of weights."""
+
+    weight: Floats
+    centre: Floats
+    spread: Floats
+    level: Floats
+    slope: Floats
+    error: Floats
+    """The sum of squared residuals."""
+
+    @classmethod
+    def fit(cls, x: Floats, y: Floats, weights: Floats) -> "Lines":
+        return cls.from_sums(weights @ _powers(x, y))
+
+    @classmethod
+    def from_sums(cls, sums: Floats) -> "Lines":
+        weight, x, y, xx, xy, yy = np.moveaxis(sums, -1, 0)
+        centre, level = divide(x, weight), divide(y, weight)
+        spread = np.where(xx - centre * x > 1e-10 * xx, xx - centre * x, np.nan)
+        slope = (xy - centre * y) / spread
+        return cls(weight, centre, spread, level, slope, yy - level * y - slope**2 * spread)
+
+    def at(self, x: Floats | float) -> Floats:
+        return self.level + self.slope * (x - self.centre)
+
+    def leverage(self, x: Floats) -> Floats:
+        return divide(np.ones(1), self.weight) + (x - self.centre) ** 2 / self.spread
+
+
+class Segmented(NamedTuple):
+    """Two lines that meet at `knot`, where their height is `level`."""
+
+    knot: Floats
+    level: Floats
+    left_slope: Floats
+    right_slope: Floats
+
+
+def segmented(x: Floats, y: Floats, weights: Floats) -> Segmented:
+    """The least-squares broken line for each row of weights, exactly (Hudson, 1966).
+
+    Between two neighbouring x, the best knot is where the two free lines cross, or else at one of those x.
+    Making the lines meet at a knot costs gap² / (the sum of their leverages there).
+    """
+    order = np.argsort(x)
+    x, y, weights = x[order], y[order], weights[:, order]
+    running = np.cumsum(weights[..., None] * _powers(x, y), axis=1)
+    left, right = Lines.from_sums(running[:, :-1]), Lines.from_sums(running[:, -1:] - running[:, :-1])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        crossing = (right.at(0) - left.at(0)) / (left.slope - right.slope)
+    knots = np.stack(np.broadcast_arrays(x[:-1], np.clip(crossing, x[:-1], x[1:]), x[1:]))
+    gap = left.at(knots) - right.at(knots)
+    pull = gap / (left.leverage(knots) + right.leverage(knots))
+    cost = np.nan_to_num(left.error + right.error + pull * gap, nan=np.inf)
+    fits = [
+        knots,
+        left.at(knots) - pull * left.leverage(knots),
+        left.slope - pull * (knots - left.centre) / left.spread,
+        right.slope + pull * (knots - right.centre) / right.spread,
+    ]
+    candidate, gap_index = np.divmod(cost.swapaxes(0, 1).reshape(len(weights), -1).argmin(1), len(x) - 1)
+    best = (candidate, np.arange(len(weights)), gap_index)
+    return Segmented(*(np.where(np.isfinite(cost[best]), fit[best], np.nan) for fit in fits))
+
+
+def knot_interval(x: Floats, y: Floats, families: ClusterBootstrap) -> tuple[float, float]:
+    """95%, over resampled families. The percentiles are widened for few families (Hesterberg, 2015)."""
+    count = families.weights.shape[1]
+    tail = ndtr(np.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.025))
+    low, high = np.nanquantile(segmented(x, y, families.weights[:, families.cluster]).knot, [tail, 1 - tail])
+    return float(low), float(high)
+
+
+def _powers(x: Floats, y: Floats) -> Floats:
+    return np.column_stack([np.ones(len(x)), x, y, x * x, x * y, y * y])

@@ -1,0 +1,1 @@
+"""Benchmarks. docs/speed.md has their figures."""
