@@ -103,7 +103,7 @@ def validate(document: tomlkit.TOMLDocument, source: str) -> Settings:
         name = ".".join(map(str, problem["loc"]))
         if problem["type"] == "extra_forbidden":
             raise UserError(f"{source}: {_unknown(name)}") from None
-        if name == "format":
+        if name == "format" and isinstance(problem["input"], int):
             raise UserError(f"{source} has a format that this howfar cannot read. Upgrade howfar.") from None
         cause = problem["msg"].removeprefix("Value error, ").replace("Input", "it")
         raise UserError(f"{source}: {name} is {problem['input']!r}, but {cause}.") from None

@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from howfar.analysis.files import read_versioned_json, sha256, write_json
-from howfar.analysis.messages import UserError
+from howfar.analysis.messages import UserError, some
 from howfar.analysis.settings import Distance
 from howfar.analysis.tables import read_own_csv, write_csv
 
@@ -44,8 +44,16 @@ class Stimuli:
     def read(cls, folder: Path) -> Self:
         manifest = Manifest.model_validate(read_versioned_json(folder / "manifest.json", FORMAT))
         points = read_own_csv(folder / "points.csv", [*POINT, "scene"], ["truth_m", *POSITION, *INTRINSICS])
-        if points.duplicated(POINT).any() or not (np.isfinite(points["truth_m"]) & (points["truth_m"] > 0)).all():
-            raise UserError(f"{folder / 'points.csv'} must list each point once, with a true distance above 0.")
+        truth = points.get("truth_m", pd.Series([np.nan]))
+        if points.empty or points.duplicated(POINT).any() or not (np.isfinite(truth) & (truth > 0)).all():
+            raise UserError(f"{folder / 'points.csv'} must list each point once, with a truth_m above 0.")
+        if manifest.pictures and (strays := sorted(set(points["image"]) - set(manifest.pictures))):
+            raise UserError(
+                f"{folder / 'points.csv'} names images that the study lacks: {some(strays)}. "
+                "Ids are text, so look for lost leading zeros. Restore them, or run `howfar prepare` again."
+            )
+        if manifest.pictures and not has_positions(points):
+            raise UserError(f"{folder / 'points.csv'} must give every point's {', '.join(POSITION)}.")
         return cls(folder, points, manifest)
 
     def write(self) -> None:

@@ -53,7 +53,7 @@ def read_table(
     renamed = renamed or {}
     if unknown := set(renamed) - {*required, *optional}:
         raise UserError(f"There is no column {some(unknown)} to map. Ours are {', '.join([*required, *optional])}.")
-    headings = {ours: _heading(renamed.get(ours, ours)) for ours in (*required, *optional)}
+    headings = {ours: heading(renamed.get(ours, ours)) for ours in (*required, *optional)}
     text = read_text(path)
     above, separator, header = _find_header(path, text, {headings[ours] for ours in (*required, *renamed)})
     if doubled := [name for name in headings.values() if header.count(name) > 1]:
@@ -94,7 +94,7 @@ def _replace_in_text(table: pd.DataFrame, pattern: str, replacement: str) -> pd.
     return table
 
 
-def _heading(name: str) -> str:
+def heading(name: str) -> str:
     """'Distance (m)', 'distance-m' and 'DISTANCE_M' are the same heading."""
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
 
@@ -102,7 +102,7 @@ def _heading(name: str) -> str:
 def _find_header(path: Path, text: str, wanted: set[str]) -> tuple[int, str, list[str]]:
     """The number of lines above the header, its separator and its headings."""
     candidates = [
-        (above, separator, [_heading(cell) for cell in line.split(separator)])
+        (above, separator, [heading(cell) for cell in line.split(separator)])
         for above, line in enumerate(islice(io.StringIO(text), MAX_LINES_ABOVE_HEADER + 1))
         for separator in SEPARATORS
     ]
@@ -115,7 +115,7 @@ def _find_header(path: Path, text: str, wanted: set[str]) -> tuple[int, str, lis
             "Rename the column, or map it with --column OURS=THEIRS."
         )
     line = next(islice(io.StringIO(text), above, None))
-    return above, separator, [_heading(cell) for cell in next(csv.reader([line], delimiter=separator))]
+    return above, separator, [heading(cell) for cell in next(csv.reader([line], delimiter=separator))]
 
 
 def _read_rows(
@@ -134,7 +134,7 @@ def _read_rows(
                     f"{path}, line {line}: the cells do not line up with the header. "
                     "Look for an unquoted decimal comma, or a stray quote."
                 )
-            repeats_header = row[0].casefold() == wanted[0] and list(map(_heading, row)) == wanted  # joined files
+            repeats_header = row[0].casefold() == wanted[0] and list(map(heading, row)) == wanted  # joined files
             if any(row) and not repeats_header:
                 lines.append(line)
                 rows.append(row)
@@ -176,8 +176,8 @@ def _parse_numbers(table: Table, columns: list[str], separator: str) -> None:
 def _number(cell: str) -> float | None:
     if cell.casefold() in MISSING:
         return np.nan
-    cell = cell.replace("−", "-")
-    if grouped := re.fullmatch(r"[+-]?\d{1,3}([ ,.'’\u00a0\u202f])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+", cell):
+    cell = re.sub(r"(?<=\d)[ '’\u00a0\u202f](?=\d{3}(?!\d))", "", cell.replace("−", "-"))
+    if grouped := re.fullmatch(r"[+-]?\d{1,3}([,.])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+", cell):
         cell = cell.replace(grouped[1], "")
     try:
         return None if "_" in cell else float(cell.replace(",", "."))

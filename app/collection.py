@@ -14,7 +14,7 @@ from howfar.analysis.study import Study
 from howfar.app.participant.texts import question
 from howfar.app.store import design
 from howfar.app.store.collected import completion_codes, stored_answers
-from howfar.app.store.database import has_database, open_database
+from howfar.app.store.database import close_database, has_database, open_database
 
 
 def design_of(study: Study, stimuli: Stimuli) -> design.Design:
@@ -37,7 +37,7 @@ def database(study: Study) -> Iterator[Engine]:
     try:
         yield engine
     finally:
-        engine.dispose()
+        close_database(engine)
 
 
 def adopt_stimuli(study: Study, stimuli: Stimuli) -> int:

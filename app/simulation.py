@@ -1,6 +1,7 @@
 """`howfar simulate`: simulated observers take the study through the same HTTP interface as the page."""
 
 import math
+import re
 import secrets
 import threading
 from collections import Counter
@@ -37,6 +38,8 @@ class Simulation:
         self._truth_and_bias = dict(zip(places, seen, strict=True))
 
     def run(self, participants: int, concurrency: int) -> Counter[Outcome]:
+        if not re.fullmatch(r"https?://(\[[\da-f:]+\]|[\w.-]+)(:\d+)?(/\S*)?", self._url):
+            raise UserError(f"--url is '{self._url}'. Give the server's address, such as http://127.0.0.1:8000.")
         # A proxy named in the environment cannot reach this machine's loopback address.
         local = httpx.URL(self._url).host in ("127.0.0.1", "::1", "localhost")
         limits = httpx.Limits(max_connections=concurrency, max_keepalive_connections=concurrency, keepalive_expiry=1)

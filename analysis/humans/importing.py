@@ -13,9 +13,10 @@ from howfar.analysis.humans.units import METRES_PER
 from howfar.analysis.messages import UserError, some
 from howfar.analysis.stimuli import POINT, POSITION, Manifest, Stimuli
 from howfar.analysis.study import Study
-from howfar.analysis.tables import Table, read_table, write_csv
+from howfar.analysis.tables import Table, heading, read_table, write_csv
 
 NUMBERS = ["distance_m", "truth_m", *POSITION]
+SUSPICIOUS_RATIO = 10  # people are rarely this far out; centimetres and millimetres are
 TRUTH_TOLERANCE = 0.005  # a table may hold the study's true distances rounded
 
 
@@ -40,17 +41,18 @@ def import_responses(
         renamed=renamed,
     )
     listed = len(table.rows)
+    _convert_units(table, renamed or {})
     if "truth_m" in table.rows:
         table = Table(path, table.rows[np.isfinite(table.rows["truth_m"]) & (table.rows["truth_m"] > 0)])
         if table.rows.empty:
             raise UserError(f"{path}: no row has a truth_m above 0. Fill the column in, or remove it.")
     complete_point_ids(table, study)
     table.refuse(table.rows["participant"] == "", "participant is empty. Every row needs one.")
-    _convert_units(table)
     stimuli, new_points = _stimuli_with(table, study)
     study.limits_for(stimuli)
+    _require_plausible_unit(table, stimuli)
     answers = table.rows[COLUMNS]
-    known = _already_imported(study, answers, path)
+    known = _already_imported(study, answers, path, simulated)
     answers = answers[~answers["participant"].isin(known)]
 
     written = []
@@ -74,11 +76,17 @@ def complete_point_ids(table: Table, study: Study) -> None:
         if points["image"].duplicated().any():
             raise UserError(f"{table.path} has no column point, and this study has several points per image. Add it.")
         rows["point"] = rows["image"].map(points.set_index("image")["point"]).astype("str").fillna("0")
+    if rows["point"].str.fullmatch(r"\d+\.0").all():  # whole numbers that passed through a column of floats
+        rows["point"] = rows["point"].str.removesuffix(".0")
     for name in POINT:
         table.refuse(rows[name] == "", f"{name} is empty. Every row needs one.")
 
 
-def _convert_units(table: Table) -> None:
+def _convert_units(table: Table, renamed: Mapping[str, str]) -> None:
+    """By each row's unit, or else by one that ends the heading, as in 'Distance (ft)'."""
+    for name in ("truth_m",) if "unit" in table.rows else ("truth_m", "distance_m"):
+        if name in renamed:
+            table.rows[name] *= METRES_PER.get(heading(renamed[name]).split("_")[-1], 1)
     if "unit" in table.rows:
         metres = table.rows["unit"].str.lower().str.rstrip(".").map(METRES_PER)
         table.refuse(
@@ -86,6 +94,21 @@ def _convert_units(table: Table) -> None:
             "the unit '{unit}' is not one that howfar knows. Use m, cm, mm, ft, in or yd.",
         )
         table.rows["distance_m"] *= metres.astype("float64")
+
+
+def _require_plausible_unit(table: Table, stimuli: Stimuli) -> None:
+    truth = table.rows[POINT].join(stimuli.points.set_index(POINT)["truth_m"], on=POINT)["truth_m"]
+    ratio = (table.rows["distance_m"] / truth).median()
+    if "unit" not in table.rows and (ratio > SUSPICIOUS_RATIO or ratio < 1 / SUSPICIOUS_RATIO):
+        raise UserError(
+            f"{table.path}: the typical answer is {ratio:.3g} times the true distance in metres. "
+            "Add a column named unit that says what they are in, such as cm (or m, if they are metres after all)."
+        )
+
+
+def _unpadded(ids: "pd.Series[str]") -> "pd.Series[str]":
+    """What a spreadsheet makes of an id such as 0007."""
+    return ids.str.replace(r"^0+(?=\d+$)", "", regex=True)
 
 
 def _stimuli_with(table: Table, study: Study) -> tuple[Stimuli, int]:
@@ -101,10 +124,17 @@ def _stimuli_with(table: Table, study: Study) -> tuple[Stimuli, int]:
 
     known = rows[POINT].join(stimuli.points.set_index(POINT).reindex(columns=NUMBERS[1:]), on=POINT)
     unknown = known["truth_m"].isna()
-    if stimuli.manifest.pictures or "truth_m" not in rows:
+    closed = bool(stimuli.manifest.pictures) or "truth_m" not in rows  # the table may not bring new points
+    respelt = _unpadded(rows["image"]).isin(_unpadded(stimuli.points["image"])) & ~rows["image"].isin(
+        stimuli.points["image"]
+    )
+    if closed or respelt.any():
         example = stimuli.points.iloc[0]
         ids = f"image {example['image']}, point {example['point']}".replace("{", "{{").replace("}", "}}")
-        table.refuse(unknown, f"the study has no image {{image}} with a point {{point}}. Its ids are text, like {ids}.")
+        table.refuse(
+            unknown if closed else respelt,
+            f"the study has no image {{image}} with a point {{point}}. Its ids are text, like {ids}.",
+        )
     for name in rows.columns.intersection(NUMBERS[1:]):
         expected = known[name].fillna(rows.groupby(POINT)[name].transform("first"))
         tolerance = TRUTH_TOLERANCE * expected if name == "truth_m" else 0.5
@@ -130,22 +160,26 @@ def _stimuli_with(table: Table, study: Study) -> tuple[Stimuli, int]:
     return Stimuli(stimuli.folder, points, stimuli.manifest), len(brought)
 
 
-def _already_imported(study: Study, answers: pd.DataFrame, path: Path) -> set[str]:
+def _already_imported(study: Study, answers: pd.DataFrame, path: Path, simulated: bool) -> set[str]:
     """People who are in the study with these very answers. The same id with other answers may be another person."""
     known: set[str] = set()
     new = _digest_per_person(answers)
     for earlier in imported_files(study):
-        old = _digest_per_person(read_imported(earlier).finished)
+        stored = read_imported(earlier)
+        old = _digest_per_person(stored.finished)
         shared = old.index.intersection(new.index)
+        if len(shared) and stored.simulated != simulated:
+            mark = "simulated" if stored.simulated else "real"
+            raise UserError(f"{earlier} has participant {some(shared)} as {mark}. To change that, delete it first.")
         if len(differing := shared[old[shared] != new[shared]]):
             raise UserError(
                 f"{path} and {earlier} give different answers for participant {some(differing)}. If the new file "
                 "replaces the old, delete the old one. If these are different people, give them different ids."
             )
         known.update(shared)
-    return known
+    return set(answers["participant"][_unpadded(answers["participant"]).isin(known)])
 
 
 def _digest_per_person(answers: pd.DataFrame) -> "pd.Series[int]":
-    rows = answers[KEY].assign(distance_m=answers["distance_m"].round(9))
-    return pd.util.hash_pandas_object(rows, index=False).groupby(answers["participant"]).sum()
+    rows = answers[KEY].assign(participant=_unpadded(answers["participant"]), distance_m=answers["distance_m"].round(9))
+    return pd.util.hash_pandas_object(rows, index=False).groupby(rows["participant"]).sum()

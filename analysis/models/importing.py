@@ -13,7 +13,7 @@ from howfar.analysis.datasets.images import MAP_SUFFIXES, files_by_stem, read_ma
 from howfar.analysis.files import sha256
 from howfar.analysis.humans.importing import complete_point_ids
 from howfar.analysis.messages import UserError, count, some
-from howfar.analysis.models.predictions import KINDS, Kind, Prediction, check_name
+from howfar.analysis.models.predictions import ANCHORS, KINDS, Kind, Prediction, check_name
 from howfar.analysis.models.sampling import sample
 from howfar.analysis.progress import progress
 from howfar.analysis.stats.grid import Floats
@@ -46,15 +46,22 @@ def read_predictions(
 
 def _from_table(study: Study, path: Path, options: Options, renamed: dict[str, str] | None) -> list[Prediction]:
     points = study.stimuli.points
-    table = read_table(
-        path, ["image", "value"], ["model", "kind", "point", "family"], numeric=["value"], renamed=renamed
-    )
+    optional = ["model", "kind", "point", "family", *ANCHORS]
+    table = read_table(path, ["image", "value"], optional, numeric=["value", *ANCHORS], renamed=renamed)
+    if options.model and "model" in table.rows and options.model in table.rows["model"].unique():
+        table = Table(path, table.rows[table.rows["model"] == options.model])
     rows = table.rows
     if "kind" in rows:
         rows["kind"] = rows["kind"].str.lower()
     _fill_from_option(table, "model", options.model)
     _fill_from_option(table, "kind", options.kind)
     complete_point_ids(table, study)
+    in_study = rows[POINT].join(points.set_index(POINT).reindex(columns=ANCHORS), on=POINT)[ANCHORS]
+    table.refuse(
+        ((rows.reindex(columns=ANCHORS) - in_study).abs() > 0.5).any(axis=1),
+        "image {image}, point {point} lies elsewhere in this study, so the table was made for other points. "
+        "Sample the model again at those in stimuli/points.csv.",
+    )
     table.refuse(~rows["kind"].isin(KINDS), f"the kind '{{kind}}' is not one of {', '.join(KINDS)}.")
     families = rows.get("family", pd.Series("", rows.index))
     rows["family"] = (
@@ -80,7 +87,27 @@ def _from_table(study: Study, path: Path, options: Options, renamed: dict[str, s
             )
         described = replace(options, family=own["family"].iloc[0] or options.family)
         predictions.append(_in_metres(points, values, str(model), own["kind"].iloc[0], described, provenance))
+    _require_one_unit(points, predictions, options.depth_scale or 1)
     return predictions
+
+
+def _require_one_unit(points: pd.DataFrame, predictions: list[Prediction], scale: float) -> None:
+    """A --depth-scale that was meant for one model of a table must not spoil the others."""
+    ratios = {each.model: _ratio(points, each.values_at(points)) for each in predictions if each.kind == "metric"}
+    spoilt = [model for model, ratio in ratios.items() if _is_plausible(ratio * scale) and not _is_plausible(ratio)]
+    if spoilt and len(ratios) > 1:
+        raise UserError(
+            f"--depth-scale {scale:g} would apply to every metric model, but this is in metres already: "
+            f"{some(spoilt)}. Put the table in one unit, or import one model at a time with --model."
+        )
+
+
+def _ratio(points: pd.DataFrame, values: Floats) -> float:
+    return float(np.median(values / points["truth_m"]))
+
+
+def _is_plausible(ratio: float) -> bool:
+    return 1 / SUSPICIOUS_RATIO < ratio < SUSPICIOUS_RATIO
 
 
 def _fill_from_option(table: Table, column: str, option: str | None) -> None:
@@ -169,8 +196,7 @@ def _in_metres(
     check_name(model)
     if kind == "metric":
         values = values / (options.depth_scale or 1)
-        ratio = float(np.median(values / points["truth_m"]))
-        if options.depth_scale is None and not 1 / SUSPICIOUS_RATIO < ratio < SUSPICIOUS_RATIO:
+        if options.depth_scale is None and not _is_plausible(ratio := _ratio(points, values)):
             raise UserError(
                 f"{model}'s values are about {ratio:.3g} times the true distances in metres. Give their units per "
                 "metre, such as --depth-scale 1000 for millimetres, or --depth-scale 1 if they are metres after all."

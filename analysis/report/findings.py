@@ -123,7 +123,7 @@ def _robustness(results: Results) -> str:
     ]
     sentence = (
         "With another screening fence, none, or the median answer, the ranking correlates with this one at "
-        f"{number(choices['spearman_r'].min(), 2)} or more (Spearman)."
+        f"{number(choices['spearman_r'].min())} at the least (Spearman)."
     )
     if results.tradeoff.inverse_u is None:
         return sentence

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from howfar.analysis.messages import count
 from howfar.analysis.report.sentences import number
 from howfar.analysis.scoring.results import Results
-from howfar.analysis.stats.intervals import POINT_RESAMPLES, RESAMPLES
+from howfar.analysis.stats.intervals import RESAMPLES
 
 
 def methods(results: Results) -> str:
@@ -28,6 +28,7 @@ def methods(results: Results) -> str:
             f"{'logarithmic' if settings.scale.spacing == 'log' else 'linear'} scale bar from {study.limits.min_m:.3g} "
             f"to {study.limits.max_m:.3g} m."
         )
+    resampling = "a jackknife over" if summary["pooled"] else f"{RESAMPLES:,} bootstrap resamples of"
     fence = "median" if settings.screening.fence == "median" else "lower quartile"
     estimators = count(len(models), "simulated model" if len(models) and models["simulated"].all() else "model")
     splits = count(settings.analysis.splits, "split")
@@ -47,8 +48,8 @@ def methods(results: Results) -> str:
         f"over {splits}{'' if summary['pooled'] else ' and then over images'}.",
         f"The halves agreed at r = {number(field.similarity.value[0], 2)}; the square root, "
         f"{number(field.ceiling, 2)}, served as the noise ceiling.",
-        f"Intervals (95%) and paired tests used {POINT_RESAMPLES if summary['pooled'] else RESAMPLES:,} bootstrap "
-        f"resamples of {unit}s, conditional on these raters, with Benjamini–Hochberg correction of the tests.",
+        f"Intervals (95%) and paired tests used {resampling} {unit}s, conditional on these raters, with "
+        "Benjamini–Hochberg correction of the tests.",
     ]
     if results.tradeoff.reversal:
         sentences.append(

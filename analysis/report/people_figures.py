@@ -57,6 +57,8 @@ def agreement(people: People) -> Figure:
         hatch="////",
         label=f"excluded ({(~kept).sum():,})",
     )
+    if undefined := len(people.screening.participants) - len(participants):
+        axes.plot([], [], " ", label=f"undefined, so also excluded ({undefined:,})")
     axes.axvline(threshold, color=GREY, ls="--", lw=1, label=f"threshold {threshold:.3f}")
     axes.set(
         title=f"{who(people).capitalize()}: agreement with the others",

@@ -74,6 +74,7 @@ def noise_floor(results: Results, floor: NoiseFloor) -> Figure:
     if curve.flattening_floor is not None:
         slopes.axvline(curve.flattening_floor, color=VERMILION, ls="--", lw=1, label="no decline is left")
         slopes.legend()
+    slopes.locator_params("x", nbins=5)
     slopes.xaxis.set_major_formatter(PercentFormatter(1))
     slopes.set(
         title="The noise-floor curve",

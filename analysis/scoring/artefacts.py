@@ -12,25 +12,33 @@ from howfar.analysis.seeds import generator
 from howfar.analysis.stats import noise
 from howfar.analysis.stats.curves import MIN_PER_LINE
 from howfar.analysis.stats.grid import Floats, Indices, mean_defined
+from howfar.analysis.stats.intervals import Resampled
 
 MATCHING_SPLITS = 25
+SHUFFLED_IMAGES = 300  # a smaller study is shuffled several times over
+
+
+def shared_amplitude(field: Field) -> Resampled:
+    """For every estimator but people."""
+    crowd, relative = field.crowd, field.condition == "aligned"
+    terms = noise.amplitude_terms(field.grid, field.unshrunk[:, 1:], crowd.summary.shared_error, relative)
+    return crowd.bootstrap.ratio(*terms)
 
 
 def artefact_columns(field: Field) -> dict[str, Floats]:
     """Columns for scores.csv. People have no amplitude or matched r: they are what those are measured against."""
     crowd, grid = field.crowd, field.grid
-    terms = noise.amplitude_terms(grid, field.unshrunk[:, 1:], crowd.summary.shared_error, field.condition == "aligned")
-    amplitude = crowd.bootstrap.ratio(*terms)
-
+    amplitude = shared_amplitude(field)
     residuals = np.where(np.isfinite(field.unit_residuals[:, 1:]), grid.linear.residual(field.others), np.nan)
     halves = grid.linear.residual(crowd.halves(field.condition, MATCHING_SPLITS))
-    control = noise.shuffled(grid, residuals, generator(crowd.seed, "shuffle"))
+    rng, shuffles = generator(crowd.seed, "shuffle"), -(-SHUFFLED_IMAGES // len(grid))
+    controls = [noise.variance_matched_r(noise.shuffled(grid, residuals, rng), halves) for _ in range(shuffles)]
     for_others = {
         "shared_amplitude": amplitude.value,
         "shared_amplitude_low": amplitude.value - amplitude.margin,
         "shared_amplitude_high": amplitude.value + amplitude.margin,
         "variance_matched": mean_defined(noise.variance_matched_r(residuals, halves)),
-        "variance_matched_shuffled": mean_defined(noise.variance_matched_r(control, halves)),
+        "variance_matched_shuffled": mean_defined(np.concatenate(controls)),
     }
     columns = {name: np.append(np.nan, values) for name, values in for_others.items()}
     return columns | {"residual_size": noise.residual_size(grid, field.unshrunk)}

@@ -48,7 +48,7 @@ def compare(first: Results, second: Results) -> Comparison:
         results.ranking("aligned").query("role == 'model'").dropna(subset="similarity").set_index("model")
         for results in (first, second)
     )
-    models = a[COLUMNS].join(b[COLUMNS], how="inner", lsuffix="_a", rsuffix="_b")
+    models = a[COLUMNS].add_suffix("_a").join(b[COLUMNS].add_suffix("_b"), how="inner")
     if len(models) < MIN_SHARED:
         raise UserError(
             f"The studies have {count(len(models), 'scored model')} in common, and a comparison needs {MIN_SHARED}. "

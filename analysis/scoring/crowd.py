@@ -16,7 +16,7 @@ from howfar.analysis.stats.consensus import Consensus, ConsensusTally
 from howfar.analysis.stats.correlation import unit_residual
 from howfar.analysis.stats.grid import Floats, Grid, dot
 from howfar.analysis.stats.halves import Pattern, SharedError, draw_splits, each_image, half_means, summarise
-from howfar.analysis.stats.intervals import ClusterBootstrap, Resampled, resample_points
+from howfar.analysis.stats.intervals import ClusterBootstrap, Resampled, jackknife_points
 
 
 class Summary(NamedTuple):
@@ -64,7 +64,7 @@ class Crowd:
         per_image = self.similarity_per_image(estimates, condition)
         if not self.arrangement.pooled:
             return self.bootstrap.mean(per_image)
-        draws = resample_points(self.grid, self.halves(condition), estimates, generator(self.seed, "bootstrap"))
+        draws = jackknife_points(self.grid, self.halves(condition), estimates, generator(self.seed, "bootstrap"))
         return Resampled(per_image[0], draws, np.full(per_image.shape[1], self.grid.sizes[0, 0]))
 
 

@@ -56,7 +56,9 @@ def component_table(field: Field) -> pd.DataFrame:
     if spatial is None:
         return field.table(component="", r=np.nan, chance_r=np.nan, mean_coefficient=np.nan, error_share=np.nan)[:0]
     rng = generator(field.crowd.seed, "chance")
-    chance = components.chance_r(grid, spatial, field.reference, field.rmse.value, field.condition == "aligned", rng)
+    chance = components.chance_r(
+        grid, spatial, field.reference, field.comparable_rmse, field.condition == "aligned", rng
+    )
     means = components.coefficients(spatial, field.values).mean(0)
     r, shares = _component_r(field), components.error_shares(grid, spatial, field.values)
     tables = [

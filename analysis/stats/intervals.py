@@ -11,8 +11,8 @@ from howfar.analysis.stats.grid import Floats, Grid, Indices, divide, dot, mean_
 from howfar.analysis.stats.halves import pair, pattern_of
 
 RESAMPLES = 2000
-POINT_RESAMPLES = 500
-POINT_RESAMPLE_SPLITS = 25
+JACKKNIFE_GROUPS = 400
+JACKKNIFE_SPLITS = 25
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,9 @@ class Resampled:
     """(resamples, estimates)"""
     units: Floats
     """How many images, scenes or points stand behind each estimate."""
+
+    def __getitem__(self, places: Indices) -> "Resampled":
+        return Resampled(self.value[places], self.draws[:, places], self.units[places])
 
     @property
     def standard_error(self) -> Floats:
@@ -80,19 +83,21 @@ class ClusterBootstrap:
         return totals
 
 
-def resample_points(grid: Grid, halves: Floats, estimates: Floats, rng: np.random.Generator) -> Floats:
-    """(resamples, 1 + estimates): human agreement, then each similarity, with one image's points resampled.
+def jackknife_points(grid: Grid, halves: Floats, estimates: Floats, rng: np.random.Generator) -> Floats:
+    """(groups, 1 + estimates): draws of human agreement and each similarity, from one image's points.
 
-    Only the spread across resamples is wanted, and that is settled by a few of the splits.
+    A few far points carry a pooled correlation, which makes the bootstrap's intervals too narrow. So groups of points
+    are left out in turn, and the results stretched to the spread of a fresh sample. A few splits settle that spread.
     """
     first, second = pair(halves)
-    complete = np.flatnonzero(np.isfinite(dot(first, second))[0])[:POINT_RESAMPLE_SPLITS]
+    complete = np.flatnonzero(np.isfinite(dot(first, second))[0])[:JACKKNIFE_SPLITS]
     few_halves = np.concatenate([first[:, complete], second[:, complete]], axis=1)
-    points = grid.truth.shape[-1]
-    draws = []
-    for _ in range(POINT_RESAMPLES):
-        drawn = rng.integers(points, size=points)
-        resampled = Grid(grid.truth[..., drawn])
-        pattern, agreement, _ = pattern_of(unit_residual(resampled.linear, few_halves[..., drawn]))
-        draws.append(np.append(agreement, dot(unit_residual(resampled.linear, estimates[..., drawn]), pattern)))
-    return np.array(draws)
+    group = rng.permutation(grid.truth.shape[-1]) % JACKKNIFE_GROUPS
+    results = []
+    for kept in (group != left_out for left_out in np.unique(group)):
+        linear = Grid(grid.truth[..., kept]).linear
+        pattern = pattern_of(unit_residual(linear, few_halves[..., kept]))
+        results.append(np.append(pattern.agreement, dot(unit_residual(linear, estimates[..., kept]), pattern.unit)))
+    centre = mean_defined(np.array(results))
+    draws: Floats = centre + np.sqrt(len(results) - 1) * (results - centre)
+    return draws

@@ -62,8 +62,12 @@ def simulate(
         outcomes = Simulation(study, url, dropout, careless).run(participants, concurrency)
     click.echo(f"Simulated people: {outcomes['finished']:,} finished and {outcomes['dropped out']:,} dropped out.")
     if outcomes["found it full"]:
-        click.echo("Stopped early: every image has all its simulated raters.")
-    click.echo("Wrote their answers to the study's database.")
+        minutes = study.settings.design.abandon_after_minutes
+        click.echo(
+            f"Stopped early: every simulated place is taken. Those who drop out hold theirs for {minutes:g} minutes."
+        )
+    if outcomes["finished"] or outcomes["dropped out"]:
+        click.echo("Wrote their answers to the study's database.")
     conclude([], command_line("score", study.folder), command_line("status", study.folder))
 
 

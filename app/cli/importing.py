@@ -70,7 +70,7 @@ def responses(study: "Study", file: Path, renamed: dict[str, str], simulated: bo
 @import_.command()
 @study_argument
 @click.argument("path", type=EXISTING)
-@click.option("--model", metavar="NAME", help="[default: the table's column, or the folder's name]")
+@click.option("--model", metavar="NAME", help="Names it, or picks it from a table. [default: the folder's name]")
 @click.option(
     "--kind", type=KIND, help="metric: real distances. depth: larger is farther. disparity: larger is nearer."
 )

@@ -38,7 +38,8 @@ def init(folder: Path, preset: str | None, changes: dict[str, str], original: "S
         raise click.UsageError("Give --preset or --from, not both.")
     study = Study.create(folder, original or preset or "custom", changes)
     click.echo(f"Put your own consent text in {study.consent_path} before people take part.")
-    following = command_line("serve", folder) if study.is_prepared else command_line("prepare", folder, "SOURCE")
+    ready = original and study.is_prepared and study.settings.design.distance == original.settings.design.distance
+    following = command_line("serve", folder) if ready else command_line("prepare", folder, "SOURCE")
     conclude([folder / "study.toml", study.consent_path], following)
 
 

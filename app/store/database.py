@@ -1,6 +1,7 @@
 """Opening a study's database, with durable commits and its schema brought up to date."""
 
 import sqlite3
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -41,6 +42,13 @@ def open_database(study: Study) -> Engine:
     except DatabaseError as error:
         raise UserError(f"{path} cannot be opened: {error.orig}.") from None
     return engine
+
+
+def close_database(engine: Engine) -> None:
+    """Fold the write-ahead log into study.db, so that a copy of that one file is whole."""
+    with suppress(DatabaseError), engine.connect() as connection:
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
+    engine.dispose()
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

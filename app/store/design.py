@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine, delete, exists, select, update
 
 from howfar.analysis.messages import UserError
-from howfar.app.store.tables import StudyRow, Visit
+from howfar.app.store.tables import Answer, StudyRow, Visit
 
 Design = dict[str, Any]
 
@@ -17,7 +17,8 @@ def stored_design(connection: Connection) -> Design:
 def is_current(connection: Connection, design: Design) -> bool:
     """Whether the stored visits were made under this design. If not, and real people have answered, refuse."""
     stored = stored_design(connection)
-    if stored != design and connection.scalar(select(exists().where(Visit.kind == "real", Visit.screens_saved > 0))):
+    real_answer = exists().where(Visit.kind == "real", Answer.visit_id == Visit.id, Answer.phase == "test")
+    if stored != design and connection.scalar(select(real_answer)):
         changes = [
             name if name in ("the points", "the question") else f"{name} (it was {was!r})"
             for name, was in stored.items()

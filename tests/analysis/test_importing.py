@@ -72,6 +72,7 @@ def test_units_convert_row_by_row(study, answers, tmp_path):
         ({"image": "1"}, "line 2: the study has no image 1 with a point 0. Its ids are text, like image 0000"),
         ({"participant": ""}, "line 2: participant is empty"),
         ({"distance_m": "5 or 6"}, "line 2: distance_m '5 or 6' is not a number"),
+        ({"distance_m": 500}, "times the true distance in metres"),
         ({"unit": "paces"}, "line 2: the unit 'paces'"),
         ({"truth_m": 30}, "line 2: truth_m is 30, but image 0000, point 0 has another"),
     ],
@@ -168,3 +169,46 @@ def test_values_are_never_used_for_points_that_moved(study, frames):
     howfar("simulate", study, "--participants", 9)
     assert "Left out: old has no value at 48 points" in howfar("score", study, "--no-report")
     assert "old" not in read_csv(study / "results/scores.csv")["model"].tolist()
+
+
+def test_a_scale_meant_for_one_model_does_not_spoil_the_rest(study, points, tmp_path):
+    both = [
+        points.assign(model=name, kind="metric", value=points["truth_m"] * unit)
+        for name, unit in (("m", 1), ("mm", 1000))
+    ]
+    command = ("import", "predictions", study, saved(pd.concat(both), tmp_path / "m.csv"), "--depth-scale", 1000)
+    assert "in metres already: m." in refused(study, *command)
+    howfar(*command, "--model", "mm")
+    assert stored_values(study).tolist() == pytest.approx(points["truth_m"].tolist())
+
+
+def test_a_table_made_for_other_points_is_refused(study, points, tmp_path):
+    table = saved(
+        points.assign(model="m", kind="depth", value=points["truth_m"], x=points["x"] + 1), tmp_path / "m.csv"
+    )
+    assert "made for other points" in refused(study, "import", "predictions", study, table)
+
+
+def test_a_spreadsheet_that_drops_leading_zeros_doubles_nothing(points, answers, tmp_path):
+    table, study = answers.merge(points).assign(participant=lambda rows: rows["participant"].str[1:]), tmp_path / "new"
+    howfar("init", study)
+    howfar("import", "responses", study, saved(table, tmp_path / "a.csv"))
+    assert "has no image 0 with" in refused(
+        study, "import", "responses", study, saved(table.astype({"image": int}), tmp_path / "b.csv")
+    )
+    howfar("import", "responses", study, saved(table.astype({"participant": int, "point": float}), tmp_path / "c.csv"))
+    assert status(study)["answers"] == len(answers)
+    assert "as real" in refused(study, "import", "responses", study, tmp_path / "a.csv", "--simulated")
+
+
+def test_a_unit_in_the_heading_is_honoured(study, answers, tmp_path):
+    table = answers.assign(distance_m=10).rename(columns={"distance_m": "Distance (ft)"})
+    howfar("import", "responses", study, saved(table, tmp_path / "a.csv"), "--column", "distance_m=Distance (ft)")
+    assert set(read_csv(next(study.glob("responses/*")))["distance_m"]) == {3.048}
+
+
+def test_points_saved_by_a_spreadsheet_are_refused(study, points):
+    saved(points.astype({"image": int}), study / "stimuli/points.csv")
+    assert "lost leading zeros" in refused(study, "serve", study, "--port", 0)
+    saved(points.drop(columns="truth_m"), study / "stimuli/points.csv")
+    assert "truth_m above 0" in refused(study, "status", study)

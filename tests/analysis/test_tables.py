@@ -32,7 +32,9 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
     assert read(tmp_path, content).to_dict("list") == {"image": ["007", "NA"], "distance_m": [2.5, 1.234]}
 
 
-@pytest.mark.parametrize(("cell", "value"), [("1,234.5", 1234.5), ("1.234,5", 1234.5), ("1 234,5", 1234.5), ("−2", -2)])
+@pytest.mark.parametrize(
+    ("cell", "value"), [("1,234.5", 1234.5), ("1.234,5", 1234.5), ("1 234,5", 1234.5), ("1 194", 1194), ("−2", -2)]
+)
 def test_unmistakable_numbers(tmp_path, cell, value):
     assert read(tmp_path, f"image;distance_m\na;{cell}\n")["distance_m"].item() == value
 

@@ -41,7 +41,7 @@ def test_from_real_frames_to_a_ranking_of_real_models(shared, tmp_path, data, be
     assert scores.query("model == 'human'")["similarity"].min() > 0.6
     report = (tmp_path / "results/report.html").read_text()
     assert "The people in this report are simulated" in report
-    assert not re.search(r'(src|href)="(?!data:)', report)
+    assert not re.search(r'(src|href)="(?!data:|#)', report)
     assert {path.suffix for path in (tmp_path / "results/figures").iterdir()} == {".svg", ".pdf"}
 
     howfar("score", tmp_path, "--no-report")
@@ -50,7 +50,9 @@ def test_from_real_frames_to_a_ranking_of_real_models(shared, tmp_path, data, be
 
 
 def test_the_demo_needs_no_torch_and_uses_the_real_depth(tmp_path):
-    program = "import sys; sys.modules['torch'] = None; from howfar.app.cli import main; main()"
+    program = (
+        "import sys; from howfar.app.cli import main; main(standalone_mode=False); assert 'torch' not in sys.modules"
+    )
     subprocess.run([sys.executable, "-c", program, "demo", "--no-serve"], cwd=tmp_path, check=True, capture_output=True)
     study = tmp_path / "demo"
     photograph, _, disparity = stereo_motorcycle()
@@ -61,13 +63,13 @@ def test_the_demo_needs_no_torch_and_uses_the_real_depth(tmp_path):
     )
     models = read_csv(study / "results/scores.csv").query("role == 'model'")
     assert models["simulated"].all()
-    assert models["model"].iloc[0] == "simulated/human-like"
+    assert json.loads((study / "results/tradeoff.json").read_text())["inverse_u"] is True  # as planted
     assert (study / "results/report.html").exists()
 
-    failed = subprocess.run(
-        [sys.executable, "-c", program, "predict", "demo", "any"], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert "pip install '.[models]'" in failed.stderr
+
+def test_a_missing_extra_is_named(study, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    assert "pip install '.[models]'" in refused(study, "predict", study, "any")
 
 
 def test_the_demo_leaves_a_real_study_alone(study):

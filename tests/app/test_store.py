@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -10,7 +11,7 @@ from client import Visitor, enrol
 from howfar.analysis.study import Study
 from howfar.app.collection import database
 from howfar.app.store.tables import Base
-from support import change_setting, howfar, refused
+from support import change_setting, howfar, query, refused, serving
 
 
 def test_the_migrations_build_the_tables_and_commits_are_durable(study):
@@ -27,7 +28,8 @@ def test_a_database_from_a_later_version_is_left_alone(http, study):
 
 @pytest.mark.parametrize(("key", "value"), [("max_m", 50), ("spacing", '"linear"'), ("visual_angle_deg", 20)])
 def test_a_real_answer_locks_the_design(http, study, key, value):
-    Visitor(http).save(0)
+    visitor = Visitor(http)
+    visitor.save(0), visitor.save(1)
     change_setting(study, key, value)
     for command in (["serve", "--port", 0], ["score"], ["simulate", "--participants", 1]):
         assert f"{key} (it was" in refused(study, command[0], study, *command[1:])
@@ -46,6 +48,14 @@ def test_a_real_answer_locks_the_points_but_not_the_rest(http, study, frames):
 def test_new_points_discard_simulated_answers_and_stop_a_stale_server(http, study, frames):
     howfar("simulate", study, "--participants", 2)
     waiting = Visitor(http)
+    waiting.save(0)  # practice locks nothing
     assert "Discarded 3 visits" in howfar("prepare", study, frames, "--depth-scale", 1000, "--sample", 2)
     assert json.loads(howfar("status", study, "--json"))["answers"] == 0
-    assert (waiting.save(0).status_code, enrol(http).status_code) == (401, 503)
+    assert (waiting.save(1).status_code, enrol(http).status_code) == (401, 503)
+
+
+def test_after_a_stop_the_one_file_holds_every_answer(study, tmp_path):
+    with serving(study) as server:
+        howfar("simulate", study, "--participants", 2, "--url", server.url)
+    shutil.copy(study / "study.db", tmp_path)
+    assert len(query(tmp_path, "SELECT * FROM answers")) == 72

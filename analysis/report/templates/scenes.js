@@ -2,6 +2,7 @@
 
 /** @typedef {Record<"width" | "height", number> & {name: string, picture?: string, points: number[][]}} Scene */
 
+const PERCENT = new Intl.NumberFormat("en", { style: "percent", signDisplay: "exceptZero" });
 const UNDEFINED = -32768;
 const [TOO_FAR, TOO_NEAR] = ["#e69f00", "#56b4e9"];
 
@@ -50,11 +51,7 @@ function mark([x, y, truth], error, pixel) {
     { transform: `translate(${x + 0.5} ${y + 0.5}) scale(${pixel})` },
     svg("title", {}, `true ${truth} m, estimated ${(truth * (1 + error)).toFixed(2)} m`),
     svg("path", { d: path, fill: error > 0 ? TOO_FAR : TOO_NEAR, stroke: "#000" }),
-    svg(
-      "text",
-      { y: (error > 0 ? size / 2 : size) + 13, "font-size": 12 },
-      `${error > 0 ? "+" : "−"}${Math.abs(100 * error).toFixed(0)}%`,
-    ),
+    svg("text", { y: (error > 0 ? size / 2 : size) + 13, "font-size": 12 }, PERCENT.format(error)),
   );
 }
 

@@ -1,0 +1,67 @@
+"""Scoring a simulated study at the paper's size, and ten times it. Run: python -m howfar.experiments.speed.scoring"""
+
+import tempfile
+import time
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.humans.answers import gather
+from howfar.analysis.scoring.crowd import Crowd
+from howfar.analysis.scoring.results import score_study
+from howfar.analysis.study import Study
+from howfar.experiments.simulated import PAPER_IMAGES, PAPER_MODELS, simulated_study
+from howfar.experiments.speed.measure import begin_table, row, run_howfar
+
+REPEATS = 3
+PINGOUIN_CALLS = 300
+
+
+def similarity_seconds(study: Study) -> tuple[float, float]:
+    """Ours, from the kept answers to every similarity with its interval; and pingouin's, scaled up from a sample."""
+    import pingouin
+
+    results, times = score_study(study, gather(study, [])), []
+    field, kept = results.aligned, results.people.screening.kept
+    for _ in range(REPEATS):
+        start = time.perf_counter()
+        Crowd(field.crowd.arrangement, kept, study.settings.analysis).similarity(field.others, "aligned")
+        times.append(time.perf_counter() - start)
+
+    halves = field.crowd.halves("aligned", splits=1)
+    samples = [
+        pd.DataFrame({"model": field.others[image, 0], "half": halves[image, 0], "z": field.grid.truth[image, 0]})
+        for image in np.flatnonzero(np.isfinite(halves[:, 0, 0]))[:PINGOUIN_CALLS]
+    ]
+    start = time.perf_counter()
+    for sample in samples:
+        pingouin.partial_corr(sample, "model", "half", "z")
+    calls = PAPER_IMAGES * PAPER_MODELS * 2 * study.settings.analysis.splits
+    return median(times), (time.perf_counter() - start) / len(samples) * calls
+
+
+def main() -> None:
+    begin_table()
+    # Studies are built in another process, since a child inherits its parent's peak memory.
+    with tempfile.TemporaryDirectory() as folder, get_context("spawn").Pool(1) as pool:
+        paper = pool.apply(simulated_study, (Path(folder, "paper"),))
+        ours, theirs = pool.apply(similarity_seconds, (paper,))
+        row(f"Similarity of {PAPER_MODELS} models", f"{ours:.2f} s", "1.5 s")
+        row(
+            "Times faster than a loop over pingouin",
+            f"{theirs / ours:,.0f} (its loop: {theirs / 3600:.0f} h)",
+            "10,000",
+        )
+        usual = sorted(run_howfar("score", paper.folder, "--no-report") for _ in range(REPEATS))[REPEATS // 2]
+        row("`score --no-report`", f"{usual.seconds:.1f} s, {usual.peak_gb:.2f} GB", "10 s, 1 GB")
+        tenfold = pool.apply(simulated_study, (Path(folder, "tenfold"), 10 * PAPER_IMAGES))
+        large = run_howfar("score", tenfold.folder, "--no-report")
+        found = f"{large.seconds:.0f} s ({large.seconds / usual.seconds:.1f} ×), {large.peak_gb:.2f} GB"
+        row("The same, at ten times the images", found, "12 ×, 3 GB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,220 @@
+"""Do the statistics find what was planted? Run: python -m howfar.experiments.validation [--studies 1000]
+
+Every person and model here is simulated. Each check runs the same code as `howfar score`.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import click
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.models.predictions import Prediction
+from howfar.analysis.scoring.arrangement import Arrangement
+from howfar.analysis.scoring.artefacts import noise_floor, shared_amplitude
+from howfar.analysis.scoring.crowd import Crowd
+from howfar.analysis.scoring.estimates import human_estimate, model_estimate
+from howfar.analysis.scoring.field import Field
+from howfar.analysis.scoring.tradeoff import judge
+from howfar.analysis.seeds import generator
+from howfar.analysis.settings import Analysis
+from howfar.analysis.stats.curves import knot_interval
+from howfar.analysis.stats.error_space import spearman_interval, spearman_r
+from howfar.analysis.stats.grid import Floats, Indices
+from howfar.analysis.stats.intervals import ClusterBootstrap, Resampled
+from howfar.analysis.stats.reversal import reversal
+from howfar.analysis.stimuli import POINT
+from howfar.experiments.simulated import street_points
+
+Rng = np.random.Generator
+RATERS, RATER_NOISE, HUMAN_BIAS = 12, 0.2, 0.12
+PEAK, FLOOR = 0.4, 0.02
+
+
+@dataclass(frozen=True)
+class Finding:
+    what: str
+    value: float | np.floating
+    low: float = -np.inf
+    high: float = np.inf
+
+    @property
+    def holds(self) -> bool:
+        return bool(self.low <= self.value <= self.high)
+
+
+class World:
+    """Fresh images, judged by raters who share a bias at each point and have noise of their own."""
+
+    def __init__(self, rng: Rng, images: int, points: int = 16, per_scene: int = 1) -> None:
+        self.rng, self.points = rng, street_points(images, rng, points)
+        self.scene = np.arange(images).repeat(points) // per_scene
+        self.points["scene"] = self.scene.astype(str) if per_scene > 1 else ""
+        self.truth, self.bias = self.points["truth_m"].to_numpy(), self.noise()
+
+    def noise(self) -> Floats:
+        return self.rng.standard_normal(len(self.points))
+
+    def score(self, errors: list[Floats]) -> Field:
+        """Each model is the truth times 1 + its error."""
+        answers = self.truth * (
+            1 + HUMAN_BIAS * self.bias + RATER_NOISE * np.array([self.noise() for _ in range(RATERS)])
+        )
+        table = pd.concat([self.points[POINT]] * RATERS).assign(
+            participant=np.arange(RATERS).repeat(len(self.truth)), distance_m=answers.ravel()
+        )
+        pooled = not self.points["image"].duplicated().any()
+        arrangement = Arrangement(self.points.assign(mean_m=answers.mean(0)), pooled, "depth")
+        models = (
+            Prediction.at(self.points, self.truth * (1 + error), str(n), "depth", {}) for n, error in enumerate(errors)
+        )
+        estimates = [human_estimate(arrangement, True), *(model_estimate(arrangement, model, 120) for model in models)]
+        return Field(
+            Crowd(arrangement, table, Analysis(splits=10, seed=int(self.rng.integers(2**32)))), estimates, "aligned"
+        )
+
+
+def model_field(rng: Rng, fall: float, clustered: bool) -> tuple[Floats, Floats, Indices]:
+    """64 models whose similarity rises to a peak and then falls at this slope, alone or in 16 families of four."""
+    family = np.arange(64) // (4 if clustered else 1)
+    x = rng.uniform(0, 1, 64)[family] + rng.normal(0, 0.03, 64)
+    scatter = rng.normal(0, 0.045, 64)[family] + rng.normal(0, 0.022, 64)  # SD 0.05 in all
+    return x, np.minimum(x, PEAK) - fall * np.maximum(x - PEAK, 0) + scatter, family
+
+
+def inverse_u(studies: int, rng: Rng) -> Iterator[Finding]:
+    for clustered, models in ((False, "independent models"), (True, "models in families")):
+        for fall, shape, bounds in ((0.0, "Plateau", (0.0, 0.1)), (0.67, "Reversal", (0.9, 1.0))):
+            fields = (model_field(rng, fall, clustered) for _ in range(studies))
+            tests = [reversal(x, y, ClusterBootstrap.draw(family, rng)) for x, y, family in fields]
+            yield Finding(
+                f"{shape} called an inverse U, {models}", np.mean([test.inverse_u for test in tests]), *bounds
+            )
+            if clustered and not fall:
+                yield Finding("The same, by two lines alone", np.mean([test.lines.rises_then_falls for test in tests]))
+
+
+def intervals_over_images(studies: int, rng: Rng) -> Iterator[Finding]:
+    """The true values are those of one very large study."""
+
+    def measure(world: World) -> dict[str, Resampled]:
+        likeness = 0.05 + 0.04 * rng.standard_normal(world.scene.max() + 1)[world.scene]  # varies from scene to scene
+        field = world.score([likeness * world.bias + 0.08 * world.noise(), 0.03 * world.bias + 0.08 * world.noise()])
+        model, rival, people = np.array([1]), np.array([2]), np.array([0])
+        return {
+            "similarity": field.similarity[model],
+            "human agreement": field.similarity[people],
+            "paired difference": field.similarity.difference(model, rival),
+            "RMSE": field.rmse[model],
+            "shared amplitude": shared_amplitude(field)[np.array([0])],
+        }
+
+    large = measure(World(rng, 20 * studies))
+    for design, make in (
+        ("20 images", partial(World, rng, 20)),
+        ("12 scenes of 3", partial(World, rng, 36, per_scene=3)),
+    ):
+        results = [measure(make()) for _ in range(studies)]
+        for name, true in large.items():
+            yield _coverage(f"{name}, {design}", [_covers(result[name], true) for result in results])
+
+
+def intervals_over_points(studies: int, rng: Rng) -> Iterator[Finding]:
+    def measure(points: int) -> Field:
+        world = World(rng, points, points=1)
+        return world.score([0.05 * world.bias + 0.08 * world.noise()])
+
+    large = measure(200 * studies)
+    true = large.crowd.similarity_per_image(large.others, "aligned")[0]
+    results = [measure(200).similarity for _ in range(studies)]
+    for place, name in enumerate(("human agreement", "similarity")):
+        yield _coverage(
+            f"{name}, 200 pooled points", [abs(each.value - true)[place] <= each.margin[place] for each in results]
+        )
+
+
+def intervals_over_models(studies: int, rng: Rng) -> Iterator[Finding]:
+    def two_studies(families: int) -> tuple[Floats, Floats, Indices]:
+        family = np.arange(4 * families) // 4
+        shared, first, second = rng.standard_normal((3, families))[:, family] + rng.normal(0, 0.5, (3, len(family)))
+        return shared + first, shared + second, family
+
+    fields = (model_field(rng, 0.67, clustered=True) for _ in range(studies))
+    knots = [knot_interval(x, y, ClusterBootstrap.draw(family, rng)) for x, y, family in fields]
+    yield _coverage("the break, 16 families", [low <= PEAK <= high for low, high in knots])
+    true = spearman_r(*two_studies(100_000)[:2])
+    ranks = [spearman_interval(*two_studies(16)) for _ in range(studies)]
+    yield _coverage("Spearman r of two studies, 16 families", [low <= true <= high for low, high in ranks])
+
+
+def ceiling_and_amplitude(studies: int, rng: Rng) -> Iterator[Finding]:
+    levels, normalised, amplitudes = (0.0, 0.1, 0.2, 0.4), [], []
+    for _ in range(studies):
+        world = World(rng, 60)
+        field = world.score(
+            [HUMAN_BIAS * world.bias, *(HUMAN_BIAS / 2 * world.bias + level * world.noise() for level in levels)]
+        )
+        normalised.append(field.similarity.value[1] / field.ceiling)
+        amplitudes.append(shared_amplitude(field).value[1:])
+    yield Finding("A noiseless copy, as a share of the ceiling", np.mean(normalised), 0.97, 1.03)
+    for level, amplitude in zip(levels, np.mean(amplitudes, 0), strict=True):
+        yield Finding(f"Shared amplitude, planted at 0.5, with {level:.0%} noise", amplitude, 0.46, 0.54)
+
+
+def floors(studies: int, rng: Rng) -> Iterator[Finding]:
+    sizes = np.geomspace(0.015, 0.06, 8)
+
+    def flattening_floor(likenesses: Floats, floor: float) -> float:
+        world = World(rng, 100)
+        errors = [
+            size * (likeness * world.bias + np.sqrt(1 - likeness**2) * world.noise()) + floor * world.noise()
+            for size, likeness in zip(sizes, likenesses, strict=True)
+        ]
+        field = world.score(errors)
+        curve = noise_floor(field, judge(field, "similarity", field.similarity.value))
+        return np.inf if curve is None or curve.curve.flattening_floor is None else curve.curve.flattening_floor
+
+    planted = np.array([flattening_floor(np.full(len(sizes), 0.6), FLOOR) for _ in range(studies)]) / FLOOR
+    yield Finding("Recovered floor / planted floor, median", np.median(planted), 0.9, 1.1)
+    yield Finding("Floor recovered within 15%", np.mean(abs(planted - 1) < 0.15), 0.9, 1)
+    real = [flattening_floor(np.linspace(0.15, 0.6, len(sizes)), 0) for _ in range(studies)]
+    yield Finding("A real decline, with no floor, survives", np.isinf(real).mean(), 0.9, 1)
+
+
+def _covers(found: Resampled, true: Resampled) -> bool:
+    return bool((abs(found.value - true.value) <= found.margin).item())
+
+
+def _coverage(what: str, covered: list[bool]) -> Finding:
+    return Finding(f"95% interval covers: {what}", np.mean(covered), 0.92, 0.98)
+
+
+CHECKS: list[Callable[[int, Rng], Iterator[Finding]]] = [
+    inverse_u,
+    intervals_over_images,
+    intervals_over_points,
+    intervals_over_models,
+    ceiling_and_amplitude,
+    floors,
+]
+
+
+@click.command(help=__doc__)
+@click.option("--studies", type=click.IntRange(1), default=1000, show_default=True)
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+def main(studies: int, seed: int) -> None:
+    click.echo("| Check | Found | Wanted |\n|---|---|---|")
+    failed = False
+    for check in CHECKS:
+        for finding in check(studies, generator(seed, check.__name__)):
+            wanted = f"{finding.low:g} to {finding.high:g}" if np.isfinite(finding.low) else ""
+            click.echo(f"| {finding.what} | {finding.value:.3f}{'' if finding.holds else ' MISSED'} | {wanted} |")
+            failed |= not finding.holds
+    sys.exit(failed)
+
+
+if __name__ == "__main__":
+    main()
