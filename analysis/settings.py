@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import tomlkit
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 from tomlkit.exceptions import TOMLKitError
 
 from howfar.analysis.files import read_text
@@ -23,6 +23,7 @@ class Section(BaseModel):
 
 
 class About(Section):
+    id: str = ""
     title: str = "How far away is it?"
     demo: bool = False
 
@@ -51,6 +52,31 @@ class Scale(Section):
 
 class Screening(Section):
     fence: Fence = "median"
+    replace_up_to: float = Field(default=0.25, ge=0, le=10)
+
+
+class Checks(Section):
+    blind_spot: bool = True
+    comprehension: bool = True
+    attention: int = Field(default=2, ge=0, le=10)
+    repeated_screens: int = Field(default=2, ge=0, le=100)
+
+
+class Recruit(Section):
+    currency: Literal["GBP", "USD"] = "GBP"
+    hourly_rate: float | None = Field(default=None, gt=0)
+    reward: float | None = Field(default=None, gt=0)
+
+    @property
+    def intended_hourly_rate(self) -> float:
+        """By default, what Prolific recommends."""
+        return self.hourly_rate or {"GBP": 9, "USD": 12}[self.currency]
+
+
+class Question(Section):
+    name: str = Field(pattern=r"^\w{1,40}$")
+    text: str = Field(min_length=1)
+    choices: list[str] = []
 
 
 class Analysis(Section):
@@ -65,6 +91,16 @@ class Settings(Section):
     scale: Scale = Scale()
     screening: Screening = Screening()
     analysis: Analysis = Analysis()
+    checks: Checks = Checks()
+    recruit: Recruit = Recruit()
+    questions: list[Question] = Field(default=[], max_length=20)
+
+    @field_validator("questions")
+    @classmethod
+    def _names_differ(cls, questions: list[Question]) -> list[Question]:
+        if len({question.name for question in questions}) < len(questions):
+            raise ValueError("each question needs a name of its own")
+        return questions
 
 
 def read_settings(path: Path) -> Settings:
@@ -101,6 +137,8 @@ def validate(document: tomlkit.TOMLDocument, source: str) -> Settings:
     except ValidationError as error:
         problem = error.errors()[0]
         name = ".".join(map(str, problem["loc"]))
+        if problem["loc"][0] == "questions" and problem["type"] in ("missing", "extra_forbidden"):
+            raise UserError(f"{source}: each [[questions]] takes a name, a text and, if you like, choices.") from None
         if problem["type"] == "extra_forbidden":
             raise UserError(f"{source}: {_unknown(name)}") from None
         if name == "format" and isinstance(problem["input"], int):

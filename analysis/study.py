@@ -1,5 +1,6 @@
 """A study is a folder. This is where its parts lie."""
 
+import secrets
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -37,23 +38,24 @@ class Study:
     @classmethod
     def create(cls, folder: Path, start: "str | Study" = "custom", changes: Mapping[str, str] | None = None) -> Self:
         """Make a study from a preset, or with another study's settings, stimuli and predictions."""
-        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-            raise UserError(f"{folder} already exists and is not empty. Choose another name.")
+        require_vacant(folder)
         if isinstance(start, Study):
             document = settings.read_document(start.folder / "study.toml")
             document.get("study", {}).pop("demo", None)
-            consent = start.consent
         else:
             document = settings.preset_document(start)
-            consent = (settings.PRESETS / "consent.md").read_text(encoding="utf-8")
-        settings.assign(document, changes or {})
+        settings.assign(document, {"study.id": secrets.token_hex(6), **(changes or {})})
         study = cls(folder, settings.validate(document, "--set"))
         if isinstance(start, Study):
             for source in (start.stimuli_folder, start.predictions_folder):
                 if source.exists():
                     with staged_folder(folder / source.name) as draft:
                         shutil.copytree(source, draft, dirs_exist_ok=True)
-        write_file(study.consent_path, consent)
+        for path in (study.consent_path, study.texts_path):
+            original = start.folder / path.name if isinstance(start, Study) else None
+            write_file(
+                path, (original if original and original.exists() else settings.PRESETS / path.name).read_bytes()
+            )
         write_file(folder / "study.toml", tomlkit.dumps(document))
         return study
 
@@ -76,6 +78,10 @@ class Study:
     @property
     def consent_path(self) -> Path:
         return self.folder / "consent.md"
+
+    @property
+    def texts_path(self) -> Path:
+        return self.folder / "texts.toml"
 
     @property
     def consent(self) -> str:
@@ -112,3 +118,8 @@ class Study:
                 f"scale.max_m in {self.folder / 'study.toml'}."
             )
         return limits
+
+
+def require_vacant(folder: Path) -> None:
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise UserError(f"{folder} already exists and is not empty. Choose another name.")

@@ -64,9 +64,13 @@ def read_table(
     return table
 
 
+def csv_text(table: pd.DataFrame) -> str:
+    """Text stays text in a spreadsheet. Lines end as RFC 4180 has them, so that any line break in a cell is quoted."""
+    return _replace_in_text(table, f"^({FORMULA})", r"'\1").to_csv(index=False, lineterminator="\r\n")
+
+
 def write_csv(path: Path, table: pd.DataFrame) -> None:
-    """Write a table whose text stays text in a spreadsheet."""
-    write_file(path, _replace_in_text(table, f"^({FORMULA})", r"'\1").to_csv(index=False, lineterminator="\n"))
+    write_file(path, csv_text(table))
 
 
 def read_own_csv(path: Path, text: Sequence[str], numeric: Sequence[str]) -> pd.DataFrame:
@@ -88,7 +92,7 @@ def _replace_in_text(table: pd.DataFrame, pattern: str, replacement: str) -> pd.
     """Ids repeat down a column, so each distinct one is looked at once."""
     table, regex = table.copy(), re.compile(pattern)
     for name in table.select_dtypes(["str", "object"]):
-        texts = [cell for cell in table[name].unique() if isinstance(cell, str) and regex.match(cell)]
+        texts = [cell for cell in table[name].astype("str").dropna().unique() if regex.match(cell)]
         if texts:
             table[name] = table[name].replace({cell: regex.sub(replacement, cell) for cell in texts})
     return table

@@ -1,20 +1,26 @@
 """Where a study folder meets its database, for commands that run outside the server."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from sqlalchemy import Engine
 
 from howfar.analysis.files import sha256
 from howfar.analysis.humans.answers import Answers, gather
+from howfar.analysis.messages import count
 from howfar.analysis.stimuli import Stimuli
 from howfar.analysis.study import Study
+from howfar.app.allocation import people_needed
 from howfar.app.participant.texts import question
 from howfar.app.store import design
-from howfar.app.store.collected import completion_codes, stored_answers
-from howfar.app.store.database import close_database, has_database, open_database
+from howfar.app.store.collected import completion_codes, stored_answers, visit_id_of
+from howfar.app.store.database import database, has_database, snapshot, uses_postgres
+from howfar.app.store.places import release_excluded
+from howfar.app.store.tables import VisitKind
+
+if TYPE_CHECKING:
+    from howfar.analysis.scoring.people import People
+
+MIN_FINISHERS_TO_REPLACE = 30
 
 
 def design_of(study: Study, stimuli: Stimuli) -> design.Design:
@@ -31,15 +37,6 @@ def design_of(study: Study, stimuli: Stimuli) -> design.Design:
     }
 
 
-@contextmanager
-def database(study: Study) -> Iterator[Engine]:
-    engine = open_database(study)
-    try:
-        yield engine
-    finally:
-        close_database(engine)
-
-
 def adopt_stimuli(study: Study, stimuli: Stimuli) -> int:
     """Refuse new stimuli if real people have answered. Otherwise discard the visits made so far, and count them."""
     if not has_database(study):
@@ -51,17 +48,35 @@ def adopt_stimuli(study: Study, stimuli: Stimuli) -> int:
 def all_answers(study: Study) -> Answers:
     collected = []
     if has_database(study) and study.is_prepared:
-        with database(study) as engine, engine.connect() as connection:
+        with database(study) as engine, snapshot(engine) as connection:
             if design.is_current(connection, design_of(study, study.stimuli)):
                 collected = [stored_answers(connection, "real"), stored_answers(connection, "simulated")]
     return gather(study, collected)
 
 
-def completion_codes_of(study: Study) -> list[dict[str, Any]]:
+def completion_codes_of(study: Study) -> list[dict[Any, Any]]:
     if not has_database(study):
         return []
     with database(study) as engine, engine.connect() as connection:
-        return completion_codes(connection)
+        return completion_codes(connection).to_dict("records")
+
+
+def replace_excluded(people: "People") -> str:
+    """Give the excluded people's places to newcomers, as far as the study allows. Returns what was done."""
+    study, participants = people.study, people.screening.participants
+    kind: VisitKind = "simulated" if people.answers.simulated else "real"
+    worst_first = participants[~participants["kept"]].sort_values("agreement", na_position="first")["participant"]
+    visits = [visit for name in worst_first if (visit := visit_id_of(kind, name)) is not None]
+    if not (visits and has_database(study)):
+        return ""
+    if len(participants) < MIN_FINISHERS_TO_REPLACE:
+        return f"No places were freed: the fence is too unsteady until {MIN_FINISHERS_TO_REPLACE} people have finished."
+    needed = people_needed(study.stimuli.points["image"].nunique(), study.settings.design)
+    cap = int(study.settings.screening.replace_up_to * needed)
+    with database(study) as engine:
+        freed, waiting = release_excluded(engine, kind, visits, cap)
+    beyond = f" {waiting} more would pass the cap of {cap}, which screening.replace_up_to sets." if waiting else ""
+    return f"Freed the places of {count(freed, 'more excluded person', 'more excluded people')}.{beyond}"
 
 
 def progress_of(study: Study) -> dict[str, Any]:
@@ -74,5 +89,6 @@ def progress_of(study: Study) -> dict[str, Any]:
         "raters_per_image": {"min": int(min(raters, default=0)), "max": int(max(raters, default=0))},
         "raters_wanted": study.settings.design.raters_per_image,
         "images": len(images),
+        "database": "postgresql" if uses_postgres() else "sqlite",
         "simulated": answers.simulated,
     }

@@ -10,17 +10,27 @@ from howfar.analysis.messages import UserError
 from howfar.analysis.models import predictions
 from howfar.analysis.models.simulated import simulated_estimators
 from howfar.analysis.study import Study
-from howfar.app.collection import adopt_stimuli, database
+from howfar.app.collection import adopt_stimuli
 from howfar.app.factory import create_app
 from howfar.app.server import serving_in_background
 from howfar.app.simulation import Simulation
+from howfar.app.store.database import database, uses_postgres
 
-SETTINGS = {"study.demo": "true", "design.images_per_participant": "2", "scale.min_m": "0.5", "scale.max_m": "15"}
+SETTINGS = {
+    "study.demo": "true",
+    "design.images_per_participant": "2",
+    "checks.attention": "1",
+    "checks.repeated_screens": "0",
+    "scale.min_m": "0.5",
+    "scale.max_m": "15",
+}
 MOST_PARTICIPANTS = 500  # the study fills long before
 
 
 def build_demo(folder: Path) -> Study:
     """Make the demo, or complete one that is already there."""
+    if uses_postgres():
+        raise UserError("The demo keeps its own SQLite file. Unset HOWFAR_DATABASE_URL to run it.")
     study = Study.open(folder) if (folder / "study.toml").exists() else Study.create(folder, changes=SETTINGS)
     if not study.settings.study.demo:
         raise UserError(f"{folder} is a study of yours, not a demo. Choose another folder.")

@@ -10,14 +10,16 @@ from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException
 
 from howfar.analysis.study import Study
+from howfar.app.dashboard import routes as dashboard
 from howfar.app.participant import routes
 from howfar.app.participant.task import Task
 from howfar.app.refusals import Refusal
 from howfar.app.store.tables import StudyRow
 
-MAX_BODY_BYTES = 16_384
+MAX_BODY_BYTES = 256_000
 SECURITY_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'",
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "img-src 'self' blob: data:; base-uri 'none'; form-action 'self'",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
@@ -28,6 +30,7 @@ def create_app(study: Study, engine: Engine) -> Flask:
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
     app.extensions["task"] = Task(study, engine)
     app.register_blueprint(routes.blueprint)
+    dashboard.install(app, study, engine)
 
     @app.get("/healthz")
     def healthz() -> ResponseReturnValue:
@@ -37,7 +40,8 @@ def create_app(study: Study, engine: Engine) -> Flask:
 
     @app.after_request
     def secure(response: Response) -> Response:
-        response.headers.update(SECURITY_HEADERS)
+        for name, value in SECURITY_HEADERS.items():
+            response.headers.add(name, value)
         response.headers.setdefault("Cache-Control", "no-store")
         return response
 
@@ -52,7 +56,7 @@ def create_app(study: Study, engine: Engine) -> Flask:
 
     @app.errorhandler(OperationalError)
     def database_failed(error: OperationalError) -> ResponseReturnValue:
-        app.logger.error("The database failed, and the page will retry: %s", error.orig)
+        app.logger.error("The database failed, and the page will retry: %s", str(error.orig).splitlines()[0])
         return refuse(Refusal(503, "unavailable", "The database is unavailable. Try again."))
 
     @app.errorhandler(HTTPException)

@@ -12,13 +12,20 @@ from howfar.analysis.files import read_text
 from howfar.analysis.messages import UserError
 from howfar.analysis.study import Study
 
-MIN_SECRET_LENGTH = 16
-Purpose = Literal["preview", "simulated"]
+MIN_SECRET_LENGTH, MIN_PASSWORD_LENGTH = 16, 12
+Purpose = Literal["preview", "simulated", "password", "session"]
 
 
 def key_for(study: Study, purpose: Purpose) -> str:
     """Keys are independent, so a preview link can be shared without giving anything else away."""
-    return hmac.new(_secret(study).encode(), purpose.encode(), "sha256").hexdigest()[:32]
+    return hmac.new(_secret(study).encode(), f"{study.settings.study.id}/{purpose}".encode(), "sha256").hexdigest()[:32]
+
+
+def dashboard_password(study: Study) -> str:
+    chosen = os.environ.get("HOWFAR_DASHBOARD_PASSWORD")
+    if chosen and len(chosen) < MIN_PASSWORD_LENGTH:
+        raise UserError(f"HOWFAR_DASHBOARD_PASSWORD must have at least {MIN_PASSWORD_LENGTH} characters.")
+    return chosen or key_for(study, "password")[:20]
 
 
 def _secret(study: Study) -> str:

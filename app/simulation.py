@@ -1,35 +1,39 @@
 """`howfar simulate`: simulated observers take the study through the same HTTP interface as the page."""
 
 import math
-import re
 import secrets
-import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import PurePosixPath
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
-import httpx
 import numpy as np
 
 from howfar.analysis.humans.observers import Observer, shared_bias, typical_distance
 from howfar.analysis.messages import UserError
 from howfar.analysis.progress import progress
 from howfar.analysis.seeds import generator
+from howfar.analysis.stats.grid import Floats
 from howfar.analysis.study import Study
+from howfar.app.client import Client
 from howfar.app.keys import key_for
-from howfar.app.participant.scale import scale_ends
+from howfar.app.participant.scale import Scale
+from howfar.app.participant.task import CORRECT_CHOICE
 
-Outcome = Literal["finished", "dropped out", "found it full"]
 PX_PER_MM, DISTANCE_CM = 3.6, 55
-TIMEOUT_S = 60
+
+
+class Acknowledged(NamedTuple):
+    participant: str
+    screen: int
+    typed: str
 
 
 class Simulation:
     def __init__(self, study: Study, url: str, dropout: float, careless: float) -> None:
         self._study, self._url, self._dropout, self._careless = study, url, dropout, careless
-        self._key, self._ends = key_for(study, "simulated"), scale_ends(study)["m"]
-        self._full = threading.Event()
+        self._key, self._ends = key_for(study, "simulated"), Scale.of(study).ends["m"]
+        self._closed: str | None = None
+        self.acknowledged: list[Acknowledged] = []
         points, pictures = study.stimuli.points, study.stimuli.manifest.pictures
         self._anchor_m = typical_distance(points)
         # The server tells nobody a true distance, so the observers look theirs up in the study folder.
@@ -37,75 +41,72 @@ class Simulation:
         seen = zip(points["truth_m"], shared_bias(points, study.settings.analysis.seed), strict=True)
         self._truth_and_bias = dict(zip(places, seen, strict=True))
 
-    def run(self, participants: int, concurrency: int) -> Counter[Outcome]:
-        if not re.fullmatch(r"https?://(\[[\da-f:]+\]|[\w.-]+)(:\d+)?(/\S*)?", self._url):
-            raise UserError(f"--url is '{self._url}'. Give the server's address, such as http://127.0.0.1:8000.")
-        # A proxy named in the environment cannot reach this machine's loopback address.
-        local = httpx.URL(self._url).host in ("127.0.0.1", "::1", "localhost")
-        limits = httpx.Limits(max_connections=concurrency, max_keepalive_connections=concurrency, keepalive_expiry=1)
-        with (
-            httpx.Client(base_url=self._url, timeout=TIMEOUT_S, limits=limits, trust_env=not local) as client,
-            ThreadPoolExecutor(concurrency) as pool,
-        ):
+    def run(self, participants: int, concurrency: int) -> Counter[str]:
+        """How many finished, dropped out, or found the study full or paused."""
+        with ThreadPoolExecutor(concurrency) as pool, Client(self._url, concurrency) as client:
             outcomes = pool.map(self._visit, [client] * participants)
             return Counter(progress(outcomes, "Simulated people are answering", participants))
 
-    def _visit(self, client: httpx.Client) -> Outcome:
+    def _visit(self, client: Client) -> str:
+        if self._closed:
+            return self._closed
         entry = {"browser": secrets.token_urlsafe(16), "key": self._key}
-        visit = None if self._full.is_set() else self._send(client, "POST", "api/visits", entry).get("visit")
-        if visit is None:
-            self._full.set()
-            return "found it full"
+        reply = client.send("POST", "visits", entry, expected=("full", "paused", "wrong_key"))
+        if reply.get("error") == "wrong_key":
+            raise UserError(f"{self._url} is not serving {self._study.folder}, or does not have the same secret.")
+        if "error" in reply:
+            self._closed = str(reply["error"])
+            return self._closed
+        visit = reply["visit"]
         rng = generator(self._study.settings.analysis.seed, "observer", visit["participant"])
         observer = Observer.draw(self._anchor_m, self._study.limits, self._careless, rng)
         screens = visit["screens"]
         answered = int(rng.integers(len(screens))) if rng.random() < self._dropout else len(screens)
 
-        token, calibration = visit["token"], secrets.token_urlsafe(16)
-        self._send(client, "PUT", f"api/calibrations/{calibration}", self._measurement(), token)
+        token, calibration, design = visit["token"], secrets.token_urlsafe(16), self._study.settings.design
+        client.send("PUT", f"calibrations/{calibration}", measurement(design.visual_angle_deg), token)
+        if not visit["understood"]:
+            client.send("PUT", "comprehension/0", {"choice": CORRECT_CHOICE[design.distance]}, token)
         for number, screen in enumerate(screens[:answered]):
-            body = self._answers(screen, observer) | {"calibration": calibration}
-            self._send(client, "PUT", f"api/screens/{number}", body, token)
+            body = screen_answers(np.clip(self._judge(screen, observer), *self._ends), calibration, rng)
+            client.send("PUT", f"screens/{number}", body, token)
+            self.acknowledged.extend(
+                [Acknowledged(visit["participant"], number, each["typed"]) for each in body["answers"]]
+            )
         return "finished" if answered == len(screens) else "dropped out"
 
-    def _measurement(self) -> dict[str, Any]:
-        half_angle = math.radians(self._study.settings.design.visual_angle_deg / 2)
-        return {
-            "px_per_mm": PX_PER_MM,
-            "viewing_distance_cm": DISTANCE_CM,
-            "picture_width_px": 2 * 10 * DISTANCE_CM * math.tan(half_angle) * PX_PER_MM,
-            "layout": "beside",
-            "pixel_ratio": 1,
-            **{f"{part}_width_px": 1920 for part in ("screen", "window")},
-            **{f"{part}_height_px": 1080 for part in ("screen", "window")},
-        }
-
-    def _answers(self, screen: dict[str, Any], observer: Observer) -> dict[str, Any]:
-        picture = PurePosixPath(screen["picture"]).stem
+    def _judge(self, screen: dict[str, Any], observer: Observer) -> Floats:
+        if "target" in screen:
+            asked = np.array([screen["target"]["m"]], dtype=np.float64)
+            return asked if observer.manner == "careful" else observer.judge(asked, asked * 0)
         try:
-            truth, bias = np.transpose([self._truth_and_bias[picture, at["x"], at["y"]] for at in screen["points"]])
+            seen = [self._truth_and_bias[screen["picture"], at["x"], at["y"]] for at in screen["points"]]
         except KeyError:
             raise UserError(f"{self._url} serves other points than those in {self._study.folder}.") from None
-        distances = np.clip(observer.judge(truth, bias), *self._ends)
-        times = np.cumsum(observer.rng.lognormal(math.log(3000), 0.4, len(truth))).astype(int).tolist()
-        answers = [
-            {
-                "typed": np.format_float_positional(distance, 3, fractional=False, trim="-"),
-                "method": "drag",
-                "response_ms": ms,
-            }
-            for distance, ms in zip(distances, times, strict=True)
-        ]
-        return {"unit": "m", "screen_ms": times[-1] + 800, "answers": answers}
+        return observer.judge(*np.transpose(seen))
 
-    def _send(self, client: httpx.Client, method: str, path: str, body: object, token: str = "") -> dict[str, Any]:
-        try:
-            response = client.request(method, path, json=body, headers={"X-Visit-Token": token})
-            reply: dict[str, Any] = response.json()
-        except (httpx.HTTPError, ValueError) as error:
-            raise UserError(f"No howfar server answers at {self._url} ({error}). Is `howfar serve` running?") from None
-        if reply.get("error") == "wrong_key":
-            raise UserError(f"{self._url} is not serving {self._study.folder}, or does not have the same secret.")
-        if response.is_error and reply.get("error") != "full":
-            raise UserError(f"{self._url} refused a simulated visit: {reply.get('message', response.status_code)}")
-        return reply
+
+def measurement(angle_deg: float) -> dict[str, Any]:
+    """What a page on a common desktop monitor would send."""
+    return {
+        "reason": "first",
+        "card": True,
+        "blind_spot": "skipped",
+        "blind_spot_mm": [],
+        "full_screen": True,
+        "px_per_mm": PX_PER_MM,
+        "viewing_distance_cm": DISTANCE_CM,
+        "picture_width_px": 2 * 10 * DISTANCE_CM * math.tan(math.radians(angle_deg / 2)) * PX_PER_MM,
+        "layout": "beside",
+        "pixel_ratio": 1,
+        "screen_left_px": 0,
+        **{f"{part}_width_px": 1920 for part in ("screen", "window")},
+        **{f"{part}_height_px": 1080 for part in ("screen", "window")},
+    }
+
+
+def screen_answers(distances: Floats, calibration: str, rng: np.random.Generator) -> dict[str, Any]:
+    times = np.cumsum(rng.lognormal(math.log(3000), 0.4, len(distances))).astype(int).tolist()
+    typed = (np.format_float_positional(distance, 3, fractional=False, trim="-") for distance in distances)
+    answers = [{"typed": text, "method": "drag", "response_ms": ms} for text, ms in zip(typed, times, strict=True)]
+    return {"calibration": calibration, "unit": "m", "screen_ms": times[-1] + 800, "answers": answers}

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import click
 import numpy as np
@@ -25,6 +26,7 @@ from howfar.analysis.stats.curves import knot_interval
 from howfar.analysis.stats.error_space import spearman_interval, spearman_r
 from howfar.analysis.stats.grid import Floats, Indices
 from howfar.analysis.stats.intervals import ClusterBootstrap, Resampled
+from howfar.analysis.stats.noise import FloorCurve
 from howfar.analysis.stats.reversal import reversal
 from howfar.analysis.stimuli import POINT
 from howfar.experiments.simulated import street_points
@@ -165,23 +167,35 @@ def ceiling_and_amplitude(studies: int, rng: Rng) -> Iterator[Finding]:
 
 
 def floors(studies: int, rng: Rng) -> Iterator[Finding]:
-    sizes = np.geomspace(0.015, 0.06, 8)
-
-    def flattening_floor(likenesses: Floats, floor: float) -> float:
+    def curve(smallest: float, likenesses: Floats, floor: float) -> FloorCurve | None:
         world = World(rng, 100)
         errors = [
             size * (likeness * world.bias + np.sqrt(1 - likeness**2) * world.noise()) + floor * world.noise()
-            for size, likeness in zip(sizes, likenesses, strict=True)
+            for size, likeness in zip(np.geomspace(smallest, 0.06, len(likenesses)), likenesses, strict=True)
         ]
         field = world.score(errors)
-        curve = noise_floor(field, judge(field, "similarity", field.similarity.value))
-        return np.inf if curve is None or curve.curve.flattening_floor is None else curve.curve.flattening_floor
+        found = noise_floor(field, judge(field, "similarity", field.similarity.value))
+        return found.curve if found else None
 
-    planted = np.array([flattening_floor(np.full(len(sizes), 0.6), FLOOR) for _ in range(studies)]) / FLOOR
-    yield Finding("Recovered floor / planted floor, median", np.median(planted), 0.9, 1.1)
-    yield Finding("Floor recovered within 15%", np.mean(abs(planted - 1) < 0.15), 0.9, 1)
-    real = [flattening_floor(np.linspace(0.15, 0.6, len(sizes)), 0) for _ in range(studies)]
-    yield Finding("A real decline, with no floor, survives", np.isinf(real).mean(), 0.9, 1)
+    def survives(*planted: Any) -> float:
+        curves = (curve(*planted) for _ in range(studies))
+        return float(np.mean([each is not None and each.outcome == "survives" for each in curves]))
+
+    curves = (curve(0.015, np.full(8, 0.6), FLOOR) for _ in range(studies))
+    recovered = np.array([(each and each.flattening_floor) or np.inf for each in curves]) / FLOOR
+    yield Finding("Recovered floor / planted floor, median", np.median(recovered), 0.9, 1.1)
+    yield Finding("Floor recovered within 15%", np.mean(abs(recovered - 1) < 0.15), 0.9, 1)
+    yield Finding(
+        "A floor that is 94% of the best residual passes as real", survives(0.007, np.full(8, 0.6), FLOOR), 0, 0.1
+    )
+    yield Finding("A floor under perfect likeness passes as real", survives(0.015, np.ones(8), FLOOR), 0, 0.1)
+    for models, low in ((8, -np.inf), (24, 0.9)):
+        real = [curve(0.015, np.linspace(0.15, 0.6, models), 0) for _ in range(studies)]
+        outcomes = np.array([each.outcome if each else "" for each in real])
+        yield Finding(
+            f"A real decline over {models} models is put down to a floor", np.mean(outcomes == "explained"), 0, 0.1
+        )
+        yield Finding("The same decline reliably survives", np.mean(outcomes == "survives"), low, 1)
 
 
 def _covers(found: Resampled, true: Resampled) -> bool:

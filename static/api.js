@@ -5,6 +5,7 @@ import { find } from "./page.js";
 const TIMEOUT_MS = 20_000;
 const FIRST_WAIT_MS = 500;
 const LONGEST_WAIT_MS = 8_000;
+const failing = new Set();
 
 /** The server understood, and said no. */
 export class Refusal extends Error {
@@ -27,12 +28,14 @@ export async function persist(attempt) {
         return await attempt();
       } catch (error) {
         if (error instanceof Refusal) throw error;
+        failing.add(attempt);
         find("#connection").hidden = false;
         await new Promise((resolve) => setTimeout(resolve, wait * (0.5 + Math.random() / 2)));
       }
     }
   } finally {
-    find("#connection").hidden = true;
+    failing.delete(attempt);
+    find("#connection").hidden = failing.size === 0;
   }
 }
 
@@ -52,7 +55,9 @@ export function send(method, path, { body, token = "" }) {
     });
     const reply = await response.json();
     if (response.ok) return reply;
-    throw response.status < 500 ? new Refusal(reply) : new Error(reply.message);
+    throw response.status < 500 && response.status !== 429 && reply.error
+      ? new Refusal(reply)
+      : new Error(reply.message);
   });
 }
 

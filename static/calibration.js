@@ -1,100 +1,76 @@
-/** Measuring the screen with a card, and noticing when that measurement no longer holds. */
+/** Finding the size at which the picture spans the study's visual angle for this person. */
 
-import { randomKey, send } from "./api.js";
-import { arrange, CARD_WIDTH_MM, widestPicture } from "./geometry.js";
+import { randomKey } from "./api.js";
+import { findBlindSpot } from "./blindspot.js";
+import { matchCard } from "./card.js";
+import { changeSince, conditions, enterFullScreen, windowSize } from "./conditions.js";
+import { arrange, arrangeAt, blindSpotDistanceCm, CARD_WIDTH_MM } from "./geometry.js";
 import { ask, find, notice, settings, text } from "./page.js";
 
-/** @import { Calibration, Visit } from "./types.js" */
+/** @import { Outbox } from "./outbox.js" */
+/** @import { Calibration, Seating, Visit } from "./types.js" */
 
-const FULL_SCREEN_SETTLES_MS = 700;
-
-/** @param {Calibration | null} calibration */
-export function holds(calibration) {
-  return (
-    calibration !== null &&
-    Math.abs(calibration.pixel_ratio - devicePixelRatio) < 1e-3 &&
-    calibration.screen_width_px === screen.width &&
-    calibration.screen_height_px === screen.height &&
-    widestPicture(settings.viewing, calibration.layout, windowSize()) >= calibration.picture_width_px
-  );
+/**
+ * A reload leaves full screen. Going back to it restores the very conditions that were measured.
+ * @param {Calibration | null} calibration
+ */
+export async function restoreFullScreen(calibration) {
+  if (changeSince(calibration) !== "full screen" || !document.fullscreenEnabled) return;
+  await ask("welcome-back");
+  await enterFullScreen();
 }
 
 /**
- * Calibrate, if need be again and again, until the visit has a saved calibration that holds.
+ * Calibrate, if need be again and again, until the visit has a calibration that holds.
  * @param {Visit} visit
- * @returns {Promise<Calibration>}
+ * @param {Outbox} outbox
  */
-export async function calibrated(visit) {
-  while (!(visit.calibration && holds(visit.calibration))) {
-    const pxPerMm = (await matchCard(visit.calibration)) / CARD_WIDTH_MM;
-    const ratio = devicePixelRatio;
+export async function calibrated(visit, outbox) {
+  for (let reason = changeSince(visit.calibration); reason; reason = changeSince(visit.calibration)) {
+    const size = await matchCard(visit.calibration, reason);
+    const matchedAt = devicePixelRatio;
     await enterFullScreen();
-    const seating = arrange(settings.viewing, pxPerMm, windowSize());
-    if (!seating) {
-      await send("PUT", "turned-away", { token: visit.token });
+    const measuredIn = { ...conditions(), pixel_ratio: matchedAt };
+    const asked = arrange(settings.viewing, size.px_per_mm, windowSize());
+    if (!asked) {
+      outbox.post("turned-away");
       await notice("small", { again: true });
       continue;
     }
-    const measured = {
-      ...seating,
-      px_per_mm: pxPerMm,
-      pixel_ratio: ratio,
-      screen_width_px: screen.width,
-      screen_height_px: screen.height,
-      window_width_px: innerWidth,
-      window_height_px: innerHeight,
-    };
-    await takeSeat(seating.viewing_distance_cm);
-    const key = randomKey();
-    await send("PUT", `calibrations/${key}`, { token: visit.token, body: measured });
-    visit.calibration = { key, ...measured };
+    await takeSeat(asked.viewing_distance_cm);
+    const measurement = { reason, ...size, ...measuredIn, ...(await checkDistance(asked, size.px_per_mm)) };
+    visit.calibration = { key: randomKey(), ...measurement };
+    outbox.post(`calibrations/${visit.calibration.key}`, measurement);
   }
-  return visit.calibration;
-}
-
-function windowSize() {
-  return { width: innerWidth, height: innerHeight };
-}
-
-/**
- * The card's width in CSS pixels. It has to be adjusted, unless it was matched before on this screen at this zoom.
- * @param {Calibration | null} earlier
- */
-async function matchCard(earlier) {
-  const slider = /** @type {HTMLInputElement} */ (find("#card-width"));
-  const done = /** @type {HTMLButtonElement} */ (find("#card-done"));
-  const [card, corner] = [find("#card-shape"), find("#card-corner")];
-  /** @param {number} width */
-  const resize = (width) => {
-    slider.valueAsNumber = width;
-    card.style.width = `${slider.value}px`;
-    done.disabled = false;
-  };
-  slider.oninput = () => resize(slider.valueAsNumber);
-  corner.onpointerdown = (down) => {
-    const start = slider.valueAsNumber - down.clientX;
-    corner.setPointerCapture(down.pointerId);
-    corner.onpointermove = (move) => corner.hasPointerCapture(move.pointerId) && resize(start + move.clientX);
-  };
-  resize(earlier ? earlier.px_per_mm * CARD_WIDTH_MM : slider.valueAsNumber);
-  done.disabled = !(earlier?.pixel_ratio === devicePixelRatio && earlier.screen_width_px === screen.width);
-  find("#card-changed").hidden = !earlier;
-  await ask("card");
-  return slider.valueAsNumber;
-}
-
-/** Where full screen is not allowed, the study runs in the window as it is. */
-async function enterFullScreen() {
-  if (!document.fullscreenEnabled || document.fullscreenElement) return;
-  await document.documentElement.requestFullscreen().catch(() => {});
-  await new Promise((resolve) => setTimeout(resolve, FULL_SCREEN_SETTLES_MS));
+  return /** @type {Calibration} */ (visit.calibration);
 }
 
 /** @param {number} cm */
 function takeSeat(cm) {
   const distance = { cm, inches: Math.round(cm / 2.54), cards: Math.round((20 * cm) / CARD_WIDTH_MM) / 2 };
-  find("#seat-heading").textContent = text("seat.heading", distance);
-  find("#seat-body").textContent = text("seat.body", distance);
-  find("#seat-label").textContent = `${cm} cm`;
+  for (const part of ["heading", "body", "label"]) find(`#seat-${part}`).textContent = text(`seat.${part}`, distance);
   return ask("seat");
+}
+
+/**
+ * The seating that the blind spot shows, or else the one that was asked for. A distance is never invented.
+ * @param {Seating} asked
+ * @param {number} pxPerMm
+ * @returns {Promise<Seating & Pick<Calibration, "blind_spot" | "blind_spot_mm">>}
+ */
+async function checkDistance(asked, pxPerMm) {
+  if (!settings.viewing.blind_spot) return { ...asked, blind_spot: "off", blind_spot_mm: [] };
+  const wanted = asked.viewing_distance_cm;
+  /** @type {number[]} */
+  let offsets = [];
+  for (let guidance = ""; ; ) {
+    const result = await findBlindSpot(pxPerMm, guidance);
+    if (result === "skipped") return { ...asked, blind_spot: guidance ? "failed" : "skipped", blind_spot_mm: offsets };
+    offsets = result === "ran out" ? [] : result;
+    const cm = blindSpotDistanceCm(offsets);
+    const seating = cm && arrangeAt(settings.viewing, pxPerMm, windowSize(), cm);
+    if (seating) return { ...seating, blind_spot: "measured", blind_spot_mm: offsets };
+    const problem = result === "ran out" ? "ran_out" : !cm ? "uneven" : cm < wanted ? "too_near" : "too_far";
+    guidance = text(`blind_spot.${problem}`, { cm: Math.round(cm ?? 0), wanted });
+  }
 }

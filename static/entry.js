@@ -1,9 +1,9 @@
 /** Who is at the door. */
 
 import { randomKey } from "./api.js";
+import { withStorage } from "./outbox.js";
 import { settings } from "./page.js";
 
-const STORAGE_KEY = "howfar-browser";
 const MIN_SCREEN_PX = 900;
 
 /** The body that finds or makes this person's visit. */
@@ -25,15 +25,9 @@ export function isDesktop() {
  * @returns {string}
  */
 function browserName(lasting) {
-  let name = history.state?.browser ?? randomKey();
-  try {
-    if (lasting) {
-      name = history.state?.browser ?? localStorage.getItem(STORAGE_KEY) ?? name;
-      localStorage.setItem(STORAGE_KEY, name);
-    }
-  } catch {
-    // Storage is blocked, so this tab's history has to do.
-  }
+  const key = `howfar-browser/${settings.study}`;
+  const name = history.state?.browser ?? (lasting ? withStorage(() => localStorage.getItem(key)) : null) ?? randomKey();
+  if (lasting) withStorage(() => localStorage.setItem(key, name));
   history.replaceState({ browser: name }, "");
   return name;
 }

@@ -72,3 +72,16 @@ export function notice(name, { again = false } = {}) {
   find("#notice-again").hidden = !again;
   return ask("notice");
 }
+
+/**
+ * Show that we are waiting, unless the wait is too short to notice.
+ * @template T
+ * @param {Promise<T>} work
+ */
+export function waitFor(work, message = "page.loading") {
+  const timer = setTimeout(() => {
+    find("#loading p").textContent = text(message);
+    show("loading");
+  }, 150);
+  return work.finally(() => clearTimeout(timer));
+}

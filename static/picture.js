@@ -5,6 +5,9 @@ import { svg, text } from "./page.js";
 
 /** @import { Point, Screen } from "./types.js" */
 
+/** @type {Record<string, Promise<HTMLImageElement>>} */
+const pictures = {};
+const TIMEOUT_MS = 30_000;
 const RING_RADIUS = 9;
 const LETTER_WIDTH = 9;
 const LABEL_GAP = 21;
@@ -12,18 +15,25 @@ const ENOUGH_ROOM = 26;
 const DIRECTIONS = [-90, -45, -135, 0, 180, 45, 135, 90].map((degrees) => (degrees * Math.PI) / 180);
 
 /**
- * Resolves once the whole picture is decoded.
+ * Resolves once the whole picture has arrived, matches its checksum and is decoded.
  * @param {Screen} screen
+ * @returns {Promise<HTMLImageElement>}
  */
-export function loadPicture(screen) {
-  return persist(async () => {
-    const image = new Image();
-    image.src = screen.picture;
-    image.alt = text("trial.picture");
-    image.draggable = false;
+export function loadPicture({ picture }) {
+  const digest = picture.replace(/../g, (pair) => String.fromCharCode(Number.parseInt(pair, 16)));
+  let attempts = 0;
+  pictures[picture] ??= persist(async () => {
+    const response = await fetch(`pictures/${picture}.png`, {
+      integrity: `sha256-${btoa(digest)}`,
+      cache: attempts++ ? "reload" : "default",
+      signal: AbortSignal.timeout(attempts * TIMEOUT_MS), // longer each time, for a slow connection
+    });
+    const image = Object.assign(new Image(), { alt: text("trial.picture"), draggable: false });
+    image.src = URL.createObjectURL(await response.blob());
     await image.decode();
     return image;
   });
+  return pictures[picture];
 }
 
 /**

@@ -1,7 +1,7 @@
 /** One screen: a picture, and a scale bar for each of its marked points. */
 
 import { ScaleBar } from "./bar.js";
-import { holds } from "./calibration.js";
+import { changeSince } from "./conditions.js";
 import { Scale } from "./distance.js";
 import { find, settings, show, text } from "./page.js";
 import { markedPicture } from "./picture.js";
@@ -25,7 +25,7 @@ export class Trial {
   constructor(screen, image) {
     this.screen = screen;
     this.image = image;
-    this.labels = screen.points.map((_, index) => String.fromCharCode(65 + index));
+    this.labels = Array.from({ length: screen.points.length || 1 }, (_, index) => String.fromCharCode(65 + index));
   }
 
   /**
@@ -40,11 +40,11 @@ export class Trial {
     let watch = 0;
     /** @type {"answered" | "help" | "disturbed"} */
     const outcome = await new Promise((resolve) => {
-      watch = setInterval(() => holds(calibration) || resolve("disturbed"), WATCH_EVERY_MS);
+      watch = setInterval(() => changeSince(calibration) && resolve("disturbed"), WATCH_EVERY_MS);
       find("#help").onclick = () => resolve("help");
       find("#panel").onsubmit = (event) => {
         event.preventDefault();
-        if (!holds(calibration)) resolve("disturbed");
+        if (changeSince(calibration)) resolve("disturbed");
         else if (this.#isComplete()) resolve("answered");
       };
     });
@@ -78,6 +78,12 @@ export class Trial {
     find("#stage").style.height = `${width * settings.viewing.height_per_width}px`;
     find("#bars").replaceChildren(...this.#bars.map((bar) => bar.element));
     find("#trial").className = calibration.layout;
+    const target = this.screen.target?.[unit];
+    find("#prompt").textContent = text(target ? "trial.attention" : "question.prompt", {
+      target: target ?? "",
+      unit: text(`trial.${unit}`),
+    });
+    find("#panel").classList.toggle("check", Boolean(target));
     find("#problem").textContent = "";
     find("#panel").inert = false;
     this.#bars.forEach((bar, index) => {
@@ -90,15 +96,15 @@ export class Trial {
   /**
    * The marker lights up while its bar is in use. Enter moves on to the next box, and from the last, submits.
    * @param {ScaleBar} bar
-   * @param {SVGElement} marker
+   * @param {SVGElement | undefined} marker An attention check has none.
    */
   #link(bar, marker) {
     const highlight = () => {
       for (const active of document.querySelectorAll("#trial .active")) active.classList.remove("active");
-      for (const element of [bar.element, marker]) element.classList.add("active");
+      for (const element of [bar.element, marker]) element?.classList.add("active");
     };
     bar.box.onfocus = bar.bar.onfocus = bar.element.onpointermove = highlight;
-    marker.onclick = () => bar.box.focus();
+    if (marker) marker.onclick = () => bar.box.focus();
     bar.onchange = () => {
       find("#problem").textContent = "";
       highlight();
@@ -106,6 +112,7 @@ export class Trial {
     bar.element.onkeydown = (event) => {
       if (event.key !== "Enter") return;
       event.preventDefault();
+      if (event.repeat) return;
       const following = this.#bars[this.#bars.indexOf(bar) + 1];
       if (!following) /** @type {HTMLFormElement} */ (find("#panel")).requestSubmit();
       else if (this.#isComplete([bar])) following.box.focus();

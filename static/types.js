@@ -4,9 +4,18 @@
  * @typedef {"m" | "ft"} Unit
  * @typedef {"below" | "beside"} Layout Where the scale bars are, relative to the picture.
  * @typedef {{x: number, y: number}} Point
- * @typedef {{practice: boolean, picture: string, width: number, height: number, points: Point[]}} Screen
+ * @typedef {"first" | "zoom" | "monitor" | "full screen" | "window"} Reason Why a calibration was made.
+ * @typedef {{layout: Layout, viewing_distance_cm: number, picture_width_px: number}} Seating
  * @typedef {{typed: string, method: "drag" | "keys" | "typing", response_ms: number}} Estimate
  * @typedef {{screen: number, label: string, distance_m: number, truth_m: number}} Feedback
+ *
+ * @typedef {object} Screen
+ * @property {boolean} practice
+ * @property {string} picture Its SHA-256, in hexadecimal.
+ * @property {number} width
+ * @property {number} height
+ * @property {Point[]} points
+ * @property {Record<Unit, number>} [target] The number that an attention check asks for.
  *
  * @typedef {object} Viewing
  * @property {number} angle_deg
@@ -14,15 +23,23 @@
  * @property {number} farthest_cm
  * @property {number} height_per_width Of the study's tallest picture.
  * @property {number} points_per_screen
+ * @property {boolean} blind_spot
  *
  * @typedef {object} PageSettings
  * @property {Record<string, Record<string, string>>} texts
+ * @property {string} study
  * @property {boolean} demo
  * @property {{ends: Record<Unit, [number, number]>, spacing: "log" | "linear"}} scale
  * @property {Viewing} viewing
  *
  * @typedef {object} Calibration
  * @property {string} key
+ * @property {Reason} reason
+ * @property {boolean} card
+ * @property {"measured" | "failed" | "skipped" | "off"} blind_spot
+ * @property {number[]} blind_spot_mm
+ * @property {boolean} full_screen
+ * @property {number} screen_left_px
  * @property {number} px_per_mm
  * @property {number} viewing_distance_cm
  * @property {number} picture_width_px
@@ -40,6 +57,9 @@
  * @property {number} screens_saved
  * @property {Unit | null} unit
  * @property {Calibration | null} calibration
+ * @property {boolean} understood
+ * @property {number} attempts At the comprehension check.
+ * @property {"withdrawn" | "failed comprehension" | null} ended
  * @property {string | null} [completion_code] Only once every screen is saved.
  * @property {Feedback[]} [feedback] Only at the end of the demo.
  */

@@ -1,19 +1,16 @@
 """A participant at the HTTP interface, without a browser."""
 
 import math
+import random
 import secrets
 
+from howfar.app.simulation import measurement
+
 CALIBRATION = "c" * 16
-MEASURED = {
+MEASURED = measurement(30) | {
     "px_per_mm": 4,
     "viewing_distance_cm": 50,
     "picture_width_px": 4000 * math.tan(math.radians(15)),
-    "layout": "below",
-    "pixel_ratio": 1,
-    "screen_width_px": 1920,
-    "screen_height_px": 1080,
-    "window_width_px": 1920,
-    "window_height_px": 1080,
 }
 
 
@@ -30,6 +27,7 @@ class Visitor:
     def __init__(self, http, **entry):
         self.http = http
         self.visit = enrol(http, **entry).json()["visit"]
+        self.rng = random.Random(self.visit["participant"])
         self.headers = {"X-Visit-Token": self.visit["token"]}
         assert self.put(f"calibrations/{CALIBRATION}", MEASURED).status_code == 200
 
@@ -42,7 +40,11 @@ class Visitor:
     def state(self):
         return self.http.get("/api/visit", headers=self.headers).json()["visit"]
 
-    def finish(self):
-        for number in range(len(self.visit["screens"])):
-            assert self.save(number).status_code == 200
+    def finish(self, failed_checks=0):
+        """Answers grow with height in the picture, as the test frames' depth does."""
+        for number, screen in enumerate(self.visit["screens"]):
+            typed = [f"{10 - point['y'] / 30 + self.rng.random():.1f}" for point in screen["points"]]
+            if "target" in screen:
+                typed, failed_checks = ["1" if failed_checks > 0 else str(screen["target"]["m"])], failed_checks - 1
+            assert self.save(number, typed=typed).status_code == 200
         return self.state()

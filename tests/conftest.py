@@ -1,10 +1,11 @@
+import os
 import shutil
 
 import pytest
 from hypothesis import settings
 from playwright.sync_api import Error, sync_playwright
 
-from support import SHARED, make_study, need, write_frames
+from support import SHARED, change_setting, make_study, need, write_frames
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -32,6 +33,23 @@ def study(tmp_path, prepared):
     return shutil.copytree(prepared, tmp_path / "study")
 
 
+@pytest.fixture
+def checked(study):
+    """The same, with the checks that a study has by default."""
+    for key, value in {"blind_spot": "true", "comprehension": "true", "attention": 2, "repeated_screens": 2}.items():
+        change_setting(study, key, value)
+    return study
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_environment():
+    """A developer's real database must never be touched."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("HOWFAR_")]:
+            patch.delenv(name)
+        yield
+
+
 @pytest.fixture(scope="session")
 def playwright():
     with sync_playwright() as driver:
@@ -46,5 +64,14 @@ def chromium(playwright):
         )
     except Error as error:
         need(False, f"Chromium ({error.message.splitlines()[0]})")
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def firefox(playwright):
+    """The system's own Firefox, driven over WebDriver BiDi."""
+    need(path := shutil.which("firefox-esr") or shutil.which("firefox"), "Firefox")
+    browser = playwright.firefox.launch(channel="moz-firefox", executable_path=path)
     yield browser
     browser.close()

@@ -2,11 +2,10 @@
 
 import os
 import re
-import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -15,10 +14,17 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from PIL import Image
+from sqlalchemy import NullPool, create_engine
 
 from howfar.app.cli import main
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+NO_CHECKS = {
+    "checks__blind_spot": "false",
+    "checks__comprehension": "false",
+    "checks__attention": 0,
+    "checks__repeated_screens": 0,
+}
 
 
 def need(present, what):
@@ -50,7 +56,9 @@ def refused(study, *words):
 
 def change_setting(study, key, value):
     path = study / "study.toml"
-    path.write_text(re.sub(rf"(?m)^{key} = .*$", f"{key} = {value}", path.read_text()))
+    path.write_text(
+        re.sub(rf"(?m)^{key} = .*$", f"{key} = {value}", path.read_text(encoding="utf-8")), encoding="utf-8"
+    )
 
 
 def write_frames(folder, count=3, width=400, height=240):
@@ -69,7 +77,7 @@ def write_frames(folder, count=3, width=400, height=240):
 
 
 def make_study(folder, frames, **settings):
-    settings = {"scale__min_m": 1, "scale__max_m": 40, "design__images_per_participant": 2} | settings
+    settings = {"scale__min_m": 1, "scale__max_m": 40, "design__images_per_participant": 2} | NO_CHECKS | settings
     howfar("init", folder, *(f"--set={name.replace('__', '.')}={value}" for name, value in settings.items()))
     howfar("prepare", folder, frames, "--depth-scale", 1000)
     return folder
@@ -79,9 +87,21 @@ def read_csv(path):
     return pd.read_csv(path, dtype={"image": str, "point": str, "participant": str})
 
 
+@contextmanager
+def connection_to(study):
+    url = os.environ.get("HOWFAR_DATABASE_URL", "").replace("postgresql:", "postgresql+psycopg:")
+    with create_engine(url or f"sqlite:///{study / 'study.db'}", poolclass=NullPool).begin() as connection:
+        yield connection
+
+
 def query(study, sql):
-    with closing(sqlite3.connect(study / "study.db")) as connection:
+    with connection_to(study) as connection:
         return pd.read_sql(sql, connection)
+
+
+def execute(study, sql):
+    with connection_to(study) as connection:
+        connection.exec_driver_sql(sql)
 
 
 class Server:

@@ -9,7 +9,7 @@ from howfar.analysis.files import sha256, visible
 from howfar.analysis.messages import UserError
 from howfar.analysis.stimuli import POINT
 from howfar.analysis.study import Study
-from howfar.analysis.tables import read_own_csv
+from howfar.analysis.tables import read_own_csv, write_csv
 
 KEY = ["participant", *POINT]
 COLUMNS = [*KEY, "distance_m"]
@@ -26,13 +26,16 @@ class Answers:
     simulated: bool = False
     collected_here: bool = False
     """All came through this study's own page, so its settings describe how they were given."""
+    inattentive: frozenset[str] = frozenset()
+    """People who failed two attention checks."""
 
     def __len__(self) -> int:
-        return len(self.finished) + self.unfinished
+        """A person's repeats at a point count once."""
+        return int((~self.finished.duplicated(KEY)).sum()) + self.unfinished
 
     def fingerprint(self) -> str:
         rows = pd.util.hash_pandas_object(self.finished[COLUMNS], index=False)
-        return sha256(rows.sort_values().to_numpy().tobytes().hex())
+        return sha256(rows.sort_values().to_numpy().tobytes().hex() + "".join(sorted(self.inattentive)))
 
 
 def read_imported(path: Path) -> Answers:
@@ -44,9 +47,25 @@ def imported_files(study: Study) -> list[Path]:
     return visible(study.responses_folder, "*.csv")
 
 
+def files_with(study: Study, participant: str) -> list[Path]:
+    return [
+        path for path in imported_files(study) if (read_imported(path).finished["participant"] == participant).any()
+    ]
+
+
+def remove_participant(path: Path, participant: str) -> None:
+    rows = read_own_csv(path, [*KEY, "source"], ["distance_m"])
+    rest = rows[rows["participant"] != participant]
+    write_csv(path, rest) if len(rest) else path.unlink()
+
+
 def gather(study: Study, collected: list[Answers]) -> Answers:
     """Join the imported answers to those that the server collected. Any real person displaces all simulated ones."""
-    sources = [source for source in (*collected, *map(read_imported, imported_files(study))) if len(source)]
+    sources = [
+        source
+        for source in (*collected, *map(read_imported, imported_files(study)))
+        if source.unfinished or len(source.finished)
+    ]
     sources = [source for source in sources if not source.simulated] or sources
     if not sources:
         return Answers(pd.DataFrame(columns=COLUMNS))
@@ -58,4 +77,8 @@ def gather(study: Study, collected: list[Answers]) -> Answers:
         )
     finished = pd.concat([source.finished for source in sources], ignore_index=True)
     unfinished = sum(source.unfinished for source in sources)
-    return Answers(finished, unfinished, sources[0].simulated, all(source.collected_here for source in sources))
+    here, inattentive = (
+        all(each.collected_here for each in sources),
+        frozenset().union(*(each.inattentive for each in sources)),
+    )
+    return Answers(finished, unfinished, sources[0].simulated, here, inattentive)

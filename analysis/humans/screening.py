@@ -19,7 +19,7 @@ END_OF_SCALE = 0.01  # an answer within this share of an end is at that end
 @dataclass(frozen=True)
 class Screening:
     participants: pd.DataFrame
-    """participant, agreement, kept, reason, answers (usable ones), unusable"""
+    """participant, agreement, kept, reason, answers (usable ones), unusable, retest_r"""
     usable: pd.DataFrame
     """Everyone's usable answers, with a person's repeats at a point averaged."""
     threshold: float
@@ -32,16 +32,17 @@ class Screening:
         return self.usable[self.usable["participant"].isin(kept)]
 
 
-def screen(answers: pd.DataFrame, limits: Limits, fence: Fence) -> Screening:
-    """Exclude people whose agreement is undefined, or more than 1.5 IQR below the median (or the lower quartile)."""
+def screen(answers: pd.DataFrame, limits: Limits, fence: Fence, inattentive: frozenset[str] = frozenset()) -> Screening:
+    """Exclude the inattentive, then those whose agreement is undefined, or over 1.5 IQR below the fence's start."""
     is_usable = (answers["distance_m"] > 0) & (answers["distance_m"] <= limits.max_m)
     distances = answers.loc[is_usable, "distance_m"]
     usable = answers[is_usable].groupby(KEY, as_index=False)[["distance_m"]].mean()
     counts = is_usable.groupby(answers["participant"]).agg(["sum", "size"])
-    people = _agreement(usable).reindex(counts.index)
+    people = _agreement(usable[~usable["participant"].isin(inattentive)]).reindex(counts.index)
 
     threshold = threshold_for(people["agreement"], fence)
     causes = {
+        "failed two attention checks": people.index.to_series().isin(inattentive),
         f"fewer than {MIN_COMPARED_ANSWERS} usable answers at points that others judged": ~(
             people["compared"] >= MIN_COMPARED_ANSWERS
         ),
@@ -51,7 +52,11 @@ def screen(answers: pd.DataFrame, limits: Limits, fence: Fence) -> Screening:
     }
     reason = np.select(list(causes.values()), list(causes), default="")
     participants = people[["agreement"]].assign(
-        kept=reason == "", reason=reason, answers=counts["sum"], unusable=counts["size"] - counts["sum"]
+        kept=reason == "",
+        reason=reason,
+        answers=counts["sum"],
+        unusable=counts["size"] - counts["sum"],
+        retest_r=_retest_r(answers[is_usable]),
     )
     return Screening(
         participants.reset_index(),
@@ -79,10 +84,21 @@ def median_of_others(group: Indices, values: Floats) -> Floats:
 
 
 def _agreement(usable: pd.DataFrame) -> pd.DataFrame:
-    """Per person: the Pearson r with the median of the others, how many answers it rests on, and if they vary."""
+    """With the median of the others."""
     own = usable["distance_m"].to_numpy()
     others = median_of_others(usable.groupby(POINT).ngroup().to_numpy(), own)
-    pairs = pd.DataFrame({"own": own, "others": others}, index=usable["participant"]).dropna()
+    return _r_per_person(pd.DataFrame({"own": own, "others": others}, index=usable["participant"]).dropna())
+
+
+def _retest_r(answers: pd.DataFrame) -> "pd.Series[float]":
+    """A person's first answers against their last, at the points that they judged more than once."""
+    repeated = answers[answers.duplicated(KEY, keep=False)].groupby(KEY)["distance_m"]
+    pairs = pd.DataFrame({"own": repeated.first(), "others": repeated.last()}).reset_index(POINT, drop=True)
+    return _r_per_person(pairs)["agreement"]
+
+
+def _r_per_person(pairs: pd.DataFrame) -> pd.DataFrame:
+    """The Pearson r of the columns own and others, how many answers it rests on, and whether `own` is constant."""
     by_person = pairs.groupby("participant")
     centred = pairs - by_person.transform("mean")
     spread = (centred**2).groupby("participant").sum()

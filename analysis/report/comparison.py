@@ -8,11 +8,12 @@ from matplotlib.figure import Figure
 
 from howfar.analysis.files import write_file
 from howfar.analysis.messages import count, some
-from howfar.analysis.report import FIGURES, REPORT, style, tradeoff_figures
+from howfar.analysis.report import style, tradeoff_figures
 from howfar.analysis.report.page import template
 from howfar.analysis.report.scatter import Marks, name_estimators
 from howfar.analysis.report.sentences import interval, number, probability, who
 from howfar.analysis.scoring.comparison import Comparison
+from howfar.analysis.scoring.outputs import FIGURES, REPORT
 
 
 def findings(comparison: Comparison) -> list[str]:

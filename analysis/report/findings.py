@@ -7,7 +7,6 @@ from howfar.analysis.models.predictions import BASELINE_PREFIX, CEILING
 from howfar.analysis.report.sentences import interval, label, number, probability, who
 from howfar.analysis.scoring.paired import tests_of
 from howfar.analysis.scoring.results import Results
-from howfar.analysis.scoring.sensitivity import AS_SCORED
 from howfar.analysis.stats.reversal import ALPHA
 
 
@@ -18,16 +17,30 @@ def findings(results: Results) -> list[str]:
 
 def about_tradeoff(results: Results) -> str:
     tradeoff = results.tradeoff
-    if tradeoff.reversal is None:
-        return f"Does similarity follow an inverse U over accuracy? There are {tradeoff.reason}."
-    lines = tradeoff.reversal.lines
-    verdict = "follows an inverse U" if tradeoff.inverse_u else "is not shown to follow an inverse U"
-    return (
-        f"Similarity {verdict} over accuracy: {tradeoff.reason}. Its slope on log RMSE is "
-        f"{number(lines.left.estimate, 2)} below {np.exp(lines.break_at):.3g} m ({probability(lines.left.p)}), and "
-        f"{number(lines.right.estimate, 2)} above ({probability(lines.right.p)}). "
-        f"The RMSE of {who(results.people)} is {np.exp(tradeoff.human_x):.3g} m."
+    copies = f" Not counted, as copies of another model or of the truth: {some(results.not_counted)}." * bool(
+        results.not_counted
     )
+    if tradeoff.reversal is None:
+        return f"Does similarity follow an inverse U over accuracy? There are {tradeoff.reason}.{copies}"
+    lines, (low, high) = tradeoff.reversal.lines, tradeoff.knot_interval
+    verdict = "follows an inverse U" if tradeoff.inverse_u else "is not shown to follow an inverse U"
+    sentences = [
+        f"Similarity {verdict} over accuracy: {tradeoff.reason}.",
+        f"Its slope on log RMSE is {number(lines.left.estimate, 2)} below {np.exp(lines.break_at):.3g} m "
+        f"({probability(lines.left.p)}), and {number(lines.right.estimate, 2)} above ({probability(lines.right.p)}).",
+    ]
+    if tradeoff.inverse_u:
+        place = "below" if high < tradeoff.human_x else "above" if low > tradeoff.human_x else "a range that holds"
+        sentences.append(
+            f"The peak lies between {np.exp(low):.3g} and {np.exp(high):.3g} m, {place} the RMSE of "
+            f"{who(results.people)} ({np.exp(tradeoff.human_x):.3g} m)."
+        )
+        if unstated := sum(not results.aligned.estimates[place].family for place in tradeoff.models):
+            sentences.append(
+                f"No family was stated for {count(unstated, 'model')}, so each counted as independent: if some are "
+                "related, state that before relying on this verdict."
+            )
+    return " ".join(sentences) + copies
 
 
 def about_ceiling(results: Results) -> str:
@@ -59,26 +72,22 @@ def _best(results: Results) -> str:
     if models["similarity"].isna().all():
         return "" if len(models) else "No model has been scored yet."
     best, accurate = models.iloc[0], models.sort_values("rmse_common_m").iloc[0]
-    tests = tests_of(results.paired, best["model"])
-    rivals, baselines = tests[tests.index.isin(models["model"])], tests[tests.index.str.startswith(BASELINE_PREFIX)]
-    tied = rivals.index[rivals["q"] >= ALPHA]
-    unbeaten = baselines.dropna().query("q >= @ALPHA or difference <= 0").index
-    share = (
-        f", {best['similarity_normalised']:.0%} of the ceiling" if np.isfinite(best["similarity_normalised"]) else ""
-    )
+    share = f", {best['similarity_normalised']:.0%} of the ceiling" * bool(np.isfinite(best["similarity_normalised"]))
     sentences = [f"The highest similarity is that of {label(best)}: {number(best['similarity'], 2)}{share}."]
-    if len(rivals):
-        sentences.append(
-            f"It cannot be told apart from {some(tied, 3)}."
-            if len(tied)
-            else "It is reliably ahead of every other model."
-        )
+    tests = tests_of(results.paired, best["model"]).dropna()
+    ahead = (tests["q"] < ALPHA) & (tests["difference"] > 0)
+    for opponents, if_ahead, otherwise in (
+        (tests.index.isin(models["model"]), "is reliably ahead of every other model", "cannot be told apart from"),
+        (tests.index.str.startswith(BASELINE_PREFIX), "beats the baselines", "does not reliably beat"),
+    ):
+        if opponents.any():
+            unbeaten = tests.index[opponents & ~ahead]
+            sentences.append(f"It {otherwise} {some(unbeaten, 3)}." if len(unbeaten) else f"It {if_ahead}.")
     if CEILING in tests.query("q < @ALPHA and difference < 0").index:
         sentences.append("It falls reliably short of the ceiling.")
-    sentences.append(f"It does not reliably beat {some(unbeaten)}." if len(unbeaten) else "It beats the baselines.")
     if len(models) > 1:
         sentences.append(
-            f"The most accurate, {label(accurate)} (RMSE {accurate['rmse_common_m']:.3g} m), "
+            f"The most accurate, {label(accurate)} (common RMSE {accurate['rmse_common_m']:.3g} m), "
             f"scores {number(accurate['similarity'], 2)}."
         )
     return " ".join(sentences)
@@ -87,24 +96,31 @@ def _best(results: Results) -> str:
 def _noise_floor(results: Results) -> str:
     """Only a decline that is there needs explaining."""
     floor, reversal = results.noise_floor, results.tradeoff.reversal
-    if floor is None or reversal is None or floor.curve.slopes[0] <= 0 or not reversal.lines.left.p < ALPHA:
+    if floor is None or reversal is None or floor.curve.outcome == "no decline" or not reversal.lines.left.p < ALPHA:
         return ""
-    caveat = "The data alone cannot tell a model's noise from a strategy of its own."
-    if floor.curve.flattening_floor is not None:
-        return (
-            "The decline among accurate models could be an artefact: noise of "
-            f"{floor.curve.flattening_floor:.1%} of the distance in every model would account for it. {caveat}"
+    curve = floor.curve
+    if curve.outcome == "explained":
+        finding = (
+            f"could be an artefact: noise of {curve.flattening_floor:.1%} of the distance in every model explains it"
         )
-    return (
-        f"The decline among accurate models survives any noise floor up to {floor.curve.floors[-1]:.1%} of the "
-        f"distance, the most that {floor.summary()['limited_by']} allows. {caveat}"
-    )
+    elif curve.outcome == "inconclusive":
+        doubtful = curve.floors[np.argmax(~(curve.lows > 0))]
+        finding = f"may be an artefact: with noise of {doubtful:.1%} of the distance in every model, it is not reliable"
+    else:
+        limit = floor.summary()["limited_by"]
+        finding = f"survives any noise floor up to {curve.floors[-1]:.1%} of the distance, the most that {limit} allows"
+    return f"The decline among accurate models {finding}. The data alone cannot tell noise from a model's own strategy."
 
 
 def _accurate_third(results: Results) -> str:
     third = results.accurate_third
-    if third is None or np.isnan(third["p"]):
+    if third is None:
         return ""
+    if np.isnan(third["p"]):
+        among, with_people = number(third["with_each_other"], 2), number(third["with_people"], 2)
+        return (
+            f"The most accurate third agree at r = {among} with each other, and {with_people} with people (untested)."
+        )
     relation = "not reliably more or less" if third["p"] >= ALPHA else "more" if third["difference_low"] > 0 else "less"
     return (
         f"Across families, the {count(len(third['models']), 'most accurate model')} agree {relation} with each other "
@@ -118,9 +134,7 @@ def _robustness(results: Results) -> str:
     choices = variants[variants.index.str.contains("fence|median")].dropna(subset="spearman_r")
     if choices.empty:
         return ""
-    changed = choices.index[
-        choices["inverse_u"].isna() | (choices["inverse_u"] != variants.loc[AS_SCORED, "inverse_u"])
-    ]
+    changed = choices.index[choices["inverse_u"].isna() | (choices["inverse_u"] != results.tradeoff.inverse_u)]
     sentence = (
         "With another screening fence, none, or the median answer, the ranking correlates with this one at "
         f"{number(choices['spearman_r'].min())} at the least (Spearman)."

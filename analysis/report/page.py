@@ -10,9 +10,6 @@ from matplotlib.figure import Figure
 from howfar.analysis.files import write_file
 from howfar.analysis.progress import progress
 from howfar.analysis.report import (
-    FIGURES,
-    LATEX,
-    REPORT,
     people_figures,
     ranking_figure,
     sentences,
@@ -25,6 +22,7 @@ from howfar.analysis.report.latex import ranking_table
 from howfar.analysis.report.methods import methods
 from howfar.analysis.report.scenes import scene_data
 from howfar.analysis.scoring.estimates import Condition
+from howfar.analysis.scoring.outputs import FIGURES, LATEX, REPORT
 from howfar.analysis.scoring.paired import tests_of
 from howfar.analysis.scoring.results import Results
 from howfar.analysis.stats.multiplicity import stars

@@ -42,6 +42,8 @@ def about_people(people: People) -> list[str]:
         f"{summary['answers_unusable']:,}. At the scale's near end: {summary['answers_at_near_end']:,}. "
         f"At its far end: {summary['answers_at_far_end']:,}.",
     ]
+    if np.isfinite(summary["retest_r"]):
+        sentences.append(f"The median test–retest correlation, at points judged twice, was {summary['retest_r']:.2f}.")
     if summary["points_dropped"] or summary["images_dropped"]:
         sentences.append(
             f"Dropped {count(summary['points_dropped'], 'point')} with fewer than {MIN_RATERS} kept raters, and "

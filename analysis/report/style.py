@@ -40,8 +40,10 @@ SETTINGS: dict[Any, Any] = {
 
 def log_axis(axes: Axes, which: str) -> None:
     """A logarithmic axis with plain numbers. Call it once the data are drawn."""
-    axes.set(**{f"{which}scale": "log"})
     axis = axes.xaxis if which == "x" else axes.yaxis
+    if not axis.get_data_interval()[1] > 0:
+        return  # nothing was drawn
+    axes.set(**{f"{which}scale": "log"})
     low, high = axis.get_view_interval()
     steps = (1,) if high / low > 1000 else (1, 2, 5) if high / low > 8 else (1, 1.5, 2, 3, 4, 5, 6, 8)
     axis.set_major_locator(LogLocator(subs=steps))

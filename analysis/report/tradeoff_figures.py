@@ -70,6 +70,7 @@ def noise_floor(results: Results, floor: NoiseFloor) -> Figure:
     curve, figure = floor.curve, Figure((WIDTH_IN, 3.6))
     slopes, corrected = figure.subplots(1, 2)
     slopes.plot(curve.floors, curve.slopes, color=BLUE, lw=2)
+    slopes.fill_between(curve.floors, curve.lows, curve.highs, color=BLUE, alpha=0.2, lw=0)
     slopes.axhline(0, color=GREY, lw=0.8)
     if curve.flattening_floor is not None:
         slopes.axvline(curve.flattening_floor, color=VERMILION, ls="--", lw=1, label="no decline is left")
@@ -82,7 +83,7 @@ def noise_floor(results: Results, floor: NoiseFloor) -> Figure:
         ylabel="Slope of similarity on log RMSE",
     )
 
-    shown = -1 if curve.flattening_floor is None else int(np.argmax(curve.slopes <= 0))
+    shown = len(curve.floors) * 9 // 10 if curve.flattening_floor is None else int(np.argmax(curve.slopes <= 0))
     error = np.exp(floor.x)
     corrected.vlines(error, curve.corrected[0], curve.corrected[shown], color=GREY, lw=0.6)
     corrected.plot(error, curve.corrected[0], "o", color=BLUE, ms=4, label="as measured")
@@ -123,7 +124,10 @@ def _with_error(results: Results, condition: Condition) -> pd.DataFrame:
 
 
 def _label_error_axis(axes: Axes, condition: Condition, brief: bool = False) -> None:
-    axes.set_xlabel(f"RMSE, {condition} (m)" + ("" if brief else ": more accurate to the left"))
+    axes.set_xlabel(
+        ("Common RMSE, aligned (m)" if condition == "aligned" else "RMSE, absolute (m)")
+        + ("" if brief else ": more accurate to the left")
+    )
     axes.margins(0.07)
     log_axis(axes, "x")
 

@@ -12,7 +12,7 @@ from howfar.analysis.seeds import generator
 from howfar.analysis.stats import noise
 from howfar.analysis.stats.curves import MIN_PER_LINE
 from howfar.analysis.stats.grid import Floats, Indices, mean_defined
-from howfar.analysis.stats.intervals import Resampled
+from howfar.analysis.stats.intervals import ClusterBootstrap, Resampled
 
 MATCHING_SPLITS = 25
 SHUFFLED_IMAGES = 300  # a smaller study is shuffled several times over
@@ -41,7 +41,7 @@ def artefact_columns(field: Field) -> dict[str, Floats]:
         "variance_matched_shuffled": mean_defined(np.concatenate(controls)),
     }
     columns = {name: np.append(np.nan, values) for name, values in for_others.items()}
-    return columns | {"residual_size": noise.residual_size(grid, field.unshrunk)}
+    return columns | {"residual_size": field.residual_size}
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,18 @@ class NoiseFloor:
     stopped_at_ceiling: bool
 
     def table(self) -> pd.DataFrame:
-        return pd.DataFrame({"floor": self.curve.floors, "accurate_slope": self.curve.slopes})
+        return pd.DataFrame(
+            {
+                "floor": self.curve.floors,
+                "accurate_slope": self.curve.slopes,
+                "low": self.curve.lows,
+                "high": self.curve.highs,
+            }
+        )
 
     def summary(self) -> dict[str, Any]:
         return {
+            "outcome": self.curve.outcome,
             "models": len(self.models),
             "slope_uncorrected": self.curve.slopes[0],
             "flattening_floor": self.curve.flattening_floor,
@@ -67,11 +75,10 @@ class NoiseFloor:
 
 def noise_floor(field: Field, tradeoff: Tradeoff) -> NoiseFloor | None:
     """The accurate side ends at the two-lines break or, with too few models for one, at people's RMSE."""
-    residuals = noise.residual_size(field.grid, field.unshrunk)[tradeoff.models]
-    side = (tradeoff.x <= (tradeoff.reversal.lines.break_at if tradeoff.reversal else tradeoff.human_x)) & (
-        residuals > 0
-    )
-    if len(np.unique(tradeoff.x[side].round(9))) < MIN_PER_LINE:
+    side = tradeoff.x <= (tradeoff.reversal.lines.break_at if tradeoff.reversal else tradeoff.human_x)
+    models, x = tradeoff.models[side], tradeoff.x[side]
+    if len(np.unique(x)) < MIN_PER_LINE:
         return None
-    curve = noise.floor_curve(tradeoff.x[side], tradeoff.y[side], residuals[side], field.ceiling)
-    return NoiseFloor(tradeoff.models[side], tradeoff.x[side], curve, len(curve.floors) < noise.FLOOR_STEPS)
+    families = ClusterBootstrap.draw(field.families(models), generator(field.crowd.seed, "families"))
+    curve = noise.floor_curve(x, field.similarity[models], field.residual_size[models], field.ceiling, families)
+    return NoiseFloor(models, x, curve, len(curve.floors) < noise.FLOOR_STEPS)

@@ -7,11 +7,16 @@ import pandas as pd
 
 from howfar.analysis.scoring.crowd import Crowd
 from howfar.analysis.scoring.estimates import Condition, Estimate
+from howfar.analysis.seeds import generator
 from howfar.analysis.stats import accuracy, noise
 from howfar.analysis.stats.alignment import align
 from howfar.analysis.stats.correlation import ceiling, unit_residual
+from howfar.analysis.stats.error_space import correlation_matrix
 from howfar.analysis.stats.grid import Floats, Indices
-from howfar.analysis.stats.intervals import Resampled
+from howfar.analysis.stats.intervals import ClusterBootstrap, Resampled
+
+MIN_RESIDUAL = 0.001  # of the distance: finer than any depth sensor
+COPY_R = 0.999
 
 
 class Field:
@@ -36,7 +41,11 @@ class Field:
 
     @cached_property
     def rmse(self) -> Resampled:
-        return self.crowd.bootstrap.mean(accuracy.rmse(self.grid, self.values))
+        if not self.crowd.arrangement.pooled:
+            return self.crowd.bootstrap.mean(accuracy.rmse(self.grid, self.values))
+        points = ClusterBootstrap.draw(np.arange(self.values.shape[-1]), generator(self.crowd.seed, "bootstrap"))
+        squared = points.mean(((self.values - self.grid.truth) ** 2)[0].T)
+        return Resampled(np.sqrt(squared.value), np.sqrt(squared.draws), squared.units)
 
     @cached_property
     def comparable_rmse(self) -> Floats:
@@ -63,6 +72,20 @@ class Field:
         """The places of the models that have a similarity."""
         is_model = np.array([estimate.role == "model" for estimate in self.estimates])
         return np.flatnonzero(is_model & np.isfinite(self.similarity.value))
+
+    @cached_property
+    def residual_size(self) -> Floats:
+        return noise.residual_size(self.grid, self.unshrunk)
+
+    @cached_property
+    def correlations(self) -> Floats:
+        return correlation_matrix(self.unit_residuals)
+
+    @cached_property
+    def evidence(self) -> Indices:
+        """The models that tests over models count: not copies of an earlier one, and not the truth in disguise."""
+        models = self.models[self.residual_size[self.models] >= MIN_RESIDUAL]
+        return np.extract(~np.tril(self.correlations[np.ix_(models, models)] > COPY_R, -1).any(1), models)
 
     def families(self, places: Indices) -> Indices:
         """A number for each one's family. A model with no stated family is its own."""

@@ -1,23 +1,19 @@
 """`howfar screen`: who was kept and what they say, as an object that saves itself to results/."""
 
 import platform
-from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from howfar.analysis.files import write_json
 from howfar.analysis.humans import reference
 from howfar.analysis.humans.answers import Answers
 from howfar.analysis.humans.reference import Reference, build_reference
 from howfar.analysis.humans.screening import Screening, screen
 from howfar.analysis.messages import UserError
+from howfar.analysis.scoring.outputs import save_results
 from howfar.analysis.stimuli import POINT
 from howfar.analysis.study import Study
-from howfar.analysis.tables import write_csv
 
 FORMAT = 1
 
@@ -35,6 +31,8 @@ class People:
             "simulated": self.answers.simulated,
             "participants": len(participants),
             "kept": int(participants["kept"].sum()),
+            "failed_attention": int(participants["participant"].isin(self.answers.inattentive).sum()),
+            "retest_r": participants.loc[participants["kept"], "retest_r"].astype(float).dropna().median(),
             "threshold": self.screening.threshold,
             "answers": len(self.answers.finished),
             "answers_unusable": int(participants["unusable"].sum()),
@@ -81,21 +79,5 @@ def screen_study(study: Study, answers: Answers) -> People:
         raise UserError(
             f"There are answers for image {image}, point {point}, which points.csv lacks. Restore that file."
         )
-    screening = screen(answers.finished, study.limits, study.settings.screening.fence)
+    screening = screen(answers.finished, study.limits, study.settings.screening.fence, answers.inattentive)
     return People(study, answers, screening, build_reference(screening.kept, points))
-
-
-def save_results(study: Study, tables: Mapping[str, pd.DataFrame | None], records: Mapping[str, object]) -> list[Path]:
-    """A table that is None has nothing to say this time, so an earlier one is removed."""
-    written = []
-    for name, table in tables.items():
-        path = study.results_folder / f"{name}.csv"
-        if table is None:
-            path.unlink(missing_ok=True)
-        else:
-            write_csv(path, table)
-            written.append(path)
-    for name, record in records.items():
-        written.append(study.results_folder / f"{name}.json")
-        write_json(written[-1], record)
-    return written

@@ -18,8 +18,9 @@ from howfar.analysis.scoring.arrangement import Arrangement
 from howfar.analysis.scoring.crowd import Crowd
 from howfar.analysis.scoring.estimates import CONDITIONS, Condition, baseline_estimates, human_estimate, model_estimate
 from howfar.analysis.scoring.field import Field
+from howfar.analysis.scoring.outputs import save_results
 from howfar.analysis.scoring.paired import paired_table
-from howfar.analysis.scoring.people import FORMAT, People, save_results, screen_study
+from howfar.analysis.scoring.people import FORMAT, People, screen_study
 from howfar.analysis.scoring.scores import component_table, score_table
 from howfar.analysis.scoring.sensitivity import reliability_table, sensitivity_tables
 from howfar.analysis.scoring.space import ErrorSpace, accurate_third, error_space
@@ -75,6 +76,11 @@ class Results:
         """The one that gives the verdict."""
         return self.tradeoffs["aligned", "similarity"]
 
+    @property
+    def not_counted(self) -> list[str]:
+        """Models that are scored, but are no evidence on the trade-off."""
+        return [str(name) for name in self.aligned.names[np.setdiff1d(self.aligned.models, self.aligned.evidence)]]
+
     @cached_property
     def tradeoff_tests(self) -> pd.DataFrame:
         return tradeoff_table(list(self.tradeoffs.values()))
@@ -127,6 +133,7 @@ class Results:
             "reason": self.tradeoff.reason,
             "simulated_people": simulated,
             **self.tradeoff.summary(),
+            "not_counted": self.not_counted,
             "noise_floor": self.noise_floor and self.noise_floor.summary(),
             "accurate_third": self.accurate_third,
             "fits": [each.summary() for each in self.tradeoffs.values()],

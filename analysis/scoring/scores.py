@@ -26,8 +26,8 @@ def score_table(field: Field) -> pd.DataFrame:
         abs_rel=accuracy.abs_rel(grid, values).mean(0),
         delta1=accuracy.delta1(grid, values).mean(0),
         similarity=similarity.value,
-        similarity_low=similarity.value - similarity.margin,
-        similarity_high=similarity.value + similarity.margin,
+        similarity_low=np.maximum(similarity.value - similarity.margin, -1),
+        similarity_high=np.minimum(similarity.value + similarity.margin, 1),
         similarity_normalised=np.append(np.nan, similarity.value[1:] / field.ceiling),
         similarity_full=np.append(np.nan, mean_defined(partial_r(grid.linear, field.others, field.reference))),
         similarity_curved=np.append(

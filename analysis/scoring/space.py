@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.scoring.field import Field
-from howfar.analysis.stats.error_space import Embedding, correlation_matrix, embed
+from howfar.analysis.stats.error_space import Embedding, embed
 from howfar.analysis.stats.grid import Floats, Indices, dot, mean_defined
 
 MIN_ESTIMATORS = 3
@@ -33,13 +33,13 @@ def error_space(field: Field) -> ErrorSpace | None:
     members = np.flatnonzero(np.isfinite(field.unit_residuals).any((0, 2)))
     if len(members) < MIN_ESTIMATORS:
         return None
-    r, names = correlation_matrix(field.unit_residuals[:, members]), field.names[members]
+    r, names = field.correlations[np.ix_(members, members)], field.names[members]
     return ErrorSpace(members, pd.DataFrame(r, index=names, columns=names), embed(r))
 
 
 def accurate_third(field: Field) -> dict[str, Any] | None:
     """Do the most accurate third agree more with each other than with people? Pairs within a family do not count."""
-    third = field.models[np.argsort(field.comparable_rmse[field.models])][: len(field.models) // 3]
+    third = field.evidence[np.argsort(field.comparable_rmse[field.evidence])][: len(field.evidence) // 3]
     family = field.families(third)
     unrelated = family[:, None] != family
     if not unrelated.any():

@@ -47,16 +47,25 @@ class Tradeoff:
         if self.reversal is None:
             return (
                 f"too few models to say: the test needs {MIN_MODELS} different models from {MIN_FAMILIES} families, "
-                f"and has {len(np.unique(self.x.round(9)))} from {len(np.unique(self.family))}"
+                f"and has {len(np.unique(self.x))} from {len(np.unique(self.family))}"
             )
         lines = self.reversal.lines
         if self.reversal.inverse_u:
             return "both slopes are significant, and hold when model families are resampled"
         if lines.rises_then_falls:
             return "both slopes are significant, but they do not hold when model families are resampled"
-        if lines.left.estimate > 0 and lines.left.p < ALPHA:
-            return "similarity falls among the most accurate models, but not reliably among the least accurate"
-        return "similarity does not fall reliably among the most accurate models"
+        accurate, inaccurate = (
+            "shows no reliable trend"
+            if not (slope.p < ALPHA and low * high > 0)
+            else "rises"
+            if slope.estimate > 0
+            else "falls"
+            for slope, (low, high) in (
+                (lines.left, self.reversal.left_interval),
+                (lines.right, self.reversal.right_interval),
+            )
+        )
+        return f"as error grows, it {accurate} among the more accurate models, and {inaccurate} among the rest"
 
     def tests(self) -> list[dict[str, Any]]:
         sides = {"accurate": self.x <= self.human_x, "inaccurate": self.x > self.human_x}
@@ -101,12 +110,11 @@ class Tradeoff:
 
 def judge(field: Field, measure: str, values: Floats, *, with_fits: bool = True) -> Tradeoff:
     """`values` has one for every estimator of the field. Only models count."""
-    models = field.models[np.isfinite(values[field.models])]
+    models = field.evidence[np.isfinite(values[field.evidence])]
     log_rmse = np.log(np.maximum(field.comparable_rmse, 1e-12))
     x, y, family = log_rmse[models], values[models], field.families(models)
     known = (field.condition, measure, models, family, x, y, float(log_rmse[0]))
-    # Copies of one model under several names add no evidence.
-    if not is_enough(family[np.unique(x.round(9), return_index=True)[1]]):
+    if not is_enough(family) or len(np.unique(x)) < MIN_MODELS:
         return Tradeoff(*known)
     families = ClusterBootstrap.draw(family, generator(field.crowd.seed, "families"))
     if not with_fits:

@@ -1,6 +1,6 @@
 """Is a low similarity real? An accurate model has little residual left, so unrelated noise pulls its r towards 0."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -8,9 +8,10 @@ from howfar.analysis.stats.correlation import unit
 from howfar.analysis.stats.curves import Lines
 from howfar.analysis.stats.grid import Floats, Grid, divide, dot, mean_defined
 from howfar.analysis.stats.halves import SharedError, pair
+from howfar.analysis.stats.intervals import ClusterBootstrap, Resampled
 
-FLOOR_STEPS = 181
-FLOOR_LIMIT = 0.9  # of the smallest residual: the correction diverges at 1
+FLOOR_STEPS = 400
+MARGINS_ABOVE_CEILING = 2  # about four standard errors, since every model gets a chance to stop the curve
 
 
 def at_true_spread(grid: Grid, aligned: Floats, scale: Floats) -> Floats:
@@ -50,20 +51,37 @@ class FloorCurve(NamedTuple):
     corrected: Floats
     """(floors, models)"""
     slopes: Floats
+    lows: Floats
+    highs: Floats
+    """The slopes' 95% intervals, over resampled families."""
 
     @property
     def flattening_floor(self) -> float | None:
-        """The smallest floor at which similarity no longer falls as models get more accurate."""
-        return float(self.floors[np.argmax(self.slopes <= 0)]) if (self.slopes <= 0).any() else None
+        """The smallest floor that removes the decline of similarity among accurate models, if there is one."""
+        return float(self.floors[np.argmax(self.slopes <= 0)]) if self.slopes[0] > 0 >= self.slopes.min() else None
+
+    @property
+    def outcome(self) -> Literal["no decline", "explained", "inconclusive", "survives"]:
+        if not self.lows[0] > 0:
+            return "no decline"
+        return "explained" if self.flattening_floor else "survives" if (self.lows > 0).all() else "inconclusive"
 
 
-def floor_curve(x: Floats, r: Floats, residuals: Floats, ceiling: float) -> FloorCurve:
-    """The slope of r on x, after correcting every r for noise of each size: r / √(1 − floor² / residual²)."""
-    floors = np.linspace(0, FLOOR_LIMIT * residuals.min(), FLOOR_STEPS)
-    corrected = r / np.sqrt(1 - (floors[:, None] / residuals) ** 2)
-    possible = (floors == 0) | ~(np.abs(corrected) > ceiling).any(1)
-    slopes = [Lines.fit(x, row, np.ones(len(x))).slope for row in corrected[possible]]
-    return FloorCurve(floors[possible], corrected[possible], np.array(slopes))
+def floor_curve(x: Floats, r: Resampled, residuals: Floats, ceiling: float, families: ClusterBootstrap) -> FloorCurve:
+    """The slope of r on x, after correcting every r for noise of each size: r / √(1 − floor² / residual²).
+
+    The correction inflates an r's sampling error too, so each is weighted by its precision. That keeps the fit steady
+    right up to the smallest residual, which a floor may well fill. It stops once an r is surely above the ceiling.
+    """
+    floors = np.linspace(0, residuals.min(), FLOOR_STEPS, endpoint=False)
+    signal = 1 - (floors[:, None] / residuals) ** 2
+    at_least = (np.abs(r.value) - MARGINS_ABOVE_CEILING * np.nan_to_num(r.margin)) / np.sqrt(signal)
+    possible = (floors == 0) | ~(at_least > ceiling).any(1)
+    signal = signal[possible]
+    corrected, weights = r.value / np.sqrt(signal), np.vstack([np.ones(len(x)), families.weights[:, families.cluster]])
+    slopes = np.array([Lines.fit(x, row, weights * share).slope for row, share in zip(corrected, signal, strict=True)])
+    lows, highs = np.nanquantile(slopes, [0.025, 0.975], axis=1)
+    return FloorCurve(floors[possible], corrected, slopes[:, 0], lows, highs)
 
 
 def variance_matched_r(residuals: Floats, half_residuals: Floats) -> Floats:

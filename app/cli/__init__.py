@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from howfar.analysis.messages import UserError
-from howfar.app.cli import analysing, collecting, importing, preparing
+from howfar.app.cli import analysing, collecting, importing, preparing, upkeep
 
 
 class Commands(click.Group):
@@ -48,5 +48,9 @@ for command in (
     analysing.screen,
     analysing.score,
     analysing.compare,
+    upkeep.password,
+    upkeep.backup,
+    upkeep.restore,
+    upkeep.forget,
 ):
     main.add_command(command)

@@ -14,14 +14,17 @@ if TYPE_CHECKING:
 @click.command()
 @study_argument
 def screen(study: "Study") -> None:
-    """Decide whose answers count, and build the human reference."""
+    """Decide whose answers count, build the human reference, and free the places of those excluded."""
     from howfar.analysis.report.sentences import about_people
     from howfar.analysis.scoring.people import screen_study
-    from howfar.app.collection import all_answers
+    from howfar.app.collection import all_answers, replace_excluded
 
     people = screen_study(study, all_answers(study))
     click.echo("\n".join(about_people(people)))
-    conclude(people.save(), command_line("score", study.folder))
+    written = people.save()
+    if replaced := replace_excluded(people):
+        click.echo(replaced)
+    conclude(written, command_line("score", study.folder))
 
 
 @click.command()
@@ -53,9 +56,9 @@ def compare(first: "Study", second: "Study", output: Path | None) -> None:
 
 def score_and_report(study: "Study", report: bool) -> list[Path]:
     """Print the ranking, and return the files written. The report, if any, comes last."""
-    from howfar.analysis.report import remove_report
     from howfar.analysis.report.findings import about_ceiling, about_tradeoff
     from howfar.analysis.report.sentences import about_people, interval, label, number
+    from howfar.analysis.scoring.outputs import remove_report
     from howfar.analysis.scoring.results import score_study
     from howfar.app.collection import all_answers
 

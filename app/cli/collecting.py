@@ -52,22 +52,24 @@ def simulate(
     study: "Study", participants: int, url: str | None, concurrency: int, dropout: float, careless: float
 ) -> None:
     """Send simulated observers through the study. They never take a real person's place."""
-    from howfar.app.collection import database
     from howfar.app.server import serving_in_background
     from howfar.app.simulation import Simulation
+    from howfar.app.store.database import database
 
     with ExitStack() as stack:
         if url is None:
             url = stack.enter_context(serving_in_background(_application(study, stack.enter_context(database(study)))))
-        outcomes = Simulation(study, url, dropout, careless).run(participants, concurrency)
+        simulation = Simulation(study, url, dropout, careless)
+        outcomes = simulation.run(participants, concurrency)
     click.echo(f"Simulated people: {outcomes['finished']:,} finished and {outcomes['dropped out']:,} dropped out.")
-    if outcomes["found it full"]:
+    if outcomes["full"]:
         minutes = study.settings.design.abandon_after_minutes
-        click.echo(
-            f"Stopped early: every simulated place is taken. Those who drop out hold theirs for {minutes:g} minutes."
-        )
-    if outcomes["finished"] or outcomes["dropped out"]:
-        click.echo("Wrote their answers to the study's database.")
+        click.echo(f"Stopped early: all simulated places are taken. Drop-outs hold theirs for {minutes:g} minutes.")
+    if outcomes["paused"]:
+        click.echo("Stopped early: the study is paused.")
+    click.echo(
+        f"The server acknowledged {count(len(simulation.acknowledged), 'answer')}, checks and practice included."
+    )
     conclude([], command_line("score", study.folder), command_line("status", study.folder))
 
 
@@ -86,7 +88,7 @@ def status(study: "Study", as_json: bool, codes: bool) -> None:
         return
     people = count(state["participants_finished"], "simulated participant" if state["simulated"] else "participant")
     raters = state["raters_per_image"]
-    click.echo(f"{people} finished; {count(state['answers'], 'answer')} stored.")
+    click.echo(f"{people} finished; {count(state['answers'], 'answer')} stored ({state['database']}).")
     click.echo(f"Raters per image: {raters['min']} to {raters['max']}, of {state['raters_wanted']} wanted.")
     if finishers:
         echo_table(list(finishers[0]), ([str(cell) for cell in row.values()] for row in finishers))
@@ -118,8 +120,8 @@ def demo(folder: Path, no_serve: bool, host: str, port: int) -> None:
 
 def _serve(study: "Study", listener: "socket") -> None:
     from howfar.app import server
-    from howfar.app.collection import database
     from howfar.app.keys import key_for
+    from howfar.app.store.database import database
 
     with listener, database(study) as engine:
         app, url = _application(study, engine), server.address(listener)
@@ -128,7 +130,7 @@ def _serve(study: "Study", listener: "socket") -> None:
         else:
             click.echo(f"Try it yourself (a preview, never scored): {url}?preview={key_for(study, 'preview')}")
             click.echo(f"The link for participants (every visit counts): {url}")
-            click.echo(f"Next, in another terminal: {command_line('status', study.folder)}")
+        click.echo(f"The dashboard: {url}dashboard/ (for its password, run: {command_line('password', study.folder)})")
         click.echo("Press Ctrl+C to stop.")
         server.serve(app, engine, listener)
 

@@ -40,7 +40,7 @@ def init(folder: Path, preset: str | None, changes: dict[str, str], original: "S
     click.echo(f"Put your own consent text in {study.consent_path} before people take part.")
     ready = original and study.is_prepared and study.settings.design.distance == original.settings.design.distance
     following = command_line("serve", folder) if ready else command_line("prepare", folder, "SOURCE")
-    conclude([folder / "study.toml", study.consent_path], following)
+    conclude([folder / "study.toml", study.consent_path, study.texts_path], following)
 
 
 @click.command()

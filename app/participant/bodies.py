@@ -1,13 +1,13 @@
 """What the page may send."""
 
-import math
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from howfar.app.participant.scale import Unit
+from howfar.app.participant.viewing import FARTHEST_CM, NEAREST_CM, blind_spot_distance_cm, visual_angle_deg
 
-NEAREST_CM, FARTHEST_CM = 40, 80
+MAX_REPLY_LENGTH = 2000
 
 Key = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{16,64}$")]
 Milliseconds = Annotated[int, Field(ge=0, lt=2**31)]
@@ -28,6 +28,12 @@ class Entry(Body):
 
 
 class Measurement(Body):
+    reason: Literal["first", "zoom", "monitor", "full screen", "window"]
+    card: bool
+    blind_spot: Literal["measured", "failed", "skipped", "off"]
+    blind_spot_mm: list[Annotated[float, Field(gt=0, le=2000)]] = Field(max_length=20)
+    full_screen: bool
+    screen_left_px: int = Field(ge=-100_000, le=100_000)
     px_per_mm: float = Field(ge=0.5, le=50)
     viewing_distance_cm: float = Field(ge=NEAREST_CM, le=FARTHEST_CM)
     picture_width_px: float = Field(gt=0, le=100_000)
@@ -40,7 +46,22 @@ class Measurement(Body):
 
     @property
     def visual_angle_deg(self) -> float:
-        return math.degrees(2 * math.atan(self.picture_width_px / self.px_per_mm / 2 / (10 * self.viewing_distance_cm)))
+        return visual_angle_deg(self.picture_width_px / self.px_per_mm, self.viewing_distance_cm)
+
+    @model_validator(mode="after")
+    def _distance_follows_from_the_offsets(self) -> Self:
+        measured = blind_spot_distance_cm(self.blind_spot_mm) or 0
+        if self.blind_spot == "measured" and abs(measured - self.viewing_distance_cm) > 0.01:
+            raise ValueError("the viewing distance is not the one that the blind spot gives")
+        return self
+
+
+class Choice(Body):
+    choice: Literal["same", "larger", "smaller"]
+
+
+class Replies(Body):
+    replies: dict[str, Annotated[str, Field(max_length=MAX_REPLY_LENGTH)]]
 
 
 class Estimate(Body):

@@ -1,17 +1,19 @@
 """The page and its HTTP interface. A visit's token travels in a header, never in an address or a cookie."""
 
+from datetime import timedelta
+
 from flask import Blueprint, abort, current_app, render_template, request, send_file
 from flask.typing import ResponseReturnValue
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 from pydantic import TypeAdapter
 
-from howfar.app.participant.bodies import Entry, Key, Measurement, ScreenAnswers
-from howfar.app.participant.scale import to_metres
+from howfar.app.participant.bodies import MAX_REPLY_LENGTH, Choice, Entry, Key, Measurement, Replies, ScreenAnswers
 from howfar.app.participant.task import Task
 from howfar.app.refusals import Refusal
 
-ANGLE_TOLERANCE = 0.02
+ANGLE_TOLERANCE = 0.1  # the page falls short by up to 8% for someone measured just beyond what fits
+WITHDRAWAL_GRACE = timedelta(hours=1)  # after finishing. Later, whoever learns the link cannot erase paid work
 PICTURE_CACHE_S = 86_400
 KEY = TypeAdapter[str](Key)
 
@@ -28,31 +30,31 @@ def markdown(text: str) -> Markup:
 @blueprint.get("/")
 def page() -> ResponseReturnValue:
     task = _task()
-    return render_template(
-        "page.html", settings=task.settings, texts=task.texts, consent=task.consent, page_settings=task.page_settings()
-    )
+    presenter = task.presenter
+    wording = {"texts": presenter.texts, "consent": task.consent, "max_reply_length": MAX_REPLY_LENGTH}
+    return render_template("page.html", settings=task.settings, page_settings=presenter.page_settings, **wording)
 
 
 @blueprint.get("/pictures/<checksum>.png")
 def picture(checksum: str) -> ResponseReturnValue:
-    path = _task().pictures.get(checksum) or abort(404)
+    path = _task().presenter.pictures.get(checksum) or abort(404)
     return send_file(path, download_name="picture.png", etag=checksum, max_age=PICTURE_CACHE_S)
 
 
 @blueprint.post("/api/resume")
 def resume() -> ResponseReturnValue:
     token = _task().resume(Entry.model_validate_json(request.data))
-    return {"visit": token and _task().state(token)}
+    return {"visit": token and _task().presenter.state(token)}
 
 
 @blueprint.post("/api/visits")
 def enrol() -> ResponseReturnValue:
-    return {"visit": _task().state(_task().enrol(Entry.model_validate_json(request.data)))}
+    return {"visit": _task().presenter.state(_task().enrol(Entry.model_validate_json(request.data)))}
 
 
 @blueprint.get("/api/visit")
 def visit() -> ResponseReturnValue:
-    return {"visit": _task().state(_token())}
+    return {"visit": _task().presenter.state(_token())}
 
 
 @blueprint.put("/api/calibrations/<key>")
@@ -72,16 +74,27 @@ def turn_away() -> ResponseReturnValue:
     return {"saved": True}
 
 
+@blueprint.put("/api/comprehension/<int(max=100):attempt>")
+def check_comprehension(attempt: int) -> ResponseReturnValue:
+    _task().check_comprehension(_token(), attempt, Choice.model_validate_json(request.data).choice)
+    return visit()
+
+
 @blueprint.put("/api/screens/<int(max=1000000):number>")
 def save_screen(number: int) -> ResponseReturnValue:
-    task, body = _task(), ScreenAnswers.model_validate_json(request.data)
-    shared = {"unit": body.unit, "screen_ms": body.screen_ms, "calibration": body.calibration}
-    answers = [
-        {**shared, **answer.model_dump(), "distance_m": to_metres(answer.typed, body.unit, task.ends[body.unit])}
-        for answer in body.answers
-    ]
-    task.visits.save_screen(_token(), number, answers)
+    return {"screens_saved": _task().save_screen(_token(), number, ScreenAnswers.model_validate_json(request.data))}
+
+
+@blueprint.put("/api/replies")
+def save_replies() -> ResponseReturnValue:
+    _task().save_replies(_token(), Replies.model_validate_json(request.data).replies)
     return {"saved": True}
+
+
+@blueprint.put("/api/withdrawal")
+def withdraw() -> ResponseReturnValue:
+    _task().visits.withdraw(_token(), WITHDRAWAL_GRACE)
+    return visit()
 
 
 def _task() -> Task:

@@ -1,8 +1,9 @@
 """The scale that people answer on. static/distance.js applies the same rules as they type."""
 
 import re
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
-from typing import Literal, get_args
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
+from typing import Literal, Self, get_args
 
 from howfar.analysis.humans.units import METRES_PER
 from howfar.analysis.study import Study
@@ -12,29 +13,45 @@ from howfar.app.refusals import Refusal
 Unit = Literal["m", "ft"]
 
 
-def scale_ends(study: Study) -> dict[Unit, tuple[float, float]]:
-    """The ends in each unit, rounded inwards so that every answer lies within the limits in metres.
+@dataclass(frozen=True)
+class Scale:
+    ends: dict[Unit, tuple[float, float]]
+    logarithmic: bool = True
 
-    An end that follows from a true distance is rounded coarsely, so as not to give that distance away.
-    """
-    scale, (near, far) = study.settings.scale, study.limits
-    return {
-        unit: (
-            _rounded(near / METRES_PER[unit], 3 if scale.min_m and unit == "m" else 2, ROUND_CEILING),
-            _rounded(far / METRES_PER[unit], 3 if scale.max_m else 2, ROUND_FLOOR),
+    @classmethod
+    def of(cls, study: Study) -> Self:
+        """The ends are rounded inwards, so that every answer lies within the limits in metres.
+
+        An end that follows from a true distance is rounded coarsely, so as not to give that distance away.
+        """
+        scale, (near, far) = study.settings.scale, study.limits
+        ends = {
+            unit: (
+                _rounded(near / METRES_PER[unit], 3 if scale.min_m and unit == "m" else 2, ROUND_CEILING),
+                _rounded(far / METRES_PER[unit], 3 if scale.max_m else 2, ROUND_FLOOR),
+            )
+            for unit in get_args(Unit)
+        }
+        return cls(ends, scale.spacing == "log")
+
+    def to_metres(self, typed: str, unit: Unit) -> float:
+        """2,5 and 2.5 are the same. 1,000 could be either of two numbers, so it is refused."""
+        text, (near, far) = typed.strip(" "), self.ends[unit]
+        if not re.fullmatch(r"[0-9]+[.,]?[0-9]*|[.,][0-9]+", text) or re.fullmatch(AMBIGUOUS, text):
+            raise Refusal.malformed(f"'{typed}' is not a distance such as 2.5.")
+        if not near <= (value := float(text.replace(",", "."))) <= far:
+            raise Refusal.malformed(f"{typed} is outside the scale, which runs from {near:g} to {far:g} {unit}.")
+        return value * METRES_PER[unit]
+
+    def round_number(self, place: float, unit: Unit) -> float:
+        """The roundest number near a place on the bar, which runs from 0 to 1."""
+        near, far = self.ends[unit]
+        value = near * (far / near) ** place if self.logarithmic else near + place * (far - near)
+        candidates = (_rounded(value, digits, ROUND_HALF_EVEN) for digits in (1, 2))
+        return next(
+            (each for each in candidates if near < each < far and abs(each / value - 1) < 0.15),
+            _rounded(value, 3, ROUND_HALF_EVEN),
         )
-        for unit in get_args(Unit)
-    }
-
-
-def to_metres(typed: str, unit: Unit, ends: tuple[float, float]) -> float:
-    """2,5 and 2.5 are the same. 1,000 could be either of two numbers, so it is refused."""
-    text = typed.strip()
-    if not re.fullmatch(r"[0-9]+[.,]?[0-9]*|[.,][0-9]+", text) or re.fullmatch(AMBIGUOUS, text):
-        raise Refusal.malformed(f"'{typed}' is not a distance such as 2.5.")
-    if not ends[0] <= (value := float(text.replace(",", "."))) <= ends[1]:
-        raise Refusal.malformed(f"{typed} is outside the scale, which runs from {ends[0]:g} to {ends[1]:g} {unit}.")
-    return value * METRES_PER[unit]
 
 
 def _rounded(value: float, digits: int, rounding: str) -> float:

@@ -1,15 +1,20 @@
 """The researcher's reads: what has been collected."""
 
+import re
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Select, exists, func, select
 
 from howfar.analysis.humans.answers import COLUMNS, Answers
-from howfar.app.store.tables import Answer, Identity, Visit, VisitKind
+from howfar.app.store.tables import Answer, Base, Calibration, Identity, Visit, VisitKind
 
 LINK = "real/link/"
 NAME_PREFIX: dict[VisitKind, str] = {"real": "visit", "simulated": "simulated", "preview": "preview"}
+ATTENTION_TOLERANCE = 0.1  # of the number asked for, so that dragging to it is good enough
+FAILED_CHECKS_TO_EXCLUDE = 2
+
+_FAILED_CHECK = func.abs(Answer.distance_m - Answer.target_m) > ATTENTION_TOLERANCE * Answer.target_m
 
 
 def participant_name(kind: VisitKind, visit_id: int) -> str:
@@ -17,29 +22,66 @@ def participant_name(kind: VisitKind, visit_id: int) -> str:
     return f"{NAME_PREFIX[kind]}-{visit_id:05d}"
 
 
+def visit_id_of(kind: VisitKind, name: str) -> int | None:
+    found = re.fullmatch(rf"{NAME_PREFIX[kind]}-(\d{{5,9}})", name, re.ASCII)
+    return int(found[1]) if found else None
+
+
+def current_kind(connection: Connection) -> VisitKind:
+    """Simulated people are shown only until a real one arrives."""
+    kinds = set(connection.scalars(select(Visit.kind).distinct()))
+    return "simulated" if "simulated" in kinds and "real" not in kinds else "real"
+
+
 def stored_answers(connection: Connection, kind: VisitKind) -> Answers:
-    """One query, so that a person who finishes meanwhile is seen whole or not at all."""
-    query = select(Visit.id, Answer.image, Answer.point, Answer.distance_m, Visit.finished_at.is_not(None))
-    query = query.join(Visit, Visit.id == Answer.visit_id).where(Visit.kind == kind, Answer.phase == "test")
-    rows = pd.DataFrame(connection.execute(query).all(), columns=[*COLUMNS, "finished"])
-    finished = rows.loc[rows["finished"].astype(bool), COLUMNS]
-    names = {number: participant_name(kind, number) for number in finished["participant"].unique()}
-    finished = finished.assign(participant=finished["participant"].map(names))
-    finished = finished.astype({"participant": "str", "image": "str", "point": "str", "distance_m": "float64"})
-    return Answers(finished, len(rows) - len(finished), simulated=kind == "simulated", collected_here=True)
+    trials = select(Answer).join(Visit).where(Visit.kind == kind)
+    query = trials.with_only_columns(Visit.id.label("participant"), Answer.image, Answer.point, Answer.distance_m)
+    query = query.where(Answer.phase.in_(["test", "repeat"]), Visit.finished_at.is_not(None))
+    finished = _frame(connection, query.order_by(Answer.visit_id, Answer.screen), kind)
+    unfinished = trials.with_only_columns(func.count()).where(Answer.phase == "test", Visit.finished_at.is_(None))
+    failures = trials.with_only_columns(Visit.id).where(_FAILED_CHECK).group_by(Visit.id)
+    inattentive = connection.scalars(failures.having(func.count() >= FAILED_CHECKS_TO_EXCLUDE))
+    return Answers(
+        finished[COLUMNS].astype({"image": "str", "point": "str", "distance_m": "float64"}),
+        connection.execute(unfinished).scalar_one(),
+        simulated=kind == "simulated",
+        collected_here=True,
+        inattentive=frozenset(participant_name(kind, visit_id) for visit_id in inattentive),
+    )
 
 
-def completion_codes(connection: Connection) -> list[dict[str, Any]]:
+def visits_table(connection: Connection, kind: VisitKind) -> pd.DataFrame:
+    failed = select(func.count()).where(Answer.visit_id == Visit.id, _FAILED_CHECK).scalar_subquery()
+    calibrated = exists().where(Calibration.visit_id == Visit.id)
+    query = select(
+        Visit.id.label("participant"),
+        *(Visit.started_at, Visit.seen_at, Visit.finished_at, Visit.screens_saved, Visit.screens, Visit.released),
+        *(calibrated.label("calibrated"), Visit.understood, failed.label("attention_failed")),
+    )
+    table = _frame(connection, query.where(Visit.kind == kind).order_by(Visit.id), kind)
+    table = table.astype(dict.fromkeys(["started_at", "seen_at", "finished_at"], "datetime64[us]"))
+    minutes = (table["finished_at"] - table["started_at"]).dt.total_seconds() / 60
+    return table.assign(minutes=minutes.round(1), released=table["released"].astype("str").fillna(""))
+
+
+def rows_of(connection: Connection, table: type[Base], kind: VisitKind, visit_id: int | None = None) -> pd.DataFrame:
+    """A table that has rows per visit, with people under their names in results."""
+    owner, *columns = table.__table__.columns
+    query = select(owner.label("participant"), *columns).join(Visit, Visit.id == owner).where(Visit.kind == kind)
+    query = query if visit_id is None else query.where(owner == visit_id)
+    return _frame(connection, query.order_by(*table.__table__.primary_key), kind)
+
+
+def completion_codes(connection: Connection) -> pd.DataFrame:
     """The real people who finished, with the id from their link, if it had one."""
-    query = select(Visit.id, Identity.identity, Visit.completion_code, Visit.started_at, Visit.finished_at)
-    query = query.join(Identity).where(Visit.kind == "real").order_by(Visit.id)
-    return [
-        {
-            "participant": participant_name("real", number),
-            "link_id": identity.removeprefix(LINK) if identity.startswith(LINK) else "",
-            "completion_code": code,
-            "minutes": round((finished - started).total_seconds() / 60, 1),
-        }
-        for number, identity, code, started, finished in connection.execute(query)
-        if finished
-    ]
+    query = select(Visit.id.label("participant"), Identity.identity.label("link_id"), Visit.completion_code)
+    query = query.join(Identity).where(Visit.kind == "real", Visit.finished_at.is_not(None)).order_by(Visit.id)
+    table = _frame(connection, query, "real")
+    return table.assign(link_id=[name.removeprefix(LINK) if name.startswith(LINK) else "" for name in table["link_id"]])
+
+
+def _frame(connection: Connection, query: Select[*tuple[Any, ...]], kind: VisitKind) -> pd.DataFrame:
+    result = connection.execute(query)
+    table = pd.DataFrame(result.all(), columns=list(result.keys()))
+    names = {number: participant_name(kind, number) for number in table["participant"].unique()}
+    return table.assign(participant=table["participant"].map(names).astype("str"))

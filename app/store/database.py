@@ -1,64 +1,149 @@
-"""Opening a study's database, with durable commits and its schema brought up to date."""
+"""Opening a study's database, SQLite or PostgreSQL, with durable commits and its schema brought up to date."""
 
-import sqlite3
-from contextlib import suppress
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from alembic import command
 from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
-from sqlalchemy import URL, Engine, create_engine, event
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, select, update
+from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from howfar.analysis.messages import UserError
 from howfar.analysis.study import Study
+from howfar.app.store.tables import StudyRow
 
+URL_VARIABLE = "HOWFAR_DATABASE_URL"
+FILE = "study.db"
 MIGRATIONS = Path(__file__).with_name("migrations")
-LOCK_WAIT_S = 30
+MIGRATION_LOCK = 0x686F77
+LOCK_WAIT_S, CONNECT_WAIT_S = 30, 10
 
 
 def now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
 
 
-def database_path(study: Study) -> Path:
-    return study.folder / "study.db"
+def uses_postgres() -> bool:
+    return bool(os.environ.get(URL_VARIABLE))
 
 
 def has_database(study: Study) -> bool:
-    return database_path(study).exists()
+    return uses_postgres() or (study.folder / FILE).exists()
 
 
-def open_database(study: Study) -> Engine:
-    path = database_path(study).resolve()
-    url = URL.create("sqlite", database=str(path))
-    engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_S}, hide_parameters=True)
-    event.listen(engine, "connect", _configure_sqlite)
+@contextmanager
+def database(study: Study) -> Iterator[Engine]:
+    with opened(engine_for(study)) as engine:
+        _claim(engine, study)
+        yield engine
+
+
+@contextmanager
+def opened(engine: Engine) -> Iterator[Engine]:
+    name = engine.url.database if engine.name == "sqlite" else f"The database in {URL_VARIABLE}"
     try:
-        _migrate(engine)
+        migrate(engine)
+        yield engine
     except CommandError:
-        raise UserError(f"{path} was written by a later version of howfar. Upgrade howfar.") from None
+        raise UserError(f"{name} was written by a later version of howfar. Upgrade howfar.") from None
     except DatabaseError as error:
-        raise UserError(f"{path} cannot be opened: {error.orig}.") from None
+        raise UserError(f"{name} failed: {str(error.orig).splitlines()[0]}") from None
+    finally:
+        if engine.name == "sqlite":  # fold the write-ahead log in, so that a copy of the one file is whole
+            with suppress(DatabaseError), engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
+        engine.dispose()
+
+
+@contextmanager
+def snapshot(engine: Engine) -> Iterator[Connection]:
+    """A connection whose queries all see the same moment, and block nobody."""
+    with engine.connect() as connection:
+        connection.exec_driver_sql(
+            "BEGIN" if engine.name == "sqlite" else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+        )
+        yield connection
+
+
+def engine_for(study: Study) -> Engine:
+    return _postgres() if uses_postgres() else sqlite(study.folder / FILE)
+
+
+def sqlite(path: Path) -> Engine:
+    if not path.exists():
+        path.touch(0o600)  # it will hold tokens and recruiters' ids
+    url = URL.create("sqlite", database=str(path.resolve()))
+    engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_S}, hide_parameters=True)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        """With WAL, readers never block the writer. With FULL, a commit returns only once it is on disk."""
+        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+            connection.execute(f"PRAGMA {pragma}")
+
     return engine
 
 
-def close_database(engine: Engine) -> None:
-    """Fold the write-ahead log into study.db, so that a copy of that one file is whole."""
-    with suppress(DatabaseError), engine.connect() as connection:
-        connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
-    engine.dispose()
-
-
-def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    """With WAL, readers never block the writer. With FULL, a commit returns only once it is on disk."""
-    connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
-
-
-def _migrate(engine: Engine) -> None:
+def migrate(engine: Engine, revision: str = "head") -> None:
+    """One process at a time, and all steps or none. A database that is up to date is not locked."""
     with engine.begin() as connection:
-        connection.exec_driver_sql("BEGIN IMMEDIATE")  # one process at a time, and all steps or none
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        command.upgrade(config, "head")
+        if (
+            MigrationContext.configure(connection).get_current_revision()
+            != ScriptDirectory.from_config(config).get_current_head()
+        ):
+            connection.exec_driver_sql(
+                "BEGIN IMMEDIATE" if engine.name == "sqlite" else f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"
+            )
+            command.upgrade(config, revision)
+
+
+def _postgres() -> Engine:
+    try:
+        url = make_url(os.environ[URL_VARIABLE])
+    except (ArgumentError, ValueError):
+        url = None
+    if url is None or not url.drivername.startswith("postgres"):
+        raise UserError(
+            f"{URL_VARIABLE} should look like postgresql://USER:PASSWORD@HOST/DATABASE. Unset it for SQLite."
+        )
+    try:
+        engine = create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            connect_args={"connect_timeout": CONNECT_WAIT_S},
+            hide_parameters=True,
+        )
+    except ImportError:
+        raise UserError("PostgreSQL needs its driver. In howfar's folder, run: pip install '.[postgres]'") from None
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        """A server that was tuned to acknowledge commits early must not do so here."""
+        connection.execute(
+            "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
+        )
+        connection.commit()
+
+    return engine
+
+
+def _claim(engine: Engine, study: Study) -> None:
+    """A database belongs to one study. A forgotten environment variable must not mix two."""
+    uid = study.settings.study.id
+    with engine.begin() as connection:
+        if not connection.scalar(select(StudyRow.uid)):
+            connection.execute(update(StudyRow).where(StudyRow.uid == "").values(uid=uid))
+        if (owner := connection.scalar(select(StudyRow.uid))) != uid:
+            where = f"The database in {URL_VARIABLE}" if uses_postgres() else study.folder / FILE
+            raise UserError(
+                f'{where} belongs to the study with id = "{owner}", and {study.folder / "study.toml"} has "{uid}". '
+                "Give each study a database of its own."
+            )

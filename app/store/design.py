@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine, delete, exists, select, update
 
 from howfar.analysis.messages import UserError
+from howfar.app.refusals import Refusal
 from howfar.app.store.tables import Answer, StudyRow, Visit
 
 Design = dict[str, Any]
@@ -12,6 +13,11 @@ Design = dict[str, Any]
 
 def stored_design(connection: Connection) -> Design:
     return connection.execute(select(StudyRow.design)).scalar_one()
+
+
+def require_design(connection: Connection, design: Design) -> None:
+    if stored_design(connection) != design:
+        raise Refusal(503, "design_changed", "The study was changed after this server started. Restart the server.")
 
 
 def is_current(connection: Connection, design: Design) -> bool:
@@ -35,6 +41,8 @@ def adopt(engine: Engine, design: Design) -> int:
     """Make this the study's design. Returns how many visits made under an earlier one were discarded."""
     with engine.begin() as connection:
         connection.execute(update(StudyRow).values(id=StudyRow.id))  # wait out any enrolment
+        if stored_design(connection) != design:
+            connection.execute(update(Visit).values(seen_at=Visit.seen_at))  # and any answer on its way in
         if is_current(connection, design):
             return 0
         connection.execute(update(StudyRow).values(design=design))

@@ -1,13 +1,14 @@
 """The database's tables. A change here needs a migration in migrations/versions/. Times are UTC."""
 
 from datetime import datetime
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from sqlalchemy import JSON, ForeignKey, ForeignKeyConstraint, MetaData, String, Text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 VisitKind = Literal["real", "simulated", "preview"]
-Phase = Literal["practice", "test"]
+Phase = Literal["practice", "test", "attention", "repeat"]
+Release = Literal["turned away", "failed comprehension", "withdrawn", "excluded"]
 
 
 class Screen(TypedDict):
@@ -16,6 +17,8 @@ class Screen(TypedDict):
     phase: Phase
     image: str
     points: list[str]
+    target: NotRequired[float]
+    """For an attention check: how far along the bar the number that it asks for lies."""
 
 
 class Base(DeclarativeBase):
@@ -43,6 +46,11 @@ class StudyRow(Base):
     """What every stored answer was given under."""
     enrolments: Mapped[int]
     """Numbers the visits."""
+    uid: Mapped[str] = mapped_column(Text)
+    """The id of the study that this database belongs to."""
+    paused: Mapped[bool]
+    sign_in_minute: Mapped[int]
+    sign_in_attempts: Mapped[int]
 
 
 class Visit(Base):
@@ -58,9 +66,12 @@ class Visit(Base):
     plan: Mapped[list[Screen]] = mapped_column(JSON)
     screens: Mapped[int]
     screens_saved: Mapped[int]
-    turned_away: Mapped[bool]
+    understood: Mapped[bool]
+    """Passed the comprehension check, or did not have to."""
+    released: Mapped[Release | None] = mapped_column(String(32))
+    """Why its places went back into the pool, if they did."""
     completion_code: Mapped[str | None] = mapped_column(Text)
-    started_at: Mapped[datetime]
+    started_at: Mapped[datetime] = mapped_column(index=True)
     seen_at: Mapped[datetime]
     finished_at: Mapped[datetime | None]
 
@@ -90,12 +101,21 @@ class Calibration(Base):
 
     visit_id: Mapped[int] = _visit_key()
     key: Mapped[str] = mapped_column(Text, primary_key=True)
+    reason: Mapped[str] = mapped_column(Text)
+    """first, or what made the last one void: zoom, monitor, full screen or window."""
+    card: Mapped[bool]
+    """False where the person had none, and px_per_mm is assumed."""
+    blind_spot: Mapped[str] = mapped_column(Text)
+    """Unless this is "measured", the viewing distance is the one that we asked for."""
+    blind_spot_mm: Mapped[list[float]] = mapped_column(JSON)
+    full_screen: Mapped[bool]
     px_per_mm: Mapped[float]
     viewing_distance_cm: Mapped[float]
     picture_width_px: Mapped[float]
     visual_angle_deg: Mapped[float]
     layout: Mapped[str] = mapped_column(Text)
     pixel_ratio: Mapped[float]
+    screen_left_px: Mapped[int]
     screen_width_px: Mapped[int]
     screen_height_px: Mapped[int]
     window_width_px: Mapped[int]
@@ -118,6 +138,8 @@ class Answer(Base):
     image: Mapped[str] = mapped_column(Text)
     point: Mapped[str] = mapped_column(Text)
     distance_m: Mapped[float]
+    target_m: Mapped[float | None]
+    """What an attention check asked for."""
     typed: Mapped[str] = mapped_column(Text)
     """The number box's text, in `unit`."""
     unit: Mapped[str] = mapped_column(Text)
@@ -129,3 +151,22 @@ class Answer(Base):
     """From the picture's appearing to moving on."""
     calibration: Mapped[str] = mapped_column(Text)
     saved_at: Mapped[datetime]
+
+
+class Comprehension(Base):
+    __tablename__ = "comprehension"
+
+    visit_id: Mapped[int] = _visit_key()
+    attempt: Mapped[int] = mapped_column(primary_key=True)
+    choice: Mapped[str] = mapped_column(Text)
+    correct: Mapped[bool]
+
+
+class Reply(Base):
+    """To one of the optional questions at the end."""
+
+    __tablename__ = "replies"
+
+    visit_id: Mapped[int] = _visit_key()
+    question: Mapped[str] = mapped_column(Text, primary_key=True)
+    reply: Mapped[str] = mapped_column(Text)

@@ -13,6 +13,7 @@ from howfar.analysis.scoring.paired import tests_of as paired_tests_of
 from howfar.analysis.stats import error_space, noise
 from howfar.analysis.stats.grid import Grid
 from howfar.analysis.stats.halves import means_by_group_size
+from howfar.analysis.stats.intervals import ClusterBootstrap, Resampled
 from oracle import plain_partial_r, random_answers, random_points, row, score
 
 
@@ -98,10 +99,22 @@ def test_the_floor_curve_finds_an_exact_floor_and_stops_at_the_ceiling():
     own = np.array([0.015, 0.03, 0.06, 0.1])
     residuals = np.hypot(own, 0.02)
     r = 0.6 * own / residuals
-    assert noise.floor_curve(np.log(residuals), r, residuals, 0.9).flattening_floor == pytest.approx(0.02, abs=2e-4)
-    assert noise.floor_curve(np.log(residuals), r, residuals, 1).floors[-1] == pytest.approx(0.9 * 0.025)
-    stopped = noise.floor_curve(np.log(residuals), r, residuals, 0.595)
+    families = ClusterBootstrap.draw(np.arange(4), np.random.default_rng(0))
+    exact = Resampled(r, r[None], np.full(4, 100))
+    free, stopped = (
+        noise.floor_curve(np.log(residuals), exact, residuals, ceiling, families) for ceiling in (9, 0.595)
+    )
+    assert (free.outcome, free.flattening_floor) == ("explained", pytest.approx(0.02, abs=2e-4))
     assert stopped.corrected.max() <= 0.595 and stopped.flattening_floor is None
+    rising = noise.floor_curve(-np.log(residuals), exact, residuals, 9, families)
+    assert (rising.outcome, rising.flattening_floor) == ("no decline", None)
+
+
+def test_copies_and_the_truth_in_disguise_are_no_evidence(world, tmp_path):
+    points, answers, _ = world
+    models = {"half": points["half"], "same": 2 * points["half"], "oracle": points["truth_m"].round(3)}
+    results = score(tmp_path, points.iloc[:, :8], answers, {name: ("depth", values) for name, values in models.items()})
+    assert (results.not_counted, len(results.tradeoff.models)) == (["oracle", "same"], 1)
 
 
 def test_each_variant_equals_scoring_that_way(world):
@@ -147,13 +160,16 @@ def test_people_who_share_nothing_have_no_reliability(tmp_path):
     assert results.reliability["low"].max() < 0 < results.reliability["high"].min()
 
 
-def test_the_error_space_and_the_accurate_third(world):
+def test_the_error_space_and_the_accurate_third(world, tmp_path):
     points, _, results = world
+    six = {name: ("depth", points[name]) for name in ("a", "b", "alike", "half", "unrelated")} | {
+        "y": ("depth", points["alike"] ** 2)
+    }
     assert results.space.matrix.loc["a", "half"] == pytest.approx(mean_r(points, points["a"], points["half"]))
     assert results.space.matrix.loc["human", "half"] == pytest.approx(row(results, "half")["similarity_full"])
     cluster = results.space.tables()["error_space"].set_index("model")["cluster"]
     assert cluster["a"] == cluster["b"] != cluster["alike"] == cluster["human"]
-    third = results.accurate_third
+    third = score(tmp_path, points.iloc[:, :8], world[1], six).accurate_third
     assert sorted(third["models"]) == ["a", "b"]
     assert third["with_each_other"] == pytest.approx(mean_r(points, points["a"], points["b"]))
     assert third["p"] < 0.001

@@ -49,7 +49,7 @@ def test_the_planted_inverse_u_is_found_and_recorded(scored):
     )
     assert tests.groupby(["condition", "measure"]).ngroups == 12 == len(tradeoff["fits"])
     assert len(tradeoff["tests"]) == len(tests)
-    assert tradeoff["noise_floor"]["flattening_floor"] is None
+    assert tradeoff["noise_floor"]["outcome"] == "survives"
 
 
 def test_the_report_sorts_and_shows_scenes_offline(scored, page):
@@ -59,7 +59,7 @@ def test_the_report_sorts_and_shows_scenes_offline(scored, page):
     expect(page.locator("#methods-text")).to_contain_text("for 320 points in 20 images")
     table = page.locator("table.sortable").first
     for ascending in (False, True):
-        table.get_by_role("button", name="RMSE").click()
+        table.get_by_role("button", name=re.compile("^RMSE")).click()
         names = [name.removesuffix(" (simulated)") for name in table.locator("tbody th").all_inner_texts()]
         assert names == scores.sort_values("rmse_m", ascending=ascending)["model"].tolist()
 
@@ -130,12 +130,14 @@ def test_too_few_models_or_families_give_no_verdict(study, tmp_path, models, fam
     assert json.loads((study / "results/tradeoff.json").read_text())["inverse_u"] is None
 
 
-@pytest.mark.parametrize("case", ["no positions", "one image", "two people", "pooled", "few splits", "perfect models"])
+@pytest.mark.parametrize(
+    "case", ["no positions", "one image", "two people", "pooled", "few splits", "perfect models", "no shared error"]
+)
 def test_a_thin_study_still_gets_a_report(tmp_path, case):
     rng = np.random.default_rng(0)
     points = random_points(rng, {"one image": [16], "pooled": [1] * 40, "few splits": [1] * 12}.get(case, [8] * 3))
     points = points.drop(columns=["x", "y"]) if case == "no positions" else points
-    seen = points["truth_m"] * rng.lognormal(0, 0.2, len(points))
+    seen = points["truth_m"] * rng.lognormal(0, 0 if case == "no shared error" else 0.2, len(points))
     answers = random_answers(rng, points, seen, people=2 if case == "two people" else 30)
     answers = answers.sample(frac=1, random_state=0).groupby("image").head(9) if case == "few splits" else answers
     error = 0 if case == "perfect models" else 0.1
@@ -144,6 +146,7 @@ def test_a_thin_study_still_gets_a_report(tmp_path, case):
     results.save()
     text = re.sub(r"<(script|style).*?</\1>|<[^>]*>", " ", write_report(results)[-1].read_text(), flags=re.DOTALL)
     assert not re.search(r"\b(nan|None|inf)\b", text + " ".join(findings(results)))
+    assert case != "one image" or not re.search("reliably ahead|beats", text)
     assert r"m\_0\% &" in ranking_table(results)
 
 

@@ -197,4 +197,4 @@ def test_the_order_of_rows_changes_nothing(world, tmp_path):
     first = score(tmp_path / "a", points, answers, {"m": ("depth", pattern)})
     second = score(tmp_path / "b", points, answers.sample(frac=1, random_state=1), {"m": ("depth", pattern)})
     pd.testing.assert_frame_equal(first.scores, second.scores)
-    assert first.people.record() == second.people.record()
+    assert first.people.record()["sha256"] == second.people.record()["sha256"]

@@ -6,7 +6,10 @@ from support import change_setting, contents, howfar, refused
 
 
 def test_the_commented_file_states_the_defaults(tmp_path):
-    assert Study.open(Study.create(tmp_path).folder).settings == Settings()
+    own = {"study": {"id"}, "questions": True}
+    assert Study.open(Study.create(tmp_path).folder).settings.model_dump(exclude=own) == Settings().model_dump(
+        exclude=own
+    )
 
 
 @pytest.mark.parametrize(("preset", "ends"), [("kitti", (1, 120)), ("nyu", (0.2, 15))])
@@ -56,5 +59,11 @@ def test_a_copy_has_the_stimuli_and_no_answers(study, tmp_path):
     howfar("simulate", study, "--participants", 1)
     howfar("init", tmp_path / "copy", "--from", study, "--set", "design.visual_angle_deg=25")
     assert sorted(contents(tmp_path / "copy/stimuli").values()) == sorted(contents(study / "stimuli").values())
-    assert sorted(path.name for path in (tmp_path / "copy").iterdir()) == ["consent.md", "stimuli", "study.toml"]
+    assert sorted(path.name for path in (tmp_path / "copy").iterdir()) == [
+        "consent.md",
+        "stimuli",
+        "study.toml",
+        "texts.toml",
+    ]
     assert Study.open(tmp_path / "copy").settings.design.visual_angle_deg == 25
+    assert Study.open(tmp_path / "copy").settings.study.id != Study.open(study).settings.study.id

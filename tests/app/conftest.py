@@ -4,8 +4,11 @@ import httpx
 import pytest
 
 from howfar.analysis.study import Study
-from howfar.app.collection import database
 from howfar.app.factory import create_app
+from howfar.app.store.database import database
+from participant import Participant
+from postgres import Postgres
+from support import serving
 
 
 @pytest.fixture
@@ -24,3 +27,42 @@ def connect():
 @pytest.fixture
 def http(connect, study):
     return connect(study)
+
+
+@pytest.fixture
+def server(study):
+    with serving(study) as running:
+        yield running
+
+
+@pytest.fixture
+def arrive(chromium):
+    people = []
+
+    def open_page(url, **options):
+        people.append(Participant(chromium, url, **options))
+        return people[-1]
+
+    yield open_page
+    for person in people:
+        person.context.close()
+        assert person.errors == []
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    running = Postgres()
+    yield running
+    running.remove()
+
+
+@pytest.fixture
+def on_postgres(postgres, monkeypatch):
+    monkeypatch.setenv("HOWFAR_DATABASE_URL", postgres.new_database())
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def either_database(request):
+    if request.param == "postgresql":
+        request.getfixturevalue("on_postgres")
+    return request.param

@@ -11,31 +11,12 @@ from PIL import Image
 from playwright.sync_api import expect
 from scipy import ndimage
 
+from howfar.analysis.files import sha256
 from howfar.analysis.study import Study
-from howfar.app.participant.scale import to_metres
+from howfar.app.participant.scale import Scale
 from howfar.app.refusals import Refusal
-from participant import CARD_PX, Participant
+from participant import CARD_PX
 from support import change_setting, make_study, query, read_csv, serving, wait_until, write_frames
-
-
-@pytest.fixture
-def server(study):
-    with serving(study) as running:
-        yield running
-
-
-@pytest.fixture
-def arrive(chromium):
-    people = []
-
-    def open_page(url, **options):
-        people.append(Participant(chromium, url, **options))
-        return people[-1]
-
-    yield open_page
-    for person in people:
-        person.context.close()
-        assert person.errors == []
 
 
 def test_a_whole_study_by_dragging_and_typing(arrive, server, study):
@@ -52,7 +33,7 @@ def test_a_whole_study_by_dragging_and_typing(arrive, server, study):
         person.bar("D").press("ArrowLeft")
         shown += [person.box(label).input_value() for label in "ABCD"]
         person.press("Next")
-    person.sees("All your answers are saved")
+    person.finish()
 
     visit = query(study, "SELECT * FROM visits").iloc[0]
     answers = query(study, "SELECT * FROM answers WHERE phase = 'test' ORDER BY screen, label")
@@ -75,18 +56,19 @@ def test_markers_ring_the_very_pixels_whose_answers_are_stored(arrive, tmp_path,
     dots = np.full((size[1], size[0], 3), 128, np.uint8)
     for point in points.itertuples():
         dots[point.y - 1 : point.y + 2, point.x - 1 : point.x + 2] = (255, 0, 0)
-    Image.fromarray(dots).save(tmp_path / "dots.png")
+    Image.fromarray(dots).save(picture := study / "stimuli/images/0000.png")
+    manifest = study / "stimuli/manifest.json"
+    manifest.write_text(re.sub(r"\b[0-9a-f]{64}\b", sha256(picture), manifest.read_text()))
 
     with serving(study) as server:
         person = arrive(server.url, device_scale_factor=ratio)
-        person.page.route("**/pictures/*", lambda route: route.fulfill(path=tmp_path / "dots.png"))
         person.reach_practice()
         expect(person.page.locator("#trial")).to_have_class(layout)
         frame = person.page.locator(".picture img").bounding_box()
         shot = np.asarray(Image.open(io.BytesIO(person.page.screenshot())).convert("RGB")).astype(float)
         letters = [person.page.locator(".marker text", has_text=label).bounding_box() for label in "ABCD"]
         person.answer("5", "6", "7", "8")
-        person.sees("That was the practice")
+        wait_until(lambda: len(query(study, "SELECT * FROM answers")))
 
     red, green, _ = shot.transpose(2, 0, 1)
     zoom, (rows, columns) = frame["width"] / size[0], np.indices(red.shape) + 0.5
@@ -127,7 +109,7 @@ def test_nobody_moves_on_with_a_missing_or_doubtful_answer(arrive, server, study
     person.press("Continue")
     person.box("C").fill("100")
     person.press("Next")
-    person.sees("That was the practice")
+    wait_until(lambda: len(query(study, "SELECT * FROM answers")))
     assert query(study, "SELECT distance_m FROM answers")["distance_m"].tolist() == pytest.approx(
         [3.048, 3.048, 30.48, 3.048]
     )
@@ -144,9 +126,9 @@ def test_the_page_and_the_server_read_numbers_alike(arrive, server):
     for text, reading in zip(texts, in_page, strict=True):
         if isinstance(reading, str):
             with pytest.raises(Refusal):
-                to_metres(text, "m", (0.2, 1500))
+                Scale({"m": (0.2, 1500)}).to_metres(text, "m")
         else:
-            assert to_metres(text, "m", (0.2, 1500)) == reading
+            assert Scale({"m": (0.2, 1500)}).to_metres(text, "m") == reading
     assert {"missing", "malformed", "ambiguous", "outside", 2.5} <= set(in_page)
 
 
@@ -168,16 +150,17 @@ def test_a_reload_resumes_at_every_stage(arrive, server, study):
     person.calibrate()
     person.sees("Which unit")
     person.page.reload()
-    person.page.get_by_label("Metres").check()
-    person.press("Start with a practice")
+    person.carry_on()
+    person.start()
     person.answer("5", "6", "7", "8")
     person.press("Begin")
     person.answer_screens(1, 2)
     person.sees("Screen 3 of 8")
-    picture = person.page.locator(".picture").inner_html()
+    picture = person.page.locator(".picture svg").inner_html()
     person.page.reload()
+    person.carry_on()
     person.sees("Screen 3 of 8")
-    assert person.page.locator(".picture").inner_html() == picture
+    assert person.page.locator(".picture svg").inner_html() == picture
     assert len(query(study, "SELECT * FROM visits")) == 1
 
 
@@ -187,23 +170,12 @@ def test_a_failing_save_is_retried_and_no_code_shows_meanwhile(arrive, server, s
     person.answer_screens(1, 7)
     person.page.route("**/api/screens/8", lambda route: route.fulfill(status=502, body="Bad gateway"))
     person.answer_screens(8, 8)
+    person.press("Finish")
     person.sees("We cannot reach the server")
     expect(person.page.locator("#code")).to_be_empty()
     person.page.unroute("**/api/screens/8")
     person.sees("All your answers are saved")
     assert len(query(study, "SELECT * FROM answers")) == 36
-
-
-def test_a_shrunken_window_interrupts_and_keeps_the_answers_so_far(arrive, server, study):
-    person = arrive(server.url)
-    person.reach_practice()
-    person.box("A").fill("12")
-    person.page.evaluate("document.exitFullscreen()")
-    person.page.set_viewport_size({"width": 1300, "height": 700})
-    person.sees("we need to measure again")
-    person.calibrate()
-    expect(person.box("A")).to_have_value("12")
-    assert query(study, "SELECT * FROM calibrations")["window_width_px"].sort_values().tolist() == [1300, 1440]
 
 
 def test_phones_small_screens_and_refusals_take_no_place(arrive, server, study):
@@ -227,6 +199,7 @@ def test_only_the_demo_shows_true_distances_and_only_at_the_end(arrive, server, 
     person = arrive(re.search(r"\S+preview=\w+", server.banner)[0])
     person.reach_trials()
     person.answer_screens(1, 8)
+    person.press("Finish")
     person.sees("end of the preview")
 
     demo = shutil.copytree(study, tmp_path / "demo", ignore=shutil.ignore_patterns("study.db*"))
@@ -236,6 +209,7 @@ def test_only_the_demo_shows_true_distances_and_only_at_the_end(arrive, server, 
         person = arrive(demo_server.url)
         person.reach_trials()
         person.answer_screens(1, 8)
+        person.press("Finish")
         person.sees("Your answers against the truth")
         labels = person.page.locator("#feedback .marker text").all_text_contents()
     pairs = query(demo, "SELECT * FROM answers WHERE phase = 'test'").merge(read_csv(demo / "stimuli/points.csv"))

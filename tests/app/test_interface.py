@@ -1,8 +1,6 @@
 import json
 import re
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import httpx
 import pytest
@@ -10,7 +8,9 @@ import pytest
 from client import MEASURED, Visitor, enrol, screen_body
 from howfar.analysis.study import Study
 from howfar.app.keys import key_for
-from support import change_setting, howfar, query, read_csv, serving
+from support import change_setting, execute, howfar, query, read_csv, serving
+
+pytestmark = pytest.mark.usefixtures("either_database")
 
 
 def status(study):
@@ -21,12 +21,11 @@ def test_the_code_comes_only_after_the_last_commit(http, study):
     visitor = Visitor(http, participant="abc")
     for number in range(8):
         visitor.save(number)
-    with closing(sqlite3.connect(study / "study.db")) as database:
-        database.execute("CREATE TRIGGER broken BEFORE INSERT ON answers BEGIN SELECT abs(-9223372036854775808); END")
-        assert visitor.save(8).status_code == 503
-        assert "completion_code" not in visitor.state()
-        assert visitor.state()["screens_saved"] == 8
-        database.execute("DROP TRIGGER broken")
+    execute(study, "ALTER TABLE answers RENAME COLUMN typed TO broken")
+    assert visitor.save(8).is_server_error
+    execute(study, "ALTER TABLE answers RENAME COLUMN broken TO typed")
+    assert "completion_code" not in visitor.state()
+    assert visitor.state()["screens_saved"] == 8
     code = visitor.finish()["completion_code"]
     assert re.search(rf"visit-00001 +abc +{code}", howfar("status", study, "--codes"))
     assert (status(study)["participants_finished"], status(study)["answers"]) == (1, 32)
@@ -36,7 +35,7 @@ def test_a_repeated_save_changes_nothing(http, study):
     visitor = Visitor(http)
     visitor.save(0)
     assert visitor.save(0, typed=["9"] * 4).status_code == 200
-    assert query(study, "SELECT distance_m FROM answers")["distance_m"].tolist() == [2.5, 3, 4, 5]
+    assert query(study, "SELECT distance_m FROM answers ORDER BY label")["distance_m"].tolist() == [2.5, 3, 4, 5]
     assert visitor.save(2).status_code == 409
     visitor.finish()
     assert visitor.save(9).status_code == 409
@@ -58,7 +57,7 @@ def test_a_malformed_answer_stores_nothing(http, study, typed):
         (screen_body(unit="km"), 422),
         (screen_body() | {"screen_ms": -1}, 422),
         (screen_body() | {"calibration": "x" * 16}, 409),
-        (screen_body(["3"] * 1000), 413),
+        (screen_body(["3"] * 10_000), 413),
         ([], 422),
     ],
 )
@@ -72,13 +71,13 @@ def test_a_malformed_screen_stores_nothing(http, study, body, code):
 def test_the_ends_in_feet_lie_within_the_ends_in_metres(http, study):
     near, far = json.loads(re.search(r'"ft": (\[.*?\])', http.get("/").text)[1])
     assert Visitor(http).save(0, typed=[str(near), str(far), "10", "10,5"], unit="ft").status_code == 200
-    stored = query(study, "SELECT distance_m FROM answers")["distance_m"].tolist()
+    stored = query(study, "SELECT distance_m FROM answers ORDER BY label")["distance_m"].tolist()
     assert stored == pytest.approx([1, 40, 3.048, 3.2004], rel=0.01)
     assert 1 <= stored[0] < stored[1] <= 40
 
 
 def test_a_calibration_must_give_the_visual_angle(http, study):
-    assert Visitor(http).put("calibrations/" + "d" * 16, MEASURED | {"picture_width_px": 900}).status_code == 422
+    assert Visitor(http).put("calibrations/" + "d" * 16, MEASURED | {"picture_width_px": 800}).status_code == 422
     assert query(study, "SELECT * FROM calibrations")["visual_angle_deg"].tolist() == pytest.approx([30])
 
 
@@ -163,3 +162,17 @@ def test_one_link_opened_twenty_times_at_once_is_one_visit(study):
         visitors = list(pool.map(lambda _: Visitor(http, participant="same"), range(20)))
         assert {response.status_code for response in pool.map(lambda each: each.save(0), visitors)} == {200}
     assert [len(query(study, f"SELECT * FROM {table}")) for table in ("visits", "places", "answers")] == [1, 2, 4]
+
+
+def test_responses_are_locked_down_and_the_server_logs_nothing_about_people(study, capfd):
+    with serving(study) as server, httpx.Client(base_url=server.url, trust_env=False) as http:
+        headers = http.get("/?participant=recruiters-id").headers
+        visitor = Visitor(http, participant="recruiters-id")
+        visitor.save(0, typed=["far"] * 4), visitor.save(5), visitor.finish()
+    assert (
+        headers["Content-Security-Policy"].startswith("default-src 'none'")
+        and "unsafe" not in headers["Content-Security-Policy"]
+    )
+    assert (headers["Referrer-Policy"], "Set-Cookie" in headers) == ("no-referrer", False)
+    assert capfd.readouterr() == ("", "")
+    assert all(b"127.0.0.1" not in path.read_bytes() for path in study.glob("study.db*"))

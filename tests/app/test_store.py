@@ -1,7 +1,4 @@
 import json
-import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -9,20 +6,22 @@ from alembic.migration import MigrationContext
 
 from client import Visitor, enrol
 from howfar.analysis.study import Study
-from howfar.app.collection import database
+from howfar.app.store.database import database
 from howfar.app.store.tables import Base
-from support import change_setting, howfar, query, refused, serving
+from support import change_setting, execute, howfar, refused
+
+pytestmark = pytest.mark.usefixtures("either_database")
 
 
 def test_the_migrations_build_the_tables_and_commits_are_durable(study):
     with database(Study.open(study)) as engine, engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
-        assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2
+        durable = {"sqlite": ("PRAGMA synchronous", 2), "postgresql": ("SHOW synchronous_commit", "on")}[engine.name]
+        assert connection.exec_driver_sql(durable[0]).scalar() == durable[1]
 
 
 def test_a_database_from_a_later_version_is_left_alone(http, study):
-    with closing(sqlite3.connect(study / "study.db")) as connection, connection:
-        connection.execute("UPDATE alembic_version SET version_num = '999'")
+    execute(study, "UPDATE alembic_version SET version_num = '999'")
     assert "Upgrade howfar" in refused(study, "status", study)
 
 
@@ -52,10 +51,3 @@ def test_new_points_discard_simulated_answers_and_stop_a_stale_server(http, stud
     assert "Discarded 3 visits" in howfar("prepare", study, frames, "--depth-scale", 1000, "--sample", 2)
     assert json.loads(howfar("status", study, "--json"))["answers"] == 0
     assert (waiting.save(1).status_code, enrol(http).status_code) == (401, 503)
-
-
-def test_after_a_stop_the_one_file_holds_every_answer(study, tmp_path):
-    with serving(study) as server:
-        howfar("simulate", study, "--participants", 2, "--url", server.url)
-    shutil.copy(study / "study.db", tmp_path)
-    assert len(query(tmp_path, "SELECT * FROM answers")) == 72

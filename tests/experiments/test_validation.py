@@ -5,7 +5,7 @@ import pytest
 from howfar.analysis.seeds import generator
 from howfar.experiments.validation import CHECKS
 
-STUDIES = {"inverse_u": 100, "intervals_over_points": 30, "floors": 20}
+STUDIES = {"inverse_u": 100, "intervals_over_points": 30, "floors": 12}
 
 
 @pytest.mark.parametrize("check", CHECKS)

@@ -1,7 +1,7 @@
-"""Alembic runs this, on the connection that `open_database` hands it."""
+"""Alembic runs this, on the connection that `migrate` hands it."""
 
 from alembic import context
 
-context.configure(connection=context.config.attributes["connection"], render_as_batch=True)
+context.configure(connection=context.config.attributes["connection"])
 with context.begin_transaction():
     context.run_migrations()

@@ -1,0 +1,74 @@
+"""`howfar backup` and `howfar restore`. A backup is one zip file, and holds the database as SQLite whatever it was."""
+
+import json
+import os
+import tempfile
+import zlib
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
+
+from howfar.analysis.files import read_versioned_json, staged_folder, visible
+from howfar.analysis.messages import UserError
+from howfar.analysis.progress import progress
+from howfar.analysis.study import Study, require_vacant
+from howfar.app.store.database import FILE, database, has_database, now, opened, sqlite, uses_postgres
+from howfar.app.store.upkeep import copy_database
+
+FORMAT = 1
+MANIFEST = "backup.json"
+
+
+def back_up(study: Study, target: Path) -> Path:
+    """Safe while the study is being served. A folder as target gets a file named after the study and the time."""
+    if target.is_dir() or not target.suffix:
+        target = target / f"{study.folder.resolve().name}-{now():%Y%m%d-%H%M%S}.zip"
+    if target.exists():
+        raise UserError(f"{target} already exists. Choose another name, or give a folder.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as scratch:
+        files = {path.relative_to(study.folder).as_posix(): path for path in _inputs(study)}
+        if has_database(study):
+            files[FILE] = Path(scratch, FILE)
+            with database(study) as source, opened(sqlite(files[FILE])) as copy:
+                copy_database(source, copy)
+        (draft := Path(scratch, "backup.zip")).touch(0o600)
+        with draft.open("wb") as file:
+            with ZipFile(file, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
+                archive.writestr(MANIFEST, json.dumps({"format": FORMAT, "made_at": f"{now():%Y-%m-%dT%H:%M:%S}Z"}))
+                for name, path in progress(files.items(), "Backing up"):
+                    archive.write(path, name, ZIP_STORED if path.suffix == ".png" else None)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    return target
+
+
+def restore(source: Path, folder: Path) -> Study:
+    """Into a new folder, and into PostgreSQL where the environment selects it."""
+    require_vacant(folder)
+    with staged_folder(folder.resolve()) as draft:
+        try:
+            with ZipFile(source) as archive:
+                archive.getinfo(MANIFEST)
+                archive.extractall(draft)
+        except (BadZipFile, KeyError, zlib.error) as error:
+            raise UserError(f"{source} is damaged, or is not a howfar backup ({error}).") from None
+        read_versioned_json(draft / MANIFEST, FORMAT)
+        (draft / MANIFEST).unlink()
+        study = Study.open(draft)
+        if (saved := draft / FILE).exists():
+            saved.chmod(0o600)
+            if uses_postgres():
+                with opened(sqlite(saved)) as copy, database(study) as target:
+                    copy_database(copy, target)
+                saved.unlink()
+    return Study.open(folder)
+
+
+def _inputs(study: Study) -> list[Path]:
+    """Results can be worked out again, and a secret made again, so neither is copied."""
+    folders = (study.stimuli_folder, study.responses_folder, study.predictions_folder)
+    inside = [path for folder in folders for path in visible(folder, "**/*") if not path.parent.name.startswith(".")]
+    return [
+        path for path in (study.folder / "study.toml", study.consent_path, study.texts_path, *inside) if path.is_file()
+    ]

@@ -1,0 +1,55 @@
+"""A client for the participants' interface that retries as the page does."""
+
+import random
+import re
+import threading
+import time
+from typing import Any, Self
+
+import httpx
+
+from howfar.analysis.messages import UserError
+
+TIMEOUT_S = 20
+FIRST_WAIT_S, LONGEST_WAIT_S = 0.5, 8
+PATIENCE_S = 300  # the page never gives up, but a command has to
+
+
+class Client:
+    def __init__(self, url: str, connections: int) -> None:
+        if not re.fullmatch(r"https?://(\[[\da-f:]+\]|[\w.-]+)(:\d+)?(/\S*)?", url):
+            raise UserError(f"--url is '{url}'. Give the server's address, such as http://127.0.0.1:8000.")
+        # A proxy named in the environment cannot reach this machine's loopback address.
+        local = httpx.URL(url).host in ("127.0.0.1", "::1", "localhost")
+        limits = httpx.Limits(max_connections=connections, max_keepalive_connections=connections, keepalive_expiry=1)
+        self._http = httpx.Client(base_url=url, timeout=TIMEOUT_S, limits=limits, trust_env=not local)
+        self._url, self._reached, self._closed = url, False, threading.Event()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed.set()
+        self._http.close()
+
+    def send(
+        self, method: str, path: str, body: object, token: str = "", expected: tuple[str, ...] = ()
+    ) -> dict[str, Any]:
+        """A server that has answered before is waited for. One that never has is probably a wrong address."""
+        deadline, wait = time.monotonic() + PATIENCE_S, FIRST_WAIT_S
+        while True:
+            try:
+                response = self._http.request(method, f"api/{path}", json=body, headers={"X-Visit-Token": token})
+                reply: dict[str, Any] = response.json()
+            except (httpx.HTTPError, ValueError) as error:
+                problem = f"No howfar server answers at {self._url} ({error}). Is `howfar serve` running?"
+            else:
+                self._reached = True
+                if response.is_success or reply.get("error") in expected:
+                    return reply
+                problem = f"{self._url} refused a simulated visit: {reply.get('message', response.status_code)}"
+                if (response.is_client_error and response.status_code != 429) or reply.get("error") == "design_changed":
+                    raise UserError(problem)
+            if not self._reached or time.monotonic() > deadline or self._closed.wait(wait * random.uniform(0.5, 1)):
+                raise UserError(problem)
+            wait = min(2 * wait, LONGEST_WAIT_S)

@@ -1,0 +1,1 @@
+"""The researcher's view of a study while it runs."""

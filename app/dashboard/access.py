@@ -1,0 +1,53 @@
+"""Signing in to the dashboard, and keeping other sites from acting on it."""
+
+import hmac
+import secrets
+from datetime import timedelta
+
+from flask import Flask, request, session
+from flask.sessions import SecureCookieSessionInterface
+from sqlalchemy import Engine
+
+from howfar.analysis.files import sha256
+from howfar.analysis.study import Study
+from howfar.app.keys import dashboard_password, key_for
+from howfar.app.store.upkeep import count_sign_in
+
+MAX_SIGN_INS_PER_MINUTE = 30
+SESSION_LENGTH = timedelta(hours=12)
+
+
+class Sessions(SecureCookieSessionInterface):
+    def get_cookie_secure(self, app: Flask) -> bool:
+        return request.is_secure or request.headers.get("X-Forwarded-Proto") == "https"
+
+
+class Access:
+    def __init__(self, app: Flask, study: Study, engine: Engine) -> None:
+        self._password, self._engine = dashboard_password(study), engine
+        # A new password ends every session. Studies on one host each have a cookie of their own.
+        app.secret_key = sha256(key_for(study, "session") + self._password)
+        app.session_interface = Sessions()
+        app.config.update(
+            SESSION_COOKIE_NAME=f"howfar-{sha256(study.settings.study.id)[:8]}",
+            SESSION_COOKIE_SAMESITE="Lax",
+            PERMANENT_SESSION_LIFETIME=SESSION_LENGTH,
+        )
+
+    def sign_in(self, password: str) -> tuple[str, int] | None:
+        """What went wrong, and its status, if anything did."""
+        if count_sign_in(self._engine) > MAX_SIGN_INS_PER_MINUTE:
+            return "Too many attempts. Try again in a minute.", 429
+        if not hmac.compare_digest(password.encode(), self._password.encode()):
+            return "That is not the password.", 401
+        session.clear()
+        session["signed_in"] = True
+        return None
+
+
+def csrf_token() -> str:
+    return str(session.setdefault("csrf", secrets.token_urlsafe(24)))
+
+
+def has_csrf_token() -> bool:
+    return "csrf" in session and hmac.compare_digest(request.form.get("csrf", "").encode(), csrf_token().encode())

@@ -1,0 +1,132 @@
+"""What the dashboard shows, worked out from the database."""
+
+import threading
+import time
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Engine
+
+from howfar.analysis.scoring.arrangement import Arrangement
+from howfar.analysis.scoring.crowd import Crowd
+from howfar.analysis.scoring.people import screen_study
+from howfar.analysis.settings import Analysis
+from howfar.analysis.stats.grid import mean_defined
+from howfar.analysis.study import Study
+from howfar.app.allocation import people_needed
+from howfar.app.store import collected, places
+from howfar.app.store.database import now, snapshot
+from howfar.app.store.tables import Visit, VisitKind
+
+LIVE_SPLITS = 50
+REST_PER_SECOND_OF_WORK = 30  # the statistics share their process with participants, who come first
+
+
+@dataclass(frozen=True)
+class Quality:
+    """The screening as it would fall now."""
+
+    people: pd.DataFrame
+    threshold: float = np.nan
+    split_half: float = np.nan
+    retest_r: float = np.nan
+
+
+class Overview:
+    def __init__(self, study: Study, engine: Engine) -> None:
+        self.study, self.engine = study, engine
+        self._abandon_after = timedelta(minutes=study.settings.design.abandon_after_minutes)
+        self._lock = threading.Lock()
+        self._quality: dict[VisitKind, tuple[object, float, Quality]] = {}
+
+    def kind(self) -> VisitKind:
+        with self.engine.connect() as connection:
+            return collected.current_kind(connection)
+
+    def participants(self, kind: VisitKind) -> tuple[pd.DataFrame, Quality]:
+        with self.engine.connect() as connection:
+            visits = collected.visits_table(connection, kind)
+        finished = visits["finished_at"].notna()
+        states = {"finished": finished, "at work": visits["seen_at"] > now() - self._abandon_after}
+        state = pd.Series(np.select(list(states.values()), list(states), "abandoned"), visits.index)
+        visits["state"] = visits["released"].where(~visits["released"].isin(["", "excluded"]), state)
+        quality = self._recent_quality(kind, tuple(visits.loc[visits["state"] == "finished", "participant"]))
+        return visits.join(quality.people, on="participant"), quality
+
+    def summary(self, kind: VisitKind) -> dict[str, Any]:
+        visits, quality = self.participants(kind)
+        images, recruit = self.study.stimuli.points["image"].unique(), self.study.settings.recruit
+        with snapshot(self.engine) as connection:
+            paused = places.is_paused(connection)
+            holders = {"finished": Visit.finished_at.is_not(None), "at_work": places.is_active(self._abandon_after)}
+            coverage = pd.DataFrame(
+                {name: pd.Series(places.coverage(connection, kind, who)) for name, who in holders.items()}
+            )
+        minutes = float(visits["minutes"].dropna().median()) if visits["minutes"].notna().any() else np.nan
+        return {
+            "visits": visits,
+            "states": visits["state"].value_counts().to_dict(),
+            "quality": quality,
+            "paused": paused,
+            "needed": people_needed(len(images), self.study.settings.design),
+            "coverage": coverage.reindex(images)
+            .astype(float)
+            .fillna(0)
+            .astype(int)
+            .sort_values("finished", kind="stable"),
+            "steps": _steps(visits),
+            "minutes": minutes,
+            "fair_reward": recruit.intended_hourly_rate * minutes / 60,
+            "hourly_pay": recruit.reward * 60 / minutes if recruit.reward and minutes > 0 else np.nan,
+        }
+
+    def _recent_quality(self, kind: VisitKind, finishers: tuple[str, ...]) -> Quality:
+        with self._lock:
+            if kind in self._quality:
+                earlier, fresh_until, quality = self._quality[kind]
+                if earlier == finishers or time.monotonic() < fresh_until:
+                    return quality
+            start = time.monotonic()
+            quality = self._work_out_quality(kind)
+            work = time.monotonic() - start
+            self._quality[kind] = finishers, start + (REST_PER_SECOND_OF_WORK * work if work > 0.5 else 0), quality
+            return quality
+
+    def _work_out_quality(self, kind: VisitKind) -> Quality:
+        columns = ["agreement", "kept", "reason", "retest_r"]
+        with snapshot(self.engine) as connection:
+            answers = collected.stored_answers(connection, kind)
+        if answers.finished.empty:
+            return Quality(pd.DataFrame(np.nan, pd.Index([], dtype="str"), columns))
+        people, split_half = screen_study(self.study, answers), np.nan
+        if len(people.reference.points):
+            arrangement = Arrangement(
+                people.reference.points, people.reference.pooled, self.study.settings.design.distance
+            )
+            crowd = Crowd(arrangement, people.screening.kept, Analysis(splits=LIVE_SPLITS))
+            split_half = mean_defined(crowd.summary.patterns["aligned"].agreement).item()
+        table = people.screening.participants.set_index("participant")[columns]
+        return Quality(table, people.screening.threshold, split_half, people.summary()["retest_r"])
+
+
+def _steps(visits: pd.DataFrame) -> pd.DataFrame:
+    """How many reached each step, and how many went no further and are not still at work."""
+    share = visits["screens_saved"] / visits["screens"]
+    calibrated = visits["calibrated"].astype(bool) | (share > 0)
+    reached = pd.DataFrame(
+        {
+            "Consent": pd.Series(True, visits.index),
+            "Screen measured": calibrated,
+            "Instructions": calibrated & visits["understood"].astype(bool),
+            "Practice": share > 0,
+            "A quarter": share >= 0.25,
+            "Half": share >= 0.5,
+            "Three quarters": share >= 0.75,
+            "Finished": share == 1,
+        }
+    )
+    gone = reached[visits["state"] != "at work"].sum()
+    return pd.DataFrame({"reached": reached.sum(), "left": gone.diff(-1).fillna(0).astype(int)})

@@ -1,0 +1,118 @@
+"""The dashboard's pages and downloads. All but the sign-in page need a signed-in session."""
+
+import pandas as pd
+from flask import Blueprint, Flask, Response, abort, current_app, redirect, render_template, request, session, url_for
+from flask.typing import ResponseReturnValue
+from sqlalchemy import Engine
+
+from howfar.analysis.report.sentences import number
+from howfar.analysis.stimuli import POINT
+from howfar.analysis.study import Study
+from howfar.analysis.tables import csv_text
+from howfar.app.dashboard.access import Access, csrf_token, has_csrf_token
+from howfar.app.dashboard.overview import Overview
+from howfar.app.keys import key_for
+from howfar.app.store import collected, places
+from howfar.app.store.tables import Answer, Calibration, Comprehension, Reply, VisitKind
+
+PER_VISIT = {"answers": Answer, "calibrations": Calibration, "comprehension": Comprehension, "replies": Reply}
+DOWNLOADS = ("participants", *PER_VISIT, "codes")
+
+blueprint = Blueprint("dashboard", __name__, url_prefix="/dashboard", template_folder="templates")
+
+
+def install(app: Flask, study: Study, engine: Engine) -> None:
+    app.extensions.update(access=Access(app, study, engine), overview=Overview(study, engine))
+    app.add_template_filter(number)
+    app.register_blueprint(blueprint)
+
+
+@blueprint.before_request
+def guard() -> ResponseReturnValue | None:
+    if request.method == "POST" and not has_csrf_token():
+        return render_template("sign_in.html", problem="That page had expired, so nothing was done."), 400
+    if request.endpoint != "dashboard.sign_in" and not session.get("signed_in"):
+        return redirect(url_for(".sign_in"))
+    return None
+
+
+@blueprint.after_request
+def forbid_frames(response: Response) -> Response:
+    response.headers.add("Content-Security-Policy", "frame-ancestors 'none'")
+    return response
+
+
+@blueprint.context_processor
+def common() -> dict[str, object]:
+    return {"study": _overview().study, "csrf_token": csrf_token, "downloads": DOWNLOADS}
+
+
+@blueprint.route("/sign-in", methods=["GET", "POST"])
+def sign_in() -> ResponseReturnValue:
+    if request.method != "POST":
+        return render_template("sign_in.html")
+    if failure := current_app.extensions["access"].sign_in(request.form.get("password", "").strip()):
+        return render_template("sign_in.html", problem=failure[0]), failure[1]
+    return redirect(url_for(".overview"), 303)
+
+
+@blueprint.post("/sign-out")
+def sign_out() -> ResponseReturnValue:
+    session.clear()
+    return redirect(url_for(".sign_in"), 303)
+
+
+@blueprint.get("/")
+def overview() -> ResponseReturnValue:
+    kind = _overview().kind()
+    return render_template("overview.html", kind=kind, **_overview().summary(kind))
+
+
+@blueprint.post("/pause")
+def pause() -> ResponseReturnValue:
+    places.set_paused(_overview().engine, request.form.get("paused") == "yes")
+    return redirect(url_for(".overview"), 303)
+
+
+@blueprint.get("/preview")
+def preview() -> ResponseReturnValue:
+    return redirect(url_for("participant.page", preview=key_for(_overview().study, "preview")))
+
+
+@blueprint.get("/participants/<name>")
+def participant(name: str) -> ResponseReturnValue:
+    kind: VisitKind = "simulated" if collected.visit_id_of("simulated", name) else "real"
+    visits, _ = _overview().participants(kind)
+    if name not in visits["participant"].tolist():
+        abort(404)
+    tables = {table: _rows(table, kind, collected.visit_id_of(kind, name)) for table in PER_VISIT}
+    return render_template("participant.html", kind=kind, visit=visits.set_index("participant").loc[name], **tables)
+
+
+@blueprint.get("/downloads/<name>.csv")
+def download(name: str) -> ResponseReturnValue:
+    """Recruiters' ids are only in codes.csv, which has no answers."""
+    kind = _overview().kind()
+    if name == "participants":
+        table, _ = _overview().participants(kind)
+    elif name == "codes":
+        with _overview().engine.connect() as connection:
+            table = collected.completion_codes(connection)
+    else:
+        table = _rows(name, kind) if name in PER_VISIT else abort(404)
+    disposition = f"attachment; filename={'simulated-' * (kind == 'simulated')}{name}.csv"
+    return Response(csv_text(table), mimetype="text/csv", headers={"Content-Disposition": disposition})
+
+
+def _rows(name: str, kind: VisitKind, visit_id: int | None = None) -> pd.DataFrame:
+    with _overview().engine.connect() as connection:
+        rows = collected.rows_of(connection, PER_VISIT[name], kind, visit_id)
+    if name != "answers":
+        return rows
+    truth = _overview().study.stimuli.points.set_index(POINT)["truth_m"]
+    return rows.astype({"image": "str", "point": "str", "target_m": "float64"}).join(truth, on=POINT)
+
+
+def _overview() -> Overview:
+    overview: Overview = current_app.extensions["overview"]
+    return overview

@@ -1,0 +1,35 @@
+"""`howfar forget`: removing one person from a study."""
+
+from contextlib import ExitStack
+
+from howfar.analysis.humans.answers import files_with, remove_participant
+from howfar.analysis.messages import UserError
+from howfar.analysis.scoring.outputs import remove_results
+from howfar.analysis.study import Study
+from howfar.app.store.database import database, has_database
+from howfar.app.store.upkeep import erase_visit, find_visits
+
+
+def forget(study: Study, name: str) -> list[str]:
+    """By the id in their link, their name in results, or their id in an imported table. Returns what was done."""
+    with ExitStack() as stack:
+        engine = stack.enter_context(database(study)) if has_database(study) else None
+        visits, files = find_visits(engine, name) if engine else set(), files_with(study, name)
+        if len(visits) + len(files) != 1:
+            problem = (
+                "is more than one person; use the name that the dashboard shows"
+                if visits or files
+                else "is not in the study"
+            )
+            raise UserError(f"{name} {problem}. Nothing was removed.")
+        # Results go first: if this is cut short, running it again still finds the person.
+        done = (
+            [f"Removed {study.results_folder}'s files, which were computed with them."] if remove_results(study) else []
+        )
+        for path in files:
+            remove_participant(path, name)
+            done.append(f"Removed their rows from {path}.")
+        if engine and visits:
+            erase_visit(engine, visits.pop())
+            done.append("Removed their visit, id and answers from the database.")
+    return done

@@ -1,0 +1,86 @@
+"""All that a participant's browser is told. Only `_feedback` touches a true distance, and only in the demo."""
+
+from typing import Any
+
+from howfar.analysis.study import Study
+from howfar.app.participant.bodies import Measurement
+from howfar.app.participant.scale import Scale
+from howfar.app.participant.texts import texts_of
+from howfar.app.participant.viewing import FARTHEST_CM, NEAREST_CM
+from howfar.app.store.collected import participant_name
+from howfar.app.store.tables import Screen, Visit
+from howfar.app.store.visits import Visits
+
+
+class Presenter:
+    def __init__(self, study: Study, scale: Scale, visits: Visits) -> None:
+        stimuli, design = study.stimuli, study.settings.design
+        self._scale, self._visits, self._demo = scale, visits, study.settings.study.demo
+        self._points = {(row["image"], row["point"]): row for row in stimuli.points.to_dict("records")}
+        # Pictures go by checksum: an address that cannot be guessed, and that tells nothing about the data set.
+        checksums = {image: picture.sha256 for image, picture in stimuli.manifest.pictures.items()}
+        self.pictures = {checksum: stimuli.picture_path(image).resolve() for image, checksum in checksums.items()}
+        self._frames = {
+            image: {"picture": checksums[image], "width": int(row["width"]), "height": int(row["height"])}
+            for (image, _), row in self._points.items()
+        }
+        self.texts = texts_of(study)
+        self.page_settings = {
+            "texts": self.texts,
+            "study": study.settings.study.id,
+            "demo": self._demo,
+            "scale": {"ends": scale.ends, "spacing": study.settings.scale.spacing},
+            "viewing": {
+                "angle_deg": design.visual_angle_deg,
+                "nearest_cm": NEAREST_CM,
+                "farthest_cm": FARTHEST_CM,
+                "height_per_width": float((stimuli.points["height"] / stimuli.points["width"]).max()),
+                "points_per_screen": design.points_per_screen,
+                "blind_spot": study.settings.checks.blind_spot,
+            },
+        }
+
+    def state(self, token: str) -> dict[str, Any]:
+        """What the page needs in order to carry on. It holds none of the person's answers."""
+        visit, unit, calibration, attempts = self._visits.get(token)
+        state = {
+            "token": token,
+            "participant": participant_name(visit.kind, visit.id),
+            "kind": visit.kind,
+            "screens": [self._shown(screen) for screen in visit.plan],
+            "screens_saved": visit.screens_saved,
+            "unit": unit,
+            "calibration": calibration
+            and {name: getattr(calibration, name) for name in ("key", *Measurement.model_fields)},
+            "understood": visit.understood,
+            "attempts": attempts,
+            "ended": visit.released if visit.released in ("withdrawn", "failed comprehension") else None,
+        }
+        if visit.finished_at:
+            state["completion_code"] = visit.completion_code
+            if self._demo and visit.kind == "preview" and not state["ended"]:
+                state["feedback"] = self._feedback(visit)
+        return state
+
+    def _shown(self, screen: Screen) -> dict[str, Any]:
+        points = [self._points[screen["image"], point] for point in screen["points"]]
+        shown = {
+            **self._frames[screen["image"]],
+            "practice": screen["phase"] == "practice",
+            "points": [{"x": point["x"], "y": point["y"]} for point in points],
+        }
+        if "target" in screen:
+            shown["target"] = {unit: self._scale.round_number(screen["target"], unit) for unit in self._scale.ends}
+        return shown
+
+    def _feedback(self, visit: Visit) -> list[dict[str, Any]]:
+        return [
+            {
+                "screen": answer.screen,
+                "label": answer.label,
+                "distance_m": answer.distance_m,
+                "truth_m": self._points[answer.image, answer.point]["truth_m"],
+            }
+            for answer in self._visits.answers(visit)
+            if answer.phase == "test"
+        ]

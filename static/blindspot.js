@@ -1,0 +1,79 @@
+/** Measuring the viewing distance: a dot drifts away from a square, until it vanishes into the left eye's blind spot. */
+
+import { ask, find, text } from "./page.js";
+
+const TRIES = 5;
+const START_MM = 50;
+const SPEED_MM_PER_S = 25; // by the clock, so that it is the same at any refresh rate
+const EDGE_PX = 30; // the square's distance from the window's edge, as in page.css
+const TOO_SOON_MS = 250;
+
+/**
+ * How far from the square the dot vanished in each try; "ran out" if it reached the window's edge first.
+ * @param {number} pxPerMm
+ * @param {string} guidance What went wrong last time, if anything.
+ * @returns {Promise<number[] | "ran out" | "skipped">}
+ */
+export async function findBlindSpot(pxPerMm, guidance) {
+  const [start, status] = [find("#blind-spot-start"), find("#blind-spot-status")];
+  find("#blind-spot-guidance").hidden = !guidance;
+  find("#blind-spot-guidance").textContent = guidance;
+  start.textContent = text(guidance ? "notices.again" : "blind_spot.start");
+  status.textContent = "";
+  place(START_MM * pxPerMm);
+  const choice = ask("blind-spot");
+  start.focus();
+  if ((await choice) === "skip") return "skipped";
+
+  find("#blind-spot .actions").inert = true;
+  const offsets = [];
+  try {
+    while (offsets.length < TRIES) {
+      status.textContent = text("blind_spot.progress", { number: offsets.length + 1, total: TRIES });
+      const offset = await drift(pxPerMm);
+      if (offset === null) return "ran out";
+      offsets.push(offset);
+    }
+    return offsets;
+  } finally {
+    find("#blind-spot .actions").inert = false;
+  }
+}
+
+/**
+ * @param {number} pxPerMm
+ * @returns {Promise<number | null>}
+ */
+function drift(pxPerMm) {
+  const began = performance.now();
+  const listening = new AbortController();
+  let offset = START_MM;
+  return new Promise((resolve) => {
+    /** @param {number | null} result */
+    const stop = (result) => {
+      listening.abort();
+      resolve(result);
+    };
+    /** @param {KeyboardEvent | PointerEvent} event */
+    const respond = (event) => {
+      if (event instanceof KeyboardEvent && (event.key !== " " || event.repeat)) return;
+      event.preventDefault();
+      if (performance.now() - began > TOO_SOON_MS) stop(offset);
+    };
+    addEventListener("keydown", respond, { signal: listening.signal });
+    addEventListener("pointerdown", respond, { signal: listening.signal });
+    const draw = () => {
+      if (listening.signal.aborted) return;
+      offset = START_MM + (SPEED_MM_PER_S * (performance.now() - began)) / 1000;
+      if (offset * pxPerMm > innerWidth - 1.5 * EDGE_PX) return stop(null);
+      place(offset * pxPerMm);
+      requestAnimationFrame(draw);
+    };
+    draw();
+  });
+}
+
+/** @param {number} px To the left of the square. */
+function place(px) {
+  find("#blind-spot-dot").style.translate = `${-px}px`;
+}

@@ -1,0 +1,54 @@
+/** The state of the screen, and noticing when it is no longer the one that was measured. */
+
+import { widestPicture } from "./geometry.js";
+import { settings } from "./page.js";
+
+/** @import { Calibration, Reason } from "./types.js" */
+
+const SETTLED_MS = 600;
+const OTHER_MONITOR_PX = 300; // a dock or task bar shifts the screen's left edge by less
+const SAME_WIDTH_PX = 2;
+
+export function conditions() {
+  return {
+    pixel_ratio: devicePixelRatio,
+    full_screen: Boolean(document.fullscreenElement),
+    screen_left_px: Math.round("availLeft" in screen ? Number(screen.availLeft) : 0),
+    screen_width_px: screen.width,
+    screen_height_px: screen.height,
+    window_width_px: innerWidth,
+    window_height_px: innerHeight,
+  };
+}
+
+export function windowSize() {
+  return { width: innerWidth, height: innerHeight };
+}
+
+/**
+ * Why a new calibration is needed, or null if this one holds. Safari's zoom shows only in the window's width.
+ * @param {Calibration | null} calibration
+ * @returns {Reason | null}
+ */
+export function changeSince(calibration) {
+  if (!calibration) return "first";
+  const now = conditions();
+  const resized =
+    now.screen_width_px !== calibration.screen_width_px || now.screen_height_px !== calibration.screen_height_px;
+  if (Math.abs(now.screen_left_px - calibration.screen_left_px) > OTHER_MONITOR_PX) return "monitor";
+  if (Math.abs(now.pixel_ratio - calibration.pixel_ratio) > 1e-3) return "zoom";
+  if (resized) return "monitor";
+  if (calibration.full_screen && !now.full_screen) return "full screen";
+  const fits = widestPicture(settings.viewing, calibration.layout, windowSize()) >= calibration.picture_width_px;
+  return fits && Math.abs(now.window_width_px - calibration.window_width_px) <= SAME_WIDTH_PX ? null : "window";
+}
+
+/** Resolves once the window has stopped growing. Where full screen is not allowed, the window serves as it is. */
+export async function enterFullScreen() {
+  if (!document.fullscreenEnabled || document.fullscreenElement) return;
+  await document.documentElement.requestFullscreen().catch(() => {});
+  for (let size = ""; size !== `${innerWidth} ${innerHeight}`; ) {
+    size = `${innerWidth} ${innerHeight}`;
+    await new Promise((resolve) => setTimeout(resolve, SETTLED_MS));
+  }
+}

@@ -1,0 +1,59 @@
+/** The ways in which a visit ends: finishing, and withdrawing. */
+
+import { Refusal, send } from "./api.js";
+import { showFeedback } from "./feedback.js";
+import { ask, find, notice, show, text } from "./page.js";
+
+/** @import { Outbox } from "./outbox.js" */
+/** @import { Visit } from "./types.js" */
+
+/** @param {Outbox} outbox */
+export async function askQuestions(outbox) {
+  const form = /** @type {HTMLFormElement} */ (find("#replies"));
+  if (!form.querySelector("input, textarea")) return;
+  form.onsubmit = (event) => event.preventDefault();
+  await ask("questions");
+  outbox.post("replies", { replies: Object.fromEntries(new FormData(form)) });
+}
+
+/** @param {Visit} visit As the server has it. */
+export async function end(visit) {
+  if (document.fullscreenElement) await document.exitFullscreen();
+  document.body.classList.toggle("enrolled", !visit.ended);
+  const code = visit.completion_code ?? "";
+  if (visit.ended && !code) return notice(visit.ended === "withdrawn" ? "withdrawn" : "misunderstood");
+  if (visit.feedback) return showFeedback(visit, visit.feedback);
+  if (!("completion_code" in visit)) throw new Error("The server does not have every answer.");
+  find("#finished-body").textContent = text(`finished.${visit.ended ? "withdrawn" : code ? "body" : "preview"}`);
+  find("#code").textContent = code;
+  find("#code-box").hidden = !code;
+  find("#copy").hidden = !navigator.clipboard;
+  find("#copy").onclick = async () => {
+    await navigator.clipboard.writeText(code);
+    find("#copy").textContent = text("finished.copied");
+  };
+  show("finished");
+}
+
+/**
+ * @param {Visit} visit
+ * @param {Outbox} outbox
+ */
+export function offerWithdrawal(visit, outbox) {
+  const dialog = /** @type {HTMLDialogElement} */ (find("#withdrawal"));
+  document.body.classList.add("enrolled");
+  for (const button of document.querySelectorAll(".withdraw"))
+    button.addEventListener("click", () => dialog.showModal());
+  find("#withdrawal-cancel").onclick = () => dialog.close();
+  find("#withdrawal-confirm").onclick = async () => {
+    dialog.close();
+    show("loading");
+    try {
+      await send("PUT", "withdrawal", { token: visit.token });
+      outbox.discard();
+    } catch (error) {
+      if (error instanceof Refusal) await notice("too_late", { again: true });
+    }
+    location.reload();
+  };
+}

@@ -1,0 +1,140 @@
+import io
+import re
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from client import Visitor, enrol
+from howfar.app.dashboard.access import MAX_SIGN_INS_PER_MINUTE
+from participant import serious_problems
+from support import change_setting, execute, howfar, make_study, read_csv, serving
+
+PAGES = ["/", "/preview", "/participants/visit-00001", "/downloads/codes.csv", "/downloads/answers.csv"]
+
+
+def post(http, path, **form):
+    csrf = re.search(r'name="csrf" value="(.+?)"', http.get("/dashboard/sign-in").text)[1]
+    return http.post(f"/dashboard/{path}", data={"csrf": csrf, **form})
+
+
+def sign_in(http, study):
+    return post(http, "sign-in", password=howfar("password", study).strip())
+
+
+def test_everything_is_behind_the_sign_in(http, study):
+    Visitor(http).finish()
+    assert post(http, "sign-in", password="guess").status_code == 401
+    assert post(http, "pause", paused="yes").status_code == 302
+    assert {http.get(f"/dashboard{page}").headers["Location"] for page in PAGES} == {"/dashboard/sign-in"}
+    cookie = sign_in(http, study).headers["Set-Cookie"]
+    assert "HttpOnly" in cookie and "SameSite" in cookie
+    assert [http.get(f"/dashboard{page}").status_code for page in PAGES] == [200, 302, 200, 200, 200]
+    assert "frame-ancestors 'none'" in http.get("/dashboard/").headers["Content-Security-Policy"]
+    assert http.post("/dashboard/pause", data={"paused": "yes", "csrf": "forged"}).status_code == 400
+    assert enrol(http).status_code == 200
+    post(http, "sign-out")
+    assert http.get("/dashboard/").status_code == 302
+
+
+def test_a_session_does_not_open_another_study(http, connect, study, frames, tmp_path):
+    sign_in(http, study)
+    other = connect(make_study(tmp_path / "other", frames))
+    other.get("/dashboard/sign-in")
+    (name,), (value,) = other.cookies.keys(), http.cookies.values()
+    assert other.get("/dashboard/", headers={"Cookie": f"{name}={value}"}).status_code == 302
+
+
+def test_sign_ins_are_limited_across_servers(connect, study, either_database, monkeypatch):
+    monkeypatch.setattr("howfar.app.store.upkeep.time.time", lambda: 2e9)
+    servers = [connect(study), connect(study)]
+    codes = [
+        post(servers[attempt % 2], "sign-in", password="guess").status_code
+        for attempt in range(MAX_SIGN_INS_PER_MINUTE + 2)
+    ]
+    assert codes == [401] * MAX_SIGN_INS_PER_MINUTE + [429] * 2
+    monkeypatch.setattr("howfar.app.store.upkeep.time.time", lambda: 2e9 + 60)
+    assert sign_in(servers[0], study).status_code == 303
+
+
+def test_downloads_keep_text_as_text_and_ids_apart(connect, study, either_database):
+    http = connect(study)
+    sign_in(http, study)
+    assert "Nobody has arrived" in http.get("/dashboard/").text
+    assert http.get("/dashboard/downloads/answers.csv").text.startswith("participant,screen")
+    person, reply = Visitor(http, participant="recruiters-id"), "=1+1\r=2,<img src=x>"
+    assert http.get("/dashboard/participants/visit-00001").status_code == 200
+    person.finish(), person.put("replies", {"replies": {"comments": reply}})
+    names = re.findall(r"downloads/(\w+)\.csv", http.get("/dashboard/").text)
+    files = {name: http.get(f"/dashboard/downloads/{name}.csv").text for name in names}
+    assert [name for name in names if "recruiters-id" in files[name]] == ["codes"]
+    assert not any(person.visit["token"] in content for content in files.values())
+    assert pd.read_csv(io.StringIO(files["replies"]))["reply"].tolist() == ["'" + reply]
+    assert len(pd.read_csv(io.StringIO(files["answers"])).dropna(subset="truth_m")) == 36
+    assert "&lt;img src=x&gt;" in http.get("/dashboard/participants/visit-00001").text
+
+
+def test_the_dashboard_in_chromium(chromium, checked):
+    change_setting(checked, "currency", '"GBP"\nreward = 1.5')
+    howfar("simulate", checked, "--participants", 24, "--dropout", 0.25, "--careless", 0.2)
+    howfar("score", checked, "--no-report")
+    people, human = read_csv(checked / "results/participants.csv"), read_csv(checked / "results/scores.csv").iloc[0]
+    with serving(checked) as server, chromium.new_context() as context:
+        page = context.new_page()
+        page.clock.install()
+        page.goto(server.url + "dashboard")
+        assert serious_problems(page) == []
+        page.get_by_label("Password").fill(howfar("password", checked).strip())
+        page.get_by_role("button", name="Sign in").click()
+
+        figures = page.locator(".tiles dt + dd")
+        expect(figures.nth(0)).to_have_text(str(len(people)))
+        expect(figures.nth(2)).to_have_text(f"{people['agreement'].median():.2f}")
+        assert float(figures.nth(3).inner_text()) == pytest.approx(human["similarity"], abs=0.03)
+        expect(page.locator("#steps tbody tr").first).to_contain_text("24")
+        expect(page.get_by_text("These people are simulated")).to_be_visible()
+        assert serious_problems(page) == []
+
+        howfar("simulate", checked, "--participants", 2, "--url", server.url)
+        page.clock.run_for(15_000)
+        expect(figures.nth(0)).to_have_text(str(len(people) + 2))
+
+        page.get_by_role("button", name="Pause").click()
+        newcomer = context.new_page()
+        newcomer.goto(server.url)
+        expect(newcomer.get_by_role("heading", name="This study is paused")).to_be_visible()
+        with context.expect_page() as preview:
+            page.get_by_role("link", name="Preview").click()
+        preview.value.get_by_role("button", name="I agree").click()
+        expect(preview.value.get_by_text("Preview: your answers")).to_be_visible()
+        page.get_by_role("button", name="Resume").click()
+        newcomer.reload()
+        expect(newcomer.get_by_role("button", name="I agree")).to_be_visible()
+
+        with page.expect_download() as download:
+            page.get_by_role("link", name="participants.csv").click()
+        assert (download.value.suggested_filename, len(pd.read_csv(download.value.path()))) == (
+            "simulated-participants.csv",
+            26,
+        )
+        page.get_by_role("link", name=people["participant"][0]).click()
+        expect(page.locator("table").last.locator("tbody tr")).to_have_count(4 + 32 + 2 + 8)
+        assert serious_problems(page) == []
+
+
+def test_drop_out_and_pay_are_worked_out(connect, study):
+    change_setting(study, "abandon_after_minutes", 1e-9)
+    change_setting(study, "currency", '"USD"\nreward = 2')
+    http = connect(study)
+    enrol(http), Visitor(http), Visitor(http).finish()
+    halfway = Visitor(http)
+    for number in range(5):
+        halfway.save(number)
+    execute(study, "UPDATE visits SET started_at = datetime(finished_at, '-15 minutes') WHERE finished_at IS NOT NULL")
+    sign_in(http, study)
+    page = " ".join(re.sub(r"<[^>]+>", " ", http.get("/dashboard/").text).split())
+    assert (
+        "Consent 4 1 Screen measured 3 Instructions 3 1 Practice 2 A quarter 2 Half 2 1 Three quarters 1 Finished 1"
+        in page
+    )
+    assert "15.0 min 2.00 USD comes to 8.00 an hour, below your 12.00" in page
