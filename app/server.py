@@ -51,6 +51,7 @@ def serve(app: Flask, engine: Engine, listener: socket.socket) -> None:
         "threads": THREADS,
         "graceful_timeout": 5,
         "loglevel": "error",
+        "keepalive": 0,  # kept connections pile up on one worker, and delay a shutdown
         "control_socket_disable": True,
     }
 

@@ -5,11 +5,12 @@ import { ask, find, text } from "./page.js";
 const TRIES = 5;
 const START_MM = 50;
 const SPEED_MM_PER_S = 25; // by the clock, so that it is the same at any refresh rate
-const EDGE_PX = 30; // the square's distance from the window's edge, as in page.css
+const TRACK_MM = 240; // enough for someone a metre away
+const EDGE_PX = 30;
 const TOO_SOON_MS = 250;
 
 /**
- * How far from the square the dot vanished in each try; "ran out" if it reached the window's edge first.
+ * How far from the square the dot vanished in each try; "ran out" if it reached the end of its track first.
  * @param {number} pxPerMm
  * @param {string} guidance What went wrong last time, if anything.
  * @returns {Promise<number[] | "ran out" | "skipped">}
@@ -20,6 +21,9 @@ export async function findBlindSpot(pxPerMm, guidance) {
   find("#blind-spot-guidance").textContent = guidance;
   start.textContent = text(guidance ? "notices.again" : "blind_spot.start");
   status.textContent = "";
+  // Centred on the screen, so that it is seen squarely.
+  const trackPx = Math.min(TRACK_MM * pxPerMm, innerWidth - 2 * EDGE_PX);
+  find("#blind-spot-track").style.width = `${trackPx}px`;
   place(START_MM * pxPerMm);
   const choice = ask("blind-spot");
   start.focus();
@@ -30,7 +34,7 @@ export async function findBlindSpot(pxPerMm, guidance) {
   try {
     while (offsets.length < TRIES) {
       status.textContent = text("blind_spot.progress", { number: offsets.length + 1, total: TRIES });
-      const offset = await drift(pxPerMm);
+      const offset = await drift(pxPerMm, trackPx);
       if (offset === null) return "ran out";
       offsets.push(offset);
     }
@@ -42,9 +46,10 @@ export async function findBlindSpot(pxPerMm, guidance) {
 
 /**
  * @param {number} pxPerMm
+ * @param {number} trackPx
  * @returns {Promise<number | null>}
  */
-function drift(pxPerMm) {
+function drift(pxPerMm, trackPx) {
   const began = performance.now();
   const listening = new AbortController();
   let offset = START_MM;
@@ -65,7 +70,7 @@ function drift(pxPerMm) {
     const draw = () => {
       if (listening.signal.aborted) return;
       offset = START_MM + (SPEED_MM_PER_S * (performance.now() - began)) / 1000;
-      if (offset * pxPerMm > innerWidth - 1.5 * EDGE_PX) return stop(null);
+      if (offset * pxPerMm > trackPx) return stop(null);
       place(offset * pxPerMm);
       requestAnimationFrame(draw);
     };

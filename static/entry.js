@@ -15,7 +15,8 @@ export function entry() {
 
 export function isDesktop() {
   return (
-    Math.max(screen.width, screen.height) >= MIN_SCREEN_PX && matchMedia("(any-pointer: fine), (pointer: none)").matches
+    Math.max(screen.width, screen.height, innerWidth) >= MIN_SCREEN_PX &&
+    matchMedia("(any-pointer: fine), (pointer: none)").matches
   );
 }
 

@@ -38,7 +38,8 @@ def accuracy_against_similarity(results: Results, condition: Condition) -> Figur
         axes.axhline(ceiling, color=VERMILION, ls="--", lw=1, label="ceiling")
     _label_error_axis(axes, condition)
     axes.set(ylabel=similarity_title(results.people), title=f"{condition.capitalize()}: {VERDICTS[tradeoff.inverse_u]}")
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, fontsize=8, borderaxespad=0.2, columnspacing=1.2)
+    key = axes.get_legend_handles_labels()
+    axes.legend(*key, loc="lower right", bbox_to_anchor=(1, 1), ncols=5, fontsize=8, borderaxespad=0.2, columnspacing=1)
     marks.legend(figure)
     name_estimators(axes, rows, "error", "similarity")
     return figure

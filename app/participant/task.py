@@ -30,12 +30,12 @@ class Task:
     def __init__(self, study: Study, engine: Engine) -> None:
         stimuli, self.settings = study.stimuli, study.settings
         stimuli.require_pictures()
+        current = design_of(study, stimuli)
         self.consent, self.scale = study.consent, Scale.of(study)
         self.abandon_after = timedelta(minutes=self.settings.design.abandon_after_minutes)
         self._keys: dict[VisitKind, str] = {kind: key_for(study, kind) for kind in ("preview", "simulated")}
         self._points = {str(image): list(points) for image, points in stimuli.points.groupby("image")["point"]}
 
-        current = design_of(study, stimuli)
         self.discarded_visits = design.adopt(engine, current)
         self.places, self.visits = Places(engine, current, self.abandon_after), Visits(engine, current)
         self.presenter = Presenter(study, self.scale, self.visits)

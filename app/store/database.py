@@ -1,8 +1,9 @@
 """Opening a study's database, SQLite or PostgreSQL, with durable commits and its schema brought up to date."""
 
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,23 @@ def opened(engine: Engine) -> Iterator[Engine]:
 
 
 @contextmanager
+def writing(engine: Engine) -> Iterator[Connection]:
+    """A transaction that is committed when the block ends.
+
+    SQLite's writers poll for their lock, which leaves it idle and starves some. Here they queue for it in the kernel.
+    """
+    with ExitStack() as stack:
+        connection = stack.enter_context(engine.connect())
+        if sys.platform != "win32" and engine.name == "sqlite":
+            import fcntl
+
+            stack.callback(os.close, folder := os.open(Path(engine.url.database or "").parent, os.O_RDONLY))
+            fcntl.flock(folder, fcntl.LOCK_EX)
+        with connection.begin():
+            yield connection
+
+
+@contextmanager
 def snapshot(engine: Engine) -> Iterator[Connection]:
     """A connection whose queries all see the same moment, and block nobody."""
     with engine.connect() as connection:
@@ -85,7 +103,7 @@ def sqlite(path: Path) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
         """With WAL, readers never block the writer. With FULL, a commit returns only once it is on disk."""
-        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON", "secure_delete = FAST"):
             connection.execute(f"PRAGMA {pragma}")
 
     return engine

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Engine, func, insert, select, update
 
 from howfar.app.refusals import Refusal
-from howfar.app.store.database import now
+from howfar.app.store.database import now, writing
 from howfar.app.store.design import Design, require_design
 from howfar.app.store.tables import Identity, Place, Screen, StudyRow, Visit, VisitKind
 
@@ -37,11 +37,12 @@ class Places:
 
     def enrol(self, identity: str, kind: VisitKind, planner: Planner, **start: Any) -> str:
         """The token of this identity's visit, which is made if there is none."""
-        with self.engine.connect() as connection:
-            counting = update(StudyRow).values(enrolments=StudyRow.enrolments + 1).returning(StudyRow.enrolments)
-            number = connection.execute(counting).scalar_one()
+        with writing(self.engine) as connection:
+            connection.execute(update(StudyRow).values(id=StudyRow.id))  # one at a time
             if token := _token_of(connection, identity):
                 return token
+            counting = update(StudyRow).values(enrolments=StudyRow.enrolments + 1).returning(StudyRow.enrolments)
+            number = connection.execute(counting).scalar_one()
             recent = select(func.count()).where(Visit.started_at > now() - timedelta(minutes=1), Visit.kind == kind)
             if kind != "simulated" and connection.execute(recent).scalar_one() >= MAX_ENROLMENTS_PER_MINUTE:
                 raise Refusal(429, "too_many", f"Over {MAX_ENROLMENTS_PER_MINUTE} people enrolled in a minute.")
@@ -54,7 +55,6 @@ class Places:
             if kind != "preview":
                 images = {screen["image"] for screen in plan if screen["phase"] == "test"}
                 connection.execute(insert(Place), [{"visit_id": number, "image": image} for image in images])
-            connection.commit()
             return token
 
     def _coverage_for_newcomer(self, connection: Connection, kind: VisitKind) -> dict[str, int]:

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Engine, bindparam, case, delete, insert, select, update
+from sqlalchemy import Connection, DateTime, Engine, bindparam, delete, insert, select, text, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from howfar.app.refusals import Refusal
-from howfar.app.store.database import now
+from howfar.app.store.database import now, writing
 from howfar.app.store.design import Design, require_design
 from howfar.app.store.tables import Answer, Calibration, Comprehension, Reply, Screen, Visit
 
@@ -19,17 +20,10 @@ MAX_CALIBRATIONS = 500
 
 _NOT_WITHDRAWN = Visit.released.is_distinct_from("withdrawn")
 # Moves a visit on only if the screen being saved is the one that is due. Being an update, it also locks the visit.
-_ADVANCE = (
-    update(Visit)
-    .where(Visit.token == bindparam("own_token"), Visit.screens_saved == bindparam("number"))
-    .where(Visit.finished_at.is_(None), Visit.understood, _NOT_WITHDRAWN)
-    .values(
-        screens_saved=Visit.screens_saved + 1,
-        seen_at=bindparam("now"),
-        finished_at=case((Visit.screens_saved + 1 == Visit.screens, bindparam("now", type_=Visit.seen_at.type))),
-    )
-    .returning(Visit.id, Visit.plan)
-)
+_ADVANCE = text(
+    "UPDATE visits SET screens_saved = screens_saved + 1, seen_at = :now, finished_at = :finished_at "
+    "WHERE token = :token AND screens_saved = :number AND understood AND COALESCE(released, '') <> 'withdrawn'"
+).bindparams(bindparam("now", type_=DateTime), bindparam("finished_at", type_=DateTime))
 _INSERT_ANSWERS = insert(Answer)
 
 
@@ -67,7 +61,7 @@ class Visits:
             )
 
     def save_calibration(self, token: str, key: str, measured: Mapping[str, Any]) -> None:
-        with self.engine.begin() as connection:
+        with writing(self.engine) as connection:
             visit_id = _touch(connection, token)
             saved = connection.scalars(select(Calibration.key).filter_by(visit_id=visit_id)).all()
             if key in saved:
@@ -79,13 +73,13 @@ class Visits:
 
     def turn_away(self, token: str) -> None:
         """Give the visit's places back, until it calibrates on a screen that is large enough."""
-        with self.engine.begin() as connection:
+        with writing(self.engine) as connection:
             unfinished = update(Visit).filter_by(id=_touch(connection, token), released=None, finished_at=None)
             connection.execute(unfinished.values(released="turned away"))
 
     def save_comprehension(self, token: str, attempt: int, choice: str, correct: bool) -> None:
         """Only the attempt that is due counts, so repeating a request uses none up."""
-        with self.engine.begin() as connection:
+        with writing(self.engine) as connection:
             visit_id = _touch(connection, token)
             earlier = connection.scalars(select(Comprehension.correct).filter_by(visit_id=visit_id)).all()
             if attempt != len(earlier) or attempt >= COMPREHENSION_ATTEMPTS or any(earlier):
@@ -99,15 +93,23 @@ class Visits:
 
     def save_screen(self, token: str, number: int, rows_for: Callable[[Screen], list[dict[str, Any]]]) -> int:
         """Store a screen's answers, unless it has some: the first stand. Returns how many screens are now saved."""
-        with self.engine.begin() as connection:
-            saved_at = now()
-            if not (
-                visit := connection.execute(_ADVANCE, {"own_token": token, "number": number, "now": saved_at}).first()
-            ):
+        visit_id, plan = _plan(self.engine, token)
+        if number >= len(plan):
+            raise Refusal(409, "out_of_order", f"This visit has {len(plan)} screens.")
+        # Saves wait for one another, so all that can be is worked out before the lock is taken.
+        saved_at = now()
+        rows = [{"visit_id": visit_id, "screen": number, "saved_at": saved_at, **row} for row in rows_for(plan[number])]
+        step = {
+            "token": token,
+            "number": number,
+            "now": saved_at,
+            "finished_at": saved_at if number + 1 == len(plan) else None,
+        }
+        with writing(self.engine) as connection:
+            if not connection.execute(_ADVANCE, step).rowcount:
                 return _already_saved(connection, token, number)
-            shared = {"visit_id": visit.id, "screen": number, "saved_at": saved_at}
             try:
-                connection.execute(_INSERT_ANSWERS, [shared | row for row in rows_for(visit.plan[number])])
+                connection.execute(_INSERT_ANSWERS, rows)
             except IntegrityError:
                 raise Refusal(
                     409, "not_calibrated", "Save the calibration before the answers given under it."
@@ -115,7 +117,7 @@ class Visits:
             return number + 1
 
     def save_replies(self, token: str, replies: Mapping[str, str]) -> None:
-        with self.engine.begin() as connection:
+        with writing(self.engine) as connection:
             visit_id = _touch(connection, token)
             earlier = set(connection.scalars(select(Reply.question).filter_by(visit_id=visit_id)))
             for question in replies.keys() - earlier:
@@ -123,7 +125,7 @@ class Visits:
 
     def withdraw(self, token: str, grace: timedelta) -> None:
         """Erase what the person gave. The visit stays, so that the link is not used again, and a finisher is paid."""
-        with self.engine.begin() as connection:
+        with writing(self.engine) as connection:
             in_time = Visit.finished_at.is_(None) | (Visit.finished_at > now() - grace) | ~_NOT_WITHDRAWN
             withdrawing = update(Visit).where(Visit.token == token, in_time).values(released="withdrawn")
             if (visit_id := connection.scalar(withdrawing.returning(Visit.id))) is None:
@@ -131,6 +133,15 @@ class Visits:
                 raise Refusal(409, "too_late", "This visit ended some time ago. The researcher can still remove it.")
             for table in (Answer, Calibration, Comprehension, Reply):
                 connection.execute(delete(table).filter_by(visit_id=visit_id))
+
+
+@lru_cache(maxsize=2000)
+def _plan(engine: Engine, token: str) -> tuple[int, list[Screen]]:
+    """A visit's number and plan never change."""
+    with engine.connect() as connection:
+        if visit := connection.execute(select(Visit.id, Visit.plan).where(Visit.token == token)).first():
+            return visit.id, visit.plan
+    raise Refusal.unknown_visit()
 
 
 def _touch(connection: Connection, token: str) -> int:

@@ -2,12 +2,16 @@
 
 import os
 import platform
+import socket
 import subprocess
 import sys
 import time
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import click
+import httpx
 
 
 class Run(NamedTuple):
@@ -23,6 +27,23 @@ def run_howfar(*words: object) -> Run:
     if status:
         raise click.ClickException(f"howfar {words[0]} failed.")
     return Run(time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024))
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+@contextmanager
+def running(command: list[str], port: int, **options: Any) -> Iterator[None]:
+    """A server, from when it answers on this loopback port until the block ends."""
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, **options) as server:
+        try:
+            transport = httpx.HTTPTransport(retries=8)  # with growing pauses, while the port is not yet open
+            httpx.Client(transport=transport, timeout=60, trust_env=False).get(f"http://127.0.0.1:{port}/")
+            yield
+        finally:
+            server.terminate()
 
 
 def begin_table() -> None:

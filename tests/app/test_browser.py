@@ -192,7 +192,7 @@ def test_phones_small_screens_and_refusals_take_no_place(arrive, server, study):
     small.page.get_by_label("Width of the card").fill("500")
     small.press("They are the same width")
     small.sees("This screen is too small")
-    wait_until(lambda: query(study, "SELECT turned_away FROM visits")["turned_away"].tolist() == [1])
+    wait_until(lambda: query(study, "SELECT released FROM visits")["released"].tolist() == ["turned away"])
 
 
 def test_only_the_demo_shows_true_distances_and_only_at_the_end(arrive, server, study, tmp_path):

@@ -88,7 +88,7 @@ def test_a_full_disk_loses_nothing_and_gives_no_code(roomy, small_disk):
         person = Visitor(http)
         with pytest.raises(OSError, match="No space"):
             (small_disk / "filler").write_bytes(bytes(24 * 2**20))
-        assert [person.save(number).status_code for number in range(2)] == [503, 503]
+        assert [person.save(0).status_code for _ in range(2)] == [503, 503]
         assert "completion_code" not in person.state()
         (small_disk / "filler").unlink()
         assert person.finish()["completion_code"]

@@ -2,6 +2,9 @@
 
 import math
 import re
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import tomlkit
@@ -85,16 +88,15 @@ def test_without_an_id_a_second_tab_resumes_but_another_study_starts_afresh(arri
 
 
 @pytest.mark.parametrize("framed", [False, True])
-def test_the_study_runs_with_cookies_and_storage_blocked(arrive, server, study, framed):
+def test_the_study_runs_with_cookies_and_storage_blocked(arrive, server, study, framed, tmp_path, request):
     person = arrive("about:blank")
     person.context.add_init_script(NO_STORAGE)
     if framed:  # localhost is another site than 127.0.0.1
-        frame = f'<body style="margin:0"><iframe src="{server.url}?participant=abc" style="border:0;width:100vw;height:99vh">'
-        person.context.route(
-            "http://localhost:*/host", lambda route: route.fulfill(content_type="text/html", body=frame)
-        )
-        person.context.grant_permissions(["local-network-access"])
-        person.page.goto(f"http://localhost:{server.port}/host")
+        (tmp_path / "index.html").write_text(f'<iframe src="{server.url}?participant=abc" width=1400 height=860>')
+        host = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
+        threading.Thread(target=host.serve_forever, daemon=True).start()
+        request.addfinalizer(host.shutdown)
+        person.page.goto(f"http://localhost:{host.server_port}/")
         person.within = person.page.frame_locator("iframe")
     else:
         person.page.goto(server.url)
@@ -197,7 +199,7 @@ def test_a_track_that_is_too_short_or_no_card_leaves_a_way_on(arrive, checked):
         person.press("I am at that distance")
         person.press("Start the dot")
         person.page.clock.run_for(20_000)
-        person.sees("The dot reached the edge")
+        person.sees("The dot went all the way")
         person.press("I cannot do this")
         person.sees("Which unit")
         stored = calibration(checked)
@@ -209,7 +211,7 @@ def whole_flow(person, at_each_step=lambda: None):
     person.sees("I agree"), at_each_step(), person.press("I agree")
     person.sees("measure your screen"), at_each_step(), person.calibrate()
     person.sees("check that distance"), at_each_step(), person.press("I cannot do this")
-    person.start("Feet", choice="A larger")
+    person.start("Feet", choice="More than")
     person.sees("one more attempt"), at_each_step(), person.start("Feet", choice="The same")
     person.sees("Practice"), at_each_step(), person.drag_to_line("A", "20")
     person.box("A").press("Enter")
@@ -244,9 +246,8 @@ def test_the_whole_flow_has_no_serious_accessibility_problem(arrive, checked):
 
 
 def test_the_whole_flow_in_firefox(firefox, checked):
-    unemulated = dict.fromkeys(["color_scheme", "reduced_motion", "forced_colors", "contrast"], "null")
     with serving(checked) as server:
-        person = Participant(firefox, server.url, **unemulated)
+        person = Participant(firefox, server.url)
         code = whole_flow(person)
     assert person.errors == []
     assert_whole(checked, code)
@@ -258,11 +259,11 @@ def test_failing_comprehension_twice_asks_for_a_return(arrive, checked):
         person = arrive(server.url)
         person.press("I agree")
         person.calibrate()
-        person.start(choice="A larger")
+        person.start(choice="More than")
         person.sees("one more attempt")
         person.page.reload()
         person.carry_on()
-        person.start(choice="A smaller")
+        person.start(choice="Less than")
         person.sees("please return your submission")
         person.page.reload()
         person.sees("please return your submission")
@@ -305,4 +306,4 @@ def test_every_word_on_the_page_can_be_translated(arrive, checked):
         expect(page.locator("#problem")).to_have_text("ж A")
         words = page.evaluate("""document.title + document.querySelector('main').textContent
             + [...document.querySelectorAll('[aria-label], [alt]')].map((each) => each.ariaLabel ?? each.alt)""")
-    assert re.findall("[A-Za-z]{2,}", words.replace("<p>", "").replace("</p>", "")) == []
+    assert re.findall("[A-Za-z]{2,}", words.replace("<p>", "").replace("</p>", "")) == ["ABCD"]  # the markers

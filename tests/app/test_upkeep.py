@@ -31,7 +31,7 @@ def test_a_database_of_the_first_schema_opens_whole(study, either_database):
             "visits (id, screens, screens_saved, kind, turned_away, started_at, seen_at, token, consent, plan) "
             "VALUES (1, 9, 1, 'real', TRUE, '2026-12-31 10:00:00', '2026-12-31 10:01:00', 't', 'c', '[]')",
             "calibrations VALUES (1, 'k', 'below', 4, 50, 1072, 30, 1, 1920, 1080, 1920, 1080, '2026-12-31 10:00:30')",
-            "answers VALUES (1, 0, 'A', 'test', '0000', '3', 2.5, '2,5', 'm', 'typing', 'k', 900, 4000, '2026-12-31 10:01:00')",
+            "answers VALUES (1, 0, 'A', 'test', '0000', '3', 2.5, '2,5', 'm', 'typing', 'k', 900, 4000, '2026-12-31')",
         ):
             connection.execute(text(f"INSERT INTO {statement}"))
     engine.dispose()
