@@ -33,6 +33,11 @@ class Manifest(BaseModel):
     pictures: dict[str, Picture] = {}
     """Empty where the points came with a table of answers."""
 
+    @property
+    def data_set(self) -> str:
+        """As a model's training data would name it: a published layout's name starts with that."""
+        return self.layout.split()[0].upper()
+
 
 @dataclass(frozen=True)
 class Stimuli:

@@ -80,6 +80,14 @@ class Study:
         return self.folder / "consent.md"
 
     @property
+    def cache_folder(self) -> Path:
+        return self.folder / "cache"
+
+    @property
+    def models_path(self) -> Path:
+        return self.folder / "models.toml"
+
+    @property
     def texts_path(self) -> Path:
         return self.folder / "texts.toml"
 

@@ -70,5 +70,7 @@ def _inputs(study: Study) -> list[Path]:
     folders = (study.stimuli_folder, study.responses_folder, study.predictions_folder)
     inside = [path for folder in folders for path in visible(folder, "**/*") if not path.parent.name.startswith(".")]
     return [
-        path for path in (study.folder / "study.toml", study.consent_path, study.texts_path, *inside) if path.is_file()
+        path
+        for path in (study.folder / "study.toml", study.consent_path, study.texts_path, study.models_path, *inside)
+        if path.is_file()
     ]

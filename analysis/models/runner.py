@@ -1,61 +1,88 @@
-"""`howfar predict`: run a model over a study's pictures, and keep its values at the points."""
+"""`howfar predict`: a model's values at a study's points, computing only those that the cache lacks."""
 
+import json
 from collections.abc import Callable
-from importlib.util import find_spec
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from PIL import Image
+from rich.markup import escape
 
-from howfar.analysis.datasets.frames import Region
-from howfar.analysis.datasets.images import read_picture
-from howfar.analysis.messages import UserError
+from howfar.analysis.files import sha256, write_json
+from howfar.analysis.messages import UserError, count, some
+from howfar.analysis.models import predictions
+from howfar.analysis.models.adapters.own import adapt
+from howfar.analysis.models.catalogue import Model, Precision
+from howfar.analysis.models.engine import Engine, Job, choose_devices
+from howfar.analysis.models.executors import Cluster, Local
 from howfar.analysis.models.predictions import Kind, Prediction, check_name
-from howfar.analysis.models.sampling import sample
 from howfar.analysis.progress import progress
 from howfar.analysis.stats.grid import Floats
-from howfar.analysis.stimuli import Stimuli
+from howfar.analysis.study import Study
 
-
-def default_name(source: str) -> str:
-    return Path(source).resolve().name if Path(source).is_dir() else source
+CACHE_FORMAT = 1  # raise it whenever a change to howfar could change a value
 
 
 def predict(
-    stimuli: Stimuli,
-    source: str,
-    name: str,
+    study: Study | Path | str,
+    model: Callable[..., Any],
     *,
-    kind: Kind | None = None,
-    family: str | None = None,
+    name: str,
+    kind: Kind,
     device: str | None = None,
+    precision: Precision = "float32",
+    batch_size: int | None = None,
+    **about: Any,
 ) -> Prediction:
-    """Run a checkpoint, given as a Hugging Face id or a local folder."""
-    if not (find_spec("torch") and find_spec("transformers")):
-        raise UserError("Running models needs torch and transformers. In howfar's folder, run: pip install '.[models]'")
-    from howfar.analysis.models.huggingface import Checkpoint
+    """Run a torch module or a function, and keep its values in the study. `about` takes the keys of models.toml."""
+    study = study if isinstance(study, Study) else Study.open(Path(study))
+    described, first = Model(name=name, source="Python", kind=kind, **about), choose_devices(device)[0]
+    study.stimuli.require_pictures()
+    prediction, _ = run(study, described, Local([Engine(adapt(model, described, first), first, precision, batch_size)]))
+    predictions.save(study, prediction)
+    return prediction
 
-    check_name(name)
-    stimuli.require_pictures()
-    checkpoint = Checkpoint(source, kind, device)
-    values = values_at_points(stimuli, checkpoint, name)
+
+def run(study: Study, model: Model, executor: Local | Cluster) -> tuple[Prediction, int]:
+    """The prediction, and how many images came from the cache. Each image is cached as soon as it is done."""
+    check_name(model.name)
+    stimuli, points = study.stimuli, study.stimuli.points
+    by_size = points.sort_values(["width", "height"], kind="stable")  # so that batches can form
+    rows = {str(image): own.index for image, own in by_size.groupby("image", sort=False)}
+    x, y = points["x"].to_numpy(), points["y"].to_numpy()
+    jobs = [Job(image, stimuli.picture_path(image), x[at], y[at]) for image, at in rows.items()]
+    loaded = executor.load(jobs[0])
+    folder = study.cache_folder / sha256(repr((CACHE_FORMAT, sorted(loaded.identity.items()), loaded.behaviour)))[:32]
+    contents = ((stimuli.manifest.pictures[job.image].sha256, job.x.tolist(), job.y.tolist()) for job in jobs)
+    paths = {
+        image: folder / f"{sha256(repr(content))[:32]}.json" for image, content in zip(rows, contents, strict=True)
+    }
+    found = {image: values for image, path in paths.items() if (values := _cached(path)) is not None}
+    cached, faults = len(found), dict[str, list[str]]()
+    wanted = [job for job in jobs if job.image not in found]
+    for image, outcome in progress(executor.run(wanted), escape(model.name), len(wanted)):
+        if isinstance(outcome, str):
+            faults.setdefault(outcome, []).append(image)
+        else:
+            write_json(paths[image], found.setdefault(image, outcome).tolist())
+    if faults:
+        problems = (
+            f"{fault} for {count(len(images), 'image')} ({some(sorted(images))})" for fault, images in faults.items()
+        )
+        raise UserError(f"its map is {' and '.join(problems)}.")
+
+    values = np.empty(len(points))
+    for image, at in rows.items():
+        values[at] = found[image]
+    source = model.name if Path(model.source.rpartition(".py:")[0] or model.source).is_absolute() else model.source
+    provenance = {"source": source, "device": loaded.device, **loaded.identity, **model.description()}
     return Prediction.at(
-        stimuli.points,
-        values,
-        name,
-        checkpoint.kind,
-        checkpoint.provenance(),
-        family=family or checkpoint.config.model_type,
-    )
+        points, values, model.name, loaded.kind, provenance, family=model.family or loaded.family
+    ), cached
 
 
-def values_at_points(stimuli: Stimuli, model: Callable[[Image.Image], tuple[Floats, Region]], name: str) -> Floats:
-    values = np.empty(len(stimuli.points))
-    images = stimuli.points.groupby("image").indices
-    for image, rows in progress(images.items(), "Running the model", len(images)):
-        output, covers = model(read_picture(stimuli.picture_path(str(image))))
-        points = stimuli.points.iloc[rows]
-        values[rows] = sample(output, covers, points["x"].to_numpy(), points["y"].to_numpy())
-        if not np.isfinite(output).all() or np.ptp(output) == 0:
-            raise UserError(f"{name} gave a constant or non-finite map for image {image}, so nothing of it was kept.")
-    return values
+def _cached(path: Path) -> Floats | None:
+    with suppress(FileNotFoundError, ValueError):
+        return np.array(json.loads(path.read_bytes()), dtype=np.float64)
+    return None

@@ -7,13 +7,17 @@ from howfar.analysis.datasets.frames import Region
 from howfar.analysis.stats.grid import Floats
 
 
+def fractions(covers: Region, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """How far across and down a map, from 0 to 1, the centres of the picture's pixels (x, y) lie."""
+    return (x + 0.5 - covers.left) / (covers.right - covers.left), (y + 0.5 - covers.top) / (covers.bottom - covers.top)
+
+
 def sample(values: Floats, covers: Region, x: Floats, y: Floats) -> Floats:
     """Bilinear samples at the centres of the picture's pixels (x, y). NaN outside the region that the map covers.
 
     Bilinear, because bicubic overshoots at depth edges. The region may reach beyond a picture that was padded.
     """
-    down = (y + 0.5 - covers.top) / (covers.bottom - covers.top)
-    across = (x + 0.5 - covers.left) / (covers.right - covers.left)
+    across, down = fractions(covers, x, y)
     places = np.round([down * values.shape[0] - 0.5, across * values.shape[1] - 0.5], 9)
     holes = ~np.isfinite(values)
     sampled = map_coordinates(np.where(holes, 0, values), places, order=1, mode="nearest")

@@ -14,11 +14,12 @@ def ranking_table(results: Results) -> str:
     def cell(value: float, decimals: int = 3) -> str:
         return "--" if (text := number(value, decimals)) == "–" else f"${text}$"
 
+    dagger = r" $^\dagger$Trained on this data set." * bool(results.scores["saw_data"].any())
     lines = [
         r"% Needs \usepackage{booktabs,longtable}.",
         r"\begin{longtable}{lrcrrr}",
         rf"\caption{{Similarity to {who(results.people)} and accuracy, after alignment. "
-        rf"The ceiling is {cell(results.aligned.ceiling)}.}} \\",
+        rf"The ceiling is {cell(results.aligned.ceiling)}.{dagger}}} \\",
         r"\toprule",
         r"Estimator & Similarity & 95\% interval & RMSE (m) & AbsRel & $\delta_1$ \\",
     ]
@@ -28,6 +29,14 @@ def ranking_table(results: Results) -> str:
             between = f"[{cell(row['similarity_low'], 2)}, {cell(row['similarity_high'], 2)}]"
             accuracy = [cell(row[name]) for name in ("rmse_m", "abs_rel", "delta1")]
             lines.append(
-                " & ".join([label(row).translate(ESCAPES), cell(row["similarity"]), between, *accuracy]) + r" \\"
+                " & ".join(
+                    [
+                        label(row).translate(ESCAPES) + r"$^\dagger$" * row["saw_data"],
+                        cell(row["similarity"]),
+                        between,
+                        *accuracy,
+                    ]
+                )
+                + r" \\"
             )
     return "\n".join([*lines, r"\bottomrule", r"\end{longtable}", ""])

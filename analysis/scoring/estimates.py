@@ -29,6 +29,7 @@ class Estimate:
     absolute: Floats | None = None
     simulated: bool = False
     family: str = ""
+    training_data: tuple[str, ...] = ()
 
     def values(self, condition: Condition) -> Floats | None:
         return self.aligned.values if condition == "aligned" else self.absolute
@@ -77,7 +78,16 @@ def model_estimate(arrangement: Arrangement, prediction: Prediction, max_m: floa
         absolute, depths = None, Grid(np.nan_to_num(divide(grid.truth, stretch)))
         aligned = align_disparity(depths, values, max_m) if kind == "disparity" else align(depths, values)
         aligned = aligned._replace(values=aligned.values * stretch)
-    estimate = Estimate(name, "model", kind, aligned, absolute, prediction.simulated, prediction.family)
+    estimate = Estimate(
+        name,
+        "model",
+        kind,
+        aligned,
+        absolute,
+        prediction.simulated,
+        prediction.family,
+        tuple(prediction.provenance.get("training_data", ())),
+    )
     if estimate.reversed_images > len(grid) / 2:
         likely = "depth (or metric)" if kind == "disparity" else "disparity"
         raise UserError(

@@ -52,6 +52,9 @@ class Results:
     def scores(self) -> pd.DataFrame:
         """In each condition: people, then models from the most human-like down, then baselines."""
         table = pd.concat(map(score_table, self.fields.values()), ignore_index=True)
+        data = self.people.study.stimuli.manifest.data_set
+        saw = {each.name: data in map(str.upper, each.training_data) for each in self.aligned.estimates}
+        table.insert(table.columns.tolist().index("role"), "saw_data", table["model"].map(saw))
         role = table["role"].map({"human": 0, "model": 1, "baseline": 2})
         order = np.lexsort((-table["similarity"], role, table["condition"].map(CONDITIONS.index)))
         return table.iloc[order].reset_index(drop=True)

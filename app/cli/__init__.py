@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from howfar.analysis.messages import UserError
-from howfar.app.cli import analysing, collecting, importing, preparing, upkeep
+from howfar.app.cli import analysing, collecting, importing, predicting, preparing, upkeep
 
 
 class Commands(click.Group):
@@ -44,7 +44,8 @@ for command in (
     collecting.simulate,
     collecting.status,
     importing.import_,
-    importing.predict,
+    predicting.models,
+    predicting.predict,
     analysing.screen,
     analysing.score,
     analysing.compare,

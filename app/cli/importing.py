@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from howfar.analysis.messages import UserError, count
+from howfar.analysis.messages import count
 from howfar.app.cli.common import (
     EXISTING,
     EXISTING_FILE,
@@ -99,42 +99,10 @@ def predictions(
     found = read_predictions(study, path, Options(model, kind, depth_scale, covers, simulated, family), renamed)
     for prediction in found:
         check_prediction(study, prediction)
-    conclude([_keep(study, prediction) for prediction in found], command_line("score", study.folder))
+    conclude([keep(study, prediction) for prediction in found], command_line("score", study.folder))
 
 
-@click.command()
-@study_argument
-@click.argument("models", metavar="MODEL...", nargs=-1, required=True)
-@click.option("--kind", type=KIND, help="What the model predicts, where its configuration does not say.")
-@click.option("--name", help="Its name in the results. [default: its id, or its folder's name]")
-@family_option
-@click.option("--device", help="cpu, cuda, cuda:1 or mps. [default: the best there is]")
-def predict(
-    study: "Study",
-    models: tuple[str, ...],
-    kind: "Kind | None",
-    name: str | None,
-    family: str | None,
-    device: str | None,
-) -> None:
-    """Run depth checkpoints, each a Hugging Face id or a local folder."""
-    from howfar.analysis.models import runner
-    from howfar.analysis.scoring.estimates import check_prediction
-
-    names = [name or runner.default_name(source) for source in models]
-    if len(set(names)) < len(names):
-        raise UserError("Two of these models would have the same name. Run them one at a time, each with a --name.")
-    for source, own_name in zip(models, names, strict=True):
-        prediction = runner.predict(study.stimuli, source, own_name, kind=kind, family=family, device=device)
-        click.echo(f"Wrote {_keep(study, prediction)}")
-        try:
-            check_prediction(study, prediction)
-        except UserError as refusal:
-            click.echo(f"`howfar score` will leave it out: {refusal}")
-    conclude([], command_line("score", study.folder))
-
-
-def _keep(study: "Study", prediction: "Prediction") -> Path:
+def keep(study: "Study", prediction: "Prediction") -> Path:
     from howfar.analysis.models.predictions import folder_of, save
 
     replacing = ", in place of its earlier values" if folder_of(study, prediction.model).exists() else ""

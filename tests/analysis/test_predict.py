@@ -1,78 +1,278 @@
-import json
-from types import SimpleNamespace
+"""The catalogue and the runner, as `howfar predict` uses them."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import torch
 import transformers
-from PIL import Image
+from click.testing import CliRunner
+from distributed import LocalCluster
 
-from checkpoints import FAMILIES, dinov2, save_checkpoint
-from howfar.analysis.models.huggingface import Checkpoint
-from howfar.analysis.models.sampling import sample
-from support import howfar, read_csv, refused
+from howfar.analysis.messages import UserError
+from howfar.analysis.models import predictions
+from howfar.analysis.models.catalogue import catalogue, resolve
+from howfar.analysis.models.runner import predict
+from howfar.analysis.study import Study
+from howfar.app.cli import main
+from howfar.experiments import dinov2_probe
+from howfar.experiments.simulated import populate
+from howfar.experiments.tiny_models import dinov2, save_checkpoint
+from support import change_setting, howfar, make_study, read_csv, refused, wait_until, write_frames
+
+CODE = """
+import os, pathlib, time
+import numpy as np
+here = pathlib.Path(__file__).parent
+
+def green(picture):
+    return np.asarray(picture)[..., 1] * float((here / "gain").read_text())
+
+def slow(picture):
+    (here / f"busy-{os.getpid()}").touch()
+    time.sleep(0.2)
+    return green(picture)
+
+def broken(picture):
+    raise KeyError("oops")
+"""
 
 
 @pytest.fixture(scope="module")
-def checkpoints(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("checkpoints")
-    return {family: save_checkpoint(family, folder / family) for family in FAMILIES}
+def checkpoint(tmp_path_factory):
+    return save_checkpoint("depth_anything", tmp_path_factory.mktemp("models") / "tiny")
 
 
-def test_values_are_the_models_own_map_at_the_points(study, checkpoints):
-    folder = checkpoints["depth_anything"]
-    assert "depth_anything (metric): 48 points" in howfar("predict", study, folder)
-    model = transformers.AutoModelForDepthEstimation.from_pretrained(folder)
-    processor = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")
-    stored = next(study.glob("predictions/*"))
-    for image, at in read_csv(stored / "values.csv").groupby("image"):
-        with torch.no_grad():
-            output = model(**processor(Image.open(study / f"stimuli/images/{image}.png"), return_tensors="pt"))
-        whole = torch.nn.functional.interpolate(output.predicted_depth[None], (240, 400), mode="bilinear")[0, 0].numpy()
-        assert at["value"].std() > 0.1
-        np.testing.assert_allclose(at["value"], whole[at["y"].astype(int), at["x"].astype(int)], rtol=1e-4)
-    assert json.loads((stored / "model.json").read_text())["provenance"]["dtype"] == "float32"
+@pytest.fixture
+def code(tmp_path):
+    (tmp_path / "gain").write_text("1")
+    (tmp_path / "mine.py").write_text(CODE)
+    return tmp_path / "mine.py"
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_every_architecture_runs(study, checkpoints, family):
-    howfar("predict", study, checkpoints[family], "--kind", "metric", "--device", "cpu")
-    assert read_csv(next(study.glob("predictions/*/values.csv")))["value"].nunique() > 40
+def values(study, name):
+    return predictions.load(predictions.folder_of(Study.open(study), name)).values["value"].to_numpy()
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("size", [(375, 1242), (480, 640)])
-def test_a_spot_comes_back_at_its_own_pixel_through_resizing_and_padding(checkpoints, family, size):
-    checkpoint = Checkpoint(str(checkpoints[family]), "depth", "cpu")
-    checkpoint.model = lambda pixel_values: SimpleNamespace(predicted_depth=pixel_values[:, 0])
-    y, x = np.mgrid[: size[0], : size[1]]
-    for spot in [(70, 100), (size[0] - 70, size[1] - 100)]:
-        squared = (y - spot[0]) ** 2 + (x - spot[1]) ** 2
-        output, covers = checkpoint(Image.fromarray(np.uint8(255 * np.exp(-squared / 200))).convert("RGB"))
-        near = squared < 40**2
-        weights = sample(output, covers, x[near], y[near])
-        found = [np.average(axis[near], weights=weights - weights.min()) for axis in (y, x)]
-        assert found == pytest.approx(spot, abs=1)
+def test_the_catalogue_describes_every_checkpoint(study):
+    models = catalogue().values()
+    assert len(models) >= 30
+    assert all(
+        each.kind and each.family and each.backbone and each.strategy and each.training_data and each.licence
+        for each in models
+    )
+    assert {each.route for each in models} == {"transformers", "marigold", "hub"}
+    assert howfar("models").count("never") == len(models)
+    opened = Study.open(study)
+    assert (
+        5
+        < len(resolve(opened, ("small", "VINVINO02/glpn-nyu")))
+        == len(resolve(opened, ("small",)))
+        < len(resolve(opened, ("all",)))
+    )
+    assert "Did you mean small?" in refused(study, "predict", study, "smal")
+    assert "has Intel/dpt-large as disparity" in refused(study, "predict", study, "Intel/dpt-large", "--kind", "depth")
 
 
-def test_a_kind_is_never_guessed(study, checkpoints):
-    assert "does not say what it predicts" in refused(study, "predict", study, checkpoints["dpt"])
+def test_a_study_extends_the_catalogue_and_the_report_marks_what_saw_its_data(shared, tmp_path, code):
+    howfar("init", study := tmp_path / "s", "--preset", "nyu", "--set", "analysis.splits=10")
+    howfar("prepare", study, shared / "nyu", "--sample", 2)
+    (study / "nets.py").write_text("import numpy as np\nrows = lambda picture: np.indices(picture.size[::-1])[0]\n")
+    entries = (
+        f'[{name}]\nsource = "nets.py:rows"\nkind = "disparity"\ngroups = ["mine"]\ntraining_data = ["{data}"]'
+        for name, data in (("seen", "NYU"), ("unseen", "KITTI"))
+    )
+    (study / "models.toml").write_text("\n".join(entries))
+    assert "unseen" in howfar("models", study)
+    howfar("predict", study, "mine")
+    assert values(study, "seen") == pytest.approx(read_csv(study / "stimuli/points.csv")["y"], abs=1e-3)
+    populate(Study.open(study), models=0)
+    howfar("score", study)
+    assert read_csv(study / "results/scores.csv").query("saw_data")["model"].tolist() == ["seen"]
+    assert ">seen †<" in (study / "results/report.html").read_text()
+    (study / "models.toml").write_text('[a]\nkinds = "depth"')
+    assert "models.toml, a: kinds" in refused(study, "models", study)
 
 
-def test_a_constant_map_is_not_kept(study, tmp_path):
-    folder = save_checkpoint("depth_anything", tmp_path / "dead")
-    model = transformers.AutoModelForDepthEstimation.from_pretrained(folder)
-    model.head.conv3.weight.data.zero_()
-    model.save_pretrained(folder)
-    assert "dead gave a constant or non-finite map for image 0000" in refused(study, "predict", study, folder)
+def test_a_configuration_can_be_corrected_as_glpn_kitti_needs(study):
+    save_checkpoint("glpn", study / "glpn")
+    (study / "models.toml").write_text('["vinvino02/glpn-kitti"]\nsource = "glpn"')
+    howfar("predict", study, study / "glpn", "vinvino02/glpn-kitti")
+    assert values(study, "vinvino02/glpn-kitti") == pytest.approx(8 * values(study, "glpn"))
 
 
-def test_what_is_not_a_depth_checkpoint_is_refused(study, checkpoints, tmp_path):
+def test_the_cache_serves_only_what_has_not_changed(study, frames, checkpoint, tmp_path):
+    def cached(*options, model=checkpoint):
+        return int(howfar("predict", study, model, *options).split(" image")[0].split("(")[-1])
+
+    assert [
+        cached(),
+        cached(),
+        cached("--batch-size", 2),
+        cached(model=shutil.copytree(checkpoint, tmp_path / "tiny")),
+    ] == [0, 3, 3, 3]
+    exact = values(study, "tiny")
+    assert cached("--precision", "bfloat16") == 0
+    assert 0 < np.abs(values(study, "tiny") / exact - 1).max() < 0.2
+
+    network = transformers.AutoModelForDepthEstimation.from_pretrained(checkpoint)
+    network.head.conv3.bias.data += 0.1
+    network.save_pretrained(tmp_path / "tiny")
+    assert cached(model=tmp_path / "tiny") == 0
+    settings = tmp_path / "tiny/preprocessor_config.json"
+    settings.write_text(settings.read_text().replace("266", "280"))
+    assert cached(model=tmp_path / "tiny") == 0
+
+    source = shutil.copytree(frames, tmp_path / "source")
+    shutil.copy(source / "image/0000.png", source / "image/0001.png")
+    howfar("prepare", study, source, "--depth-scale", 1000)
+    assert cached() == 2
+    change_setting(study, "seed", 1)
+    howfar("prepare", study, source, "--depth-scale", 1000)
+    assert cached() == 0
+
+
+def test_code_whose_hidden_input_changed_is_run_again(study, code, monkeypatch):
+    monkeypatch.chdir(code.parent)
+    command = ("predict", study, "mine:green", "--kind", "depth", "--name", "g")
+    howfar(*command)
+    before = values(study, "g")
+    assert "3 images from the cache" in howfar(*command)
+    (code.parent / "gain").write_text("2")
+    howfar(*command)
+    assert values(study, "g") == pytest.approx(2 * before)
+
+
+class Watched(torch.nn.Module):
+    def __init__(self, trouble=lambda sizes, maps: maps):
+        super().__init__()
+        self.trouble, self.sizes = trouble, []
+
+    def forward(self, pixels):
+        self.sizes.append(len(pixels))
+        return self.trouble(self.sizes, pixels[:, :1])
+
+
+def test_an_interrupted_run_resumes(study):
+    def interrupt(sizes, maps):
+        if len(sizes) == 4:  # the first call only identifies the model
+            raise KeyboardInterrupt
+        return maps
+
+    with pytest.raises(KeyboardInterrupt):
+        predict(study, Watched(interrupt), name="m", kind="depth", device="cpu")
+    assert not (study / "predictions").exists()
+    predict(study, resumed := Watched(), name="m", kind="depth", device="cpu")
+    assert (len(resumed.sizes), len(values(study, "m"))) == (2, 48)
+
+
+def test_the_batch_halves_when_memory_runs_out(tmp_path):
+    def small_memory(sizes, maps):
+        if sizes[-1] > 2:
+            raise torch.OutOfMemoryError
+        return maps
+
+    study = make_study(tmp_path / "study", write_frames(tmp_path / "frames", 11), design__points_per_image=2)
+    halved = predict(study, model := Watched(small_memory), name="m", kind="depth", batch_size=8)
+    assert model.sizes == [1, 8, 4, 2, 2, 4, 2, 2, 2, 1]
+    shutil.rmtree(study / "cache")
+    assert halved.values.equals(predict(study, Watched(), name="m", kind="depth").values)
+
+
+@pytest.mark.parametrize(("factor", "fault"), [(np.nan, "not finite"), (0, "constant")])
+def test_a_bad_map_is_named_and_never_cached(study, factor, fault):
+    with pytest.raises(UserError, match=rf"{fault} for 1 image \(0001\)"):
+        predict(
+            study,
+            Watched(lambda sizes, maps: maps * factor if len(sizes) == 3 else maps),
+            name="m",
+            kind="depth",
+            device="cpu",
+        )
+    assert len(list(study.glob("cache/*/*"))) == 2
+
+
+def test_one_models_failure_does_not_stop_the_others(study, checkpoint, code):
+    result = CliRunner().invoke(main, ["predict", str(study), f"{code}:broken", str(checkpoint), "--kind", "metric"])
+    assert result.exit_code == 1
+    assert "mine.py:broken failed: at image 0000, KeyError('oops')" in result.output
+    assert len(values(study, "tiny")) == 48
+
+
+def test_nothing_is_guessed_and_no_hub_code_runs_unasked(study, checkpoint, tmp_path):
+    (tmp_path / "hubconf.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    (tmp_path / "net.onnx").touch()
     dinov2().save_pretrained(tmp_path / "backbone")
-    assert "is a dinov2 model" in refused(study, "predict", study, tmp_path / "backbone")
-    assert "could not be loaded" in refused(study, "predict", study, tmp_path / "nowhere")
-    assert "cannot use the device" in refused(study, "predict", study, checkpoints["glpn"], "--device", "cuda:99")
-
     headless = save_checkpoint("glpn", tmp_path / "headless")
     transformers.GLPNModel.from_pretrained(headless).save_pretrained(headless)
-    assert "has no weights for" in refused(study, "predict", study, headless)
+    for message, words in {
+        "give --trust-code": [f"hub:{tmp_path}:net", "--kind", "depth"],
+        "does not say what it predicts": [save_checkpoint("dpt", tmp_path / "dpt")],
+        "predicts metric, not disparity": [checkpoint, "--kind", "disparity"],
+        "Give --normalise": [tmp_path / "net.onnx", "--kind", "depth"],
+        "is a dinov2 model": [tmp_path / "backbone"],
+        "has no weights for": [headless],
+        "could not be loaded": [tmp_path / "nowhere"],
+        "cannot use the device": [checkpoint, "--device", "cuda:99"],
+    }.items():
+        assert message in refused(study, "predict", study, *words)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_several_devices_and_a_cluster_that_loses_a_worker_give_the_local_result(tmp_path, code, checkpoint):
+    study = make_study(tmp_path / "study", write_frames(tmp_path / "frames", 24), design__points_per_image=4)
+    command = ("predict", study, f"{code}:slow", checkpoint, "--kind", "metric")
+
+    def results(*options):
+        shutil.rmtree(study / "cache", ignore_errors=True)
+        howfar(*command, *options)
+        return np.concatenate([values(study, "mine.py:slow"), values(study, "tiny")])
+
+    local = results("--device", "cpu")
+    assert results("--device", "cpu,cpu") == pytest.approx(local, rel=1e-5)
+
+    (tmp_path / f"busy-{os.getpid()}").unlink()
+    with (
+        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
+        ThreadPoolExecutor() as pool,
+    ):
+        start = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address, "--host", "127.0.0.1"]
+        start += [
+            "--nthreads",
+            "1",
+            "--no-nanny",
+            "--no-dashboard",
+            "--dashboard-address",
+            "127.0.0.1:0",
+            "--preload",
+            "howfar.analysis.models.executors",
+        ]
+        workers = [subprocess.Popen(start, stderr=subprocess.DEVNULL) for _ in range(2)]
+        try:
+            cluster.wait_for_workers(2, timeout=90)
+            running = pool.submit(results, "--scheduler", cluster.scheduler_address, "--device", "cpu")
+            wait_until(lambda: len(list(tmp_path.glob("busy-*"))) == 2, 60)
+            assert len(list(study.glob("cache/*/*"))) < 24
+            workers[0].send_signal(signal.SIGKILL)
+            assert running.result(120) == pytest.approx(local, rel=1e-5)
+        finally:
+            for worker in workers:
+                worker.kill(), worker.wait()
+
+
+def test_a_probe_on_pretrained_dinov2_beats_image_height_on_unseen_frames(shared, tmp_path):
+    result = CliRunner().invoke(
+        dinov2_probe.main, [str(shared / "kitti"), str(tmp_path / "study")], catch_exceptions=False
+    )
+    scores = read_csv(tmp_path / "study/results/scores.csv").set_index(["condition", "model"]).sort_index()
+    assert "Fitted on 10 frames, and scored on 10 others" in result.output
+    assert scores.loc[("absolute", "dinov2-probe/float32"), "abs_rel"] < 0.3
+    assert (
+        scores.loc[("aligned", "dinov2-probe/float32"), "rmse_m"]
+        < scores.loc[("aligned", "baseline/image-height"), "rmse_m"]
+    )

@@ -68,8 +68,8 @@ def test_the_demo_needs_no_torch_and_uses_the_real_depth(tmp_path):
 
 
 def test_a_missing_extra_is_named(study, monkeypatch):
-    monkeypatch.setitem(sys.modules, "transformers", None)
-    assert "pip install '.[models]'" in refused(study, "predict", study, "any")
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert "pip install '.[models]'" in refused(study, "predict", study, "small")
 
 
 def test_the_demo_leaves_a_real_study_alone(study):

@@ -1,0 +1,22 @@
+"""One adapter for each way in which depth models are published. Importing this package loads torch."""
+
+from importlib import import_module
+
+import torch
+
+from howfar.analysis.messages import UserError
+from howfar.analysis.models.adapters.base import Adapter
+from howfar.analysis.models.catalogue import Model
+
+EXTRAS = {"transformers": "models", "diffusers": "marigold", "onnxruntime": "onnx"}
+MODULES = {"transformers": "huggingface", "marigold": "marigold", "hub": "own", "onnx": "onnx", "python": "own"}
+
+
+def load(model: Model, device: torch.device) -> Adapter:
+    try:
+        module = import_module(f"{__name__}.{MODULES[model.route]}")
+    except ModuleNotFoundError as error:
+        extra = EXTRAS.get(error.name or "", "models")
+        raise UserError(f"it needs {error.name}. In howfar's folder, run: pip install '.[{extra}]'") from None
+    adapter: Adapter = module.load(model, device)
+    return adapter

@@ -1,0 +1,83 @@
+"""What the runner needs of a model."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+
+from howfar.analysis.datasets.frames import Region, whole_frame
+from howfar.analysis.messages import UserError
+from howfar.analysis.models.catalogue import Model
+from howfar.analysis.models.predictions import Kind
+
+IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+Prepare = Callable[[Image.Image], tuple[torch.Tensor, Region]]
+
+
+@dataclass(frozen=True)
+class Adapter:
+    prepare: Prepare
+    """A picture's input (channels, height, width), and the region of the picture that the model's map will cover."""
+    forward: Callable[[torch.Tensor], torch.Tensor]
+    """From a batch of inputs to (batch, height, width), at any resolution."""
+    kind: Kind
+    identity: dict[str, Any]
+    """All that the values depend on, besides the picture: it keys the cache, and is kept as provenance."""
+    family: str = ""
+    batches: bool = True
+    opaque: bool = field(default=False, kw_only=True)
+    """The identity may miss something, since the model is anyone's code."""
+
+
+def declared_kind(model: Model, from_config: Kind | None = None) -> Kind:
+    if model.kind and from_config and (model.kind == "disparity") != (from_config == "disparity"):
+        raise UserError(f"its configuration says that it predicts {from_config}, not {model.kind}. Drop --kind.")
+    if kind := model.kind or from_config:
+        return kind
+    raise UserError("it does not say what it predicts. Give --kind metric, --kind depth or --kind disparity.")
+
+
+def weights_digest(*modules: torch.nn.Module) -> str:
+    digest = hashlib.sha256()
+    for name, tensor in (item for module in modules for item in module.state_dict().items()):
+        if isinstance(tensor, torch.Tensor):
+            digest.update(f"{name}{tuple(tensor.shape)}".encode())
+            digest.update(tensor.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()
+
+
+def as_tensor(picture: Image.Image) -> torch.Tensor:
+    """(3, height, width), from 0 to 1."""
+    return torch.from_numpy(np.array(picture)).permute(2, 0, 1).contiguous() / 255
+
+
+def plain_input(size: tuple[int, int] | None, normalise: str | None) -> Prepare:
+    """The whole picture, stretched to `size` if there is one."""
+
+    def prepare(picture: Image.Image) -> tuple[torch.Tensor, Region]:
+        pixels = as_tensor(picture.resize(size[::-1], Image.Resampling.BICUBIC) if size else picture)
+        if normalise == "imagenet":
+            mean, sd = torch.tensor(IMAGENET)[..., None, None]
+            pixels = (pixels - mean) / sd
+        return pixels, whole_frame(picture.height, picture.width)
+
+    return prepare
+
+
+def require_normalisation(model: Model) -> None:
+    if model.normalise is None:
+        raise UserError("it does not say what input it takes. Give --normalise imagenet, or none for 0 to 1.")
+
+
+def as_maps(output: Any, pictures: int) -> torch.Tensor:
+    if not isinstance(output, torch.Tensor | np.ndarray):
+        raise UserError(f"it returned a {type(output).__name__}, not a depth map. Wrap it to return the map alone.")
+    maps = output if isinstance(output, torch.Tensor) else torch.from_numpy(output.astype(np.float32))
+    sides = [side for side in maps.shape if side > 1]
+    if len(sides) != 2 + (pictures > 1) or (pictures > 1 and len(maps) != pictures):
+        raise UserError(f"it returned the shape {tuple(maps.shape)} for {pictures} picture(s), not one map for each.")
+    return maps.reshape(pictures, *sides[-2:])

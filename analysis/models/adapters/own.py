@@ -1,0 +1,83 @@
+"""Models that are code: a torch module, a function, or a torch.hub entry point."""
+
+import inspect
+import runpy
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+
+from howfar.analysis.datasets.frames import Region, whole_frame
+from howfar.analysis.files import sha256
+from howfar.analysis.messages import UserError
+from howfar.analysis.models.adapters.base import (
+    Adapter,
+    as_maps,
+    declared_kind,
+    plain_input,
+    require_normalisation,
+    weights_digest,
+)
+from howfar.analysis.models.catalogue import Model
+
+
+def load(model: Model, device: torch.device) -> Adapter:
+    declared_kind(model)
+    where, _, name = model.source.removeprefix("hub:").rpartition(":")
+    if model.route == "hub":
+        return adapt(_from_hub(model, where, name), model, device)
+    found, file = _from_code(where, name)
+    is_factory = inspect.isclass(found) or (inspect.isfunction(found) and not inspect.signature(found).parameters)
+    return adapt(found() if is_factory else found, model, device, sha256(file))
+
+
+def adapt(code: Callable[..., Any], model: Model, device: torch.device, file_digest: str = "") -> Adapter:
+    """A module takes a batch of tensors. Anything else takes one PIL image."""
+    if not callable(code):
+        raise UserError(f"it is a {type(code).__name__}, not a torch module or a function.")
+    kind, identity = declared_kind(model), {"code": file_digest or _source_digest(code)}
+    if isinstance(code, torch.nn.Module):
+        identity |= model.model_dump(include={"input_size", "normalise"}) | {"weights": weights_digest(code)}
+        module, prepare = code.to(device).eval(), plain_input(model.input_size, model.normalise)
+        return Adapter(prepare, lambda pixels: as_maps(module(pixels), len(pixels)), kind, identity, opaque=True)
+    if model.input_size or model.normalise:
+        raise UserError("a function is given the picture as it is, so --input-size and --normalise cannot apply.")
+
+    def as_it_is(picture: Image.Image) -> tuple[torch.Tensor, Region]:
+        return torch.from_numpy(np.array(picture)), whole_frame(picture.height, picture.width)
+
+    def forward(pixels: torch.Tensor) -> torch.Tensor:
+        return as_maps(code(Image.fromarray(pixels[0].cpu().numpy())), 1)
+
+    return Adapter(as_it_is, forward, kind, identity, batches=False, opaque=True)
+
+
+def _from_hub(model: Model, repository: str, entry: str) -> Any:
+    if not model.trust_code:
+        raise UserError(f"it would run code from {repository}. If you trust that, give --trust-code.")
+    require_normalisation(model)
+    hub: Any = torch.hub
+    source = "local" if Path(repository).is_dir() else "github"
+    return hub.load(repository, entry, source=source, trust_repo=True, verbose=False, **model.config)
+
+
+def _from_code(where: str, name: str) -> tuple[Any, Path]:
+    """The code is run afresh each time, so that a worker that lives long never uses an older version."""
+    is_file = where.endswith(".py")
+    if (folder := str(Path(where).resolve().parent if is_file else Path.cwd())) not in sys.path:
+        sys.path.append(folder)
+    names = runpy.run_path(where) if is_file else runpy.run_module(where)
+    if name not in names:
+        raise UserError(f"{where} defines no {name}.")
+    return names[name], Path(names["__file__"])
+
+
+def _source_digest(code: Callable[..., Any]) -> str:
+    with suppress(OSError, TypeError):
+        return sha256(inspect.getsource(code if inspect.isroutine(code) else type(code)))
+    return ""

@@ -1,0 +1,95 @@
+"""Which models there are, and how each is to be run. Nothing here needs torch."""
+
+from difflib import get_close_matches
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+
+from howfar.analysis.messages import UserError
+from howfar.analysis.models.predictions import Kind
+from howfar.analysis.settings import read_document
+from howfar.analysis.study import Study
+
+Precision = Literal["float32", "float16", "bfloat16"]
+Route = Literal["transformers", "marigold", "hub", "onnx", "python"]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    name: str
+    source: str
+    kind: Kind | None = None
+    family: str = ""
+    backbone: str = ""
+    strategy: str = ""
+    training_data: list[str] = []
+    licence: str = ""
+    groups: list[str] = []
+    tried: bool = False
+    input_size: tuple[PositiveInt, PositiveInt] | None = None
+    normalise: Literal["imagenet", "none"] | None = None
+    config: dict[str, Any] = {}
+    """Corrections to a transformers configuration, or arguments for a hub's entry point or Marigold's pipeline."""
+    trust_code: bool = Field(default=False, exclude=True)
+
+    @property
+    def route(self) -> Route:
+        prefix = self.source.partition(":")[0]
+        if prefix == "hub":
+            return "hub"
+        if prefix == "marigold" or (Path(self.source) / "model_index.json").is_file():
+            return "marigold"
+        if self.source.lower().endswith(".onnx"):
+            return "onnx"
+        return "python" if ":" in self.source[2:] and not Path(self.source).exists() else "transformers"
+
+    def description(self) -> dict[str, Any]:
+        return self.model_dump(include={"backbone", "strategy", "training_data", "licence"})
+
+
+def catalogue(study: Study | None = None) -> dict[str, Model]:
+    """Ours, and the study's models.toml. An entry there adds a model, or changes keys of one of ours."""
+    models: dict[str, Model] = {}
+    for path in (Path(str(files(__package__) / "catalogue.toml")), *([study.models_path] if study else [])):
+        for name, entry in read_document(path).unwrap().items() if path.exists() else ():
+            if not isinstance(entry, dict) or {"name", "trust_code"} & set(entry):
+                raise UserError(f'{path}: each model is a table, such as ["my-net"], without name or trust_code.')
+            known = models[name].model_dump() if name in models else {"name": name, "source": name}
+            try:
+                models[name] = Model.model_validate(known | entry | _beside(path.parent, entry))
+            except ValidationError as error:
+                problem = error.errors()[0]
+                quoting = ' A name with a dot needs "quotes".' * isinstance(problem["input"], dict)
+                raise UserError(f"{path}, {name}: {problem['loc'][0]}: {problem['msg']}.{quoting}") from None
+    return models
+
+
+def resolve(study: Study, wanted: tuple[str, ...]) -> list[Model]:
+    """From names, groups and sources. A model that is asked for twice is run once."""
+    known, found = catalogue(study), {}
+    for word in wanted:
+        group = [model for model in known.values() if word in ("all", *model.groups)]
+        same = [model for name, model in known.items() if name.casefold() == word.casefold()]
+        for model in group or same or [_uncatalogued(word, known)]:
+            found[model.name, model.source] = model
+    return list(found.values())
+
+
+def _uncatalogued(source: str, known: dict[str, Model]) -> Model:
+    path = Path(source)
+    if path.exists():
+        return Model(name=path.resolve().stem if path.is_file() else path.resolve().name, source=str(path.resolve()))
+    if "/" not in source and ":" not in source:
+        close = get_close_matches(source, [*known, "small", "all"], n=1, cutoff=0)[0]
+        raise UserError(f"{source} is not a file, a folder, a hub id or in the catalogue. Did you mean {close}?")
+    return Model(name=Path(source).name if ".py:" in source else source, source=source)
+
+
+def _beside(folder: Path, entry: dict[str, Any]) -> dict[str, str]:
+    """A path in a study's catalogue starts from the study's folder."""
+    source = str(entry.get("source", ""))
+    file = source.rpartition(":")[0] if ".py:" in source else source
+    return {"source": str(folder.resolve() / source)} if file and (folder / file).exists() else {}

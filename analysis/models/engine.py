@@ -1,0 +1,155 @@
+"""Running one loaded model on one device: pictures in, values at the points out."""
+
+import hashlib
+import io
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from PIL import Image
+
+from howfar.analysis.messages import UserError
+from howfar.analysis.models.adapters.base import Adapter
+from howfar.analysis.models.catalogue import Precision
+from howfar.analysis.models.sampling import fractions
+from howfar.analysis.stats.grid import Floats
+
+GPU_BATCH = 16
+MAX_DECODERS = 12
+
+
+class Job(NamedTuple):
+    image: str
+    picture: Path | bytes
+    x: Floats
+    y: Floats
+
+
+class Prepared(NamedTuple):
+    job: Job
+    pixels: torch.Tensor
+    places: torch.Tensor
+    """(points, 2): across and down the map, from 0 to 1."""
+
+
+Outcome = tuple[str, Floats | str]
+"""An image, with its values or with what was wrong with its map."""
+
+
+def choose_devices(names: str | None) -> list[torch.device]:
+    """Those named, with commas between; or else every CUDA device, MPS or the CPU."""
+    best = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    best = best or ["mps" if torch.backends.mps.is_available() else "cpu"]
+    try:
+        return [torch.zeros(1, device=name.strip()).device for name in (names.split(",") if names else best)]
+    except (RuntimeError, AssertionError):
+        raise UserError(f"torch cannot use the device '{names}' here. It can use {', '.join(best)}.") from None
+
+
+def exact_float32() -> Any:
+    """cuDNN would otherwise run float32 convolutions with a 10-bit mantissa. This holds for all threads."""
+    return torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
+
+
+@dataclass
+class Engine:
+    adapter: Adapter
+    device: torch.device
+    precision: Precision = "float32"
+    batch_size: int | None = None
+
+    def __post_init__(self) -> None:
+        usual = 1 if self.device.type == "cpu" else GPU_BATCH
+        self._batch = (self.batch_size or usual) if self.adapter.batches else 1
+
+    def identity(self) -> dict[str, Any]:
+        return self.adapter.identity | {"precision": self.precision, "torch": str(torch.__version__)}
+
+    def behaviour(self, job: Job) -> str:
+        """Code can depend on anything, so such a model is also known by its whole map of one picture."""
+        if not self.adapter.opaque:
+            return ""
+        with _naming(job.image):
+            maps = self._forward(self._prepare(job).pixels[None].to(self.device))
+        return hashlib.sha256(maps.cpu().numpy().tobytes()).hexdigest()
+
+    def run(self, jobs: Iterable[Job]) -> Iterator[Outcome]:
+        """Threads decode and prepare ahead of the device. Neighbours of one shape share a batch."""
+        decoders = 1 if self.device.type == "cpu" else min(MAX_DECODERS, os.cpu_count() or 1)
+        with ThreadPoolExecutor(decoders) as pool:
+            prepared = _ahead(pool, self._prepare, jobs, 2 * self._batch)
+            for _, alike in groupby(prepared, lambda each: (each.pixels.shape, each.places.shape)):
+                while batch := list(islice(alike, self._batch)):
+                    yield from self._run_batch(batch)
+
+    def _prepare(self, job: Job) -> Prepared:
+        with Image.open(io.BytesIO(job.picture) if isinstance(job.picture, bytes) else job.picture) as picture:
+            pixels, covers = self.adapter.prepare(picture.convert("RGB"))
+        places = torch.tensor(np.column_stack(fractions(covers, job.x, job.y)), dtype=torch.float32)
+        if self.device.type == "cuda":
+            pixels = pixels.pin_memory()
+        return Prepared(job, pixels, places)
+
+    def _run_batch(self, batch: list[Prepared]) -> list[Outcome]:
+        with _naming(batch[0].job.image):
+            try:
+                pixels = torch.stack([each.pixels.to(self.device, non_blocking=True) for each in batch])
+                return _sample(self._forward(pixels), batch)
+            except (RuntimeError, MemoryError) as error:
+                exhausted = isinstance(error, torch.OutOfMemoryError | MemoryError) or "out of memory" in str(error)
+                if len(batch) == 1 or not exhausted:
+                    raise
+        # Out here the failed attempt's tensors have been freed.
+        half = self._batch = min(self._batch, len(batch) // 2)
+        return [
+            outcome for start in range(0, len(batch), half) for outcome in self._run_batch(batch[start : start + half])
+        ]
+
+    def _forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        lower = self.precision != "float32"
+        with (
+            torch.inference_mode(),
+            torch.autocast(self.device.type, getattr(torch, self.precision) if lower else None, lower),
+        ):
+            return self.adapter.forward(pixels).float()
+
+
+@contextmanager
+def _naming(image: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise UserError(f"at image {image}, {error if isinstance(error, UserError) else repr(error)}") from error
+
+
+def _sample(maps: torch.Tensor, batch: list[Prepared]) -> list[Outcome]:
+    """Bilinearly and where the maps are, so that only a few numbers leave the device."""
+    # Holding places within the outermost pixel centres does what border padding would, which MPS lacks.
+    reach = 1 - 1 / torch.tensor([maps.shape[2], maps.shape[1]])
+    grid = (2 * torch.stack([each.places for each in batch]) - 1).clamp(-reach, reach).to(maps.device)
+    values = torch.nn.functional.grid_sample(maps[:, None], grid[:, None], align_corners=False)[:, 0, 0]
+    rows = torch.column_stack([*maps.flatten(1).aminmax(dim=1), values]).cpu().double().numpy()
+    return [
+        (each.job.image, "not finite" if not np.isfinite(row).all() else "constant" if row[0] == row[1] else row[2:])
+        for each, row in zip(batch, rows, strict=True)
+    ]
+
+
+def _ahead(
+    pool: ThreadPoolExecutor, work: Callable[[Job], Prepared], items: Iterable[Job], depth: int
+) -> Iterator[Prepared]:
+    """Like `pool.map`, but never more than `depth` results ahead, so that memory stays flat."""
+    waiting: deque[Future[Prepared]] = deque()
+    for item in items:
+        waiting.append(pool.submit(work, item))
+        if len(waiting) > depth:
+            yield waiting.popleft().result()
+    yield from (future.result() for future in waiting)

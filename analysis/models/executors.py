@@ -1,0 +1,154 @@
+"""Where a model runs: on this machine's devices, or on a Dask cluster's workers."""
+
+import queue
+import secrets
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import islice, takewhile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from howfar.analysis.messages import UserError
+from howfar.analysis.models import adapters
+from howfar.analysis.models.catalogue import Model, Precision
+from howfar.analysis.models.engine import Engine, Job, Outcome, choose_devices, exact_float32
+from howfar.analysis.models.predictions import Kind
+
+JOBS_PER_TASK = 16
+TASKS_PER_WORKER = 3  # in flight; they carry their pictures, so this bounds memory
+CONNECT_WAIT_S = 10
+_ONE_TASK_AT_A_TIME = threading.Lock()
+
+
+class Loaded(NamedTuple):
+    kind: Kind
+    family: str
+    identity: dict[str, Any]
+    behaviour: str
+    device: str
+
+
+def describe(engine: Engine, probe: Job) -> Loaded:
+    with exact_float32():
+        return Loaded(
+            engine.adapter.kind, engine.adapter.family, engine.identity(), engine.behaviour(probe), engine.device.type
+        )
+
+
+class Local:
+    """A thread for each device, each taking the next job as it becomes free."""
+
+    def __init__(self, engines: list[Engine]) -> None:
+        self._engines = engines
+
+    def load(self, probe: Job) -> Loaded:
+        return describe(self._engines[0], probe)
+
+    def run(self, jobs: list[Job]) -> Iterator[Outcome]:
+        with exact_float32():
+            yield from self._engines[0].run(jobs) if len(self._engines) == 1 else self._run_on_all(jobs)
+
+    def _run_on_all(self, jobs: list[Job]) -> Iterator[Outcome]:
+        remaining, stopped = iter(jobs), threading.Event()
+        outcomes: queue.SimpleQueue[Outcome | None] = queue.SimpleQueue()
+
+        def work(engine: Engine) -> None:
+            try:
+                for outcome in engine.run(takewhile(lambda _: not stopped.is_set(), remaining)):
+                    outcomes.put(outcome)
+            finally:
+                outcomes.put(None)
+
+        with ThreadPoolExecutor(len(self._engines)) as pool:
+            threads = [pool.submit(work, engine) for engine in self._engines]
+            try:
+                for _ in threads:
+                    yield from iter(outcomes.get, None)
+            finally:
+                stopped.set()
+        for thread in threads:
+            thread.result()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a worker loads the model. It does so once for each run, since files may change between runs."""
+
+    model: Model = field(compare=False)
+    device: str | None
+    precision: Precision
+    batch_size: int | None
+    run: str = field(default_factory=lambda: secrets.token_hex(8))
+
+    def engines(self) -> list[Engine]:
+        devices = choose_devices(self.device)
+        return [
+            Engine(adapters.load(self.model, device), device, self.precision, self.batch_size) for device in devices
+        ]
+
+
+class Cluster:
+    """Workers need howfar and the model, but not the study: pictures travel with the tasks."""
+
+    def __init__(self, client: Any, recipe: Recipe) -> None:
+        self._client, self._recipe = client, recipe
+        self._identity: dict[str, Any] = {}
+
+    def load(self, probe: Job) -> Loaded:
+        loaded: Loaded = self._client.submit(_load_there, self._recipe, _portable(probe), pure=False).result()
+        self._identity = loaded.identity
+        return loaded
+
+    def run(self, jobs: list[Job]) -> Iterator[Outcome]:
+        """Dask hands a lost worker's tasks to another."""
+        from distributed import as_completed
+
+        workers = max(1, len(self._client.nthreads()))
+        size = max(1, min(JOBS_PER_TASK, len(jobs) // (TASKS_PER_WORKER * workers)))
+        tasks = (
+            self._client.submit(
+                _run_there, self._recipe, self._identity, list(map(_portable, jobs[at : at + size])), pure=False
+            )
+            for at in range(0, len(jobs), size)
+        )
+        running: Any = as_completed(list(islice(tasks, TASKS_PER_WORKER * workers)), loop=self._client.loop)
+        for task in running:
+            yield from task.result()
+            # Workers may have joined since the start.
+            running.update(islice(tasks, max(1, TASKS_PER_WORKER * len(self._client.nthreads()) - running.count())))
+
+
+def connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ModuleNotFoundError:
+        raise UserError("--scheduler needs Dask. In howfar's folder, run: pip install '.[cluster]'") from None
+    try:
+        return Client(address, timeout=CONNECT_WAIT_S, set_as_default=False)
+    except (OSError, ValueError):
+        raise UserError(f"No Dask scheduler answers at {address}. Its address looks like tcp://HOST:8786.") from None
+
+
+def _portable(job: Job) -> Job:
+    return job._replace(picture=job.picture.read_bytes()) if isinstance(job.picture, Path) else job
+
+
+@lru_cache(maxsize=1)
+def _machine(recipe: Recipe) -> list[Engine]:
+    return recipe.engines()
+
+
+def _load_there(recipe: Recipe, probe: Job) -> Loaded:
+    with _ONE_TASK_AT_A_TIME:
+        return Local(_machine(recipe)).load(probe)
+
+
+def _run_there(recipe: Recipe, identity: dict[str, Any], jobs: list[Job]) -> list[Outcome]:
+    with _ONE_TASK_AT_A_TIME:
+        engines = _machine(recipe)
+        if engines[0].identity() != identity:
+            raise UserError("the workers have different weights or library versions. Give them all the same.")
+        return list(Local(engines).run(jobs))

@@ -1,0 +1,126 @@
+"""Running models: models and predict."""
+
+from contextlib import ExitStack
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from howfar.analysis.messages import UserError, count
+from howfar.app.cli.common import KIND, PATH, command_line, conclude, echo_table, open_study, study_argument
+from howfar.app.cli.importing import family_option, keep
+
+if TYPE_CHECKING:
+    from howfar.analysis.models.catalogue import Model, Precision
+    from howfar.analysis.models.predictions import Prediction
+    from howfar.analysis.study import Study
+
+
+@click.command()
+@click.argument("study", type=PATH, callback=open_study, required=False)
+def models(study: "Study | None") -> None:
+    """List the catalogue of checkpoints, with a study's own if one is given."""
+    from howfar.analysis.models.catalogue import catalogue
+
+    known = catalogue(study).values()
+    echo_table(
+        ["model", "kind", "family", "backbone", "trained on", "licence", "groups", "run with real weights"],
+        (
+            [
+                *(each.name, each.kind or "?", each.family, each.backbone, ", ".join(each.training_data)),
+                *(each.licence, ", ".join(each.groups), "yes" if each.tried else "never"),
+            ]
+            for each in known
+        ),
+    )
+    click.echo(
+        f"\nhowfar has been run with the real weights of {sum(each.tried for each in known)} of these {len(known)}."
+    )
+    conclude([], command_line("predict", study.folder if study else "STUDY", "small"))
+
+
+@click.command()
+@study_argument
+@click.argument("wanted", metavar="MODEL...", nargs=-1, required=True)
+@click.option("--kind", type=KIND, help="What it predicts, where neither the catalogue nor its configuration says.")
+@click.option("--name", help="Its name in the results.")
+@family_option
+@click.option(
+    "--input-size", type=(click.IntRange(1, 8192),) * 2, metavar="H W", help="For a module, hub or ONNX model."
+)
+@click.option("--normalise", type=click.Choice(["imagenet", "none"]), help="Likewise. none: from 0 to 1.")
+@click.option("--trust-code", is_flag=True, help="Allow torch.hub to run a repository's code.")
+@click.option("--device", help="cpu, mps, cuda:1, or several with commas. [default: every GPU, or else the CPU]")
+@click.option(
+    "--precision", type=click.Choice(["float32", "float16", "bfloat16"]), default="float32", show_default=True
+)
+@click.option("--batch-size", type=click.IntRange(1, 4096), help="[default: 16 on a GPU, 1 on the CPU]")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster's workers.")
+def predict(
+    study: "Study",
+    wanted: tuple[str, ...],
+    device: str | None,
+    precision: "Precision",
+    batch_size: int | None,
+    scheduler: str | None,
+    **given: Any,
+) -> None:
+    """Run depth models, and keep their values at the points.
+
+    \b
+    A MODEL is a name from `howfar models`, a group (small, all), a Hugging Face id or folder,
+    FILE.py:NAME or MODULE:NAME, FILE.onnx, marigold:ID, or hub:OWNER/REPOSITORY:ENTRY.
+    """
+    from howfar.analysis.models.catalogue import resolve
+
+    chosen = [_with(model, given, len(wanted) == 1) for model in resolve(study, wanted)]
+    if len({model.name for model in chosen}) < len(chosen):
+        raise UserError("Two of these models would have the same name. Run them one at a time, each with a --name.")
+    if not find_spec("torch"):
+        raise UserError("Running models needs torch. In howfar's folder, run: pip install '.[models]'")
+    from howfar.analysis.models import runner
+    from howfar.analysis.models.engine import choose_devices
+    from howfar.analysis.models.executors import Cluster, Local, Recipe, connect
+
+    study.stimuli.require_pictures()
+    failures = {}
+    with ExitStack() as stack:
+        client = stack.enter_context(connect(scheduler)) if scheduler else None
+        where = scheduler or ", ".join(map(str, choose_devices(device)))
+        for number, model in enumerate(chosen, start=1):
+            click.echo(f"[{number}/{len(chosen)}] {model.name}, on {where}")
+            recipe = Recipe(model, device, precision, batch_size)
+            try:
+                prediction, cached = runner.run(
+                    study, model, Cluster(client, recipe) if client else Local(recipe.engines())
+                )
+            except Exception as error:  # whatever a model's own code raises, the others go on
+                failures[model.name] = f"{model.name} failed: {error if isinstance(error, UserError) else repr(error)}"
+                continue
+            click.echo(f"Wrote {keep(study, prediction)} ({count(cached, 'image')} from the cache)")
+            _warn_if_refused(study, prediction)
+    if len(failures) < len(chosen):
+        conclude([], command_line("score", study.folder))
+    if failures:
+        raise UserError("\n".join(failures.values()))
+
+
+def _with(model: "Model", given: dict[str, Any], alone: bool) -> "Model":
+    """Among several models, --kind only fills gaps: it must not relabel those that the catalogue knows."""
+    changes = {name: value for name, value in given.items() if value}
+    if model.kind and changes.get("kind", model.kind) != model.kind:
+        if alone:
+            raise UserError(
+                f"The catalogue has {model.name} as {model.kind}. Drop --kind, or correct it in models.toml."
+            )
+        del changes["kind"]
+    return model.model_copy(update=changes)
+
+
+def _warn_if_refused(study: "Study", prediction: "Prediction") -> None:
+    from howfar.analysis.scoring.estimates import check_prediction
+
+    try:
+        check_prediction(study, prediction)
+    except UserError as refusal:
+        click.echo(f"`howfar score` will leave it out: {refusal}")

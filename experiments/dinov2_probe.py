@@ -1,0 +1,88 @@
+"""Bring your own model: a linear depth probe on pretrained DINOv2, scored on frames that it has not seen.
+
+Run: python -m howfar.experiments.dinov2_probe FRAMES STUDY. The study's people are simulated.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import torch
+from transformers import AutoModel
+
+from howfar.analysis.datasets.frames import Dataset
+from howfar.analysis.datasets.images import read_map, read_picture
+from howfar.analysis.datasets.layouts import recognise
+from howfar.analysis.datasets.prepare import prepare
+from howfar.analysis.humans.answers import gather
+from howfar.analysis.models.adapters.base import plain_input
+from howfar.analysis.models.runner import predict
+from howfar.analysis.scoring.results import score_study
+from howfar.analysis.study import Study
+from howfar.experiments.simulated import populate
+
+BACKBONE, PATCH, ROWS = "facebook/dinov2-small", 14, 20
+RIDGE = 1000.0
+
+
+class Probe(torch.nn.Module):
+    """Log depth for each patch, as a linear function of its features."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.backbone: Any = AutoModel.from_pretrained(BACKBONE)
+        self.head = torch.nn.Linear(self.backbone.config.hidden_size, 1)
+
+    def features(self, pixels: torch.Tensor) -> torch.Tensor:
+        patches: torch.Tensor = self.backbone(pixels).last_hidden_state[:, 1:]
+        return patches.reshape(len(pixels), pixels.shape[2] // PATCH, pixels.shape[3] // PATCH, -1)
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        return torch.exp(self.head(self.features(pixels)))[..., 0]
+
+    @torch.no_grad()
+    def fit(self, dataset: Dataset, size: tuple[int, int]) -> None:
+        """Ridge regression, on the patches that have any depth."""
+        features, targets = [], []
+        for frame in dataset.frames:
+            patches = self.features(plain_input(size, "imagenet")(read_picture(frame.picture))[0][None])[0]
+            depth = torch.tensor(read_map(frame.depth) / (dataset.units_per_metre or 1), dtype=torch.float32)
+            sums = torch.stack([torch.where(depth > 0, depth, 1).log(), depth > 0])
+            log_depth, covered = torch.nn.functional.adaptive_avg_pool2d(sums, (patches.shape[0], patches.shape[1]))
+            features.append(patches[covered > 0])
+            targets.append((log_depth / covered)[covered > 0])
+        x, y = torch.cat(features), torch.cat(targets)
+        centred = x - x.mean(0)
+        weights = torch.linalg.solve(centred.T @ centred + RIDGE * torch.eye(x.shape[1]), centred.T @ y)
+        self.head.weight.copy_(weights)
+        self.head.bias.fill_(y.mean() - x.mean(0) @ weights)
+
+
+@click.command(help=__doc__)
+@click.argument("frames", type=click.Path(exists=True, path_type=Path))
+@click.argument("folder", metavar="STUDY", type=click.Path(path_type=Path))
+def main(frames: Path, folder: Path) -> None:
+    dataset, study = recognise(frames), Study.create(folder)
+    half = len(dataset.frames) // 2
+    prepare(study, replace(dataset, frames=dataset.frames[half:]))
+    populate(study, models=0)
+    width, height = read_picture(dataset.frames[0].picture).size
+    size = (PATCH * ROWS, PATCH * int(np.round(ROWS * width / height)))
+
+    probe = Probe()
+    probe.fit(replace(dataset, frames=dataset.frames[:half]), size)
+    about: dict[str, Any] = {"kind": "metric", "family": "DINOv2 probe", "input_size": size, "normalise": "imagenet"}
+    for precision in ("float32", "bfloat16"):
+        predict(study, probe, name=f"dinov2-probe/{precision}", precision=precision, **about)
+
+    results = score_study(study, gather(study, []))
+    results.save()
+    columns = ["model", "condition", "rmse_m", "abs_rel", "delta1", "similarity"]
+    click.echo(f"Fitted on {half} frames, and scored on {len(dataset.frames) - half} others against simulated people.")
+    click.echo(results.scores[columns].round(4).to_string(index=False))
+
+
+if __name__ == "__main__":
+    main()
