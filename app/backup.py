@@ -59,6 +59,7 @@ def restore(source: Path, folder: Path) -> Study:
         if (saved := draft / FILE).exists():
             saved.chmod(0o600)
             if uses_postgres():
+                saved = saved.rename(draft / "restoring.db")
                 with opened(sqlite(saved)) as copy, database(study) as target:
                     copy_database(copy, target)
                 saved.unlink()

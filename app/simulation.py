@@ -100,6 +100,7 @@ def measurement(angle_deg: float) -> dict[str, Any]:
         "layout": "beside",
         "pixel_ratio": 1,
         "screen_left_px": 0,
+        "screen_top_px": 0,
         **{f"{part}_width_px": 1920 for part in ("screen", "window")},
         **{f"{part}_height_px": 1080 for part in ("screen", "window")},
     }

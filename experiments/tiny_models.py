@@ -84,7 +84,7 @@ def save_checkpoint(family: str, folder: Path) -> Path:
     if config.model_type == "dpt":
         model.head.head[-2].bias.data.fill_(50)
     if config.model_type == "depth_pro":
-        model.head.layers[-2].bias.data.fill_(20)
+        model.head.layers[-2].bias.data.fill_(500)
         model.fov_model.head.layers[-1].bias.data.fill_(60)
     model.save_pretrained(folder)
     if isinstance(processor, dict):

@@ -10,12 +10,17 @@ import { ask, find, notice, settings, text } from "./page.js";
 /** @import { Outbox } from "./outbox.js" */
 /** @import { Calibration, Seating, Visit } from "./types.js" */
 
+/** Starts the key of every calibration made in this browser. */
+const thisBrowser = () => history.state.browser.slice(0, 12);
+
 /**
- * A reload leaves full screen. Going back to it restores the very conditions that were measured.
- * @param {Calibration | null} calibration
+ * Another browser may be on another screen of the same resolution, so its calibration is not used.
+ * A reload only leaves full screen: going back restores the very conditions that were measured.
+ * @param {Visit} visit
  */
-export async function restoreFullScreen(calibration) {
-  if (changeSince(calibration) !== "full screen" || !document.fullscreenEnabled) return;
+export async function restore(visit) {
+  if (!visit.calibration?.key.startsWith(thisBrowser())) visit.calibration = null;
+  if (changeSince(visit.calibration) !== "full screen" || !document.fullscreenEnabled) return;
   await ask("welcome-back");
   await enterFullScreen();
 }
@@ -39,7 +44,7 @@ export async function calibrated(visit, outbox) {
     }
     await takeSeat(asked.viewing_distance_cm);
     const measurement = { reason, ...size, ...measuredIn, ...(await checkDistance(asked, size.px_per_mm)) };
-    visit.calibration = { key: randomKey(), ...measurement };
+    visit.calibration = { key: thisBrowser() + randomKey(), ...measurement };
     outbox.post(`calibrations/${visit.calibration.key}`, measurement);
   }
   return /** @type {Calibration} */ (visit.calibration);

@@ -8,7 +8,7 @@ import { ask, find, text } from "./page.js";
 const NOMINAL_PX_PER_MM = 96 / 25.4;
 
 /**
- * The card has to be adjusted, unless it was matched before on this screen at this zoom.
+ * The card has to be adjusted, unless only full screen was left. A changed window may be a zoom.
  * @param {Calibration | null} earlier
  * @param {Reason} reason
  */
@@ -29,7 +29,7 @@ export async function matchCard(earlier, reason) {
     corner.onpointermove = (move) => corner.hasPointerCapture(move.pointerId) && resize(start + move.clientX);
   };
   resize(earlier ? earlier.px_per_mm * CARD_WIDTH_MM : slider.valueAsNumber);
-  done.disabled = !(earlier?.card && (reason === "full screen" || reason === "window"));
+  done.disabled = !(earlier?.card && reason === "full screen");
   find("#card-changed").hidden = reason === "first";
   find("#card-changed").textContent = reason === "first" ? "" : text(`card.changed_${reason.replace(" ", "_")}`);
   const matched = (await ask("card")) === "done";

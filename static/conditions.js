@@ -6,7 +6,7 @@ import { settings } from "./page.js";
 /** @import { Calibration, Reason } from "./types.js" */
 
 const SETTLED_MS = 600;
-const OTHER_MONITOR_PX = 300; // a dock or task bar shifts the screen's left edge by less
+const OTHER_MONITOR_PX = 300; // a dock or task bar shifts the screen's edge by less
 const SAME_WIDTH_PX = 2;
 
 export function conditions() {
@@ -14,6 +14,7 @@ export function conditions() {
     pixel_ratio: devicePixelRatio,
     full_screen: Boolean(document.fullscreenElement),
     screen_left_px: Math.round("availLeft" in screen ? Number(screen.availLeft) : 0),
+    screen_top_px: Math.round("availTop" in screen ? Number(screen.availTop) : 0),
     screen_width_px: screen.width,
     screen_height_px: screen.height,
     window_width_px: innerWidth,
@@ -35,7 +36,11 @@ export function changeSince(calibration) {
   const now = conditions();
   const resized =
     now.screen_width_px !== calibration.screen_width_px || now.screen_height_px !== calibration.screen_height_px;
-  if (Math.abs(now.screen_left_px - calibration.screen_left_px) > OTHER_MONITOR_PX) return "monitor";
+  const moved = Math.hypot(
+    now.screen_left_px - calibration.screen_left_px,
+    now.screen_top_px - calibration.screen_top_px,
+  );
+  if (moved > OTHER_MONITOR_PX) return "monitor";
   if (Math.abs(now.pixel_ratio - calibration.pixel_ratio) > 1e-3) return "zoom";
   if (resized) return "monitor";
   if (calibration.full_screen && !now.full_screen) return "full screen";

@@ -1,6 +1,5 @@
 /** The ways in which a visit ends: finishing, and withdrawing. */
 
-import { Refusal, send } from "./api.js";
 import { showFeedback } from "./feedback.js";
 import { ask, find, notice, show, text } from "./page.js";
 
@@ -12,7 +11,9 @@ export async function askQuestions(outbox) {
   const form = /** @type {HTMLFormElement} */ (find("#replies"));
   if (!form.querySelector("input, textarea")) return;
   form.onsubmit = (event) => event.preventDefault();
+  history.replaceState({ ...history.state, questionsDue: true }, ""); // a reload comes back to them
   await ask("questions");
+  history.replaceState({ ...history.state, questionsDue: false }, "");
   outbox.post("replies", { replies: Object.fromEntries(new FormData(form)) });
 }
 
@@ -35,11 +36,8 @@ export async function end(visit) {
   show("finished");
 }
 
-/**
- * @param {Visit} visit
- * @param {Outbox} outbox
- */
-export function offerWithdrawal(visit, outbox) {
+/** @param {Outbox} outbox */
+export function offerWithdrawal(outbox) {
   const dialog = /** @type {HTMLDialogElement} */ (find("#withdrawal"));
   document.body.classList.add("enrolled");
   for (const button of document.querySelectorAll(".withdraw"))
@@ -48,12 +46,10 @@ export function offerWithdrawal(visit, outbox) {
   find("#withdrawal-confirm").onclick = async () => {
     dialog.close();
     show("loading");
-    try {
-      await send("PUT", "withdrawal", { token: visit.token });
-      outbox.discard();
-    } catch (error) {
-      if (error instanceof Refusal) await notice("too_late", { again: true });
-    }
+    outbox.post("withdrawal"); // so that it outlasts an outage, as the answers that it deletes would
+    await outbox
+      .emptied()
+      .catch((error) => notice(error.reason === "too_late" ? "too_late" : "failed", { again: true }));
     location.reload();
   };
 }

@@ -29,6 +29,6 @@ function browserName(lasting) {
   const key = `howfar-browser/${settings.study}`;
   const name = history.state?.browser ?? (lasting ? withStorage(() => localStorage.getItem(key)) : null) ?? randomKey();
   if (lasting) withStorage(() => localStorage.setItem(key, name));
-  history.replaceState({ browser: name }, "");
+  history.replaceState({ ...history.state, browser: name }, "");
   return name;
 }

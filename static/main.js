@@ -1,7 +1,7 @@
 /** A visit from start to end. The server knows how far it has got, so any way of coming back carries on from there. */
 
 import { Refusal, send } from "./api.js";
-import { calibrated, restoreFullScreen } from "./calibration.js";
+import { calibrated, restore } from "./calibration.js";
 import { askQuestions, end, offerWithdrawal } from "./ending.js";
 import { entry, isDesktop } from "./entry.js";
 import { instruct } from "./instructions.js";
@@ -19,8 +19,8 @@ async function main() {
   const outbox = new Outbox(visit);
   const refresh = async () => Object.assign(visit, (await send("GET", "visit", { token: visit.token })).visit);
   if (await outbox.recover()) await refresh();
-  offerWithdrawal(visit, outbox);
-  if (!isOver(visit)) {
+  offerWithdrawal(outbox);
+  if (!isOver(visit) || (history.state.questionsDue && !visit.ended)) {
     await Promise.race([answerScreens(visit, outbox), outbox.failure]);
     await waitFor(outbox.emptied().then(refresh), "page.saving");
   }
@@ -54,7 +54,7 @@ async function admit() {
  */
 async function answerScreens(visit, outbox) {
   const { screens } = visit;
-  await restoreFullScreen(visit.calibration);
+  if (!isOver(visit)) await restore(visit);
   for (let index = visit.screens_saved; index < screens.length; index = Math.max(index + 1, visit.screens_saved)) {
     const screen = screens[index];
     const loading = loadPicture(screen);

@@ -20,6 +20,7 @@ export class Outbox {
   constructor(visit) {
     this.visit = visit;
     this.prefix = `howfar-outbox/${visit.token}/`;
+    this.failure.catch(console.error);
     addEventListener("beforeunload", (event) => this.#waiting && event.preventDefault());
   }
 
@@ -49,11 +50,6 @@ export class Outbox {
   /** Resolves once the server has acknowledged all that was posted. */
   emptied() {
     return this.#sent;
-  }
-
-  discard() {
-    for (const key of this.#stored()) localStorage.removeItem(key);
-    this.#waiting = 0;
   }
 
   /** @param {Letter} letter */

@@ -40,6 +40,7 @@
  * @property {number[]} blind_spot_mm
  * @property {boolean} full_screen
  * @property {number} screen_left_px
+ * @property {number} screen_top_px
  * @property {number} px_per_mm
  * @property {number} viewing_distance_cm
  * @property {number} picture_width_px

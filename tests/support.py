@@ -40,8 +40,12 @@ def howfar(*words):
 
 
 def contents(folder):
-    """Every file's bytes, apart from SQLite's own housekeeping."""
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and "study.db" not in path.name}
+    """Every file's bytes, apart from the databases' own."""
+    return {
+        path: path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file() and "study.db" not in path.name and path.name != "uses-postgresql"
+    }
 
 
 def refused(study, *words):

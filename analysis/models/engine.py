@@ -102,7 +102,7 @@ class Engine:
         with _naming(batch[0].job.image):
             try:
                 pixels = torch.stack([each.pixels.to(self.device, non_blocking=True) for each in batch])
-                return _sample(self._forward(pixels), batch)
+                return _sample(self._forward(pixels), batch, self.adapter.finish)
             except (RuntimeError, MemoryError) as error:
                 exhausted = isinstance(error, torch.OutOfMemoryError | MemoryError) or "out of memory" in str(error)
                 if len(batch) == 1 or not exhausted:
@@ -130,17 +130,15 @@ def _naming(image: str) -> Iterator[None]:
         raise UserError(f"at image {image}, {error if isinstance(error, UserError) else repr(error)}") from error
 
 
-def _sample(maps: torch.Tensor, batch: list[Prepared]) -> list[Outcome]:
+def _sample(maps: torch.Tensor, batch: list[Prepared], finish: Callable[[Floats], Floats]) -> list[Outcome]:
     """Bilinearly and where the maps are, so that only a few numbers leave the device."""
     # Holding places within the outermost pixel centres does what border padding would, which MPS lacks.
     reach = 1 - 1 / torch.tensor([maps.shape[2], maps.shape[1]])
     grid = (2 * torch.stack([each.places for each in batch]) - 1).clamp(-reach, reach).to(maps.device)
     values = torch.nn.functional.grid_sample(maps[:, None], grid[:, None], align_corners=False)[:, 0, 0]
     rows = torch.column_stack([*maps.flatten(1).aminmax(dim=1), values]).cpu().double().numpy()
-    return [
-        (each.job.image, "not finite" if not np.isfinite(row).all() else "constant" if row[0] == row[1] else row[2:])
-        for each, row in zip(batch, rows, strict=True)
-    ]
+    faults = ["not finite" if not np.isfinite(row).all() else "constant" * bool(row[0] == row[1]) for row in rows]
+    return [(each.job.image, fault or finish(row[2:])) for each, row, fault in zip(batch, rows, faults, strict=True)]
 
 
 def _ahead(

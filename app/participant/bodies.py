@@ -34,6 +34,7 @@ class Measurement(Body):
     blind_spot_mm: list[Annotated[float, Field(gt=0, le=2000)]] = Field(max_length=20)
     full_screen: bool
     screen_left_px: int = Field(ge=-100_000, le=100_000)
+    screen_top_px: int = Field(ge=-100_000, le=100_000)
     px_per_mm: float = Field(ge=0.5, le=50)
     viewing_distance_cm: float = Field(ge=NEAREST_CM, le=FARTHEST_CM)
     picture_width_px: float = Field(gt=0, le=100_000)

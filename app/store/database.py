@@ -13,15 +13,17 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from alembic.util import CommandError
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, select, update
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exists, make_url, select, update
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
+from howfar.analysis.files import write_file
 from howfar.analysis.messages import UserError
 from howfar.analysis.study import Study
-from howfar.app.store.tables import StudyRow
+from howfar.app.store.tables import StudyRow, Visit
 
 URL_VARIABLE = "HOWFAR_DATABASE_URL"
 FILE = "study.db"
+MARKER = "uses-postgresql"
 MIGRATIONS = Path(__file__).with_name("migrations")
 MIGRATION_LOCK = 0x686F77
 LOCK_WAIT_S, CONNECT_WAIT_S = 30, 10
@@ -36,13 +38,16 @@ def uses_postgres() -> bool:
 
 
 def has_database(study: Study) -> bool:
-    return uses_postgres() or (study.folder / FILE).exists()
+    return uses_postgres() or (study.folder / FILE).exists() or (study.folder / MARKER).exists()
 
 
 @contextmanager
 def database(study: Study) -> Iterator[Engine]:
+    _require_same_database(study)
     with opened(engine_for(study)) as engine:
         _claim(engine, study)
+        if uses_postgres() and not (study.folder / MARKER).exists() and os.access(study.folder, os.W_OK):
+            write_file(study.folder / MARKER, f"This study's answers are in the database that {URL_VARIABLE} names.\n")
         yield engine
 
 
@@ -151,6 +156,22 @@ def _postgres() -> Engine:
         connection.commit()
 
     return engine
+
+
+def _require_same_database(study: Study) -> None:
+    """A variable that is set in one shell and not in another must not make a study look empty."""
+    if not uses_postgres() and (study.folder / MARKER).exists():
+        raise UserError(
+            f"{study.folder} keeps its answers in PostgreSQL, but {URL_VARIABLE} is not set. "
+            f"Set it, or delete {study.folder / MARKER} to do without them."
+        )
+    if uses_postgres() and (study.folder / FILE).exists():
+        with opened(sqlite(study.folder / FILE)) as engine, engine.connect() as connection:
+            if connection.scalar(select(exists().where(Visit.kind == "real"))):
+                raise UserError(
+                    f"{study.folder / FILE} holds real people, whom {URL_VARIABLE} would hide. Unset it, or move "
+                    "them: `howfar backup` without it, and then `howfar restore` with it."
+                )
 
 
 def _claim(engine: Engine, study: Study) -> None:

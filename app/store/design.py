@@ -24,7 +24,8 @@ def is_current(connection: Connection, design: Design) -> bool:
     """Whether the stored visits were made under this design. If not, and real people have answered, refuse."""
     stored = stored_design(connection)
     real_answer = exists().where(Visit.kind == "real", Answer.visit_id == Visit.id, Answer.phase == "test")
-    if stored != design and connection.scalar(select(real_answer)):
+    real_code = exists().where(Visit.kind == "real", Visit.finished_at.is_not(None))
+    if stored != design and connection.scalar(select(real_answer | real_code)):
         changes = [
             name if name in ("the points", "the question") else f"{name} (it was {was!r})"
             for name, was in stored.items()

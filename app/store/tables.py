@@ -116,6 +116,7 @@ class Calibration(Base):
     layout: Mapped[str] = mapped_column(Text)
     pixel_ratio: Mapped[float]
     screen_left_px: Mapped[int]
+    screen_top_px: Mapped[int]
     screen_width_px: Mapped[int]
     screen_height_px: Mapped[int]
     window_width_px: Mapped[int]

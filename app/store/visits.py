@@ -21,7 +21,8 @@ MAX_CALIBRATIONS = 500
 _NOT_WITHDRAWN = Visit.released.is_distinct_from("withdrawn")
 # Moves a visit on only if the screen being saved is the one that is due. Being an update, it also locks the visit.
 _ADVANCE = text(
-    "UPDATE visits SET screens_saved = screens_saved + 1, seen_at = :now, finished_at = :finished_at "
+    "UPDATE visits SET screens_saved = screens_saved + 1, seen_at = :now, finished_at = :finished_at, "
+    "released = NULLIF(released, 'turned away') "
     "WHERE token = :token AND screens_saved = :number AND understood AND COALESCE(released, '') <> 'withdrawn'"
 ).bindparams(bindparam("now", type_=DateTime), bindparam("finished_at", type_=DateTime))
 _INSERT_ANSWERS = insert(Answer)
@@ -72,7 +73,7 @@ class Visits:
             connection.execute(update(Visit).filter_by(id=visit_id, released="turned away").values(released=None))
 
     def turn_away(self, token: str) -> None:
-        """Give the visit's places back, until it calibrates on a screen that is large enough."""
+        """Give the visit's places back, until it calibrates on a screen that is large enough, or answers again."""
         with writing(self.engine) as connection:
             unfinished = update(Visit).filter_by(id=_touch(connection, token), released=None, finished_at=None)
             connection.execute(unfinished.values(released="turned away"))

@@ -72,7 +72,7 @@ def test_transformers_values_equal_the_whole_map_with_its_padding_cut_off(checkp
         pixels = torch.tensor(np.array(picture)).permute(2, 0, 1)[None] / 127.5 - 1
         output = network(interpolate(pixels, (256, 256), mode="bilinear"))
         focal = width / 2 / np.tan(np.radians(output.field_of_view.item()) / 2)
-        maps = focal / (width * output.predicted_depth)
+        maps = output.predicted_depth * width / focal
     else:
         processor = transformers.AutoImageProcessor.from_pretrained(checkpoints[family], backend="pil")
         maps = network(**processor(picture, return_tensors="pt")).predicted_depth
@@ -82,13 +82,13 @@ def test_transformers_values_equal_the_whole_map_with_its_padding_cut_off(checkp
     }
     top, bottom, left, right = padding.get(family, {}).get(size, (0, 0, 0, 0))
     whole = resized(maps, (top + height + bottom, left + width + right))[top:, left:]
-    assert_same(ours(load(checkpoints[family]), picture, x, y), whole, x, y)
+    assert_same(ours(load(checkpoints[family]), picture, x, y), 1 / whole if family == "depth_pro" else whole, x, y)
 
 
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_spot_comes_back_at_its_own_pixel_through_resizing_and_padding(checkpoints, family, size):
-    echo = replace(load(checkpoints[family]), forward=lambda pixels: pixels[:, 0])
+    echo = replace(load(checkpoints[family]), forward=lambda pixels: pixels[:, 0], finish=np.positive)
     y, x = np.mgrid[: size[0], : size[1]]
     for spot in [(70, 100), (size[0] - 70, size[1] - 100)]:
         squared = (y - spot[0]) ** 2 + (x - spot[1]) ** 2

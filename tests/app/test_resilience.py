@@ -55,7 +55,7 @@ def test_a_second_tab_and_another_browser_carry_on_the_same_visit(arrive, server
     first = arrive(server.url + "?participant=abc")
     first.reach_trials()
     other = arrive(server.url + "?participant=abc")
-    other.carry_on()
+    other.calibrate()  # its screen may differ
     other.press("Begin")
     other.answer_screens(1, 4)
     wait_until(lambda: len(query(study, "SELECT * FROM answers")) == 20)
@@ -65,7 +65,7 @@ def test_a_second_tab_and_another_browser_carry_on_the_same_visit(arrive, server
     first.sees("Screen 5 of 8")
     first.page = first.context.new_page()
     first.page.goto(server.url + "?participant=abc")
-    first.carry_on()
+    first.calibrate()
     first.answer_screens(5, 8)
     first.finish()
     assert len(query(study, "SELECT * FROM visits")) == 1
@@ -104,8 +104,7 @@ def test_the_study_runs_with_cookies_and_storage_blocked(arrive, server, study, 
     person.answer_screens(1, 2)
     wait_until(lambda: len(query(study, "SELECT * FROM answers")) == 12)
     person.page.reload()
-    if not framed:
-        person.carry_on()
+    person.carry_on() if not framed else person.calibrate()  # a reloaded frame cannot know that it is the same browser
     person.answer_screens(3, 8)
     person.finish()
     assert len(query(study, "SELECT * FROM visits")) == 1
@@ -307,3 +306,27 @@ def test_every_word_on_the_page_can_be_translated(arrive, checked):
         words = page.evaluate("""document.title + document.querySelector('main').textContent
             + [...document.querySelectorAll('[aria-label], [alt]')].map((each) => each.ariaLabel ?? each.alt)""")
     assert re.findall("[A-Za-z]{2,}", words.replace("<p>", "").replace("</p>", "")) == ["ABCD"]  # the markers
+
+
+def test_a_withdrawal_during_an_outage_outlasts_the_page(arrive, server, study):
+    person = arrive(server.url)
+    person.reach_trials()
+    person.page.route("**/api/**", lambda route: route.abort())
+    person.answer_screens(1, 1)
+    person.press("Withdraw"), person.press("Delete my answers")
+    person.page.close()
+    person.page = person.context.new_page()
+    person.page.goto(server.url)
+    person.sees("You have withdrawn")
+    assert query(study, "SELECT * FROM answers").empty
+
+
+def test_a_reload_comes_back_to_the_closing_questions(arrive, server, study):
+    person = arrive(server.url)
+    person.reach_trials()
+    person.answer_screens(1, 8)
+    wait_until(lambda: len(query(study, "SELECT * FROM answers")) == 36)
+    person.page.reload()
+    person.within.get_by_label("Did anything go wrong").fill("No")
+    person.finish()
+    assert query(study, "SELECT reply FROM replies")["reply"].tolist() == ["No"]

@@ -8,7 +8,7 @@ from client import Visitor, enrol
 from howfar.analysis.study import Study
 from howfar.app.store.database import database
 from howfar.app.store.tables import Base
-from support import change_setting, execute, howfar, refused
+from support import change_setting, execute, howfar, query, refused
 
 pytestmark = pytest.mark.usefixtures("either_database")
 
@@ -51,3 +51,29 @@ def test_new_points_discard_simulated_answers_and_stop_a_stale_server(http, stud
     assert "Discarded 3 visits" in howfar("prepare", study, frames, "--depth-scale", 1000, "--sample", 2)
     assert json.loads(howfar("status", study, "--json"))["answers"] == 0
     assert (waiting.save(1).status_code, enrol(http).status_code) == (401, 503)
+
+
+def test_someone_who_was_turned_away_but_answers_after_all_holds_their_places(http, study):
+    visitor = Visitor(http)
+    visitor.put("turned-away")
+    visitor.finish()
+    assert query(study, "SELECT released FROM visits")["released"].isna().all()
+
+
+def test_a_change_of_design_never_discards_a_completion_code(http, study):
+    visitor = Visitor(http)
+    visitor.finish(), visitor.put("withdrawal")
+    change_setting(study, "max_m", 50)
+    assert "cannot be changed" in refused(study, "serve", study, "--port", 0)
+
+
+def test_the_wrong_environment_never_makes_a_study_look_empty(http, study, either_database, postgres, monkeypatch):
+    Visitor(http).finish()
+    monkeypatch.setenv("HOWFAR_DATABASE_URL", postgres.new_database() if either_database == "sqlite" else "")
+    for words in (
+        ["status"],
+        ["backup", study.parent / "backup.zip"],
+        ["forget", "visit-00001"],
+        ["serve", "--port", 0],
+    ):
+        assert "HOWFAR_DATABASE_URL" in refused(study, words[0], study, *words[1:])

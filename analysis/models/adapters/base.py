@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from howfar.analysis.datasets.frames import Region, whole_frame
 from howfar.analysis.messages import UserError
 from howfar.analysis.models.catalogue import Model
 from howfar.analysis.models.predictions import Kind
+from howfar.analysis.stats.grid import Floats
 
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 Prepare = Callable[[Image.Image], tuple[torch.Tensor, Region]]
@@ -29,7 +30,9 @@ class Adapter:
     """All that the values depend on, besides the picture: it keys the cache, and is kept as provenance."""
     family: str = ""
     batches: bool = True
-    opaque: bool = field(default=False, kw_only=True)
+    finish: Callable[[Floats], Floats] = np.positive
+    """What the model does to its map only after resizing it."""
+    opaque: bool = False
     """The identity may miss something, since the model is anyone's code."""
 
 

@@ -1,6 +1,7 @@
 """Depth checkpoints in the transformers format."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -44,7 +45,7 @@ def load(model: Model, device: torch.device) -> Adapter:
 
     if architecture == "depth_pro":
         settings = transformers.ImageProcessingMixin.get_image_processor_dict(model.source)[0]
-        prepare, forward = partial(_depth_pro_input, settings), partial(_depth_pro_metres, network)
+        prepare, forward = partial(_depth_pro_input, settings), partial(_depth_pro_inverse, network)
     else:
         options = {"ensure_multiple_of": 32} if architecture == "zoedepth" else {}
         processor = _pretrained(transformers.AutoImageProcessor, model, backend="pil", **options)
@@ -59,7 +60,10 @@ def load(model: Model, device: torch.device) -> Adapter:
     network.to(device).eval()
     # ZoeDepth with two heads picks one by a vote over the batch.
     votes = len(getattr(config, "bin_configurations", ())) > 1
-    return Adapter(prepare, forward, kind, identity, FAMILIES[architecture], batches=not votes)
+    adapter = Adapter(prepare, forward, kind, identity, FAMILIES[architecture], batches=not votes)
+    if architecture == "depth_pro" and config.use_fov_model:
+        return replace(adapter, finish=lambda inverse: 1 / inverse.clip(1e-4, 1e4))
+    return adapter
 
 
 def _kind_in(config: Any) -> Kind | None:
@@ -105,14 +109,14 @@ def _depth_pro_input(settings: dict[str, Any], picture: Image.Image) -> tuple[to
     return pixels[0], whole_frame(picture.height, picture.width)
 
 
-def _depth_pro_metres(network: Any, pixels: torch.Tensor) -> torch.Tensor:
+def _depth_pro_inverse(network: Any, pixels: torch.Tensor) -> torch.Tensor:
     """Its output is inverse depth for a canonical camera, which the field of view that it estimates makes metric."""
     output = network(pixel_values=pixels)
     inverse: torch.Tensor = output.predicted_depth.float()
     if output.field_of_view is None:
         return inverse
     width_per_focal = 2 * torch.tan(torch.deg2rad(output.field_of_view.float()) / 2)
-    return 1 / (inverse * width_per_focal[:, None, None]).clamp(1e-4, 1e4)
+    return inverse * width_per_focal[:, None, None]
 
 
 def _pretrained(auto_class: Any, model: Model, **options: Any) -> Any:

@@ -23,6 +23,7 @@ def upgrade() -> None:
         ("calibrations", "blind_spot_mm", sa.JSON, "[]"),
         ("calibrations", "full_screen", sa.Boolean, sa.false()),
         ("calibrations", "screen_left_px", sa.Integer, "0"),
+        ("calibrations", "screen_top_px", sa.Integer, "0"),
     ]:
         op.add_column(table, sa.Column(name, column_type, nullable=False, server_default=earlier))  # type: ignore[arg-type]
     op.add_column("answers", sa.Column("target_m", sa.Double))
