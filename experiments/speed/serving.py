@@ -1,6 +1,6 @@
 """The server under load, with durable commits. Run: python -m howfar.experiments.speed.serving [--psiturk VENV]
 
-Everyone here is simulated. HOWFAR_DATABASE_URL, pointing at an empty database, measures PostgreSQL.
+Everyone here is simulated.
 """
 
 import asyncio

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -276,3 +277,13 @@ def test_a_probe_on_pretrained_dinov2_beats_image_height_on_unseen_frames(shared
         scores.loc[("aligned", "dinov2-probe/float32"), "rmse_m"]
         < scores.loc[("aligned", "baseline/image-height"), "rmse_m"]
     )
+
+
+def test_the_manuals_example_runs(study, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/models.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(study.parent)
+    study = study.rename("streets")
+    exec(manual.split("```python")[1].split("```")[0], {})
+    assert len(values(study, "my-net")) == 48
+    (study / "models.toml").write_text(manual.split("```toml")[1].split("```")[0])
+    assert catalogue(Study.open(study))["my-net"].input_size == (384, 1248)
