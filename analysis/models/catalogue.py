@@ -1,5 +1,6 @@
 """Which models there are, and how each is to be run. Nothing here needs torch."""
 
+import re
 from difflib import get_close_matches
 from importlib.resources import files
 from pathlib import Path
@@ -33,6 +34,8 @@ class Model(BaseModel):
     normalise: Literal["imagenet", "none"] | None = None
     config: dict[str, Any] = {}
     """Corrections to a transformers configuration, or arguments for a hub's entry point or Marigold's pipeline."""
+    fallback_kind: Kind | None = Field(default=None, exclude=True)
+    """Used only if nothing else says."""
     trust_code: bool = Field(default=False, exclude=True)
 
     @property
@@ -90,6 +93,7 @@ def _uncatalogued(source: str, known: dict[str, Model]) -> Model:
 
 def _beside(folder: Path, entry: dict[str, Any]) -> dict[str, str]:
     """A path in a study's catalogue starts from the study's folder."""
-    source = str(entry.get("source", ""))
-    file = source.rpartition(":")[0] if ".py:" in source else source
-    return {"source": str(folder.resolve() / source)} if file and (folder / file).exists() else {}
+    parts = re.fullmatch(r"(hub:|marigold:|)(.*?)(:\w+|)", str(entry.get("source", "")))
+    if not (parts and parts[2] and (path := folder.resolve() / parts[2]).exists()):
+        return {}
+    return {"source": f"{parts[1]}{path}{parts[3]}"}

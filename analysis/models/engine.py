@@ -54,9 +54,18 @@ def choose_devices(names: str | None) -> list[torch.device]:
         raise UserError(f"torch cannot use the device '{names}' here. It can use {', '.join(best)}.") from None
 
 
-def exact_float32() -> Any:
-    """cuDNN would otherwise run float32 convolutions with a 10-bit mantissa. This holds for all threads."""
-    return torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
+@contextmanager
+def exact_float32() -> Iterator[None]:
+    """CUDA may otherwise run float32 with a 10-bit mantissa. This holds for all threads."""
+    backends: Any = torch.backends
+    before = [(backend, backend.fp32_precision) for backend in (backends.cuda.matmul, backends.cudnn.conv)]
+    try:
+        for backend, _ in before:
+            backend.fp32_precision = "ieee"
+        yield
+    finally:
+        for backend, precision in before:
+            backend.fp32_precision = precision
 
 
 @dataclass
@@ -116,7 +125,7 @@ class Engine:
     def _forward(self, pixels: torch.Tensor) -> torch.Tensor:
         lower = self.precision != "float32"
         with (
-            torch.inference_mode(),
+            torch.no_grad(),
             torch.autocast(self.device.type, getattr(torch, self.precision) if lower else None, lower),
         ):
             return self.adapter.forward(pixels).float()

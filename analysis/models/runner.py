@@ -1,12 +1,14 @@
 """`howfar predict`: a model's values at a study's points, computing only those that the cache lacks."""
 
 import json
-from collections.abc import Callable
-from contextlib import suppress
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from rich.markup import escape
 
 from howfar.analysis.files import sha256, write_json
@@ -39,7 +41,10 @@ def predict(
     study = study if isinstance(study, Study) else Study.open(Path(study))
     described, first = Model(name=name, source="Python", kind=kind, **about), choose_devices(device)[0]
     study.stimuli.require_pictures()
-    prediction, _ = run(study, described, Local([Engine(adapt(model, described, first), first, precision, batch_size)]))
+    with _left_as_it_was(model):
+        prediction, _ = run(
+            study, described, Local([Engine(adapt(model, described, first), first, precision, batch_size)])
+        )
     predictions.save(study, prediction)
     return prediction
 
@@ -75,11 +80,23 @@ def run(study: Study, model: Model, executor: Local | Cluster) -> tuple[Predicti
     values = np.empty(len(points))
     for image, at in rows.items():
         values[at] = found[image]
-    source = model.name if Path(model.source.rpartition(".py:")[0] or model.source).is_absolute() else model.source
+    source = model.name if re.match(r"(\w{2,}:)?([A-Za-z]:)?[/\\]", model.source) else model.source  # no local paths
     provenance = {"source": source, "device": loaded.device, **loaded.identity, **model.description()}
     return Prediction.at(
         points, values, model.name, loaded.kind, provenance, family=model.family or loaded.family
     ), cached
+
+
+@contextmanager
+def _left_as_it_was(model: object) -> Iterator[None]:
+    """A module in the middle of training goes back to its device and its mode."""
+    modes = {part: part.training for part in model.modules()} if isinstance(model, torch.nn.Module) else {}
+    home = next((parameter.device for part in modes for parameter in part.parameters()), None)
+    try:
+        yield
+    finally:
+        for part, training in modes.items():
+            part.to(home).training = training
 
 
 def _cached(path: Path) -> Floats | None:

@@ -73,7 +73,8 @@ def predict(
     """
     from howfar.analysis.models.catalogue import resolve
 
-    chosen = [_with(model, given, len(wanted) == 1) for model in resolve(study, wanted)]
+    resolved = resolve(study, wanted)
+    chosen = [_with(model, given, len(resolved) == 1) for model in resolved]
     if len({model.name for model in chosen}) < len(chosen):
         raise UserError("Two of these models would have the same name. Run them one at a time, each with a --name.")
     if not find_spec("torch"):
@@ -94,8 +95,9 @@ def predict(
                 prediction, cached = runner.run(
                     study, model, Cluster(client, recipe) if client else Local(recipe.engines())
                 )
-            except Exception as error:  # whatever a model's own code raises, the others go on
+            except (Exception, SystemExit) as error:  # whatever a model's own code raises, the others go on
                 failures[model.name] = f"{model.name} failed: {error if isinstance(error, UserError) else repr(error)}"
+                click.echo("It failed; the reason follows at the end.")
                 continue
             click.echo(f"Wrote {keep(study, prediction)} ({count(cached, 'image')} from the cache)")
             _warn_if_refused(study, prediction)
@@ -106,14 +108,18 @@ def predict(
 
 
 def _with(model: "Model", given: dict[str, Any], alone: bool) -> "Model":
-    """Among several models, --kind only fills gaps: it must not relabel those that the catalogue knows."""
+    """Among several models, options only fill gaps: they must not relabel those that say what they are."""
     changes = {name: value for name, value in given.items() if value}
-    if model.kind and changes.get("kind", model.kind) != model.kind:
-        if alone:
-            raise UserError(
-                f"The catalogue has {model.name} as {model.kind}. Drop --kind, or correct it in models.toml."
-            )
-        del changes["kind"]
+    if not alone:
+        own_input = ("input_size", "normalise") if model.route in ("transformers", "marigold") else ()
+        changes = {
+            name: value
+            for name, value in changes.items()
+            if name == "name" or not (getattr(model, name) or name in own_input)
+        }
+        changes["fallback_kind"] = changes.pop("kind", None)
+    elif model.kind and changes.get("kind", model.kind) != model.kind:
+        raise UserError(f"The catalogue has {model.name} as {model.kind}. Drop --kind, or correct it in models.toml.")
     return model.model_copy(update=changes)
 
 

@@ -105,6 +105,8 @@ def test_a_configuration_can_be_corrected_as_glpn_kitti_needs(study):
     (study / "models.toml").write_text('["vinvino02/glpn-kitti"]\nsource = "glpn"')
     howfar("predict", study, study / "glpn", "vinvino02/glpn-kitti")
     assert values(study, "vinvino02/glpn-kitti") == pytest.approx(8 * values(study, "glpn"))
+    (study / "models.toml").write_text('[typo]\nsource = "glpn"\nconfig = { maxdepth = 80 }')
+    assert "has no maxdepth" in refused(study, "predict", study, "typo")
 
 
 def test_the_cache_serves_only_what_has_not_changed(study, frames, checkpoint, tmp_path):
@@ -216,6 +218,7 @@ def test_nothing_is_guessed_and_no_hub_code_runs_unasked(study, checkpoint, tmp_
         "does not say what it predicts": [save_checkpoint("dpt", tmp_path / "dpt")],
         "predicts metric, not disparity": [checkpoint, "--kind", "disparity"],
         "Give --normalise": [tmp_path / "net.onnx", "--kind", "depth"],
+        "cannot apply": [checkpoint, "--normalise", "none"],
         "is a dinov2 model": [tmp_path / "backbone"],
         "has no weights for": [headless],
         "could not be loaded": [tmp_path / "nowhere"],
@@ -287,3 +290,40 @@ def test_the_manuals_example_runs(study, monkeypatch):
     assert len(values(study, "my-net")) == 48
     (study / "models.toml").write_text(manual.split("```toml")[1].split("```")[0])
     assert catalogue(Study.open(study))["my-net"].input_size == (384, 1248)
+
+
+@pytest.mark.parametrize("source", ["{}/hubconf.py:build", "hub:./{}:build"])
+def test_each_model_runs_its_own_imported_code_as_it_now_stands(study, source):
+    def write(name, gain):
+        (study / name).mkdir(exist_ok=True)
+        (study / name / "hubconf.py").write_text("from model import Net\ndef build(pretrained=True): return Net()")
+        (study / name / "model.py").write_text(
+            f"import torch\nclass Net(torch.nn.Module):\n def forward(self, x): return x[:, 0] * {gain}"
+        )
+        return f'[{name}]\nsource = "{source.format(name)}"\nkind = "depth"\nnormalise = "none"\n'
+
+    (study / "models.toml").write_text(write("a", 1) + write("b", 3))
+    howfar("predict", study, "a", "b", "--trust-code")
+    assert values(study, "b") == pytest.approx(3 * values(study, "a"))
+    write("b", 30)
+    howfar("predict", study, "b", "--trust-code")
+    assert values(study, "b") == pytest.approx(30 * values(study, "a"))
+
+
+def test_a_changed_setting_is_never_served_stale_and_the_module_is_left_as_it_was(study):
+    model = Watched().train()
+    torch.backends.cudnn.conv.fp32_precision = "tf32"
+    for cap in (100, 50):  # neither shows in the first picture's map
+        model.cap, model.sizes = cap, []
+        predict(study, model, name="m", kind="depth", device="cpu")
+        assert (len(model.sizes), model.training) == (4, True)
+    assert torch.backends.cudnn.conv.fp32_precision == "tf32"
+
+
+def test_a_script_that_exits_or_changes_torch_spoils_no_other_model(study, checkpoint, tmp_path):
+    (tmp_path / "rude.py").write_text("import sys, torch\ntorch.set_default_dtype(torch.float64)\nsys.exit(2)")
+    result = CliRunner().invoke(
+        main, ["predict", str(study), f"{tmp_path}/rude.py:f", str(checkpoint), "--kind", "disparity"]
+    )
+    assert "rude.py:f failed: SystemExit(2)" in result.output
+    assert "tiny (metric)" in result.output

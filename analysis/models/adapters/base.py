@@ -39,7 +39,7 @@ class Adapter:
 def declared_kind(model: Model, from_config: Kind | None = None) -> Kind:
     if model.kind and from_config and (model.kind == "disparity") != (from_config == "disparity"):
         raise UserError(f"its configuration says that it predicts {from_config}, not {model.kind}. Drop --kind.")
-    if kind := model.kind or from_config:
+    if kind := model.kind or from_config or model.fallback_kind:
         return kind
     raise UserError("it does not say what it predicts. Give --kind metric, --kind depth or --kind disparity.")
 

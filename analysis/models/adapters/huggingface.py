@@ -30,7 +30,10 @@ UNUSED_WEIGHTS = "layers.0.residual_layer1"  # a branch of the first fusion laye
 def load(model: Model, device: torch.device) -> Adapter:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    config = _pretrained(transformers.AutoConfig, model, **model.config)
+    config = _pretrained(transformers.AutoConfig, model)
+    if unknown := [key for key in model.config if not hasattr(config, key)]:
+        raise UserError(f"its configuration has no {some(unknown)} to correct. Check the spelling in models.toml.")
+    config.update(model.config)
     architecture = config.model_type
     if architecture not in FAMILIES:
         raise UserError(f"it is a {architecture} model, and howfar knows {', '.join(FAMILIES)}. Wrap it in a function.")

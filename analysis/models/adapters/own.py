@@ -2,9 +2,7 @@
 
 import inspect
 import runpy
-import sys
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +21,7 @@ from howfar.analysis.models.adapters.base import (
     require_normalisation,
     weights_digest,
 )
+from howfar.analysis.models.adapters.code import digest_of, imports
 from howfar.analysis.models.catalogue import Model
 
 
@@ -30,21 +29,21 @@ def load(model: Model, device: torch.device) -> Adapter:
     declared_kind(model)
     where, _, name = model.source.removeprefix("hub:").rpartition(":")
     if model.route == "hub":
-        return adapt(_from_hub(model, where, name), model, device)
+        return adapt(_from_hub(model, where, name), model, device, imports.digest())
     found, file = _from_code(where, name)
-    is_factory = inspect.isclass(found) or (inspect.isfunction(found) and not inspect.signature(found).parameters)
-    return adapt(found() if is_factory else found, model, device, sha256(file))
+    return adapt(found() if _is_builder(found) else found, model, device, imports.digest(file))
 
 
-def adapt(code: Callable[..., Any], model: Model, device: torch.device, file_digest: str = "") -> Adapter:
+def adapt(code: Callable[..., Any], model: Model, device: torch.device, files_digest: str = "") -> Adapter:
     """A module takes a batch of tensors. Anything else takes one PIL image."""
     if not callable(code):
         raise UserError(f"it is a {type(code).__name__}, not a torch module or a function.")
-    kind, identity = declared_kind(model), {"code": file_digest or _source_digest(code)}
+    code = code.to(device).eval() if isinstance(code, torch.nn.Module) else code
+    kind, identity = declared_kind(model), {"code": sha256(files_digest + digest_of(code))}
     if isinstance(code, torch.nn.Module):
         identity |= model.model_dump(include={"input_size", "normalise"}) | {"weights": weights_digest(code)}
-        module, prepare = code.to(device).eval(), plain_input(model.input_size, model.normalise)
-        return Adapter(prepare, lambda pixels: as_maps(module(pixels), len(pixels)), kind, identity, opaque=True)
+        prepare = plain_input(model.input_size, model.normalise)
+        return Adapter(prepare, lambda pixels: as_maps(code(pixels), len(pixels)), kind, identity, opaque=True)
     if model.input_size or model.normalise:
         raise UserError("a function is given the picture as it is, so --input-size and --normalise cannot apply.")
 
@@ -63,21 +62,26 @@ def _from_hub(model: Model, repository: str, entry: str) -> Any:
     require_normalisation(model)
     hub: Any = torch.hub
     source = "local" if Path(repository).is_dir() else "github"
+    if source == "github" and (repository.startswith(".") or Path(repository).is_absolute()):
+        raise UserError(f"there is no folder {repository}.")
+    imports.begin(Path(repository).resolve() if source == "local" else None)
     return hub.load(repository, entry, source=source, trust_repo=True, verbose=False, **model.config)
 
 
 def _from_code(where: str, name: str) -> tuple[Any, Path]:
-    """The code is run afresh each time, so that a worker that lives long never uses an older version."""
     is_file = where.endswith(".py")
-    if (folder := str(Path(where).resolve().parent if is_file else Path.cwd())) not in sys.path:
-        sys.path.append(folder)
+    imports.begin(Path(where).resolve().parent if is_file else Path.cwd())
     names = runpy.run_path(where) if is_file else runpy.run_module(where)
     if name not in names:
         raise UserError(f"{where} defines no {name}.")
     return names[name], Path(names["__file__"])
 
 
-def _source_digest(code: Callable[..., Any]) -> str:
-    with suppress(OSError, TypeError):
-        return sha256(inspect.getsource(code if inspect.isroutine(code) else type(code)))
-    return ""
+def _is_builder(found: object) -> bool:
+    """A class, or a function that can be called without a picture."""
+    if not inspect.isfunction(found):
+        return inspect.isclass(found)
+    return all(
+        each.default is not each.empty or each.kind is each.VAR_KEYWORD
+        for each in inspect.signature(found).parameters.values()
+    )
