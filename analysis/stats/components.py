@@ -12,7 +12,7 @@ from howfar.analysis.stats.grid import Floats, Grid, Regression, divide, dot, me
 COEFFICIENTS = ("scale", "shear_x", "shear_y", "shift")
 COMPONENTS = (*COEFFICIENTS, "residual")
 NOISE_LEVELS = np.geomspace(0.002, 4, 14)
-NOISE_DRAWS = 8
+MIN_DRAWS, NOISY_IMAGES = 8, 4000  # a small study needs more draws for a steady mean
 
 
 def coefficients(spatial: Regression, estimates: Floats) -> Floats:
@@ -36,7 +36,8 @@ def chance_r(
     Aligned coefficients follow each scene's depths, so even such an estimate correlates with people.
     The noise is a share of z, and its level is interpolated from a ladder of levels.
     """
-    noise = rng.standard_normal((len(grid), NOISE_DRAWS, grid.truth.shape[-1])) * grid.truth
+    draws = max(MIN_DRAWS, NOISY_IMAGES // max(len(grid), 10))
+    noise = rng.standard_normal((len(grid), draws, grid.truth.shape[-1])) * grid.truth
     ladder_error, ladder_r = [], []
     for level in NOISE_LEVELS:
         noisy = grid.truth + level * noise

@@ -15,7 +15,7 @@ def load(model: Model, device: torch.device) -> Adapter:
     library.logging.set_verbosity_error()
     library.logging.disable_progress_bar()
     pipeline = library.MarigoldDepthPipeline.from_pretrained(
-        model.source.removeprefix("marigold:"), torch_dtype=torch.float32
+        model.source.removeprefix("marigold:"), dtype=torch.float32
     )
     pipeline.set_progress_bar_config(disable=True)
     options = {"seed": 0, "ensemble_size": 1} | model.config
