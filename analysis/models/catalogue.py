@@ -49,6 +49,10 @@ class Model(BaseModel):
             return "onnx"
         return "python" if ":" in self.source[2:] and not Path(self.source).exists() else "transformers"
 
+    @property
+    def prepares_own_input(self) -> bool:
+        return self.route in ("transformers", "marigold")
+
     def description(self) -> dict[str, Any]:
         return self.model_dump(include={"backbone", "strategy", "training_data", "licence"})
 

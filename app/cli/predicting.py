@@ -111,7 +111,7 @@ def _with(model: "Model", given: dict[str, Any], alone: bool) -> "Model":
     """Among several models, options only fill gaps: they must not relabel those that say what they are."""
     changes = {name: value for name, value in given.items() if value}
     if not alone:
-        own_input = ("input_size", "normalise") if model.route in ("transformers", "marigold") else ()
+        own_input = ("input_size", "normalise") if model.prepares_own_input else ()
         changes = {
             name: value
             for name, value in changes.items()

@@ -85,6 +85,11 @@ def writing(engine: Engine) -> Iterator[Connection]:
             yield connection
 
 
+def lock_study(connection: Connection) -> None:
+    """Until this transaction ends, nobody else enrols, frees places or changes the design."""
+    connection.execute(update(StudyRow).values(id=StudyRow.id))
+
+
 @contextmanager
 def snapshot(engine: Engine) -> Iterator[Connection]:
     """A connection whose queries all see the same moment, and block nobody."""

@@ -6,6 +6,7 @@ from sqlalchemy import Connection, Engine, delete, exists, select, update
 
 from howfar.analysis.messages import UserError
 from howfar.app.refusals import Refusal
+from howfar.app.store.database import lock_study
 from howfar.app.store.tables import Answer, StudyRow, Visit
 
 Design = dict[str, Any]
@@ -41,9 +42,9 @@ def is_current(connection: Connection, design: Design) -> bool:
 def adopt(engine: Engine, design: Design) -> int:
     """Make this the study's design. Returns how many visits made under an earlier one were discarded."""
     with engine.begin() as connection:
-        connection.execute(update(StudyRow).values(id=StudyRow.id))  # wait out any enrolment
+        lock_study(connection)
         if stored_design(connection) != design:
-            connection.execute(update(Visit).values(seen_at=Visit.seen_at))  # and any answer on its way in
+            connection.execute(update(Visit).values(seen_at=Visit.seen_at))  # wait out any answer on its way in
         if is_current(connection, design):
             return 0
         connection.execute(update(StudyRow).values(design=design))

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Engine, func, insert, select, update
 
 from howfar.app.refusals import Refusal
-from howfar.app.store.database import now, writing
+from howfar.app.store.database import lock_study, now, writing
 from howfar.app.store.design import Design, require_design
 from howfar.app.store.tables import Identity, Place, Screen, StudyRow, Visit, VisitKind
 
@@ -38,7 +38,7 @@ class Places:
     def enrol(self, identity: str, kind: VisitKind, planner: Planner, **start: Any) -> str:
         """The token of this identity's visit, which is made if there is none."""
         with writing(self.engine) as connection:
-            connection.execute(update(StudyRow).values(id=StudyRow.id))  # one at a time
+            lock_study(connection)
             if token := _token_of(connection, identity):
                 return token
             counting = update(StudyRow).values(enrolments=StudyRow.enrolments + 1).returning(StudyRow.enrolments)
@@ -89,7 +89,7 @@ def release_excluded(engine: Engine, kind: VisitKind, visit_ids: Iterable[int], 
     A place stays freed if the fence later moves, or each run of the screening could raise the number recruited.
     """
     with engine.begin() as connection:
-        connection.execute(update(StudyRow).values(id=StudyRow.id))  # one at a time
+        lock_study(connection)
         freed = set(connection.scalars(select(Visit.id).where(Visit.kind == kind, Visit.released == "excluded")))
         waiting = [visit_id for visit_id in visit_ids if visit_id not in freed]
         chosen = waiting[: max(0, cap - len(freed))]

@@ -19,6 +19,11 @@ class Run(NamedTuple):
     peak_gb: float
 
 
+def gigabytes(max_rss: int) -> float:
+    """macOS counts peak memory in bytes, and Linux in kibibytes."""
+    return max_rss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+
+
 def run_howfar(*words: object) -> Run:
     """A command in a process of its own, start-up included. Needs Linux or macOS."""
     start = time.perf_counter()
@@ -26,7 +31,7 @@ def run_howfar(*words: object) -> Run:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise click.ClickException(f"howfar {words[0]} failed.")
-    return Run(time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024))
+    return Run(time.perf_counter() - start, gigabytes(usage.ru_maxrss))
 
 
 def free_port() -> int:

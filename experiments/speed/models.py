@@ -4,7 +4,6 @@ It needs only the analysis package with the extra `models`, and downloads nothin
 """
 
 import resource
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -22,7 +21,7 @@ from skimage.data import stereo_motorcycle
 from howfar.analysis.models.catalogue import Model
 from howfar.analysis.models.engine import GPU_BATCH, Job, choose_devices, exact_float32
 from howfar.analysis.models.executors import Local, Recipe
-from howfar.experiments.speed.measure import begin_table, row
+from howfar.experiments.speed.measure import begin_table, gigabytes, row
 from howfar.experiments.tiny_models import FAMILIES, hf, save_checkpoint
 
 ROUNDS = 5
@@ -99,7 +98,7 @@ def peak_gb(folder: Path, images: int) -> float:
     """With a small model, which would not hide any growth."""
     for _ in executor(folder / "depth_anything", None).run(jobs_in(folder, images)):
         pass
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    return gigabytes(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 
 
 def main() -> None:

@@ -18,7 +18,7 @@ def load(model: Model, device: torch.device) -> Adapter:
     except ModuleNotFoundError as error:
         extra = EXTRAS.get(error.name or "", "models")
         raise UserError(f"it needs {error.name}. In howfar's folder, run: pip install '.[{extra}]'") from None
-    if model.route in ("transformers", "marigold") and (model.input_size or model.normalise):
+    if model.prepares_own_input and (model.input_size or model.normalise):
         raise UserError("it brings its own preprocessing, so --input-size and --normalise cannot apply.")
     torch.set_default_dtype(torch.float32)  # whatever an earlier model's code left behind
     adapter: Adapter = module.load(model, device)
