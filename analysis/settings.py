@@ -1,5 +1,6 @@
 """study.toml: its schema, and how a new one is made from a preset."""
 
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from importlib.resources import files
@@ -7,7 +8,16 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import tomlkit
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from tomlkit.exceptions import TOMLKitError
 
 from howfar.analysis.files import read_text
@@ -15,6 +25,7 @@ from howfar.analysis.messages import UserError
 
 PRESETS = files("howfar.experiments") / "presets"
 Distance = Literal["depth", "range"]
+Currency = Literal["GBP", "USD"]
 Fence = Literal["median", "q1"]
 
 
@@ -63,14 +74,41 @@ class Checks(Section):
 
 
 class Recruit(Section):
-    currency: Literal["GBP", "USD"] = "GBP"
-    hourly_rate: float | None = Field(default=None, gt=0)
-    reward: float | None = Field(default=None, gt=0)
+    platform: Literal["link", "prolific", "mturk"] = "link"
+    public_url: str = ""
+    description: str = (
+        "You will see photographs with marked points, and estimate how far away each point is. "
+        "You need a laptop or desktop computer, and a bank card to measure your screen."
+    )
+    currency: Currency | None = None
+    hourly_rate: float | None = Field(default=None, gt=0, le=1000)
+    reward: float | None = Field(default=None, gt=0, le=1000)
+    minutes: int | None = Field(default=None, ge=1, le=600)
+    fee_percent: float | None = Field(default=None, ge=0, le=100)
+    project: str = ""
+    blocked: list[str] = []
+    filters: list[dict[str, JsonValue]] | None = None
+    panel: Literal["any", "connect", "sona", "lab"] = "any"
+    id_parameter: str = Field(default="", pattern=r"^[\w.-]{0,64}$")
+    return_url: str = ""
+    early_return_url: str = ""
+
+    @field_validator("public_url", "return_url", "early_return_url")
+    @classmethod
+    def _is_an_address(cls, url: str, field: ValidationInfo) -> str:
+        query = r"[^\s?#]*" if field.field_name == "public_url" else r"\S*"
+        if url and not re.fullmatch(rf"(?i)https?://[\w.:\[\]-]+(/{query}|(?=\?){query})?", url := url.strip()):
+            raise ValueError("it should be an address such as https://example.org/study/")
+        return url.rstrip("/") + "/" if url and field.field_name == "public_url" else url
+
+    @property
+    def paid_in(self) -> Currency:
+        return self.currency or ("USD" if self.platform == "mturk" else "GBP")
 
     @property
     def intended_hourly_rate(self) -> float:
         """By default, what Prolific recommends."""
-        return self.hourly_rate or {"GBP": 9, "USD": 12}[self.currency]
+        return self.hourly_rate or {"GBP": 9, "USD": 12}[self.paid_in]
 
 
 class Question(Section):

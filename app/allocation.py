@@ -1,7 +1,7 @@
 """Which images a newcomer gets, and the order of the screens."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -16,6 +16,12 @@ def people_needed(images: int, design: Design) -> int:
     return math.ceil(images * design.raters_per_image / min(images, design.images_per_participant))
 
 
+def people_still_needed(images: Iterable[str], coverage: Mapping[str, int], design: Design) -> int:
+    """Nobody rates an image twice, so the emptiest image sets a floor."""
+    missing = [max(0, design.raters_per_image - coverage.get(image, 0)) for image in images]
+    return max(math.ceil(sum(missing) / design.images_per_participant), *missing)
+
+
 def is_full(points: Mapping[str, list[str]], coverage: Mapping[str, int], design: Design) -> bool:
     return all(coverage.get(image, 0) >= design.raters_per_image for image in points)
 
@@ -27,7 +33,7 @@ def plan_visit(
     design, checks = settings.design, settings.checks
     queue = sorted(_shuffled(list(points), rng), key=lambda image: coverage.get(image, 0))
     wanted = [image for image in queue if coverage.get(image, 0) < design.raters_per_image + SURPLUS]
-    images = _shuffled(wanted[: design.images_per_participant], rng)
+    images = _shuffled((wanted or queue)[: design.images_per_participant], rng)
     # Practise on an image that is not to be judged, or failing that, on the one that comes last.
     spare = _shuffled(queue[len(images) :], rng) or images
     size = design.points_per_screen

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import tempfile
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
@@ -11,6 +13,7 @@ from howfar.analysis.files import read_versioned_json, staged_folder, visible
 from howfar.analysis.messages import UserError
 from howfar.analysis.progress import progress
 from howfar.analysis.study import Study, require_vacant
+from howfar.app.buckets import Bucket, is_bucket
 from howfar.app.store.database import FILE, database, has_database, now, opened, sqlite, uses_postgres
 from howfar.app.store.upkeep import copy_database
 
@@ -18,10 +21,33 @@ FORMAT = 1
 MANIFEST = "backup.json"
 
 
-def back_up(study: Study, target: Path) -> Path:
-    """Safe while the study is being served. A folder as target gets a file named after the study and the time."""
-    if target.is_dir() or not target.suffix:
-        target = target / f"{study.folder.resolve().name}-{now():%Y%m%d-%H%M%S}.zip"
+def back_up(study: Study, target: str, keep: int | None = None) -> str:
+    """Safe while the study is being served. In a folder or bucket, the file is named after the study and the time."""
+    series = f"{study.folder.resolve().name}-{study.settings.study.id}-"
+    name, folder = f"{series}{now():%Y%m%d-%H%M%S}.zip", Path(target)
+
+    def outdated(names: Iterable[str]) -> list[str]:
+        earlier = [
+            each for each in names if re.fullmatch(rf"{re.escape(series)}\d{{8}}-\d{{6}}\.zip", each) and each != name
+        ]
+        return sorted(earlier, reverse=True)[keep - 1 :] if keep else []
+
+    if is_bucket(target):
+        bucket = Bucket(target)
+        with tempfile.TemporaryDirectory() as scratch:
+            bucket.upload(_write(study, Path(scratch, name)), name)
+        for old in outdated(bucket.names() if keep else []):
+            bucket.delete(old)
+        return f"{bucket}{name}"
+    if folder.suffix and not folder.is_dir():
+        return str(_write(study, folder))
+    _write(study, folder / name)
+    for old in outdated(path.name for path in folder.iterdir()):
+        (folder / old).unlink()
+    return str(folder / name)
+
+
+def _write(study: Study, target: Path) -> Path:
     if target.exists():
         raise UserError(f"{target} already exists. Choose another name, or give a folder.")
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -43,12 +69,16 @@ def back_up(study: Study, target: Path) -> Path:
     return target
 
 
-def restore(source: Path, folder: Path) -> Study:
+def restore(source: str, folder: Path) -> Study:
     """Into a new folder, and into PostgreSQL where the environment selects it."""
     require_vacant(folder)
-    with staged_folder(folder.resolve()) as draft:
+    with staged_folder(folder.resolve()) as draft, tempfile.TemporaryDirectory() as scratch:
+        path = Path(source)
+        if is_bucket(source):
+            place, _, name = source.rpartition("/")
+            Bucket(place).download(name, path := Path(scratch, "backup.zip"))
         try:
-            with ZipFile(source) as archive:
+            with ZipFile(path) as archive:
                 archive.getinfo(MANIFEST)
                 archive.extractall(draft)
         except (BadZipFile, KeyError, zlib.error) as error:

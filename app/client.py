@@ -9,6 +9,7 @@ from typing import Any, Self
 import httpx
 
 from howfar.analysis.messages import UserError
+from howfar.app.addresses import http_client
 
 TIMEOUT_S = 20
 FIRST_WAIT_S, LONGEST_WAIT_S = 0.5, 8
@@ -19,10 +20,8 @@ class Client:
     def __init__(self, url: str, connections: int) -> None:
         if not re.fullmatch(r"https?://(\[[\da-f:]+\]|[\w.-]+)(:\d+)?(/\S*)?", url):
             raise UserError(f"--url is '{url}'. Give the server's address, such as http://127.0.0.1:8000.")
-        # A proxy named in the environment cannot reach this machine's loopback address.
-        local = httpx.URL(url).host in ("127.0.0.1", "::1", "localhost")
         limits = httpx.Limits(max_connections=connections, max_keepalive_connections=connections, keepalive_expiry=1)
-        self._http = httpx.Client(base_url=url, timeout=TIMEOUT_S, limits=limits, trust_env=not local)
+        self._http = http_client(url, timeout=TIMEOUT_S, limits=limits)
         self._url, self._reached, self._closed = url, False, threading.Event()
 
     def __enter__(self) -> Self:

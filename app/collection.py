@@ -10,12 +10,13 @@ from howfar.analysis.messages import count
 from howfar.analysis.stimuli import Stimuli
 from howfar.analysis.study import Study
 from howfar.app.allocation import people_needed
-from howfar.app.participant.texts import question
+from howfar.app.participant.texts import question, texts_of
 from howfar.app.store import design
 from howfar.app.store.collected import completion_codes, stored_answers, visit_id_of
 from howfar.app.store.database import database, has_database, snapshot, uses_postgres
 from howfar.app.store.places import release_excluded
 from howfar.app.store.tables import VisitKind
+from howfar.app.store.upkeep import is_fetched_copy
 
 if TYPE_CHECKING:
     from howfar.analysis.scoring.people import People
@@ -35,6 +36,15 @@ def design_of(study: Study, stimuli: Stimuli) -> design.Design:
         "scale.max_m": limits.max_m,
         "scale.spacing": settings.scale.spacing,
     }
+
+
+def setup_of(study: Study) -> str:
+    """Differs between a study folder and a server that was started before it changed, where participants could tell."""
+    settings = study.settings.model_dump(include={"design", "checks", "questions", "study"})
+    door = study.settings.recruit.model_dump(
+        include={"platform", "panel", "id_parameter", "return_url", "early_return_url"}
+    )
+    return sha256(repr([design_of(study, study.stimuli), settings, door, study.consent, texts_of(study)]))
 
 
 def adopt_stimuli(study: Study, stimuli: Stimuli) -> int:
@@ -74,6 +84,8 @@ def replace_excluded(people: "People") -> str:
     needed = people_needed(study.stimuli.points["image"].nunique(), study.settings.design)
     cap = int(study.settings.screening.replace_up_to * needed)
     with database(study) as engine:
+        if is_fetched_copy(engine):
+            return ""
         freed, waiting = release_excluded(engine, kind, visits, cap)
     beyond = f" {waiting} more would pass the cap of {cap}, which screening.replace_up_to sets." if waiting else ""
     return f"Freed the places of {count(freed, 'more excluded person', 'more excluded people')}.{beyond}"

@@ -1,8 +1,9 @@
 """The Flask application for one study."""
 
 from importlib.resources import files
+from typing import Any
 
-from flask import Flask, Response, jsonify
+from flask import Flask, Response, jsonify, request
 from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
 from sqlalchemy import Engine, select
@@ -10,27 +11,47 @@ from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException
 
 from howfar.analysis.study import Study
+from howfar.app.buckets import PictureBucket
+from howfar.app.collection import setup_of
 from howfar.app.dashboard import routes as dashboard
 from howfar.app.participant import routes
 from howfar.app.participant.task import Task
 from howfar.app.refusals import Refusal
+from howfar.app.store import listing
 from howfar.app.store.tables import StudyRow
 
 MAX_BODY_BYTES = 256_000
-SECURITY_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-    "img-src 'self' blob: data:; base-uri 'none'; form-action 'self'",
-    "Referrer-Policy": "no-referrer",
-    "X-Content-Type-Options": "nosniff",
-}
 
 
-def create_app(study: Study, engine: Engine) -> Flask:
-    app = Flask(__name__, static_folder=str(files("howfar.static")), static_url_path="/static")
+class Application(Flask):
+    def url_for(self, /, endpoint: str, **values: Any) -> str:
+        """Relative to the page, so that every link holds behind any proxy, and under any path prefix."""
+        path = super().url_for(endpoint, **values).removeprefix(request.script_root + "/")
+        return ("../" * (request.path.count("/") - 1) or "./") + path
+
+
+def create_app(study: Study, engine: Engine, pictures: PictureBucket | None = None) -> Flask:
+    app = Application(__name__, static_folder=str(files("howfar.static")), static_url_path="/static")
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
-    app.extensions["task"] = Task(study, engine)
+    task = Task(study, engine)
+    app.extensions.update(task=task, pictures=pictures)
     app.register_blueprint(routes.blueprint)
     dashboard.install(app, study, engine)
+    security_headers = {
+        "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; base-uri 'none'; "
+        f"img-src 'self' blob: data:; connect-src 'self' {pictures.origin if pictures else ''}; "
+        f"form-action 'self' {task.door.recruiter.form_targets}",
+        "Referrer-Policy": "no-referrer",
+        "X-Content-Type-Options": "nosniff",
+    }
+    own_setup = setup_of(study)
+
+    @app.get("/api/proof/<word>")
+    def proof(word: str) -> ResponseReturnValue:
+        """For `howfar recruit`, which has just written this word into the database that it takes for ours."""
+        if not listing.knows_word(engine, word):
+            return {"error": "other_database", "study": study.settings.study.id}, 404
+        return {"setup": own_setup, "problem": task.door.recruiter.problem_at_the_door()}
 
     @app.get("/healthz")
     def healthz() -> ResponseReturnValue:
@@ -40,7 +61,7 @@ def create_app(study: Study, engine: Engine) -> Flask:
 
     @app.after_request
     def secure(response: Response) -> Response:
-        for name, value in SECURITY_HEADERS.items():
+        for name, value in security_headers.items():
             response.headers.add(name, value)
         response.headers.setdefault("Cache-Control", "no-store")
         return response

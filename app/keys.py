@@ -13,7 +13,7 @@ from howfar.analysis.messages import UserError
 from howfar.analysis.study import Study
 
 MIN_SECRET_LENGTH, MIN_PASSWORD_LENGTH = 16, 12
-Purpose = Literal["preview", "simulated", "password", "session"]
+Purpose = Literal["preview", "simulated", "password", "session", "codes"]
 
 
 def key_for(study: Study, purpose: Purpose) -> str:

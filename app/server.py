@@ -40,7 +40,7 @@ def address(listener: socket.socket) -> str:
 def serve(app: Flask, engine: Engine, listener: socket.socket) -> None:
     """Until interrupted. Nothing logs requests, so no address or id is written down."""
     if sys.platform == "win32":
-        waitress.serve(app, sockets=[listener], threads=WORKERS * THREADS)
+        waitress.serve(app, sockets=[listener], threads=WORKERS * THREADS, clear_untrusted_proxy_headers=False)
         return
     from gunicorn.app.base import BaseApplication
 

@@ -5,7 +5,8 @@ import { findBlindSpot } from "./blindspot.js";
 import { matchCard } from "./card.js";
 import { changeSince, conditions, enterFullScreen, windowSize } from "./conditions.js";
 import { arrange, arrangeAt, blindSpotDistanceCm, CARD_WIDTH_MM } from "./geometry.js";
-import { ask, find, notice, settings, text } from "./page.js";
+import { ask, find, settings, text } from "./page.js";
+import { sendAway } from "./recruiter.js";
 
 /** @import { Outbox } from "./outbox.js" */
 /** @import { Calibration, Seating, Visit } from "./types.js" */
@@ -39,7 +40,7 @@ export async function calibrated(visit, outbox) {
     const asked = arrange(settings.viewing, size.px_per_mm, windowSize());
     if (!asked) {
       outbox.post("turned-away");
-      await notice("small", { again: true });
+      await sendAway("small", "wrong_device", { again: true });
       continue;
     }
     await takeSeat(asked.viewing_distance_cm);

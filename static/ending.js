@@ -2,6 +2,7 @@
 
 import { showFeedback } from "./feedback.js";
 import { ask, find, notice, show, text } from "./page.js";
+import { offerWayBack, sendAway } from "./recruiter.js";
 
 /** @import { Outbox } from "./outbox.js" */
 /** @import { Visit } from "./types.js" */
@@ -22,7 +23,8 @@ export async function end(visit) {
   if (document.fullscreenElement) await document.exitFullscreen();
   document.body.classList.toggle("enrolled", !visit.ended);
   const code = visit.completion_code ?? "";
-  if (visit.ended && !code) return notice(visit.ended === "withdrawn" ? "withdrawn" : "misunderstood");
+  if (visit.ended === "withdrawn" && !code) return sendAway("withdrawn", "no_consent");
+  if (visit.ended && !code) return sendAway("misunderstood", "failed_comprehension");
   if (visit.feedback) return showFeedback(visit, visit.feedback);
   if (!("completion_code" in visit)) throw new Error("The server does not have every answer.");
   find("#finished-body").textContent = text(`finished.${visit.ended ? "withdrawn" : code ? "body" : "preview"}`);
@@ -34,6 +36,7 @@ export async function end(visit) {
     find("#copy").textContent = text("finished.copied");
   };
   show("finished");
+  await offerWayBack("finished", "finished", visit.token);
 }
 
 /** @param {Outbox} outbox */

@@ -6,11 +6,15 @@ import { settings } from "./page.js";
 
 const MIN_SCREEN_PX = 900;
 
-/** The body that finds or makes this person's visit. */
+/**
+ * The body that finds or makes this person's visit.
+ * @returns {Record<string, string | null>}
+ */
 export function entry() {
   const query = new URLSearchParams(location.search);
   const key = query.get("preview");
-  return { browser: browserName(key === null && !settings.demo), participant: query.get("participant"), key };
+  const fromLink = Object.entries(settings.parameters).map(([field, name]) => [field, query.get(name)?.trim() || null]);
+  return { browser: browserName(key === null && !settings.demo), key, ...Object.fromEntries(fromLink) };
 }
 
 export function isDesktop() {

@@ -6,13 +6,15 @@ import { askQuestions, end, offerWithdrawal } from "./ending.js";
 import { entry, isDesktop } from "./entry.js";
 import { instruct } from "./instructions.js";
 import { Outbox } from "./outbox.js";
-import { ask, find, notice, text, waitFor } from "./page.js";
+import { ask, find, notice, settings, show, text, waitFor } from "./page.js";
 import { loadPicture } from "./picture.js";
+import { sendAway } from "./recruiter.js";
 import { showProgress, Trial } from "./trial.js";
 
 /** @import { Visit } from "./types.js" */
 
 async function main() {
+  find("#own-tab").hidden = self === top;
   const visit = await admit();
   if (!visit) return;
   find("#preview-badge").hidden = visit.kind !== "preview";
@@ -35,16 +37,18 @@ function isOver(visit) {
 /** @returns {Promise<Visit | undefined>} */
 async function admit() {
   const body = entry();
+  if (settings.asks_for_id && !body.participant && body.key === null) return void show("identify");
   try {
     const { visit } = await send("POST", "resume", { body });
     if (visit && isOver(visit)) return visit;
-    if (!isDesktop()) return void notice("device");
+    if (!isDesktop()) return void sendAway("device", "wrong_device");
     if (visit) return visit;
-    if ((await ask("consent")) === "decline") return void notice("declined");
+    if ((await ask("consent")) === "decline") return void sendAway("declined", "no_consent");
     return (await waitFor(send("POST", "visits", { body }))).visit;
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    notice(["full", "paused"].includes(error.reason) ? error.reason : "link");
+    if (["full", "paused"].includes(error.reason)) sendAway(error.reason, "no_place");
+    else notice(["not_accepted", "repeat"].includes(error.reason) ? error.reason : "link");
   }
 }
 

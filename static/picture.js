@@ -21,9 +21,9 @@ const DIRECTIONS = [-90, -45, -135, 0, 180, 45, 135, 90].map((degrees) => (degre
  */
 export function loadPicture({ picture }) {
   const digest = picture.replace(/../g, (pair) => String.fromCharCode(Number.parseInt(pair, 16)));
-  let attempts = 0;
+  let attempts = 0; // only the first may be passed on to a bucket
   pictures[picture] ??= persist(async () => {
-    const response = await fetch(`pictures/${picture}.png`, {
+    const response = await fetch(`pictures/${picture}.png${attempts ? "?direct" : ""}`, {
       integrity: `sha256-${btoa(digest)}`,
       cache: attempts++ ? "reload" : "default",
       signal: AbortSignal.timeout(attempts * TIMEOUT_MS), // longer each time, for a slow connection

@@ -29,6 +29,8 @@
  * @property {Record<string, Record<string, string>>} texts
  * @property {string} study
  * @property {boolean} demo
+ * @property {Record<string, string>} parameters For each field of an entry, its name in the recruiter's link.
+ * @property {boolean} asks_for_id Where the link has none.
  * @property {{ends: Record<Unit, [number, number]>, spacing: "log" | "linear"}} scale
  * @property {Viewing} viewing
  *

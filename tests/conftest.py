@@ -43,10 +43,19 @@ def checked(study):
 
 @pytest.fixture(scope="session", autouse=True)
 def own_environment():
-    """A developer's real database must never be touched."""
+    """A developer's real database and accounts must never be touched."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith("HOWFAR_")]:
+        for name in [name for name in os.environ if name.startswith(("HOWFAR_", "AWS_"))]:
             patch.delenv(name)
+        for name, value in {
+            **dict.fromkeys(["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"], "dummy"),
+            **dict.fromkeys(["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"], os.devnull),
+            **dict.fromkeys(["AWS_ENDPOINT_URL", "HOWFAR_PROLIFIC_URL"], "http://127.0.0.1:9"),
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "NO_PROXY": "127.0.0.1,localhost",
+        }.items():
+            patch.setenv(name, value)
         yield
 
 

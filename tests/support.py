@@ -12,6 +12,7 @@ import httpx
 import numpy as np
 import pandas as pd
 import pytest
+import tomlkit
 from click.testing import CliRunner
 from PIL import Image
 from sqlalchemy import NullPool, create_engine
@@ -44,7 +45,9 @@ def contents(folder):
     return {
         path: path.read_bytes()
         for path in folder.rglob("*")
-        if path.is_file() and "study.db" not in path.name and path.name != "uses-postgresql"
+        if path.is_file()
+        and "study.db" not in path.name
+        and path.name not in ("uses-postgresql", "ledger.csv", "secret")
     }
 
 
@@ -63,6 +66,15 @@ def change_setting(study, key, value):
     path.write_text(
         re.sub(rf"(?m)^{key} = .*$", f"{key} = {value}", path.read_text(encoding="utf-8")), encoding="utf-8"
     )
+
+
+def configure(study, **settings):
+    """Settings are named as in recruit__reward."""
+    document = tomlkit.parse((study / "study.toml").read_text(encoding="utf-8"))
+    for name, value in settings.items():
+        section, key = name.split("__")
+        document[section][key] = value
+    (study / "study.toml").write_text(tomlkit.dumps(document), encoding="utf-8")
 
 
 def write_frames(folder, count=3, width=400, height=240):

@@ -15,6 +15,7 @@ REPORT_FILES = (REPORT, LATEX, f"{FIGURES}/howfar-*")
 TABLES = (
     *("participants", "reference", "scores", "components", "tradeoff_tests", "noise_floor", "paired_tests"),
     *("sensitivity", "sensitivity_by_model", "reliability", "error_space", "error_correlations"),
+    "demographics",
 )
 RECORDS = ("screening", "scoring", "tradeoff")
 

@@ -52,7 +52,7 @@ class People:
             "format": FORMAT,
             "people": self.summary(),
             "sha256": {"stimuli": self.study.stimuli.fingerprint(), "answers": self.answers.fingerprint()},
-            "settings": self.study.settings.model_dump(),
+            "settings": self.study.settings.model_dump(exclude={"recruit"}),  # its addresses may hold tokens
             "scale": self.study.limits._asdict(),
             "versions": {"python": platform.python_version(), **packages},
         }

@@ -7,13 +7,11 @@ from typing import Any
 import click
 
 from howfar.analysis.messages import UserError
-from howfar.app.cli import analysing, collecting, importing, predicting, preparing, upkeep
+from howfar.app.cli import analysing, collecting, importing, predicting, preparing, recruiting, upkeep
+from howfar.app.cli.common import Group
 
 
-class Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)  # in the order of a study's life
-
+class Commands(Group):
     def invoke(self, ctx: click.Context) -> Any:
         """A user's mistake, or a file that cannot be had, is one message with no traceback."""
         try:
@@ -42,7 +40,9 @@ for command in (
     preparing.prepare,
     collecting.serve,
     collecting.simulate,
+    recruiting.recruit,
     collecting.status,
+    upkeep.fetch,
     importing.import_,
     predicting.models,
     predicting.predict,

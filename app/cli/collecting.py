@@ -1,6 +1,7 @@
 """Collecting answers: serve, simulate, status, and the demo that shows them all."""
 
 import json
+import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from sqlalchemy import Engine
 
     from howfar.analysis.study import Study
+    from howfar.app.buckets import PictureBucket
 
 DEFAULT_PORT = 8000
 
@@ -120,25 +122,35 @@ def demo(folder: Path, no_serve: bool, host: str, port: int) -> None:
 
 def _serve(study: "Study", listener: "socket") -> None:
     from howfar.app import server
+    from howfar.app.buckets import PICTURES_VARIABLE, PictureBucket
     from howfar.app.keys import key_for
     from howfar.app.store.database import database
 
     with listener, database(study) as engine:
-        app, url = _application(study, engine), server.address(listener)
+        bucket = PictureBucket(name) if (name := os.environ.get(PICTURES_VARIABLE)) else None
+        app, url = _application(study, engine, bucket), server.address(listener)
+        task = app.extensions["task"]
+        if bucket:
+            click.echo(f"Pictures come from {bucket} ({bucket.stock(task.presenter.pictures):,} newly uploaded).")
         if study.settings.study.demo:
             click.echo(f"\nTry the task, and see your answers against the truth: {url}")
         else:
             click.echo(f"Try it yourself (a preview, never scored): {url}?preview={key_for(study, 'preview')}")
-            click.echo(f"The link for participants (every visit counts): {url}")
+            if study.settings.recruit.public_url:
+                click.echo(
+                    f"Participants come to {study.settings.recruit.public_url}, through {task.door.recruiter.name}."
+                )
+            else:
+                click.echo(f"The link for participants (every visit counts): {url}")
         click.echo(f"The dashboard: {url}dashboard/ (for its password, run: {command_line('password', study.folder)})")
         click.echo("Press Ctrl+C to stop.")
         server.serve(app, engine, listener)
 
 
-def _application(study: "Study", engine: "Engine") -> "Flask":
+def _application(study: "Study", engine: "Engine", pictures: "PictureBucket | None" = None) -> "Flask":
     from howfar.app.factory import create_app
 
-    app = create_app(study, engine)
+    app = create_app(study, engine, pictures)
     if discarded := app.extensions["task"].discarded_visits:
         click.echo(f"Discarded {count(discarded, 'visit')} to an earlier design. None held a real person's answer.")
     return app

@@ -1,6 +1,7 @@
 """What the commands share: arguments, and the way that each of them ends."""
 
 import math
+import re
 import shlex
 import subprocess
 import sys
@@ -26,6 +27,23 @@ class Number(click.FloatRange):
         return number
 
 
+class Amount(click.ParamType[int]):
+    """Pounds or dollars as typed, in cents."""
+
+    name = "amount"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        typed = re.fullmatch(r"[£$]?(\d{0,9})(?:[.,](\d{1,2}))?", str(value).strip(), re.ASCII)
+        if not typed or not (cents := 100 * int(typed[1] or 0) + int((typed[2] or "").ljust(2, "0"))):
+            self.fail(f"'{value}' should be a sum such as 1500 or 0.50, with no thousands separator.", param, ctx)
+        return cents
+
+
+class Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of a study's life
+
+
 def open_study(_: click.Context, __: click.Parameter, folder: Path | None) -> "Study | None":
     if folder is None:
         return None
@@ -41,6 +59,7 @@ def as_mapping(_: click.Context, parameter: click.Parameter, pairs: Sequence[str
     return {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in pairs)}
 
 
+AMOUNT = Amount()
 PATH = click.Path(path_type=Path)
 EXISTING = click.Path(exists=True, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

@@ -1,5 +1,6 @@
 """Making a study: init and prepare."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,9 +34,13 @@ if TYPE_CHECKING:
 def init(folder: Path, preset: str | None, changes: dict[str, str], original: "Study | None") -> None:
     """Make a study folder."""
     from howfar.analysis.study import Study
+    from howfar.app.recruiting.launching import blocklist_after
 
     if preset and original:
         raise click.UsageError("Give --preset or --from, not both.")
+    if original and (blocked := blocklist_after(original)):
+        changes = {"recruit.blocked": json.dumps(blocked)} | changes
+        click.echo(f"People who took part in {original.folder} will be kept out.")
     study = Study.create(folder, original or preset or "custom", changes)
     click.echo(f"Put your own consent text in {study.consent_path} before people take part.")
     ready = original and study.is_prepared and study.settings.design.distance == original.settings.design.distance

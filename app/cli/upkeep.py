@@ -1,11 +1,12 @@
-"""Looking after a study: password, backup, restore and forget."""
+"""Looking after a study: password, fetch, backup, restore and forget."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from howfar.app.cli.common import EXISTING_FILE, PATH, command_line, conclude, study_argument
+from howfar.analysis.messages import count
+from howfar.app.cli.common import PATH, command_line, conclude, study_argument
 
 if TYPE_CHECKING:
     from howfar.analysis.study import Study
@@ -22,20 +23,38 @@ def password(study: "Study") -> None:
 
 @click.command()
 @study_argument
-@click.argument("target", type=PATH)
-def backup(study: "Study", target: Path) -> None:
-    """Write the study and its database to TARGET, a .zip file or a folder. The server may keep running."""
-    from howfar.app.backup import back_up
+def fetch(study: "Study") -> None:
+    """Copy the answers here from the server at recruit.public_url, without recruiters' ids."""
+    from howfar.app.collection import progress_of
+    from howfar.app.fetching import fetch
 
-    written = back_up(study, target)
-    conclude([written], f"keep it somewhere private. To use it: {command_line('restore', written, 'NEW-STUDY')}")
+    written, state = fetch(study), progress_of(study)
+    people = count(state["participants_finished"], "simulated participant" if state["simulated"] else "participant")
+    click.echo(f"{people} finished; {count(state['answers'], 'answer')}.")
+    conclude([written], command_line("score", study.folder))
 
 
 @click.command()
-@click.argument("source", type=EXISTING_FILE)
+@study_argument
+@click.argument("target")
+@click.option("--keep", type=click.IntRange(1), metavar="N", help="Then delete all but this study's latest N there.")
+def backup(study: "Study", target: str, keep: int | None) -> None:
+    """Write the study and its database to TARGET: a .zip file, a folder, or s3://BUCKET/FOLDER.
+
+    The server may keep running.
+    """
+    from howfar.app.backup import back_up
+
+    written = back_up(study, target, keep)
+    click.echo(f"Wrote {written}")
+    conclude([], f"keep it somewhere private. To use it: {command_line('restore', written, 'NEW-STUDY')}")
+
+
+@click.command()
+@click.argument("source")
 @click.argument("folder", metavar="STUDY", type=PATH)
-def restore(source: Path, folder: Path) -> None:
-    """Make the folder STUDY from a backup."""
+def restore(source: str, folder: Path) -> None:
+    """Make the folder STUDY from a backup: a .zip file, or s3://BUCKET/FILE."""
     from howfar.app.backup import restore
 
     restore(source, folder)

@@ -34,15 +34,19 @@ class Access:
             PERMANENT_SESSION_LIFETIME=SESSION_LENGTH,
         )
 
-    def sign_in(self, password: str) -> tuple[str, int] | None:
+    def check(self, password: str) -> tuple[str, int] | None:
         """What went wrong, and its status, if anything did."""
         if count_sign_in(self._engine) > MAX_SIGN_INS_PER_MINUTE:
             return "Too many attempts. Try again in a minute.", 429
         if not hmac.compare_digest(password.encode(), self._password.encode()):
             return "That is not the password.", 401
-        session.clear()
-        session["signed_in"] = True
         return None
+
+    def sign_in(self, password: str) -> tuple[str, int] | None:
+        if not (failure := self.check(password)):
+            session.clear()
+            session["signed_in"] = True
+        return failure
 
 
 def csrf_token() -> str:

@@ -17,7 +17,7 @@ from howfar.analysis.settings import Analysis
 from howfar.analysis.stats.grid import mean_defined
 from howfar.analysis.study import Study
 from howfar.app.allocation import people_needed
-from howfar.app.store import collected, places
+from howfar.app.store import collected, listing, places
 from howfar.app.store.database import now, snapshot
 from howfar.app.store.tables import Visit, VisitKind
 
@@ -60,12 +60,13 @@ class Overview:
         visits, quality = self.participants(kind)
         images, recruit = self.study.stimuli.points["image"].unique(), self.study.settings.recruit
         with snapshot(self.engine) as connection:
-            paused = places.is_paused(connection)
+            paused, listed = places.is_paused(connection), listing.stored(connection)
             holders = {"finished": Visit.finished_at.is_not(None), "at_work": places.is_active(self._abandon_after)}
             coverage = pd.DataFrame(
                 {name: pd.Series(places.coverage(connection, kind, who)) for name, who in holders.items()}
             )
         minutes = float(visits["minutes"].dropna().median()) if visits["minutes"].notna().any() else np.nan
+        reward = listed.reward_cents / 100 if listed else recruit.reward
         return {
             "visits": visits,
             "states": visits["state"].value_counts().to_dict(),
@@ -80,7 +81,8 @@ class Overview:
             "steps": _steps(visits),
             "minutes": minutes,
             "fair_reward": recruit.intended_hourly_rate * minutes / 60,
-            "hourly_pay": recruit.reward * 60 / minutes if recruit.reward and minutes > 0 else np.nan,
+            "reward": reward,
+            "hourly_pay": reward * 60 / minutes if reward and minutes > 0 else np.nan,
         }
 
     def _recent_quality(self, kind: VisitKind, finishers: tuple[str, ...]) -> Quality:

@@ -1,5 +1,8 @@
 """The dashboard's pages and downloads. All but the sign-in page need a signed-in session."""
 
+import tempfile
+from pathlib import Path
+
 import pandas as pd
 from flask import Blueprint, Flask, Response, abort, current_app, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
@@ -12,8 +15,11 @@ from howfar.analysis.tables import csv_text
 from howfar.app.dashboard.access import Access, csrf_token, has_csrf_token
 from howfar.app.dashboard.overview import Overview
 from howfar.app.keys import key_for
+from howfar.app.refusals import Refusal
 from howfar.app.store import collected, places
+from howfar.app.store.database import FILE, opened, sqlite
 from howfar.app.store.tables import Answer, Calibration, Comprehension, Reply, VisitKind
+from howfar.app.store.upkeep import copy_for_analysis
 
 PER_VISIT = {"answers": Answer, "calibrations": Calibration, "comprehension": Comprehension, "replies": Reply}
 DOWNLOADS = ("participants", *PER_VISIT, "codes")
@@ -31,7 +37,7 @@ def install(app: Flask, study: Study, engine: Engine) -> None:
 def guard() -> ResponseReturnValue | None:
     if request.method == "POST" and not has_csrf_token():
         return render_template("sign_in.html", problem="That page had expired, so nothing was done."), 400
-    if request.endpoint != "dashboard.sign_in" and not session.get("signed_in"):
+    if request.endpoint not in ("dashboard.sign_in", "dashboard.copy_of_answers") and not session.get("signed_in"):
         return redirect(url_for(".sign_in"))
     return None
 
@@ -66,6 +72,24 @@ def sign_out() -> ResponseReturnValue:
 def overview() -> ResponseReturnValue:
     kind = _overview().kind()
     return render_template("overview.html", kind=kind, **_overview().summary(kind))
+
+
+@blueprint.get("")
+def add_slash() -> ResponseReturnValue:
+    """Flask's own redirect would lose a proxy's path prefix."""
+    return redirect(url_for(".overview"))
+
+
+@blueprint.get("/answers.db")
+def copy_of_answers() -> ResponseReturnValue:
+    """For `howfar fetch`, which sends the password with its one request."""
+    password = request.authorization.password if request.authorization else None
+    if failure := current_app.extensions["access"].check(password or ""):
+        raise Refusal(failure[1], "not_signed_in", failure[0])
+    with tempfile.TemporaryDirectory() as folder:
+        with opened(sqlite(path := Path(folder, FILE))) as copy:
+            copy_for_analysis(_overview().engine, copy)
+        return Response(path.read_bytes(), mimetype="application/vnd.sqlite3")
 
 
 @blueprint.post("/pause")

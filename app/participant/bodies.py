@@ -23,6 +23,9 @@ class Entry(Body):
     """A random name that the browser gave itself. It identifies people whose link has no id."""
     participant: str | None = Field(None, pattern=r"^[\w.@+-]{1,128}$")
     """The id in the link. The pattern keeps out a placeholder that was never filled in, which all would share."""
+    submission: str | None = Field(None, pattern=r"^[A-Za-z0-9_]{1,64}$")
+    """The recruiter's name for this person's turn."""
+    submit_to: str | None = Field(None, max_length=200)
     key: str | None = Field(None, max_length=64)
     """Makes the visit a preview, or a simulated one."""
 

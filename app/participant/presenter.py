@@ -7,13 +7,14 @@ from howfar.app.participant.bodies import Measurement
 from howfar.app.participant.scale import Scale
 from howfar.app.participant.texts import texts_of
 from howfar.app.participant.viewing import FARTHEST_CM, NEAREST_CM
+from howfar.app.recruiters.base import Recruiter
 from howfar.app.store.collected import participant_name
 from howfar.app.store.tables import Screen, Visit
 from howfar.app.store.visits import Visits
 
 
 class Presenter:
-    def __init__(self, study: Study, scale: Scale, visits: Visits) -> None:
+    def __init__(self, study: Study, scale: Scale, visits: Visits, recruiter: Recruiter) -> None:
         stimuli, design = study.stimuli, study.settings.design
         self._scale, self._visits, self._demo = scale, visits, study.settings.study.demo
         self._points = {(row["image"], row["point"]): row for row in stimuli.points.to_dict("records")}
@@ -29,6 +30,8 @@ class Presenter:
             "texts": self.texts,
             "study": study.settings.study.id,
             "demo": self._demo,
+            "parameters": recruiter.parameters,
+            "asks_for_id": recruiter.asks_for_id,
             "scale": {"ends": scale.ends, "spacing": study.settings.scale.spacing},
             "viewing": {
                 "angle_deg": design.visual_angle_deg,

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from flask import Blueprint, abort, current_app, render_template, request, send_file
+from flask import Blueprint, abort, current_app, redirect, render_template, request, send_file
 from flask.typing import ResponseReturnValue
 from markdown_it import MarkdownIt
 from markupsafe import Markup
@@ -10,12 +10,13 @@ from pydantic import TypeAdapter
 
 from howfar.app.participant.bodies import MAX_REPLY_LENGTH, Choice, Entry, Key, Measurement, Replies, ScreenAnswers
 from howfar.app.participant.task import Task
+from howfar.app.recruiters.base import Outcome
 from howfar.app.refusals import Refusal
 
 ANGLE_TOLERANCE = 0.1  # the page falls short by up to 8% for someone measured just beyond what fits
 WITHDRAWAL_GRACE = timedelta(hours=1)  # after finishing. Later, whoever learns the link cannot erase paid work
 PICTURE_CACHE_S = 86_400
-KEY = TypeAdapter[str](Key)
+KEY, OUTCOME = TypeAdapter[str](Key), TypeAdapter[Outcome](Outcome)
 
 blueprint = Blueprint("participant", __name__, template_folder="templates")
 
@@ -38,18 +39,29 @@ def page() -> ResponseReturnValue:
 @blueprint.get("/pictures/<checksum>.png")
 def picture(checksum: str) -> ResponseReturnValue:
     path = _task().presenter.pictures.get(checksum) or abort(404)
+    if (bucket := current_app.extensions["pictures"]) and "direct" not in request.args:
+        return redirect(bucket.address_of(checksum))
     return send_file(path, download_name="picture.png", etag=checksum, max_age=PICTURE_CACHE_S)
 
 
 @blueprint.post("/api/resume")
 def resume() -> ResponseReturnValue:
-    token = _task().resume(Entry.model_validate_json(request.data))
+    token = _task().door.recognise(Entry.model_validate_json(request.data))
     return {"visit": token and _task().presenter.state(token)}
 
 
 @blueprint.post("/api/visits")
 def enrol() -> ResponseReturnValue:
     return {"visit": _task().presenter.state(_task().enrol(Entry.model_validate_json(request.data)))}
+
+
+@blueprint.post("/api/ways-back/<outcome>")
+def way_back(outcome: str) -> ResponseReturnValue:
+    """How to return to the recruiter. The way that earns pay is told only to a visit that has its code."""
+    code = _task().presenter.state(_token()).get("completion_code") if outcome == "finished" else ""
+    entry = Entry.model_validate_json(request.data)
+    way = None if code is None else _task().door.way_back(entry, OUTCOME.validate_python(outcome), code)
+    return {"way": way and way._asdict()}
 
 
 @blueprint.get("/api/visit")

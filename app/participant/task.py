@@ -1,8 +1,8 @@
-"""A study as the server runs it: who may enter, and what a valid answer is."""
+"""A study as the server runs it: what a visit consists of, and what a valid answer is."""
 
-import hmac
 from collections.abc import Mapping
 from datetime import timedelta
+from functools import partial
 from string import ascii_uppercase
 from typing import Any
 
@@ -13,14 +13,15 @@ from howfar.analysis.seeds import generator
 from howfar.analysis.study import Study
 from howfar.app.allocation import is_full, plan_visit
 from howfar.app.collection import design_of
-from howfar.app.keys import key_for
 from howfar.app.participant.bodies import Entry, ScreenAnswers
+from howfar.app.participant.door import Door
 from howfar.app.participant.presenter import Presenter
 from howfar.app.participant.scale import Scale
 from howfar.app.refusals import Refusal
 from howfar.app.store import design
 from howfar.app.store.places import Places
-from howfar.app.store.tables import Screen, VisitKind
+from howfar.app.store.tables import Screen
+from howfar.app.store.upkeep import require_original
 from howfar.app.store.visits import Visits
 
 CORRECT_CHOICE = {"depth": "same", "range": "larger"}
@@ -33,31 +34,22 @@ class Task:
         current = design_of(study, stimuli)
         self.consent, self.scale = study.consent, Scale.of(study)
         self.abandon_after = timedelta(minutes=self.settings.design.abandon_after_minutes)
-        self._keys: dict[VisitKind, str] = {kind: key_for(study, kind) for kind in ("preview", "simulated")}
         self._points = {str(image): list(points) for image, points in stimuli.points.groupby("image")["point"]}
-
+        require_original(engine)
         self.discarded_visits = design.adopt(engine, current)
-        self.places, self.visits = Places(engine, current, self.abandon_after), Visits(engine, current)
-        self.presenter = Presenter(study, self.scale, self.visits)
-
-    def resume(self, entry: Entry) -> str | None:
-        """The token of the entrant's visit. A newcomer hears that the study is full before being asked to consent."""
-        kind, identity = self._identify(entry)
-        token = self.places.token_of(identity)
-        if token is None:
-            self._require_room(self.places.coverage_for_newcomer(kind))
-        return token
+        places = Places(
+            engine, current, self.abandon_after, partial(is_full, self._points, design=self.settings.design)
+        )
+        self.door, self.visits = Door(study, places), Visits(engine, current)
+        self.presenter = Presenter(study, self.scale, self.visits, self.door.recruiter)
 
     def enrol(self, entry: Entry) -> str:
         def planner(number: int, coverage: Mapping[str, int]) -> list[Screen]:
-            self._require_room(coverage)
             return plan_visit(
                 self._points, coverage, self.settings, generator(self.settings.analysis.seed, "plan", number)
             )
 
-        kind, identity = self._identify(entry)
-        understood = not self.settings.checks.comprehension
-        return self.places.enrol(identity, kind, planner, consent=self.consent, understood=understood)
+        return self.door.admit(entry, planner, consent=self.consent, understood=not self.settings.checks.comprehension)
 
     def check_comprehension(self, token: str, attempt: int, choice: str) -> None:
         self.visits.save_comprehension(token, attempt, choice, choice == CORRECT_CHOICE[self.settings.design.distance])
@@ -92,18 +84,3 @@ class Task:
         if any(questions[name] and reply not in questions[name] for name, reply in given.items()):
             raise Refusal.malformed("A reply is not one of its question's choices.")
         self.visits.save_replies(token, {name: reply.replace("\0", "") for name, reply in given.items()})
-
-    def _identify(self, entry: Entry) -> tuple[VisitKind, str]:
-        kind: VisitKind = "preview" if self.settings.study.demo else "real"
-        if entry.key is not None:
-            matching = [
-                kind for kind, key in self._keys.items() if hmac.compare_digest(key.encode(), entry.key.encode())
-            ]
-            if not matching:
-                raise Refusal(403, "wrong_key", "This key is not the study's.")
-            kind = matching[0]
-        return kind, f"{kind}/link/{entry.participant}" if entry.participant else f"{kind}/browser/{entry.browser}"
-
-    def _require_room(self, coverage: Mapping[str, int]) -> None:
-        if is_full(self._points, coverage, self.settings.design):
-            raise Refusal(409, "full", "Every image has all its raters.")

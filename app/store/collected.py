@@ -9,12 +9,15 @@ from sqlalchemy import Connection, Select, exists, func, select
 from howfar.analysis.humans.answers import COLUMNS, Answers
 from howfar.app.store.tables import Answer, Base, Calibration, Identity, Visit, VisitKind
 
-LINK = "real/link/"
 NAME_PREFIX: dict[VisitKind, str] = {"real": "visit", "simulated": "simulated", "preview": "preview"}
 ATTENTION_TOLERANCE = 0.1  # of the number asked for, so that dragging to it is good enough
 FAILED_CHECKS_TO_EXCLUDE = 2
 
 _FAILED_CHECK = func.abs(Answer.distance_m - Answer.target_m) > ATTENTION_TOLERANCE * Answer.target_m
+
+
+def link_identity(kind: VisitKind, link_id: str) -> str:
+    return f"{kind}/link/{link_id}"
 
 
 def participant_name(kind: VisitKind, visit_id: int) -> str:
@@ -34,7 +37,8 @@ def current_kind(connection: Connection) -> VisitKind:
 
 
 def stored_answers(connection: Connection, kind: VisitKind) -> Answers:
-    trials = select(Answer).join(Visit).where(Visit.kind == kind)
+    """Whoever returns a submission takes back their consent, so their answers are not used."""
+    trials = select(Answer).join(Visit).where(Visit.kind == kind, Visit.released.is_distinct_from("returned"))
     query = trials.with_only_columns(Visit.id.label("participant"), Answer.image, Answer.point, Answer.distance_m)
     query = query.where(Answer.phase.in_(["test", "repeat"]), Visit.finished_at.is_not(None))
     finished = _frame(connection, query.order_by(Answer.visit_id, Answer.screen), kind)
@@ -72,12 +76,26 @@ def rows_of(connection: Connection, table: type[Base], kind: VisitKind, visit_id
     return _frame(connection, query.order_by(*table.__table__.primary_key), kind)
 
 
+def recruited(connection: Connection) -> pd.DataFrame:
+    """The real visits, with the id from their link and the recruiter's submission, where they had them."""
+    query = select(
+        *(Visit.id.label("participant"), Identity.identity.label("link_id"), Identity.submission),
+        *(Visit.completion_code, Visit.started_at, Visit.finished_at, Visit.released),
+    )
+    table = _frame(connection, query.join(Identity).where(Visit.kind == "real").order_by(Visit.id), "real")
+    table = table.astype(dict.fromkeys(["started_at", "finished_at"], "datetime64[us]"))
+    prefix = link_identity("real", "")
+    return table.assign(
+        link_id=[name.removeprefix(prefix) if name.startswith(prefix) else "" for name in table["link_id"]],
+        finished=table["finished_at"].notna(),
+        minutes=(table["finished_at"] - table["started_at"]).dt.total_seconds() / 60,
+        **{name: table[name].astype("str").fillna("") for name in ("submission", "released")},
+    )
+
+
 def completion_codes(connection: Connection) -> pd.DataFrame:
-    """The real people who finished, with the id from their link, if it had one."""
-    query = select(Visit.id.label("participant"), Identity.identity.label("link_id"), Visit.completion_code)
-    query = query.join(Identity).where(Visit.kind == "real", Visit.finished_at.is_not(None)).order_by(Visit.id)
-    table = _frame(connection, query, "real")
-    return table.assign(link_id=[name.removeprefix(LINK) if name.startswith(LINK) else "" for name in table["link_id"]])
+    visits = recruited(connection)
+    return visits.loc[visits["finished"], ["participant", "link_id", "completion_code"]]
 
 
 def _frame(connection: Connection, query: Select[*tuple[Any, ...]], kind: VisitKind) -> pd.DataFrame:

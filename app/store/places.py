@@ -4,21 +4,41 @@ import secrets
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Engine, func, insert, select, update
 
 from howfar.app.refusals import Refusal
 from howfar.app.store.database import lock_study, now, writing
 from howfar.app.store.design import Design, require_design
-from howfar.app.store.tables import Identity, Place, Screen, StudyRow, Visit, VisitKind
+from howfar.app.store.tables import Identity, Place, Release, Screen, StudyRow, Visit, VisitKind
 
 CODE_ALPHABET = "ACDEFHJKMNPRTUVWXY3479"  # no two look alike
 CODE_LENGTH = 10
+LEFT = ("returned", "timed out")
+SHORTER_SILENCES = [timedelta(minutes=minutes) for minutes in (5, 2, 1, 0)]
 MAX_ENROLMENTS_PER_MINUTE = 2000  # for the whole study, since one address may be a whole campus
 
 Planner = Callable[[int, Mapping[str, int]], list[Screen]]
 """From a visit's number and the raters that each image has, to that visit's plan."""
+
+
+class Known(NamedTuple):
+    """Someone who has been here before."""
+
+    token: str
+    submission: str | None
+    finished: bool
+
+
+class Arrival(NamedTuple):
+    """Someone at the door."""
+
+    kind: VisitKind
+    identity: str
+    submission: str | None = None
+    assured: bool = False
+    """The recruiter has given them a place, so there is always room."""
 
 
 @dataclass(frozen=True)
@@ -26,42 +46,63 @@ class Places:
     engine: Engine
     design: Design
     abandon_after: timedelta
+    is_full: Callable[[Mapping[str, int]], bool]
 
-    def token_of(self, identity: str) -> str | None:
+    def visit_of(self, identity: str) -> Known | None:
         with self.engine.connect() as connection:
-            return _token_of(connection, identity)
+            return _visit_of(connection, identity)
 
-    def coverage_for_newcomer(self, kind: VisitKind) -> dict[str, int]:
+    def require_room(self, arrival: Arrival) -> None:
         with self.engine.connect() as connection:
-            return self._coverage_for_newcomer(connection, kind)
+            self._coverage_for(connection, arrival)
 
-    def enrol(self, identity: str, kind: VisitKind, planner: Planner, **start: Any) -> str:
-        """The token of this identity's visit, which is made if there is none."""
+    def enrol(self, arrival: Arrival, planner: Planner, code: str | None, **start: Any) -> str:
+        """The token of this person's visit, which is made if there is none."""
+        kind = arrival.kind
         with writing(self.engine) as connection:
             lock_study(connection)
-            if token := _token_of(connection, identity):
-                return token
+            if known := _visit_of(connection, arrival.identity):
+                return known.token
             counting = update(StudyRow).values(enrolments=StudyRow.enrolments + 1).returning(StudyRow.enrolments)
             number = connection.execute(counting).scalar_one()
             recent = select(func.count()).where(Visit.started_at > now() - timedelta(minutes=1), Visit.kind == kind)
             if kind != "simulated" and connection.execute(recent).scalar_one() >= MAX_ENROLMENTS_PER_MINUTE:
                 raise Refusal(429, "too_many", f"Over {MAX_ENROLMENTS_PER_MINUTE} people enrolled in a minute.")
-            plan, token = planner(number, self._coverage_for_newcomer(connection, kind)), secrets.token_urlsafe(24)
-            code = "".join(secrets.choice(CODE_ALPHABET) for _ in range(CODE_LENGTH)) if kind == "real" else None
-            visit = {"id": number, "token": token, "kind": kind, "completion_code": code, "screens": len(plan)}
+            plan, token = planner(number, self._coverage_for(connection, arrival)), secrets.token_urlsafe(24)
+            if kind == "real":
+                start["completion_code"] = code or "".join(secrets.choice(CODE_ALPHABET) for _ in range(CODE_LENGTH))
+            visit = {"id": number, "token": token, "kind": kind, "screens": len(plan)}
             times = {"screens_saved": 0, "started_at": now(), "seen_at": now()}
             connection.execute(insert(Visit).values(plan=plan, **visit, **times, **start))
-            connection.execute(insert(Identity).values(visit_id=number, identity=identity))
+            connection.execute(
+                insert(Identity).values(visit_id=number, identity=arrival.identity, submission=arrival.submission)
+            )
             if kind != "preview":
                 images = {screen["image"] for screen in plan if screen["phase"] == "test"}
                 connection.execute(insert(Place), [{"visit_id": number, "image": image} for image in images])
             return token
 
-    def _coverage_for_newcomer(self, connection: Connection, kind: VisitKind) -> dict[str, int]:
+    def carry_over(self, arrival: Arrival) -> None:
+        """An unfinished visit goes on under the person's new submission."""
+        with writing(self.engine) as connection:
+            moving = update(Identity).filter_by(identity=arrival.identity).values(submission=arrival.submission)
+            visit_id = connection.scalar(moving.returning(Identity.visit_id))
+            connection.execute(
+                update(Visit).where(Visit.id == visit_id, Visit.released.in_(LEFT)).values(released=None)
+            )
+
+    def _coverage_for(self, connection: Connection, arrival: Arrival) -> dict[str, int]:
         require_design(connection, self.design)
-        if kind != "preview" and is_paused(connection):
+        if arrival.kind != "preview" and is_paused(connection):
             raise Refusal(409, "paused", "The study is paused.")
-        return coverage(connection, kind, Visit.finished_at.is_not(None) | is_active(self.abandon_after))
+        # If a recruiter refills a place while all ours are held, someone has left: most likely, the longest silent.
+        for silence in (self.abandon_after, *(SHORTER_SILENCES if arrival.assured else ())):
+            raters = coverage(connection, arrival.kind, Visit.finished_at.is_not(None) | is_active(silence))
+            if not self.is_full(raters):
+                return raters
+        if not arrival.assured:
+            raise Refusal(409, "full", "Every image has all its raters.")
+        return raters
 
 
 def is_active(abandon_after: timedelta) -> ColumnElement[bool]:
@@ -99,5 +140,27 @@ def release_excluded(engine: Engine, kind: VisitKind, visit_ids: Iterable[int], 
         return len(chosen), len(waiting) - len(chosen)
 
 
-def _token_of(connection: Connection, identity: str) -> str | None:
-    return connection.scalar(select(Visit.token).join(Identity).where(Identity.identity == identity))
+def release_departed(engine: Engine, departed: Mapping[int, Release | None]) -> int:
+    """Follow the recruiter's record of who has left, and who (None) has not. Returns how many places were newly freed.
+
+    A visit that was finished keeps its place although its time ran out.
+    """
+    freed = 0
+    with engine.begin() as connection:
+        lock_study(connection)
+        for visit in connection.execute(
+            select(Visit.id, Visit.released, Visit.finished_at).filter_by(kind="real")
+        ).all():
+            if visit.id not in departed or visit.released in ("withdrawn", "failed comprehension"):
+                continue
+            reason = None if visit.finished_at and departed[visit.id] == "timed out" else departed[visit.id]
+            if reason != visit.released and (reason or visit.released in LEFT):
+                unchanged = update(Visit).filter_by(id=visit.id, released=visit.released, finished_at=visit.finished_at)
+                freed += connection.execute(unchanged.values(released=reason)).rowcount and visit.released is None
+    return freed
+
+
+def _visit_of(connection: Connection, identity: str) -> Known | None:
+    query = select(Visit.token, Identity.submission, Visit.finished_at.is_not(None)).join(Identity)
+    row = connection.execute(query.where(Identity.identity == identity)).first()
+    return Known(*row) if row else None

@@ -8,7 +8,9 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 VisitKind = Literal["real", "simulated", "preview"]
 Phase = Literal["practice", "test", "attention", "repeat"]
-Release = Literal["turned away", "failed comprehension", "withdrawn", "excluded"]
+Release = Literal["turned away", "failed comprehension", "withdrawn", "excluded", "returned", "timed out"]
+PaymentState = Literal["sending", "sent", "paid", "void"]
+"""Written before the request; accepted by the recruiter; shown in its records; known never to have left."""
 
 
 class Screen(TypedDict):
@@ -51,6 +53,10 @@ class StudyRow(Base):
     paused: Mapped[bool]
     sign_in_minute: Mapped[int]
     sign_in_attempts: Mapped[int]
+    drafting_since: Mapped[datetime | None]
+    """While one `recruit launch` makes the draft, another must not."""
+    fetched_at: Mapped[datetime | None]
+    """Set in a copy that `howfar fetch` made, which can be analysed but not collected into."""
 
 
 class Visit(Base):
@@ -83,6 +89,8 @@ class Identity(Base):
 
     visit_id: Mapped[int] = _visit_key()
     identity: Mapped[str] = mapped_column(Text, unique=True)
+    submission: Mapped[str | None] = mapped_column(Text)
+    """The recruiter's record of this visit: Prolific's submission, or MTurk's assignment."""
 
 
 class Place(Base):
@@ -171,3 +179,42 @@ class Reply(Base):
     visit_id: Mapped[int] = _visit_key()
     question: Mapped[str] = mapped_column(Text, primary_key=True)
     reply: Mapped[str] = mapped_column(Text)
+
+
+class ListingRow(Base):
+    """At most one row: the study as a recruiter lists it."""
+
+    __tablename__ = "listing"
+
+    platform: Mapped[str] = mapped_column(Text, primary_key=True)
+    id: Mapped[str] = mapped_column(Text)
+    block_id: Mapped[str] = mapped_column(Text)
+    reward_cents: Mapped[int]
+    codes: Mapped[dict[str, str]] = mapped_column(JSON)
+    stopped: Mapped[bool]
+    """By `recruit stop`, after which only `recruit launch` adds places."""
+
+
+class Payment(Base):
+    """The ledger. It does not hang from a visit, since a person who is forgotten must not be paid again."""
+
+    __tablename__ = "payments"
+
+    submission: Mapped[str] = mapped_column(Text, primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    """0 is the reward, and the bonuses follow. Two payers cannot both write the next one."""
+    cents: Mapped[int]
+    bonus_total_cents: Mapped[int]
+    """What the person's bonuses come to, once this one has arrived."""
+    state: Mapped[PaymentState] = mapped_column(String(16))
+    reference: Mapped[str] = mapped_column(Text)
+    """The recruiter's name for the transfer."""
+    made_at: Mapped[datetime]
+
+
+class Challenge(Base):
+    """A random word, which a server can know only if this is its database."""
+
+    __tablename__ = "challenges"
+
+    word: Mapped[str] = mapped_column(Text, primary_key=True)

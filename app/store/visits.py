@@ -22,7 +22,7 @@ _NOT_WITHDRAWN = Visit.released.is_distinct_from("withdrawn")
 # Moves a visit on only if the screen being saved is the one that is due. Being an update, it also locks the visit.
 _ADVANCE = text(
     "UPDATE visits SET screens_saved = screens_saved + 1, seen_at = :now, finished_at = :finished_at, "
-    "released = NULLIF(released, 'turned away') "
+    "released = NULLIF(NULLIF(released, 'turned away'), 'timed out') "
     "WHERE token = :token AND screens_saved = :number AND understood AND COALESCE(released, '') <> 'withdrawn'"
 ).bindparams(bindparam("now", type_=DateTime), bindparam("finished_at", type_=DateTime))
 _INSERT_ANSWERS = insert(Answer)

@@ -5,10 +5,13 @@ import pytest
 
 from howfar.analysis.study import Study
 from howfar.app.factory import create_app
+from howfar.app.recruiters import prolific_api
 from howfar.app.store.database import database
+from howfar.experiments.prolific_stand_in import TOKEN
 from participant import Participant
 from postgres import Postgres
-from support import serving
+from recruiting import CheckedProlific, OnProlific, on_loopback
+from support import howfar, serving
 
 
 @pytest.fixture
@@ -66,3 +69,32 @@ def either_database(request):
     if request.param == "postgresql":
         request.getfixturevalue("on_postgres")
     return request.param
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as entered:
+        yield entered
+
+
+@pytest.fixture
+def prolific(stack, monkeypatch):
+    stand_in = CheckedProlific()
+    stand_in.url = stack.enter_context(on_loopback(stand_in.app))
+    monkeypatch.setenv("HOWFAR_PROLIFIC_URL", stand_in.url)
+    monkeypatch.setenv("HOWFAR_PROLIFIC_TOKEN", TOKEN)
+    monkeypatch.setattr(prolific_api, "WAITS_S", (0.01, 0.01, 0.01))
+    yield stand_in
+    assert stand_in.violations == []
+
+
+@pytest.fixture
+def site(study, stack, prolific):
+    """A study of three images that needs six people, served for Prolific, and not yet launched."""
+    return OnProlific(study, stack, prolific, design__raters_per_image=4)
+
+
+@pytest.fixture
+def launched(site):
+    howfar("recruit", "launch", site.folder, "--yes")
+    return site

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from client import Visitor, enrol
 from howfar.app.dashboard.access import MAX_SIGN_INS_PER_MINUTE
 from participant import serious_problems
-from support import change_setting, execute, howfar, make_study, read_csv, serving
+from support import change_setting, configure, execute, howfar, make_study, read_csv, serving
 
 PAGES = ["/", "/preview", "/participants/visit-00001", "/downloads/codes.csv", "/downloads/answers.csv"]
 
@@ -26,7 +26,7 @@ def test_everything_is_behind_the_sign_in(http, study):
     Visitor(http).finish()
     assert post(http, "sign-in", password="guess").status_code == 401
     assert post(http, "pause", paused="yes").status_code == 302
-    assert {http.get(f"/dashboard{page}").headers["Location"] for page in PAGES} == {"/dashboard/sign-in"}
+    assert {http.get(f"/dashboard{page}").next_request.url.path for page in PAGES} == {"/dashboard/sign-in"}
     cookie = sign_in(http, study).headers["Set-Cookie"]
     assert "HttpOnly" in cookie and "SameSite" in cookie
     assert [http.get(f"/dashboard{page}").status_code for page in PAGES] == [200, 302, 200, 200, 200]
@@ -124,7 +124,7 @@ def test_the_dashboard_in_chromium(chromium, checked):
 
 def test_drop_out_and_pay_are_worked_out(connect, study):
     change_setting(study, "abandon_after_minutes", 1e-9)
-    change_setting(study, "currency", '"USD"\nreward = 2')
+    configure(study, recruit__currency="USD", recruit__reward=2)
     http = connect(study)
     enrol(http), Visitor(http), Visitor(http).finish()
     halfway = Visitor(http)

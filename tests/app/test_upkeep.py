@@ -11,7 +11,7 @@ from client import Visitor
 from howfar.analysis.study import Study
 from howfar.app.store import database
 from howfar.app.store.tables import Base
-from support import contents, howfar, read_csv, refused
+from support import contents, execute, howfar, read_csv, refused
 
 
 def everything(study):
@@ -52,6 +52,12 @@ def test_a_backup_restores_whole_into_either_database(
         person.save(0),
         person.put("replies", {"replies": {"comments": "hi"}}),
     )
+    for row in (
+        "listing VALUES ('prolific', 's', 's', 150, '{}', FALSE)",
+        "payments VALUES ('x', 1, 50, 50, 'sending', 'r', '2026-12-31 10:00:00')",
+        "challenges VALUES ('w')",
+    ):
+        execute(checked, f"INSERT INTO {row}")
     original = everything(checked)
     assert all(original.values())
     howfar("backup", checked, tmp_path / "backups")

@@ -1,0 +1,26 @@
+"""Web addresses, and clients for them."""
+
+import ipaddress
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+
+
+def is_loopback(url: str) -> bool:
+    return urlsplit(url).hostname in ("127.0.0.1", "::1", "localhost")
+
+
+def is_public(url: str) -> bool:
+    """As far as its spelling tells."""
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_global
+    except ValueError:
+        return "." in host and not host.endswith((".local", ".localhost", ".internal"))
+
+
+def http_client(url: str, **options: Any) -> httpx.Client:
+    """A proxy named in the environment cannot reach this machine's loopback address."""
+    direct = {f"all://{host}": None for host in ("127.0.0.1", "[::1]", "localhost")}
+    return httpx.Client(base_url=url, mounts=direct, **options)

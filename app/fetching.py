@@ -1,0 +1,69 @@
+"""`howfar fetch`: bringing a deployed study's answers to the machine that analyses them."""
+
+import tempfile
+from pathlib import Path
+
+import httpx
+from sqlalchemy import exists, select
+
+from howfar.analysis.messages import UserError
+from howfar.analysis.study import Study
+from howfar.app.addresses import http_client, is_loopback
+from howfar.app.collection import design_of
+from howfar.app.keys import dashboard_password
+from howfar.app.recruiting.proof import public_url
+from howfar.app.store.database import FILE, URL_VARIABLE, database, opened, sqlite, uses_postgres
+from howfar.app.store.design import is_current
+from howfar.app.store.tables import StudyRow, Visit
+from howfar.app.store.upkeep import copy_database, is_fetched_copy
+
+TIMEOUT_S = 300
+
+
+def fetch(study: Study) -> Path:
+    """The copy takes the place of an earlier one, or of previews and simulated people, but never of an original."""
+    if uses_postgres():
+        raise UserError(
+            f"With {URL_VARIABLE} set, every command reads the answers where they are. Unset it for a copy."
+        )
+    with tempfile.TemporaryDirectory() as scratch, database(study) as local:
+        with local.connect() as connection:
+            had_real_people = connection.scalar(select(exists().where(Visit.kind == "real")))
+            had_enrolled = connection.execute(select(StudyRow.enrolments)).scalar_one()
+        if had_real_people and not is_fetched_copy(local):
+            raise UserError(
+                f"{study.folder / FILE} holds real people, and is not a copy. Fetching would overwrite them."
+            )
+        (path := Path(scratch, FILE)).write_bytes(_download(study))
+        with opened(sqlite(path)) as fetched:
+            with fetched.connect() as connection:
+                uid, enrolled = connection.execute(select(StudyRow.uid, StudyRow.enrolments)).one()
+                if uid != study.settings.study.id:
+                    raise UserError(f"{public_url(study)} serves another study than {study.folder}.")
+                if not is_current(connection, design_of(study, study.stimuli)):
+                    raise UserError(
+                        f"The server's copy of {study.folder} has other points, or another scale or question."
+                    )
+            if had_real_people and enrolled < had_enrolled:
+                raise UserError(
+                    f"The server has had {enrolled:,} visits, fewer than the {had_enrolled:,} in your copy, which was "
+                    f"left as it is. Has the server lost some? If not, move {study.folder / FILE} away."
+                )
+            copy_database(fetched, local, replace=True)
+    return study.folder / FILE
+
+
+def _download(study: Study) -> bytes:
+    url = public_url(study)
+    if not (url.lower().startswith("https:") or is_loopback(url)):
+        raise UserError(f"recruit.public_url is {url}. The password is sent only over https.")
+    try:
+        with http_client(url, timeout=TIMEOUT_S) as http:
+            response = http.get("dashboard/answers.db", auth=("howfar", dashboard_password(study)))
+    except httpx.HTTPError as error:
+        raise UserError(f"{url} does not answer ({error}).") from None
+    if response.status_code == 401:
+        raise UserError("Set HOWFAR_DASHBOARD_PASSWORD to what `howfar password STUDY` prints on the server.")
+    if not response.content.startswith(b"SQLite"):
+        raise UserError(f"{url} answered {response.status_code}, and sent no answers. Check recruit.public_url.")
+    return response.content

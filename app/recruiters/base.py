@@ -1,0 +1,173 @@
+"""What all recruiters have in common. Money is always in whole cents or pence."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Literal, NamedTuple
+
+from howfar.analysis.messages import UserError
+from howfar.analysis.settings import Currency, Recruit
+
+Outcome = Literal["finished", "no_consent", "wrong_device", "failed_comprehension", "no_place"]
+Status = Literal["at work", "awaiting review", "approved", "rejected", "returned", "timed out", "other"]
+
+
+class RefusedError(UserError):
+    """The request certainly had no effect."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class UncertainError(UserError):
+    """The request may or may not have taken effect."""
+
+
+class Link(NamedTuple):
+    """What the recruiter put in a participant's link."""
+
+    participant: str | None
+    submission: str | None
+    submit_to: str | None
+
+
+class WayBack(NamedTuple):
+    url: str
+    fields: dict[str, str] | None = None
+    """With these, the browser posts a form to the address."""
+
+
+class Offer(NamedTuple):
+    """The study as we want it listed."""
+
+    key: str
+    """Ours for the study, by which its listing is found again."""
+    title: str
+    places: int
+    minutes: int
+    reward_cents: int
+    codes: dict[str, str]
+    blocked: list[str]
+
+
+class Listing(NamedTuple):
+    platform: str
+    id: str
+    block_id: str
+    """What another study names in order to keep this one's people out."""
+    reward_cents: int
+    codes: dict[str, str]
+    stopped: bool = False
+
+
+class Standing(NamedTuple):
+    """Where a listing stands now."""
+
+    places: int
+    """0 until it is published."""
+    recruiting: bool
+
+
+class Submission(NamedTuple):
+    id: str
+    participant: str
+    status: Status
+    code: str = ""
+    minutes: float | None = None
+
+
+class Transfer(NamedTuple):
+    """Bonuses that are ready to go out in one request."""
+
+    bonuses: Mapping[Submission, int]
+    total_cents: int
+    """With fees."""
+    reference: str
+    send: Callable[[], object]
+
+
+class Recruiter(ABC):
+    """Sends people to the study, and takes them back."""
+
+    name: str
+    parameters: dict[str, str]
+    """For the fields of `Link` that it uses, their names in the address."""
+    fee_percent: ClassVar[float] = 0
+    minimum_hourly_cents: ClassVar[Mapping[Currency, int]] = {"GBP": 0, "USD": 0}
+    form_targets: ClassVar[str] = ""
+    vouches: ClassVar[bool] = False
+    """It can confirm that it gave someone a place."""
+    asks_for_id = False
+
+    def __init__(self, settings: Recruit) -> None:
+        self.settings = settings
+
+    @abstractmethod
+    def entry_url(self) -> str: ...
+
+    @abstractmethod
+    def objection(self, link: Link) -> str | None:
+        """The reason, if there is one, that this link admits nobody."""
+
+    @abstractmethod
+    def way_back(self, link: Link, outcome: Outcome, code: str, listing: Listing | None) -> WayBack | None: ...
+
+    def confirms(self, link: Link, listing: Listing | None) -> bool:
+        return True
+
+    def problem_at_the_door(self) -> str:
+        """What would keep this server from admitting people."""
+        return ""
+
+
+class Platform(Recruiter):
+    """A recruiter that also lists the study, and pays."""
+
+    @property
+    @abstractmethod
+    def is_stand_in(self) -> bool:
+        """Its endpoint is on this machine, so no real person will be sent."""
+
+    @abstractmethod
+    def request_body(self, offer: Offer) -> dict[str, Any]:
+        """Needs no credentials, and contacts nobody."""
+
+    @abstractmethod
+    def find(self, key: str) -> Listing | None: ...
+
+    @abstractmethod
+    def draft(self, offer: Offer, earlier: Listing | None) -> Listing:
+        """Make the unpublished listing, or bring an earlier draft up to date."""
+
+    @abstractmethod
+    def standing(self, listing: Listing) -> Standing: ...
+
+    @abstractmethod
+    def cost(self, reward_cents: int, places: int) -> int: ...
+
+    @abstractmethod
+    def open(self, listing: Listing, places: int) -> None:
+        """Recruit until there are this many in all."""
+
+    @abstractmethod
+    def close(self, listing: Listing) -> None: ...
+
+    @abstractmethod
+    def submissions(self, listing: Listing) -> list[Submission]: ...
+
+    @abstractmethod
+    def approve(self, submissions: Sequence[Submission]) -> None: ...
+
+    @abstractmethod
+    def bonuses_received(self, submission: str) -> int: ...
+
+    @abstractmethod
+    def transfers(self, listing: Listing, bonuses: Mapping[Submission, int], total_cents: int) -> list[Transfer]:
+        """Nothing is paid until a transfer is sent. Each bonus brings its person's up to `total_cents`."""
+
+    def bar_repeats(self, listing: Listing, participants: Iterable[str]) -> None:
+        """For a platform that would otherwise offer the study to the same person again."""
+
+
+def decimal(cents: int) -> str:
+    return f"{cents // 100}.{cents % 100:02d}"

@@ -1,0 +1,231 @@
+"""Prolific."""
+
+import html
+import math
+import os
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from functools import cached_property, partial
+from typing import Any, ClassVar
+
+from howfar.analysis.messages import UserError
+from howfar.analysis.settings import Currency, Recruit
+from howfar.app.addresses import is_loopback
+from howfar.app.recruiters.base import (
+    Link,
+    Listing,
+    Offer,
+    Outcome,
+    Platform,
+    RefusedError,
+    Standing,
+    Status,
+    Submission,
+    Transfer,
+    WayBack,
+    decimal,
+)
+from howfar.app.recruiters.prolific_api import ProlificApi
+
+URL_VARIABLE = "HOWFAR_PROLIFIC_URL"
+PAGE_SIZE, APPROVALS_AT_ONCE, BONUSES_AT_ONCE = 100, 1000, 200
+STATUSES: dict[str, Status] = {
+    "RESERVED": "at work",
+    "ACTIVE": "at work",
+    "AWAITING REVIEW": "awaiting review",
+    "APPROVED": "approved",
+    "REJECTED": "rejected",
+    "RETURNED": "returned",
+    "TIMED OUT": "timed out",
+}
+# Each outcome's type of code, and why the person is asked to return the submission. None leads to a rejection.
+CODES: dict[Outcome, tuple[str, str | None]] = {
+    "finished": ("COMPLETED", None),
+    "no_consent": ("NO_CONSENT", "You chose not to take part."),
+    "wrong_device": ("INCOMPATIBLE_DEVICE", "The study needs a laptop or desktop computer with a larger screen."),
+    "failed_comprehension": ("FAILED_ATTENTION_CHECK", "Both attempts at the comprehension check were wrong."),
+    "no_place": ("OTHER", "The study could not take you at that moment."),
+}
+
+
+class Prolific(Platform):
+    name = "Prolific"
+    fee_percent = 100 / 3  # the academic rate
+    minimum_hourly_cents: ClassVar[Mapping[Currency, int]] = {"GBP": 600, "USD": 800}
+    vouches = True
+
+    def __init__(self, settings: Recruit) -> None:
+        super().__init__(settings)
+        self.parameters = {"participant": "PROLIFIC_PID", "submission": "SESSION_ID"}
+        other = os.environ.get(URL_VARIABLE, "").rstrip("/")
+        self._api_url, self._site_url = other or "https://api.prolific.com", other or "https://app.prolific.com"
+
+    @cached_property
+    def api(self) -> ProlificApi:
+        return ProlificApi(self._api_url)
+
+    @cached_property
+    def _hurried_api(self) -> ProlificApi:
+        return ProlificApi(self._api_url, patient=False)
+
+    @property
+    def is_stand_in(self) -> bool:
+        return is_loopback(self._api_url)
+
+    def entry_url(self) -> str:
+        names = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
+        return self.settings.public_url + "?" + "&".join(name + "={{%" + name + "%}}" for name in names)
+
+    def objection(self, link: Link) -> str | None:
+        return None if link.participant and link.submission else "link"
+
+    def confirms(self, link: Link, listing: Listing | None) -> bool:
+        if listing is None:
+            return False
+        try:
+            found = self._hurried_api.json("GET", f"submissions/{link.submission}/")
+        except RefusedError as refusal:
+            if refusal.status in (400, 403, 404):
+                return False
+            raise
+        ours = listing.id in (found["study_id"], found.get("parent_study_id"))
+        # Someone who typed a code too early, and so awaits review, may still do the work.
+        live = status_of(found["status"]) in ("at work", "awaiting review")
+        return ours and live and found.get("participant") == link.participant
+
+    def problem_at_the_door(self) -> str:
+        try:
+            self._hurried_api.request("GET", "users/me/")
+        except UserError as error:
+            return str(error)
+        return ""
+
+    def way_back(self, link: Link, outcome: Outcome, code: str, listing: Listing | None) -> WayBack | None:
+        listed = listing and listing.codes.get(outcome)
+        return WayBack(f"{self._site_url}/submissions/complete?cc={listed}") if listed else None
+
+    def request_body(self, offer: Offer) -> dict[str, Any]:
+        blocked = [{"filter_id": "previous_studies_blocklist", "selected_values": offer.blocked}] * bool(offer.blocked)
+        return {
+            "name": offer.title,
+            "internal_name": offer.key,
+            "description": html.escape(self.settings.description, quote=False),
+            "external_study_url": self.entry_url(),
+            "prolific_id_option": "url_parameters",
+            "total_available_places": offer.places,
+            "estimated_completion_time": offer.minutes,
+            "maximum_allowed_time": 15 + 3 * offer.minutes,  # always above Prolific's floor of 2 + 2t + 2√t
+            "reward": offer.reward_cents,
+            "device_compatibility": ["desktop"],
+            "completion_codes": [
+                {
+                    "code": offer.codes[outcome],
+                    "code_type": code_type,
+                    "actions": [
+                        {"action": "REQUEST_RETURN", "return_reason": reason}
+                        if reason
+                        else {"action": "MANUALLY_REVIEW"}
+                    ],
+                }
+                for outcome, (code_type, reason) in CODES.items()
+            ],
+            "filters": [*(self.settings.filters or []), *blocked],
+            **({"project": self.settings.project} if self.settings.project else {}),
+        }
+
+    def find(self, key: str) -> Listing | None:
+        for study in self.api.everything("studies/"):
+            if study.get("internal_name") == key:
+                return _listing(self.api.json("GET", f"studies/{study['id']}/"))
+        return None
+
+    def draft(self, offer: Offer, earlier: Listing | None) -> Listing:
+        if (currency := self.api.json("GET", "users/me/").get("currency_code")) not in (None, self.settings.paid_in):
+            raise RefusedError(f'Your Prolific account pays in {currency}. Set recruit.currency = "{currency}".')
+        method, path = ("PATCH", f"studies/{earlier.id}/") if earlier else ("POST", "studies/")
+        return _listing(self.api.json(method, path, json=self.request_body(offer), repeatable=bool(earlier)))
+
+    def standing(self, listing: Listing) -> Standing:
+        study = self._study(listing)
+        places = 0 if study["status"] == "UNPUBLISHED" else int(study["total_available_places"])
+        return Standing(places, study["status"] not in ("UNPUBLISHED", "PAUSED") and not listing.stopped)
+
+    def cost(self, reward_cents: int, places: int) -> int:
+        asked = {"reward": reward_cents, "total_available_places": places}
+        return math.ceil(float(self.api.json("POST", "study-cost-calculator/", json=asked)["total_cost"]))
+
+    def open(self, listing: Listing, places: int) -> None:
+        study = self._study(listing)
+        if places > study["total_available_places"] or study["status"] == "UNPUBLISHED":
+            study = self.api.json("PATCH", f"studies/{listing.id}/", json={"total_available_places": places})
+        elif study["status"] in ("COMPLETED", "AWAITING REVIEW"):
+            raise RefusedError(f"Prolific reopens a study only when its places rise. Give --places {places + 1}.")
+        if action := {"UNPUBLISHED": "PUBLISH", "PAUSED": "START"}.get(study["status"]):
+            self._transition(listing, action)
+
+    def close(self, listing: Listing) -> None:
+        status = self._study(listing)["status"]
+        if status == "PUBLISHING":
+            raise RefusedError("Prolific is still publishing the study. Try again in a minute.")
+        if action := {"ACTIVE": "STOP", "PAUSED": "STOP", "SCHEDULED": "CANCEL_PUBLISH"}.get(status):
+            self._transition(listing, action)
+
+    def submissions(self, listing: Listing) -> list[Submission]:
+        rows = self.api.everything("submissions/", study=listing.id, page=1, page_size=PAGE_SIZE, ordering="started_at")
+        return list({row["id"]: _submission(row) for row in rows}.values())  # a row can slip onto the next page
+
+    def approve(self, submissions: Sequence[Submission]) -> None:
+        for start in range(0, len(submissions), APPROVALS_AT_ONCE):
+            ids = [each.id for each in submissions[start : start + APPROVALS_AT_ONCE]]
+            self.api.request("POST", "submissions/bulk-approve/", json={"submission_ids": ids})
+
+    def bonuses_received(self, submission: str) -> int:
+        return round(sum(self.api.json("GET", f"submissions/{submission}/").get("bonus_payments") or []))
+
+    def transfers(self, listing: Listing, bonuses: Mapping[Submission, int], total_cents: int) -> list[Transfer]:
+        items = list(bonuses.items())
+        return [
+            self._transfer(listing, dict(items[start : start + BONUSES_AT_ONCE]))
+            for start in range(0, len(items), BONUSES_AT_ONCE)
+        ]
+
+    def demographics(self, listing: Listing) -> bytes:
+        return self.api.request("POST", f"studies/{listing.id}/demographic-export/", json={"filters": []}).content
+
+    def _transfer(self, listing: Listing, bonuses: dict[Submission, int]) -> Transfer:
+        """Alone in this API, the amounts sent are pounds or dollars. The reply is in cents, and has to agree."""
+        rows = "\n".join(f"{submission.id},{decimal(cents)}" for submission, cents in bonuses.items())
+        made = self.api.json("POST", "submissions/bonus-payments/", json={"study_id": listing.id, "csv_bonuses": rows})
+        ours, total = sum(bonuses.values()), math.ceil(made["total_amount"])
+        if round(made.get("amount", ours)) != ours or not ours <= total <= 2 * ours + len(bonuses):
+            raise RefusedError(
+                f"Prolific would charge {decimal(total)} for bonuses of {decimal(ours)}. Nothing was paid."
+            )
+        pay = partial(self.api.request, "POST", f"bulk-bonus-payments/{made['id']}/pay/", repeatable=False)
+        return Transfer(bonuses, total, made["id"], pay)
+
+    def _study(self, listing: Listing) -> Any:
+        return self.api.json("GET", f"studies/{listing.id}/")
+
+    def _transition(self, listing: Listing, action: str) -> None:
+        self.api.request("POST", f"studies/{listing.id}/transition/", json={"action": action}, repeatable=False)
+
+
+def status_of(spelt: str) -> Status:
+    """Prolific parts the words with a space, a hyphen or an underscore."""
+    return STATUSES.get(re.sub("[-_]", " ", spelt.upper()), "other")
+
+
+def _submission(row: Mapping[str, Any]) -> Submission:
+    submission = Submission(row["id"], row["participant_id"], status_of(row["status"]), row.get("study_code") or "")
+    if not (row["started_at"] and row.get("completed_at")):
+        return submission
+    taken = datetime.fromisoformat(row["completed_at"]) - datetime.fromisoformat(row["started_at"])
+    return submission._replace(minutes=taken.total_seconds() / 60)
+
+
+def _listing(study: Mapping[str, Any]) -> Listing:
+    by_type = {code["code_type"]: code["code"] for code in study["completion_codes"]}
+    codes: dict[str, str] = {outcome: by_type[kind] for outcome, (kind, _) in CODES.items() if kind in by_type}
+    return Listing("prolific", study["id"], study["id"], round(study["reward"]), codes)

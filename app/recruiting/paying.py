@@ -1,0 +1,161 @@
+"""Approving work and paying bonuses, each exactly once. Nothing here reads the screening, or rejects anybody."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from statistics import median
+from typing import Self
+
+import pandas as pd
+from sqlalchemy import Engine
+
+from howfar.analysis.messages import UserError
+from howfar.analysis.progress import progress
+from howfar.analysis.study import Study
+from howfar.analysis.tables import write_csv
+from howfar.app.recruiters.base import Listing, Platform, RefusedError, Submission, Transfer, UncertainError
+from howfar.app.recruiting.costs import pay_for
+from howfar.app.recruiting.reconciling import Reconciliation
+from howfar.app.store import ledger
+from howfar.app.store.database import now
+from howfar.app.store.ledger import REWARD, Line
+
+PATIENCE = timedelta(hours=1)  # a bonus arrives within minutes, if at all
+LEDGER_FILE = "ledger.csv"
+
+
+def named(reconciled: Reconciliation, names: Iterable[str]) -> list[Submission]:
+    """By participant id, submission id, or name in the results."""
+    chosen = []
+    for name in names:
+        found = [pair.theirs for pair in reconciled.pairs if pair.theirs and name.strip() in pair.names]
+        if len(found) != 1:
+            problem = "has several submissions, so give one's id" if found else "has no submission to this study"
+            raise UserError(f"{name} {problem}. Nothing was paid.")
+        chosen += found
+    return list(dict.fromkeys(chosen))
+
+
+def to_approve(reconciled: Reconciliation, also: Sequence[Submission] = ()) -> list[Submission]:
+    """Everyone who finished, whatever their answers or their code. Those still at work there cannot be approved yet."""
+    finishers = [pair.theirs for pair in reconciled.pairs if pair.theirs and pair.finished]
+    return [each for each in dict.fromkeys([*finishers, *also]) if each.status in ("awaiting review", "timed out")]
+
+
+def approve(platform: Platform, submissions: Sequence[Submission]) -> None:
+    """Those who timed out go last, so that a refusal of theirs holds up nobody else."""
+    for status in ("awaiting review", "timed out"):
+        platform.approve([each for each in submissions if each.status == status])
+
+
+def update_ledger(
+    engine: Engine, platform: Platform, listing: Listing, submissions: Sequence[Submission]
+) -> list[Line]:
+    """Note what the recruiter shows as paid. Returns the bonuses that it does not show yet."""
+    approved = [each for each in submissions if each.status == "approved"]
+    ledger.note_rewards(
+        engine, [Line(each.id, REWARD, listing.reward_cents, 0, "paid", "", now()) for each in approved]
+    )
+    awaited = [line for line in ledger.lines(engine) if _is_awaited(line)]
+    arrived = {
+        line
+        for line in progress(awaited, "Checking bonuses")
+        if platform.bonuses_received(line.submission) >= line.bonus_total_cents
+    }
+    ledger.mark(engine, arrived, "paid")
+    return [line for line in awaited if line not in arrived]
+
+
+def write_ledger(study: Study, engine: Engine) -> Path:
+    lines = pd.DataFrame(ledger.lines(engine), columns=list(Line._fields))
+    purpose = lines["number"].eq(REWARD).map({True: "reward", False: "bonus"})
+    table = lines.assign(purpose=purpose, amount=lines["cents"] / 100, currency=study.settings.recruit.paid_in)
+    columns = ["made_at", "submission", "purpose", "amount", "currency", "state", "reference"]
+    write_csv(path := study.folder / LEDGER_FILE, table[columns])
+    return path
+
+
+def top_up(approved: Sequence[Submission], reward_cents: int, hourly_rate: float) -> tuple[float, int]:
+    """The median time by the recruiter's clock, and the bonus that brings its pay up to the hourly rate."""
+    minutes = median([each.minutes for each in approved if each.minutes is not None] or [0])
+    return minutes, max(0, pay_for(minutes, hourly_rate) - reward_cents)
+
+
+@dataclass(frozen=True)
+class Payout:
+    """Brings each person's bonuses up to a total, so that doing it again pays nothing."""
+
+    total_cents: int
+    transfers: list[Transfer]
+    history: dict[str, list[Line]]
+    """The ledger, by submission, as it stood before the sums were worked out."""
+
+    @classmethod
+    def propose(
+        cls,
+        engine: Engine,
+        platform: Platform,
+        listing: Listing,
+        due: Sequence[Submission],
+        total_cents: int,
+        resend: bool,
+    ) -> Self:
+        """Whoever has a bonus on its way is passed over, unless it is overdue and the researcher asks to `resend`."""
+        history: dict[str, list[Line]] = defaultdict(list)
+        for line in ledger.lines(engine):
+            history[line.submission].append(line)
+        owed = {}
+        for submission in progress(due, "Asking what has been paid"):
+            lines = history[submission.id]
+            if any(_is_awaited(line) and not (resend and is_overdue(line)) for line in lines):
+                continue
+            received = max((line.bonus_total_cents for line in lines if line.state == "paid"), default=0)
+            if (
+                received < total_cents
+                and (received := max(received, platform.bonuses_received(submission.id))) < total_cents
+            ):
+                owed[submission] = total_cents - received
+        return cls(total_cents, platform.transfers(listing, owed, total_cents), history)
+
+    @property
+    def bonuses(self) -> dict[Submission, int]:
+        return {to: cents for transfer in self.transfers for to, cents in transfer.bonuses.items()}
+
+    def send(self, engine: Engine) -> None:
+        """Each transfer is committed to the ledger first. One whose fate is unknown stays there as "sending"."""
+        for transfer in progress(self.transfers, "Paying"):
+            lines = [
+                Line(to.id, self._next_number(to), cents, self.total_cents, "sending", transfer.reference, now())
+                for to, cents in transfer.bonuses.items()
+            ]
+            if not ledger.claim(engine, lines):
+                raise UserError(
+                    "Another `howfar recruit pay` got to these people first. Run it again to see what is left."
+                )
+            ledger.mark(
+                engine, (line for to in transfer.bonuses for line in self.history[to.id] if _is_awaited(line)), "void"
+            )
+            try:
+                transfer.send()
+            except RefusedError:
+                ledger.mark(engine, lines, "void")
+                raise
+            except UncertainError as error:
+                raise UncertainError(
+                    f"{error} These bonuses may have been paid, so they will not be sent again. "
+                    "In a few minutes, run the same command: it checks, and pays the rest."
+                ) from None
+            ledger.mark(engine, lines, "sent")
+
+    def _next_number(self, to: Submission) -> int:
+        return 1 + max((line.number for line in self.history[to.id]), default=REWARD)
+
+
+def is_overdue(line: Line) -> bool:
+    return line.made_at < now() - PATIENCE
+
+
+def _is_awaited(line: Line) -> bool:
+    return line.state in ("sending", "sent")

@@ -1,0 +1,131 @@
+"""Setting the recruiter's submissions beside our visits."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from sqlalchemy import Engine
+
+from howfar.analysis.study import Study
+from howfar.app.allocation import people_needed, people_still_needed
+from howfar.app.recruiters.base import Listing, Platform, Submission
+from howfar.app.store import ledger, places
+from howfar.app.store.collected import recruited, visit_id_of
+from howfar.app.store.tables import Release, Visit
+
+DEPARTURES: dict[str, Release] = {"returned": "returned", "timed out": "timed out"}
+FINISHED_HERE_BUT = {
+    "at work": "has not handed it in yet",
+    "timed out": "timed out there; `howfar recruit review` approves them",
+    "returned": "returned the submission, so is unpaid, and left out of the analysis",
+    "rejected": "was rejected there",
+    "other": "has a status there that howfar does not know",
+}
+
+
+class OurVisit(NamedTuple):
+    participant: str
+    link_id: str
+    submission: str
+    completion_code: str
+    finished: bool
+
+
+class Pair(NamedTuple):
+    """At least one of the two is there."""
+
+    ours: OurVisit | None
+    theirs: Submission | None
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.ours and self.ours.finished)
+
+    @property
+    def names(self) -> list[str]:
+        """All that a researcher might call this person."""
+        ours = [self.ours.link_id, self.ours.participant] if self.ours else []
+        theirs = [self.theirs.participant, self.theirs.id] if self.theirs else []
+        return [name for name in dict.fromkeys([*theirs, *ours]) if name]
+
+    @property
+    def mismatch(self) -> str | None:
+        if self.theirs is None:
+            return "finished here, but has no submission there" if self.finished else None
+        if self.ours and self.ours.finished:
+            if self.theirs.status in FINISHED_HERE_BUT:
+                return f"finished here, but {FINISHED_HERE_BUT[self.theirs.status]}"
+            right_code = self.theirs.code.upper() in ("", self.ours.completion_code.upper())
+            return None if right_code else "finished here, but gave another code there; that costs them nothing"
+        if self.theirs.status in ("awaiting review", "approved"):
+            return f"is {self.theirs.status} there, but {'did not finish' if self.ours else 'has no visit'} here"
+        return None
+
+
+@dataclass(frozen=True)
+class Reconciliation:
+    pairs: list[Pair]
+    freed: int
+
+    @property
+    def submissions(self) -> list[Submission]:
+        return [pair.theirs for pair in self.pairs if pair.theirs]
+
+    @property
+    def mismatches(self) -> list[str]:
+        return [f"{', '.join(pair.names)}: {pair.mismatch}." for pair in self.pairs if pair.mismatch]
+
+
+def reconcile(engine: Engine, submissions: Sequence[Submission]) -> Reconciliation:
+    """Pairs them up, and frees the places of those who have left."""
+    with engine.connect() as connection:
+        table = recruited(connection)[list(OurVisit._fields)]
+    visits = [OurVisit(*row) for row in table.itertuples(index=False)]
+    by_id, by_person = {each.id: each for each in submissions}, {each.participant: each for each in submissions}
+    pairs = [
+        Pair(visit, by_id.get(visit.submission) if visit.submission else by_person.get(visit.link_id))
+        for visit in visits
+    ]
+    departed = {
+        visit_id_of("real", ours.participant) or 0: DEPARTURES.get(theirs.status)
+        for ours, theirs in pairs
+        if ours and theirs
+    }
+    paired = {theirs.id for _, theirs in pairs if theirs}
+    strays = [Pair(None, each) for each in submissions if each.id not in paired]
+    return Reconciliation(pairs + strays, places.release_departed(engine, departed))
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """The places to add so that every image gets its raters. A pilot, or a study that was stopped, gets none."""
+
+    platform: Platform
+    listing: Listing
+    places: int
+    missing: int
+    bonus_cents: int
+
+    @classmethod
+    def of(cls, study: Study, engine: Engine, platform: Platform, listing: Listing, reconciled: Reconciliation) -> Self:
+        images, design, now = study.stimuli.points["image"].unique(), study.settings.design, platform.standing(listing)
+        used = sum(
+            theirs.status in ("awaiting review", "approved")
+            or (theirs.status == "at work" and bool(ours and ours.finished))
+            for ours, theirs in reconciled.pairs
+            if theirs
+        )
+        with engine.connect() as connection:
+            raters = places.coverage(connection, "real", Visit.finished_at.is_not(None))
+        wanted = used + people_still_needed(images, raters, design)  # not from the places, so asking twice adds none
+        grows = now.recruiting and now.places >= people_needed(len(images), design)
+        return cls(platform, listing, now.places, max(0, wanted - now.places) * grows, ledger.bonus_cents(engine))
+
+    def cost_with(self, more: int) -> int:
+        """Of the whole study, with its bonuses so far and all fees."""
+        bonuses = self.platform.cost(self.bonus_cents, 1) if self.bonus_cents else 0
+        return self.platform.cost(self.listing.reward_cents, self.places + more) + bonuses
+
+    def affordable(self, budget_cents: int) -> int:
+        return bisect_right(range(1, self.missing + 1), budget_cents, key=self.cost_with)

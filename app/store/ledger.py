@@ -1,0 +1,61 @@
+"""The ledger. A bonus is written here before it is sent, and its number can be written only once."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import Engine, insert, select, update
+from sqlalchemy.exc import IntegrityError
+
+from howfar.app.store.database import lock_study
+from howfar.app.store.tables import Payment, PaymentState
+
+REWARD = 0
+
+
+class Line(NamedTuple):
+    submission: str
+    number: int
+    cents: int
+    bonus_total_cents: int
+    state: PaymentState
+    reference: str
+    made_at: datetime
+
+
+def lines(engine: Engine) -> list[Line]:
+    query = select(Payment).order_by(Payment.made_at, Payment.submission, Payment.number)
+    with engine.connect() as connection:
+        return [Line(**row) for row in connection.execute(query).mappings()]
+
+
+def bonus_cents(engine: Engine) -> int:
+    return sum(line.cents for line in lines(engine) if line.number != REWARD and line.state != "void")
+
+
+def claim(engine: Engine, bonuses: Sequence[Line]) -> bool:
+    """Commit all of these or, if another payer has written any of their numbers, none."""
+    try:
+        with engine.begin() as connection:
+            lock_study(connection)
+            connection.execute(insert(Payment), [line._asdict() for line in bonuses])
+    except IntegrityError:
+        return False
+    return True
+
+
+def note_rewards(engine: Engine, rewards: Sequence[Line]) -> None:
+    """Approving twice pays once, so these lines only record."""
+    with engine.begin() as connection:
+        lock_study(connection)
+        noted = set(connection.scalars(select(Payment.submission).filter_by(number=REWARD)))
+        if new := [line._asdict() for line in rewards if line.submission not in noted]:
+            connection.execute(insert(Payment), new)
+
+
+def mark(engine: Engine, marked: Iterable[Line], state: PaymentState) -> None:
+    """What has been seen to arrive stays so."""
+    with engine.begin() as connection:
+        for line in sorted(marked):
+            chosen = update(Payment).filter_by(submission=line.submission, number=line.number)
+            connection.execute(chosen.where(Payment.state != "paid").values(state=state))
