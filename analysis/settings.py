@@ -24,6 +24,9 @@ from howfar.analysis.files import read_text
 from howfar.analysis.messages import UserError
 
 PRESETS = files("howfar.experiments") / "presets"
+MAX_POINTS_PER_IMAGE = 100
+HOST_AND_PORT = r"([\w.-]+|\[[\da-f:]+\])(:([1-5]?\d{1,4}|6[0-5]\d{3}))?"
+
 Distance = Literal["depth", "range"]
 Currency = Literal["GBP", "USD"]
 Fence = Literal["median", "q1"]
@@ -40,7 +43,7 @@ class About(Section):
 
 
 class Design(Section):
-    points_per_image: int = Field(default=16, ge=1, le=100)
+    points_per_image: int = Field(default=16, ge=1, le=MAX_POINTS_PER_IMAGE)
     points_per_screen: int = Field(default=4, ge=1, le=6)
     images_per_participant: int = Field(default=8, ge=1, le=1000)
     raters_per_image: int = Field(default=20, ge=1)
@@ -97,7 +100,7 @@ class Recruit(Section):
     @classmethod
     def _is_an_address(cls, url: str, field: ValidationInfo) -> str:
         query = r"[^\s?#]*" if field.field_name == "public_url" else r"\S*"
-        if url and not re.fullmatch(rf"(?i)https?://[\w.:\[\]-]+(/{query}|(?=\?){query})?", url := url.strip()):
+        if url and not re.fullmatch(rf"(?i)https?://{HOST_AND_PORT}(/{query}|(?=\?){query})?", url := url.strip()):
             raise ValueError("it should be an address such as https://example.org/study/")
         return url.rstrip("/") + "/" if url and field.field_name == "public_url" else url
 
@@ -122,6 +125,15 @@ class Analysis(Section):
     seed: int = Field(default=0, ge=0)
 
 
+class Export(Section):
+    name: str = ""
+    version: str = Field(default="1.0.0", pattern=r"^\d+\.\d+\.\d+$")
+    authors: list[str] = []
+    licence: str = ""
+    url: str = ""
+    credit: str = ""
+
+
 class Settings(Section):
     format: Literal[1] = 1
     study: About = About()
@@ -131,6 +143,7 @@ class Settings(Section):
     analysis: Analysis = Analysis()
     checks: Checks = Checks()
     recruit: Recruit = Recruit()
+    export: Export = Export()
     questions: list[Question] = Field(default=[], max_length=20)
 
     @field_validator("questions")
@@ -182,7 +195,8 @@ def validate(document: tomlkit.TOMLDocument, source: str) -> Settings:
         if name == "format" and isinstance(problem["input"], int):
             raise UserError(f"{source} has a format that this howfar cannot read. Upgrade howfar.") from None
         cause = problem["msg"].removeprefix("Value error, ").replace("Input", "it")
-        raise UserError(f"{source}: {name} is {problem['input']!r}, but {cause}.") from None
+        given = re.sub(r"\?[^']+", "?...", repr(problem["input"]))  # an address's query may hold a token
+        raise UserError(f"{source}: {name} is {given}, but {cause}.") from None
 
 
 def _toml_value(typed: str) -> object:

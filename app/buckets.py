@@ -15,14 +15,14 @@ ADDRESS_LIFETIME_S = 600
 
 
 def is_bucket(address: str) -> bool:
-    return address.lower().startswith("s3://")
+    return address.lower().startswith("s3:")
 
 
 class Bucket:
     """A folder in a bucket."""
 
     def __init__(self, url: str) -> None:
-        if not is_bucket(url):
+        if not url.lower().startswith("s3://"):
             raise UserError(f"'{url}' should look like s3://BUCKET/FOLDER.")
         self.name, _, folder = url[len("s3://") :].partition("/")
         self.prefix = folder.strip("/") + "/" if folder.strip("/") else ""
@@ -61,7 +61,7 @@ class Bucket:
 
         try:
             yield self._s3
-        except (Boto3Error, BotoCoreError, ClientError) as error:
+        except (Boto3Error, BotoCoreError, ClientError, ValueError) as error:
             raise UserError(f"{self}: {error}. Check the address, and the AWS_ variables.") from None
 
 

@@ -11,7 +11,8 @@ from howfar.analysis.study import Study
 from howfar.app.addresses import http_client, is_loopback
 from howfar.app.collection import design_of
 from howfar.app.keys import dashboard_password
-from howfar.app.recruiting.proof import public_url
+from howfar.app.recruiting.proof import is_served, public_url
+from howfar.app.store import listing
 from howfar.app.store.database import FILE, URL_VARIABLE, database, opened, sqlite, uses_postgres
 from howfar.app.store.design import is_current
 from howfar.app.store.tables import StudyRow, Visit
@@ -30,9 +31,10 @@ def fetch(study: Study) -> Path:
         with local.connect() as connection:
             had_real_people = connection.scalar(select(exists().where(Visit.kind == "real")))
             had_enrolled = connection.execute(select(StudyRow.enrolments)).scalar_one()
-        if had_real_people and not is_fetched_copy(local):
+        if not is_fetched_copy(local) and (had_real_people or listing.load(local) or is_served(study, local)):
             raise UserError(
-                f"{study.folder / FILE} holds real people, and is not a copy. Fetching would overwrite them."
+                f"{study.folder / FILE} is an original, not a copy: it is being served, was launched, or holds real "
+                "people. Fetching would overwrite it. Every command can read it where it is."
             )
         (path := Path(scratch, FILE)).write_bytes(_download(study))
         with opened(sqlite(path)) as fetched:

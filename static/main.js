@@ -47,7 +47,7 @@ async function admit() {
     return (await waitFor(send("POST", "visits", { body }))).visit;
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    if (["full", "paused"].includes(error.reason)) sendAway(error.reason, "no_place");
+    if (["full", "paused", "unverified"].includes(error.reason)) sendAway(error.reason, "no_place");
     else notice(["not_accepted", "repeat"].includes(error.reason) ? error.reason : "link");
   }
 }

@@ -55,7 +55,7 @@ def launched(study: "Study", engine: "Engine") -> tuple["Platform", "Listing"]:
         raise UserError(
             f"{study.folder} is not on {platform.name}. Run `{command_line('recruit', 'launch', study.folder)}`."
         )
-    return platform, listed
+    return platform, platform.refreshed(listed)
 
 
 def echo_awaited(awaited: Sequence["Line"]) -> None:
@@ -95,7 +95,13 @@ def review(study: "Study", also: tuple[str, ...], yes: bool) -> None:
             confirm(
                 f"Approve {people} at {money(listed.reward_cents, currency)}, {money(cost, currency)} with fees?", yes
             )
-            paying.approve(platform, chosen)
+            if refused := paying.approve(platform, chosen):
+                reward = f"--bonus {listed.reward_cents / 100:.2f}"
+                click.echo(
+                    f"{platform.name} would not approve those who timed out. Approve them on its site, or else pay them "
+                    f"with `howfar recruit pay`, {reward} {' '.join(f'--to {each.id}' for each in refused)}"
+                )
+                chosen = [each for each in chosen if each not in refused]
             submissions = platform.submissions(listed)
             waiting = {each.id for each in chosen} - {each.id for each in submissions if each.status == "approved"}
             click.echo(
@@ -127,6 +133,8 @@ def pay(study: "Study", bonus: int | None, names: tuple[str, ...], resend: bool,
         reconciled = reconcile(engine, platform.submissions(listed))
         approved = [each for each in reconciled.submissions if each.status == "approved"]
         due = paying.named(reconciled, names) or approved
+        if not due:
+            raise UserError(f"Nobody is approved yet. Run `{command_line('recruit', 'review', study.folder)}` first.")
         if bonus is None:
             minutes, bonus = paying.top_up(approved, listed.reward_cents, rate)
             click.echo(

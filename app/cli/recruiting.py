@@ -45,6 +45,7 @@ exclusions_option = click.option(
 def plan(study: "Study", budget: int | None, images: int | None, exclusions: float) -> None:
     """Work out the people, time and money that the study needs. Contacts nobody."""
     from howfar.app.allocation import people_needed
+    from howfar.app.recruiters.choice import recruiter_of
     from howfar.app.recruiting.costs import Terms, affordable, money, people_to_pay
 
     design, recruit = study.settings.design, study.settings.recruit
@@ -59,7 +60,7 @@ def plan(study: "Study", budget: int | None, images: int | None, exclusions: flo
             ["Minutes each" + ("" if recruit.minutes else ", estimated"), str(terms.minutes)],
             [f"Reward each, at {hourly} an hour", money(terms.reward_cents, terms.currency)],
             ["Rewards", money(people * terms.reward_cents, terms.currency)],
-            [f"Fees, at {terms.fee_percent:.3g}% before any tax", money(terms.fees(people), terms.currency)],
+            [f"Fees to {recruiter_of(study).name}, at {terms.fee_percent:.3g}% before any tax", money(terms.fees(people), terms.currency)],
             ["Total", money(terms.cost(people), terms.currency)],
         ],
     )
@@ -118,6 +119,11 @@ def launch(study: "Study", places: int | None, dry_run: bool, yes: bool) -> None
             click.echo(
                 f"{count(step.places, 'place')} at {money(offer.reward_cents, currency)} for {offer.minutes} minutes."
             )
+            for key in step.not_blocked:
+                click.echo(
+                    f"{platform.name} has no study named {key}, so nobody is kept out for it. If it was launched and "
+                    "then renamed, put its id in recruit.blocked."
+                )
             confirm(f"Recruit now, for {money(step.cost_cents, currency)} in all, with fees?", yes)
             launching.go_ahead(engine, platform, step)
             click.echo("It is recruiting.")
@@ -178,6 +184,8 @@ def _add_places(study: "Study", engine: "Engine", reconciled: "Reconciliation", 
     currency = study.settings.recruit.paid_in
     shortfall = reconciling.Shortfall.of(study, engine, platform, listed, reconciled)
     if not shortfall.missing:
+        if budget:
+            click.echo("No places were added: none is needed, or the study is a pilot or has been stopped.")
         return
     needed = f"{count(shortfall.missing, 'more place is', 'more places are')} needed"
     if budget is None:

@@ -66,6 +66,8 @@ class Standing(NamedTuple):
     places: int
     """0 until it is published."""
     recruiting: bool
+    """Nobody has stopped it, here or on the platform's site. Its places may all be taken."""
+    reopens_only_with_more: bool = False
 
 
 class Submission(NamedTuple):
@@ -138,6 +140,10 @@ class Platform(Recruiter):
     @abstractmethod
     def draft(self, offer: Offer, earlier: Listing | None) -> Listing:
         """Make the unpublished listing, or bring an earlier draft up to date."""
+
+    def refreshed(self, listing: Listing) -> Listing:
+        """With whatever the researcher has changed on the platform's site."""
+        return listing
 
     @abstractmethod
     def standing(self, listing: Listing) -> Standing: ...

@@ -60,7 +60,10 @@ class MTurk(Platform):
         """boto3 takes another endpoint from AWS_ENDPOINT_URL_MTURK. Every write here is safe for it to retry."""
         import boto3
 
-        return boto3.Session().client("mturk", "us-east-1", config=Config(retries={"mode": "standard"}))
+        try:
+            return boto3.Session().client("mturk", "us-east-1", config=Config(retries={"mode": "standard"}))
+        except (BotoCoreError, ValueError) as error:
+            raise RefusedError(f"{error}. Check the AWS_ variables.") from None
 
     @property
     def is_stand_in(self) -> bool:

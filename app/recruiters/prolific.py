@@ -1,6 +1,7 @@
 """Prolific."""
 
 import html
+import logging
 import math
 import os
 import re
@@ -86,6 +87,8 @@ class Prolific(Platform):
         try:
             found = self._hurried_api.json("GET", f"submissions/{link.submission}/")
         except RefusedError as refusal:
+            if refusal.status == 403:
+                logging.getLogger(__name__).warning("A participant was turned away: this token may not see their study.")
             if refusal.status in (400, 403, 404):
                 return False
             raise
@@ -107,6 +110,7 @@ class Prolific(Platform):
 
     def request_body(self, offer: Offer) -> dict[str, Any]:
         blocked = [{"filter_id": "previous_studies_blocklist", "selected_values": offer.blocked}] * bool(offer.blocked)
+        filters = [*(self.settings.filters or []), *blocked]
         return {
             "name": offer.title,
             "internal_name": offer.key,
@@ -130,7 +134,7 @@ class Prolific(Platform):
                 }
                 for outcome, (code_type, reason) in CODES.items()
             ],
-            "filters": [*(self.settings.filters or []), *blocked],
+            **({"filters": filters} if filters else {}),
             **({"project": self.settings.project} if self.settings.project else {}),
         }
 
@@ -141,15 +145,28 @@ class Prolific(Platform):
         return None
 
     def draft(self, offer: Offer, earlier: Listing | None) -> Listing:
+        """Filters that were added to a draft on the site are kept."""
         if (currency := self.api.json("GET", "users/me/").get("currency_code")) not in (None, self.settings.paid_in):
             raise RefusedError(f'Your Prolific account pays in {currency}. Set recruit.currency = "{currency}".')
         method, path = ("PATCH", f"studies/{earlier.id}/") if earlier else ("POST", "studies/")
-        return _listing(self.api.json(method, path, json=self.request_body(offer), repeatable=bool(earlier)))
+        body = self.request_body(offer)
+        if earlier and "filters" in body:
+            ours = {each.get("filter_id") for each in body["filters"]}
+            body["filters"] += [each for each in self._study(earlier).get("filters", []) if each["filter_id"] not in ours]
+        return _listing(self.api.json(method, path, json=body, repeatable=bool(earlier)))
+
+    def refreshed(self, listing: Listing) -> Listing:
+        return _listing(self._study(listing))._replace(stopped=listing.stopped)
 
     def standing(self, listing: Listing) -> Standing:
         study = self._study(listing)
-        places = 0 if study["status"] == "UNPUBLISHED" else int(study["total_available_places"])
-        return Standing(places, study["status"] not in ("UNPUBLISHED", "PAUSED") and not listing.stopped)
+        status, places = study["status"], int(study["total_available_places"])
+        if status == "UNPUBLISHED":
+            return Standing(0, recruiting=False)
+        ended = status in ("COMPLETED", "AWAITING REVIEW")  # by filling up, or by being stopped
+        taken = (each.status not in ("returned", "timed out") for each in self.submissions(listing)) if ended else ()
+        stopped = listing.stopped or status == "PAUSED" or (ended and sum(taken) < places)
+        return Standing(places, not stopped, ended)
 
     def cost(self, reward_cents: int, places: int) -> int:
         asked = {"reward": reward_cents, "total_available_places": places}
@@ -157,10 +174,10 @@ class Prolific(Platform):
 
     def open(self, listing: Listing, places: int) -> None:
         study = self._study(listing)
+        if round(study["reward"]) != listing.reward_cents:
+            raise RefusedError(f"The reward has just been changed to {decimal(round(study['reward']))}. Run this again.")
         if places > study["total_available_places"] or study["status"] == "UNPUBLISHED":
             study = self.api.json("PATCH", f"studies/{listing.id}/", json={"total_available_places": places})
-        elif study["status"] in ("COMPLETED", "AWAITING REVIEW"):
-            raise RefusedError(f"Prolific reopens a study only when its places rise. Give --places {places + 1}.")
         if action := {"UNPUBLISHED": "PUBLISH", "PAUSED": "START"}.get(study["status"]):
             self._transition(listing, action)
 

@@ -28,6 +28,8 @@ class Launch:
     places: int
     cost_cents: int
     """Of all the places, with fees."""
+    not_blocked: list[str]
+    """Earlier studies that the platform does not have, under the key that we gave them."""
 
     @property
     def changes_nothing(self) -> bool:
@@ -66,17 +68,24 @@ def listing_of(study: Study, engine: Engine) -> Listing | None:
 def prepare_launch(study: Study, engine: Engine, platform: Platform, offer: Offer) -> Launch:
     """Makes or updates the draft, and spends nothing."""
     listed, now = _remembered(study, engine, platform)
+    found: dict[str, Listing | None] = {}
     if listed is None or not now.places:
-        listed, now = _draft(engine, platform, offer, listed)
+        found = {name: platform.find(name) for name in offer.blocked if name.startswith(KEY_PREFIX)}
+        blocked = [name for name in offer.blocked if name not in found]
+        blocked += [earlier.block_id for earlier in found.values() if earlier]
+        listed, now = _draft(engine, platform, offer._replace(blocked=blocked), listed)
     if listed.reward_cents != offer.reward_cents:
         paid, asked = (money(each.reward_cents, study.settings.recruit.paid_in) for each in (listed, offer))
         raise UserError(
-            f"The study was published at {paid}, which cannot change, and the settings now give {asked}. Set "
+            f"The study was published at {paid}, which howfar cannot change, and the settings now give {asked}. Set "
             f"recruit.reward = {listed.reward_cents / 100:.2f} and top it up with `howfar recruit pay`, "
             "or start afresh with `howfar init NEW --from STUDY`."
         )
     wanted = max(offer.places, now.places)
-    return Launch(listed, now, wanted, platform.cost(listed.reward_cents, wanted))
+    if now.reopens_only_with_more and not now.recruiting and wanted == now.places:
+        raise UserError(f"{platform.name} reopens a study only when its places rise. Give --places {wanted + 1}.")
+    not_blocked = [name for name, earlier in found.items() if not earlier]
+    return Launch(listed, now, wanted, platform.cost(listed.reward_cents, wanted), not_blocked)
 
 
 def go_ahead(engine: Engine, platform: Platform, launch: Launch) -> None:
@@ -87,6 +96,8 @@ def go_ahead(engine: Engine, platform: Platform, launch: Launch) -> None:
 
 def stop(engine: Engine, platform: Platform, listed: Listing) -> None:
     """The door stays open for those who already hold a place."""
+    if not platform.standing(listed).places:
+        raise UserError(f"The study is only a draft on {platform.name}, so there is nothing to stop.")
     platform.close(listed)
     listing.save(engine, listed._replace(stopped=True))
 
@@ -95,7 +106,7 @@ def _remembered(study: Study, engine: Engine, platform: Platform) -> tuple[Listi
     if not (listed := listing_of(study, engine)):
         return None, UNPUBLISHED
     try:
-        return listed, platform.standing(listed)
+        return platform.refreshed(listed), platform.standing(listed)
     except RefusedError as refusal:
         with engine.connect() as connection:
             anyone_came = (recruited(connection)["submission"] != "").any()
@@ -104,15 +115,14 @@ def _remembered(study: Study, engine: Engine, platform: Platform) -> tuple[Listi
         if anyone_came:
             raise UserError(
                 f"People came through listing {listed.id}, which this {platform.name} account does not have. Use the "
-                "token that launched it. If that was a rehearsal, start afresh with `howfar init NEW --from STUDY`."
+                "token that launched it. If that was a rehearsal, start afresh with "
+                "`howfar init NEW --from STUDY --set 'recruit.blocked=[]'`."
             ) from None
         return None, UNPUBLISHED  # a draft that was deleted
 
 
 def _draft(engine: Engine, platform: Platform, offer: Offer, listed: Listing | None) -> tuple[Listing, Standing]:
     """If the reply to making a draft is lost, the turn is not ended, and the next launch finds the draft by its key."""
-    found = [platform.find(name) if name.startswith(KEY_PREFIX) else name for name in offer.blocked]
-    offer = offer._replace(blocked=[each if isinstance(each, str) else each.block_id for each in found if each])
     our_turn = listing.begin_drafting(engine)
     try:
         listed = listed or platform.find(offer.key)

@@ -23,6 +23,7 @@ from howfar.app.store.database import now
 from howfar.app.store.ledger import REWARD, Line
 
 PATIENCE = timedelta(hours=1)  # a bonus arrives within minutes, if at all
+APPROVABLE = ("awaiting review", "timed out")
 LEDGER_FILE = "ledger.csv"
 
 
@@ -40,14 +41,22 @@ def named(reconciled: Reconciliation, names: Iterable[str]) -> list[Submission]:
 
 def to_approve(reconciled: Reconciliation, also: Sequence[Submission] = ()) -> list[Submission]:
     """Everyone who finished, whatever their answers or their code. Those still at work there cannot be approved yet."""
+    for each in also:
+        if each.status not in (*APPROVABLE, "approved"):
+            raise UserError(f"{each.participant} cannot be approved: their submission is {each.status}. Nothing was paid.")
     finishers = [pair.theirs for pair in reconciled.pairs if pair.theirs and pair.finished]
-    return [each for each in dict.fromkeys([*finishers, *also]) if each.status in ("awaiting review", "timed out")]
+    return [each for each in dict.fromkeys([*finishers, *also]) if each.status in APPROVABLE]
 
 
-def approve(platform: Platform, submissions: Sequence[Submission]) -> None:
-    """Those who timed out go last, so that a refusal of theirs holds up nobody else."""
-    for status in ("awaiting review", "timed out"):
-        platform.approve([each for each in submissions if each.status == status])
+def approve(platform: Platform, submissions: Sequence[Submission]) -> list[Submission]:
+    """Returns those who timed out, if the platform refuses them. That holds up nobody else."""
+    in_time, late = ([each for each in submissions if each.status == status] for status in APPROVABLE)
+    platform.approve(in_time)
+    try:
+        platform.approve(late)
+    except RefusedError:
+        return late
+    return []
 
 
 def update_ledger(

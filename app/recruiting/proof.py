@@ -44,6 +44,13 @@ def require_no_other_original(study: Study, engine: Engine) -> None:
         _ask(study, engine)
 
 
+def is_served(study: Study, engine: Engine) -> bool:
+    try:
+        return bool(_ask(study, engine))
+    except UserError:
+        return False
+
+
 def _ask(study: Study, engine: Engine) -> dict[str, str]:
     url = public_url(study)
     with secret_word(engine) as word, http_client(url, timeout=TIMEOUT_S) as http:

@@ -82,11 +82,9 @@ def reconcile(engine: Engine, submissions: Sequence[Submission]) -> Reconciliati
     with engine.connect() as connection:
         table = recruited(connection)[list(OurVisit._fields)]
     visits = [OurVisit(*row) for row in table.itertuples(index=False)]
-    by_id, by_person = {each.id: each for each in submissions}, {each.participant: each for each in submissions}
-    pairs = [
-        Pair(visit, by_id.get(visit.submission) if visit.submission else by_person.get(visit.link_id))
-        for visit in visits
-    ]
+    # MTurk passes an assignment that one worker gave up on to another, so its id alone does not say whose it is.
+    known = {(each.participant, name): each for each in submissions for name in (each.id, "")}
+    pairs = [Pair(visit, known.get((visit.link_id, visit.submission))) for visit in visits]
     departed = {
         visit_id_of("real", ours.participant) or 0: DEPARTURES.get(theirs.status)
         for ours, theirs in pairs

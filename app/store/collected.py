@@ -80,16 +80,13 @@ def recruited(connection: Connection) -> pd.DataFrame:
     """The real visits, with the id from their link and the recruiter's submission, where they had them."""
     query = select(
         *(Visit.id.label("participant"), Identity.identity.label("link_id"), Identity.submission),
-        *(Visit.completion_code, Visit.started_at, Visit.finished_at, Visit.released),
+        *(Visit.completion_code, Visit.finished_at.is_not(None).label("finished")),
     )
     table = _frame(connection, query.join(Identity).where(Visit.kind == "real").order_by(Visit.id), "real")
-    table = table.astype(dict.fromkeys(["started_at", "finished_at"], "datetime64[us]"))
     prefix = link_identity("real", "")
-    return table.assign(
+    return table.astype({"finished": bool}).assign(
         link_id=[name.removeprefix(prefix) if name.startswith(prefix) else "" for name in table["link_id"]],
-        finished=table["finished_at"].notna(),
-        minutes=(table["finished_at"] - table["started_at"]).dt.total_seconds() / 60,
-        **{name: table[name].astype("str").fillna("") for name in ("submission", "released")},
+        submission=table["submission"].astype("str").fillna(""),
     )
 
 

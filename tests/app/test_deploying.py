@@ -150,7 +150,7 @@ def test_fetched_answers_score_alike_hold_no_ids_and_overwrite_no_original(study
     assert not any(text.encode() in stored for text in ("planted", *secrets))
     for words in (["serve", "--port", 0], ["recruit", "stop"]):
         assert "a copy that `howfar fetch` made" in refused(laptop, *words, laptop)
-    assert "is not a copy" in refused(study, "fetch", study)
+    assert "is an original" in refused(study, "fetch", study)
     execute(study, "UPDATE study SET enrolments = 2")
     assert "Has the server lost some" in refused(laptop, "fetch", laptop)
 
@@ -176,3 +176,9 @@ def test_the_scheduled_backup_and_its_health_check_run_as_compose_has_them(study
     assert len(list((tmp_path / "out").glob("*.zip"))) == 1 and not shell(check)
     os.utime(tmp_path / "mark", (0, 0))
     assert shell(check)
+
+
+def test_fetching_into_the_served_folder_is_refused_before_anyone_has_come(study, stack):
+    site = Deployed(study, stack)
+    assert "is an original" in refused(study, "fetch", study)
+    assert Visitor(site.http, participant="first").finish()["completion_code"]

@@ -243,3 +243,45 @@ def test_a_refilled_place_is_honoured_with_the_images_of_whoever_left(launched):
     assert (
         len({frozenset(each["picture"] for each in visitor.visit["screens"][1:]) for visitor in (left, newcomer)}) == 1
     )
+
+
+def test_a_reward_that_is_edited_while_the_prompt_waits_is_not_published(site, monkeypatch):
+    monkeypatch.setattr("click.confirm", lambda _: not site.prolific.study.update(reward=900))
+    assert "changed to 9.00" in refused(site.folder, "recruit", "launch", site.folder)
+    assert site.prolific.study["status"] == "UNPUBLISHED"
+
+
+@pytest.mark.parametrize("blocked", [[], ["earlier"]])
+def test_filters_added_on_the_site_outlast_a_second_launch(site, blocked):
+    site.restart(recruit__blocked=blocked)
+    CliRunner().invoke(main, ["recruit", "launch", str(site.folder)], input="n")
+    site.prolific.study.setdefault("filters", []).append(added := {"filter_id": "sex", "selected_values": ["1"]})
+    launch(site)
+    assert added in site.prolific.study["filters"]
+    assert len(site.prolific.study["filters"]) == 1 + len(blocked)
+
+
+def test_an_earlier_study_that_cannot_be_found_is_named_before_the_prompt(site):
+    site.restart(recruit__blocked=["howfar:abc"])
+    said = launch(site)
+    assert said.index("no study named howfar:abc") < said.index("Recruit now")
+
+
+def test_a_study_that_was_stopped_on_the_site_stays_stopped(launched):
+    for _ in range(3):
+        launched.take_part()
+    launched.prolific.study["status"], places = "COMPLETED", launched.prolific.study["total_available_places"]
+    execute(launched.folder, "UPDATE visits SET released = 'excluded'")
+    assert "No places were added" in howfar("recruit", "sync", launched.folder, "--budget", 1000, "--yes")
+    said = refusal(launched)
+    assert f"--places {places + 1}" in said
+    assert "Recruit now" not in said
+    assert launched.prolific.study["status"] == "COMPLETED"
+
+
+@pytest.mark.parametrize("address", ["https://example.org:port/", "https://example.org:99999", "sona.org/?token=SECRET"])
+def test_a_mistyped_address_is_refused_without_its_query(study, address):
+    configure(study, recruit__return_url=address)
+    said = refused(study, "status", study)
+    assert "recruit.return_url" in said
+    assert "SECRET" not in said

@@ -164,3 +164,19 @@ def test_in_a_lab_the_page_asks_for_a_number_and_stop_closes_the_door(study, sta
     assert site.url in run(site, "launch")
     person.page.reload(), person.press("I agree"), person.sees("measure your screen")
     assert query(study, "SELECT identity FROM identities")["identity"].tolist() == ["real/link/P07"]
+
+
+def test_an_assignment_that_was_passed_on_belongs_to_whoever_submitted_it(turk_site, mturk):
+    howfar("recruit", "launch", turk_site.folder, "--yes")
+    link = {"submission": "X1", "submit_to": "https://www.mturk.com"}
+    Visitor(turk_site.http, participant="FIRST", **link)
+    Visitor(turk_site.http, participant="SECOND", **link).finish()
+    mturk.submit("SECOND", "X1")
+    assert "Approve 1 person" in howfar("recruit", "review", turk_site.folder, "--yes")
+    assert "0 mismatches" in howfar("recruit", "sync", turk_site.folder)
+
+
+@pytest.mark.parametrize("variable", [("AWS_ENDPOINT_URL_MTURK", "127.0.0.1:9"), ("AWS_PROFILE", "missing")])
+def test_a_mistyped_aws_variable_is_one_message(turk_site, monkeypatch, variable):
+    monkeypatch.setenv(*variable)
+    assert "AWS_ variables" in refused(turk_site.folder, "recruit", "launch", turk_site.folder, "--yes")

@@ -238,3 +238,16 @@ def test_the_demographic_export_is_read_offline_and_kept_apart_from_ids(launched
     assert not any(person[name] in results for person in people for name in ("id", "participant"))
     howfar("forget", launched.folder, people[0]["participant"])
     assert not list((launched.folder / "results").iterdir())
+
+
+def test_a_refusal_to_approve_latecomers_names_them_and_holds_up_nobody(launched):
+    visitor, late = launched.arrive()
+    visitor.finish()
+    late["status"] = "TIMED-OUT"
+    in_time = launched.take_part()
+    launched.prolific.study["reward"] = 200  # raised on the site
+    launched.prolific.before["POST submissions/bulk-approve/"] = [None, ({"error": {"detail": "No."}}, 400)]
+    assert f"--bonus 2.00 --to {late['id']}" in howfar("recruit", "review", launched.folder, "--yes")
+    assert f"{in_time['id']},reward,2.0," in (launched.folder / "ledger.csv").read_text(encoding="utf-8")
+    late["status"] = "RETURNED"
+    assert "is returned" in refused(launched.folder, "recruit", "review", launched.folder, "--approve", late["id"])
