@@ -1,1 +1,18 @@
 """Everything that needs no server: study folders, stimuli, answers, models, statistics and reports."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from howfar.analysis.messages import UserError
+
+if TYPE_CHECKING:
+    from howfar.analysis.benchmark.api import Benchmark, Score
+
+__all__ = ["Benchmark", "Score", "UserError"]
+
+
+def __getattr__(name: str) -> Any:
+    """Imported on first use, so that the command line starts without NumPy."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("howfar.analysis.benchmark.api"), name)

@@ -17,9 +17,13 @@ from howfar.analysis.messages import UserError
 MAX_TEXT_MB = 500
 
 
-def read_text(path: Path) -> str:
+def require_size(path: Path) -> None:
     if path.stat().st_size > MAX_TEXT_MB * 10**6:
         raise UserError(f"{path} is larger than the limit of {MAX_TEXT_MB} MB. Split it into several files.")
+
+
+def read_text(path: Path) -> str:
+    require_size(path)
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:

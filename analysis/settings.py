@@ -1,5 +1,6 @@
 """study.toml: its schema, and how a new one is made from a preset."""
 
+import datetime
 import re
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -130,8 +131,10 @@ class Export(Section):
     version: str = Field(default="1.0.0", pattern=r"^\d+\.\d+\.\d+$")
     authors: list[str] = []
     licence: str = ""
-    url: str = ""
+    url: str = Field(default="", pattern=r"^(https?://\S+)?$")
     credit: str = ""
+    cite_as: str = ""
+    date: datetime.date | None = None
 
 
 class Settings(Section):

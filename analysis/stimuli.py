@@ -1,8 +1,9 @@
 """A study's stimuli/ folder: the points, the pictures, and a record of how they were made."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from howfar.analysis.settings import Distance
 from howfar.analysis.tables import read_own_csv, write_csv
 
 FORMAT = 1
+ATTACHED = "attached.json"
 POINT = ["image", "point"]
 POSITION = ["x", "y", "width", "height"]
 INTRINSICS = ["fx", "fy", "cx", "cy"]
@@ -23,6 +25,8 @@ class Picture(BaseModel):
     sha256: str
     source: str
     """The name of the file that it was copied from."""
+    pixels: str = ""
+    """In an export, the checksum by which a user's own copy is recognised."""
 
 
 class Manifest(BaseModel):
@@ -48,6 +52,9 @@ class Stimuli:
     @classmethod
     def read(cls, folder: Path) -> Self:
         manifest = Manifest.model_validate(read_versioned_json(folder / "manifest.json", FORMAT))
+        if (attached := folder / "images" / ATTACHED).exists():
+            for image, checksum in read_versioned_json(attached, FORMAT)["sha256"].items():
+                manifest.pictures[image].sha256 = checksum
         points = read_own_csv(folder / "points.csv", [*POINT, "scene"], ["truth_m", *POSITION, *INTRINSICS])
         truth = points.get("truth_m", pd.Series([np.nan]))
         if points.empty or points.duplicated(POINT).any() or not (np.isfinite(truth) & (truth > 0)).all():
@@ -63,7 +70,7 @@ class Stimuli:
 
     def write(self) -> None:
         write_csv(self.folder / "points.csv", self.points)
-        write_json(self.folder / "manifest.json", self.manifest.model_dump())
+        write_json(self.folder / "manifest.json", {"format": FORMAT} | self.manifest.model_dump(exclude_defaults=True))
 
     def picture_path(self, image: str) -> Path:
         return self.folder / "images" / f"{image}.png"
@@ -71,6 +78,11 @@ class Stimuli:
     def require_pictures(self) -> None:
         if not self.manifest.pictures:
             raise UserError("This study's points came with a table of answers, so it has no photographs.")
+        if not (self.folder / "images").exists():
+            raise UserError(
+                f"{self.folder.parent} came without its photographs ({self.manifest.layout}). "
+                f"Attach your own copy with `howfar prepare {self.folder.parent} SOURCE`."
+            )
         for image, picture in self.manifest.pictures.items():
             path = self.picture_path(image)
             if not path.is_file() or sha256(path) != picture.sha256:
@@ -87,7 +99,7 @@ def has_positions(points: pd.DataFrame) -> bool:
     return bool(points.reindex(columns=POSITION).notna().all(axis=None))
 
 
-def range_per_depth(points: pd.DataFrame) -> "pd.Series[float]":
-    """How much longer the line of sight to each point is than its depth."""
+def range_per_depth(points: "pd.DataFrame | Mapping[str, Any]") -> Any:
+    """How much longer the line of sight to each point is than its depth, from its x, y and intrinsics."""
     across, down = (points["x"] - points["cx"]) / points["fx"], (points["y"] - points["cy"]) / points["fy"]
     return (1 + across**2 + down**2) ** 0.5

@@ -42,6 +42,8 @@ class Study:
         if isinstance(start, Study):
             document = settings.read_document(start.folder / "study.toml")
             document.get("study", {}).pop("demo", None)
+            if start.is_benchmark:
+                document.pop("export", None)  # its name and authors
         else:
             document = settings.preset_document(start)
         settings.assign(document, {"study.id": secrets.token_hex(6), **(changes or {})})
@@ -94,6 +96,22 @@ class Study:
     @property
     def consent(self) -> str:
         return read_text(self.consent_path)
+
+    @property
+    def publication_path(self) -> Path:
+        return self.folder / "benchmark.json"
+
+    @property
+    def is_benchmark(self) -> bool:
+        """It was exported: its people have been screened, and it has no database."""
+        return self.publication_path.exists()
+
+    def require_open(self) -> None:
+        if self.is_benchmark:
+            raise UserError(
+                f"{self.folder} is an exported benchmark, whose answers are fixed. To collect others at the same "
+                f"points, run `howfar init NEW --from {self.folder}`."
+            )
 
     @property
     def is_prepared(self) -> bool:

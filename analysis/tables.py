@@ -1,4 +1,4 @@
-"""CSV tables: the one reader for those that users hand us, and the one writer for ours."""
+"""Tables: the one reader for those that users hand us, and the one writer for ours."""
 
 import csv
 import io
@@ -13,7 +13,9 @@ import pandas as pd
 
 from howfar.analysis.files import read_text, write_file
 from howfar.analysis.messages import UserError, some
+from howfar.analysis.workbooks import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, parquet_as_csv, sheets_as_csv
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES)
 SEPARATORS = ",;\t|"
 MAX_LINES_ABOVE_HEADER = 50
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-"]
@@ -54,8 +56,9 @@ def read_table(
     if unknown := set(renamed) - {*required, *optional}:
         raise UserError(f"There is no column {some(unknown)} to map. Ours are {', '.join([*required, *optional])}.")
     headings = {ours: heading(renamed.get(ours, ours)) for ours in (*required, *optional)}
-    text = read_text(path)
-    above, separator, header = _find_header(path, text, {headings[ours] for ours in (*required, *renamed)})
+    wanted = {headings[ours] for ours in (*required, *renamed)}
+    text = _text_of(path, wanted, set(headings.values()))
+    above, separator, header = _find_header(path, text, wanted)
     if doubled := [name for name in headings.values() if header.count(name) > 1]:
         raise UserError(f"{path}, line {above + 1}: there are two columns named {doubled[0]}. Remove one.")
     positions = {ours: header.index(name) for ours, name in headings.items() if name in header}
@@ -103,16 +106,33 @@ def heading(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
 
 
-def _find_header(path: Path, text: str, wanted: set[str]) -> tuple[int, str, list[str]]:
-    """The number of lines above the header, its separator and its headings."""
+def _text_of(path: Path, wanted: set[str], useful: set[str]) -> str:
+    """A workbook or a Parquet file is read as the CSV file that it would be saved as."""
+    if path.suffix.lower() in PARQUET_SUFFIXES:
+        return parquet_as_csv(path, lambda name: heading(name) in useful)
+    if path.suffix.lower() not in WORKBOOK_SUFFIXES:
+        return read_text(path)
+    sheets = sheets_as_csv(path)
+    fitting = [name for name, text in sheets.items() if wanted <= set(_likeliest_header(text, wanted)[2])]
+    if len(fitting) > 1:
+        raise UserError(f"{path} has these columns on several sheets: {some(fitting)}. Join them, or keep one.")
+    return sheets[fitting[0]] if fitting else max(sheets.values(), key=len, default="")
+
+
+def _likeliest_header(text: str, wanted: set[str]) -> tuple[int, str, list[str]]:
     candidates = [
         (above, separator, [heading(cell) for cell in line.split(separator)])
         for above, line in enumerate(islice(io.StringIO(text), MAX_LINES_ABOVE_HEADER + 1))
         for separator in SEPARATORS
     ]
+    return max(candidates, key=lambda found: (len(wanted & set(found[2])), len(found[2])), default=(0, ",", []))
+
+
+def _find_header(path: Path, text: str, wanted: set[str]) -> tuple[int, str, list[str]]:
+    """The number of lines above the header, its separator and its headings."""
     if not text.strip():
         raise UserError(f"{path} is empty.")
-    above, separator, header = max(candidates, key=lambda found: (len(wanted & set(found[2])), len(found[2])))
+    above, separator, header = _likeliest_header(text, wanted)
     if missing := wanted - set(header):
         raise UserError(
             f"{path} has no column {some(sorted(missing))}. Line {above + 1} has: {some(header, 12)[:300]}. "

@@ -102,6 +102,13 @@ def _inputs(study: Study) -> list[Path]:
     inside = [path for folder in folders for path in visible(folder, "**/*") if not path.parent.name.startswith(".")]
     return [
         path
-        for path in (study.folder / "study.toml", study.consent_path, study.texts_path, study.models_path, *inside)
+        for path in (
+            study.folder / "study.toml",
+            study.consent_path,
+            study.texts_path,
+            study.models_path,
+            study.publication_path,
+            *inside,
+        )
         if path.is_file()
     ]

@@ -12,6 +12,7 @@ from howfar.app.store.upkeep import erase_visit, find_visits
 
 def forget(study: Study, name: str) -> list[str]:
     """By the id in their link, their name in results, or their id in an imported table. Returns what was done."""
+    study.require_open()
     with ExitStack() as stack:
         engine = stack.enter_context(database(study)) if has_database(study) else None
         visits, files = find_visits(engine, name) if engine else set(), files_with(study, name)

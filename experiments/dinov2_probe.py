@@ -13,8 +13,8 @@ import torch
 from transformers import AutoModel
 
 from howfar.analysis.datasets.frames import Dataset
-from howfar.analysis.datasets.images import read_map, read_picture
 from howfar.analysis.datasets.layouts import recognise
+from howfar.analysis.datasets.loading import load
 from howfar.analysis.datasets.prepare import prepare
 from howfar.analysis.humans.answers import gather
 from howfar.analysis.models.adapters.base import plain_input
@@ -47,8 +47,9 @@ class Probe(torch.nn.Module):
         """Ridge regression, on the patches that have any depth."""
         features, targets = [], []
         for frame in dataset.frames:
-            patches = self.features(plain_input(size, "imagenet")(read_picture(frame.picture))[0][None])[0]
-            depth = torch.tensor(read_map(frame.depth) / (dataset.units_per_metre or 1), dtype=torch.float32)
+            picture, metres = load(replace(frame, units_per_metre=dataset.units_per_metre), "depth")
+            patches = self.features(plain_input(size, "imagenet")(picture)[0][None])[0]
+            depth = torch.tensor(metres, dtype=torch.float32)
             sums = torch.stack([torch.where(depth > 0, depth, 1).log(), depth > 0])
             log_depth, covered = torch.nn.functional.adaptive_avg_pool2d(sums, (patches.shape[0], patches.shape[1]))
             features.append(patches[covered > 0])
@@ -68,7 +69,7 @@ def main(frames: Path, folder: Path) -> None:
     half = len(dataset.frames) // 2
     prepare(study, replace(dataset, frames=dataset.frames[half:]))
     populate(study, models=0)
-    width, height = read_picture(dataset.frames[0].picture).size
+    width, height = load(dataset.frames[0], "depth")[0].size
     size = (PATCH * ROWS, PATCH * int(np.round(ROWS * width / height)))
 
     probe = Probe()

@@ -1,15 +1,19 @@
-"""A wholly simulated study of any size: points, people and models, without a server."""
+"""A wholly simulated study of any size: frames, points, people and models, without a server."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
+from PIL import Image
+from skimage.data import stereo_motorcycle
 
-from howfar.analysis.humans.observers import Observer, shared_bias, typical_distance
+from howfar.analysis.humans.observers import simulated_answers
 from howfar.analysis.models import predictions
 from howfar.analysis.models.simulated import simulated_estimators
 from howfar.analysis.seeds import generator
-from howfar.analysis.stimuli import POINT, Manifest, Stimuli
+from howfar.analysis.stimuli import Manifest, Stimuli
 from howfar.analysis.study import Study
 from howfar.analysis.tables import write_csv
 
@@ -34,6 +38,29 @@ def street_points(images: int, rng: np.random.Generator, points: int = 16) -> pd
     )
 
 
+def write_frames(folder: Path, layout: Literal["kitti", "nyu"], frames: int) -> Path:
+    """In that data set's layout and size: a wavy ground that recedes, under a real photograph's texture."""
+    (width, height), (near, far) = ((WIDTH, HEIGHT), (4, 150)) if layout == "kitti" else ((640, 480), (0.8, 7))
+    photograph = np.asarray(Image.fromarray(stereo_motorcycle()[0]).resize((width, height)))
+    up, across = 1 - np.arange(height)[:, None] / height, np.arange(width)
+
+    def write(number: int) -> None:
+        depth = near * (far / near) ** up * (1 + 0.2 * np.sin(across / 90 + number))
+        drive, name = f"2011_09_26_drive_{number // 24:04d}_sync", f"{number:010d}.png"
+        picture_path, depth_path, per_metre = {
+            "kitti": (f"{drive}/image_02/data/{name}", f"{drive}/proj_depth/groundtruth/image_02/{name}", 256),
+            "nyu": (f"{number:05d}_colors.png", f"{number:05d}_depth.png", 1000),
+        }[layout]
+        files = {picture_path: np.roll(photograph, number, 1), depth_path: (depth * per_metre).astype(np.uint16)}
+        for path, pixels in files.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(pixels).save(folder / path, compress_level=1)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, range(frames)))
+    return folder
+
+
 def simulated_study(folder: Path, images: int = PAPER_IMAGES, models: int = PAPER_MODELS, seed: int = 0) -> Study:
     study = Study.create(folder, "kitti", {"analysis.seed": str(seed)})
     manifest = Manifest(distance="depth", layout="Simulated points")
@@ -44,20 +71,8 @@ def simulated_study(folder: Path, images: int = PAPER_IMAGES, models: int = PAPE
 
 def populate(study: Study, models: int = PAPER_MODELS) -> None:
     """Give a prepared study all its raters, a tenth of them careless, and a field of models."""
-    points, design, seed = study.stimuli.points, study.settings.design, study.settings.analysis.seed
-    rng, anchor = generator(seed, "people"), typical_distance(points)
-    truth, bias = points["truth_m"].to_numpy(), shared_bias(points, seed)
-    images = list(points.groupby("image").indices.values())
-    sittings = []
-    for _ in range(design.raters_per_image):
-        order = rng.permutation(len(images))
-        for start in range(0, len(order), design.images_per_participant):
-            sittings.append(np.concatenate([images[at] for at in order[start : start + design.images_per_participant]]))
-    distances = [Observer.draw(anchor, study.limits, 0.1, rng).judge(truth[rows], bias[rows]) for rows in sittings]
-    names = np.repeat([f"simulated-{person:05d}" for person in range(len(sittings))], list(map(len, sittings)))
-    answers = points.iloc[np.concatenate(sittings)][POINT].assign(
-        participant=names, distance_m=np.concatenate(distances).round(2)
-    )
+    points, seed = study.stimuli.points, study.settings.analysis.seed
+    answers = simulated_answers(points, study.settings.design, study.limits, seed)
     write_csv(study.responses_folder / "simulated.csv", answers.assign(source="simulated"))
     for estimator in simulated_estimators(points, seed, models, min(FAMILIES, models)):
         predictions.save(study, estimator)

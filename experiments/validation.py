@@ -19,6 +19,7 @@ from howfar.analysis.scoring.artefacts import noise_floor, shared_amplitude
 from howfar.analysis.scoring.crowd import Crowd
 from howfar.analysis.scoring.estimates import human_estimate, model_estimate
 from howfar.analysis.scoring.field import Field
+from howfar.analysis.scoring.power import Projection
 from howfar.analysis.scoring.tradeoff import judge
 from howfar.analysis.seeds import generator
 from howfar.analysis.settings import Analysis
@@ -60,16 +61,16 @@ class World:
     def noise(self) -> Floats:
         return self.rng.standard_normal(len(self.points))
 
-    def score(self, errors: list[Floats]) -> Field:
+    def score(self, errors: list[Floats], raters: int = RATERS) -> Field:
         """Each model is the truth times 1 + its error."""
         answers = self.truth * (
-            1 + HUMAN_BIAS * self.bias + RATER_NOISE * np.array([self.noise() for _ in range(RATERS)])
+            1 + HUMAN_BIAS * self.bias + RATER_NOISE * np.array([self.noise() for _ in range(raters)])
         )
-        table = pd.concat([self.points[POINT]] * RATERS).assign(
-            participant=np.arange(RATERS).repeat(len(self.truth)), distance_m=answers.ravel()
+        table = pd.concat([self.points[POINT]] * raters).assign(
+            participant=np.arange(raters).repeat(len(self.truth)), distance_m=answers.ravel()
         )
         pooled = not self.points["image"].duplicated().any()
-        arrangement = Arrangement(self.points.assign(mean_m=answers.mean(0)), pooled, "depth")
+        arrangement = Arrangement(self.points.assign(mean_m=answers.mean(0), raters=raters), pooled, "depth")
         models = (
             Prediction.at(self.points, self.truth * (1 + error), str(n), "depth", {}) for n, error in enumerate(errors)
         )
@@ -198,6 +199,25 @@ def floors(studies: int, rng: Rng) -> Iterator[Finding]:
         yield Finding("The same decline reliably survives", np.mean(outcomes == "survives"), low, 1)
 
 
+def planning(studies: int, rng: Rng) -> Iterator[Finding]:
+    """Each study has the size that a fresh pilot, of 30 images and 8 raters, asks for."""
+
+    def measure(images: int, raters: int) -> Field:
+        world = World(rng, images)
+        return world.score([share * world.bias + 0.08 * world.noise() for share in (0.05, 0.03)], raters)
+
+    def gap(field: Field) -> Resampled:
+        return field.similarity.difference(np.array([1]), np.array([2]))
+
+    large = measure(20 * studies, 8)
+    plans = [Projection.of(measure(30, 8), ("0", "1"), gap(large).value[0] / large.ceiling) for _ in range(studies)]
+    for raters in (4, 20):
+        found = [gap(measure(plan.images_for(raters), raters)).p[0] < 0.05 for plan in plans]
+        yield Finding(f"Power of a study planned for 0.8, with {raters} raters", np.mean(found), 0.72, 0.86)
+    reached = [measure(30, 2 * plan.raters_for(0.8)).similarity.value[0] for plan in plans]
+    yield Finding("Reliability of a study planned for 0.8", np.mean(reached), 0.77, 0.83)
+
+
 def _covers(found: Resampled, true: Resampled) -> bool:
     return bool((abs(found.value - true.value) <= found.margin).item())
 
@@ -213,6 +233,7 @@ CHECKS: list[Callable[[int, Rng], Iterator[Finding]]] = [
     intervals_over_models,
     ceiling_and_amplitude,
     floors,
+    planning,
 ]
 
 

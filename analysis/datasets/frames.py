@@ -1,9 +1,20 @@
 """What every layout reader yields: frames, and the conventions of their data set."""
 
+import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+from PIL import Image
+
+from howfar.analysis.datasets.images import PICTURE_SUFFIXES, read_picture
+from howfar.analysis.datasets.maps import MAP_SUFFIXES, read_map
+from howfar.analysis.files import read_text
+from howfar.analysis.messages import UserError
+from howfar.analysis.settings import Distance
+from howfar.analysis.stats.grid import Floats
 
 
 class Intrinsics(NamedTuple):
@@ -13,6 +24,24 @@ class Intrinsics(NamedTuple):
     fy: float
     cx: float
     cy: float
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """From a camera matrix, row by row, or from the four numbers alone."""
+        numbers = [float(word) for word in re.split(r"[\s,;\[\]]+", re.sub("#.*", "", text)) if word]
+        if columns := {9: 3, 12: 4, 16: 4}.get(len(numbers)):
+            numbers = [numbers[0], numbers[columns + 1], numbers[2], numbers[columns + 2]]
+        if len(numbers) != 4 or not all(0 < number < math.inf for number in numbers):
+            raise ValueError(text)
+        return cls(*numbers)
+
+    @classmethod
+    def read(cls, path: Path) -> Self | None:
+        """None if there is no such file."""
+        try:
+            return cls.parse(read_text(path)) if path.is_file() else None
+        except ValueError:
+            raise UserError(f"{path} should hold a camera matrix, row by row, or just: fx fy cx cy.") from None
 
 
 class Region(NamedTuple):
@@ -28,9 +57,16 @@ class Region(NamedTuple):
 class Frame:
     name: str
     picture: Path
-    depth: Path
+    depth: Path | None
     scene: str = ""
     intrinsics: Intrinsics | None = None
+    mask: Path | None = None
+    """Not 0 where the depth is valid."""
+    stores: Distance = "depth"
+    units_per_metre: float | None = None
+    """Where this frame has a unit of its own."""
+    read_picture: Callable[[Path], Image.Image] = read_picture
+    read_depth: Callable[[Path], Floats] = read_map
 
 
 def whole_frame(height: int, width: int) -> Region:
@@ -40,7 +76,7 @@ def whole_frame(height: int, width: int) -> Region:
 def first_stem(line: str) -> str:
     """The frame that a line of a plain split list names."""
     name = line.replace(",", " ").replace("\\", "/").split()[0].rsplit("/", 1)[-1]
-    return name.rsplit(".", 1)[0] if name.lower().endswith((".png", ".jpg", ".jpeg", ".npy")) else name
+    return name.rsplit(".", 1)[0] if name.lower().endswith(PICTURE_SUFFIXES + MAP_SUFFIXES) else name
 
 
 @dataclass(frozen=True)
@@ -54,3 +90,4 @@ class Dataset:
     """Where points may fall, given a picture's height and width."""
     frame_in_line: Callable[[str], str] = first_stem
     """The name of the frame that a line of a split list means."""
+    usual_split: Path | None = None

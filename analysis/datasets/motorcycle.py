@@ -26,5 +26,5 @@ def write_crops(folder: Path) -> Dataset:
         name, crop = f"motorcycle-{number:02d}", np.s_[top : top + CROP_HEIGHT, left : left + CROP_WIDTH]
         frames.append(frame := Frame(name, folder / f"{name}.png", folder / f"{name}.npy"))
         Image.fromarray(photograph[crop]).save(frame.picture, compress_level=1)
-        np.save(frame.depth, depth[crop])
+        np.save(folder / f"{name}.npy", depth[crop])
     return Dataset("Overlapping crops of one Middlebury photograph (Scharstein et al., 2014)", frames, 1)

@@ -7,7 +7,7 @@ from scipy import ndimage
 from skimage.segmentation import slic
 
 from howfar.analysis.datasets.frames import Region
-from howfar.analysis.stats.grid import Floats
+from howfar.analysis.stats.grid import Floats, Indices
 
 MIN_SPACING_PX = 20
 MIN_BORDER_PX = 20
@@ -24,19 +24,30 @@ Pixels = NDArray[np.intp]
 
 
 def choose_points(
-    picture: Image.Image, depth: Floats, crop: Region, cap_m: float, number: int, rng: np.random.Generator
+    picture: Image.Image,
+    depth: Floats,
+    crop: Region,
+    cap_m: float,
+    number: int,
+    rng: np.random.Generator,
+    segments: Indices | None = None,
 ) -> Pixels:
     """Up to `number` rows of (x, y), in random order; fewer if the frame cannot supply them.
 
     The range of distances is cut into bands of equal ratio, and each band supplies a point: of a few random
     contenders, the one farthest in the picture from those already chosen. No two points share a superpixel.
+    With segments, points lie well inside them, and each has one before any has two.
     """
-    ys, xs = np.nonzero(_clear_of_edges(depth) & _inside(depth.shape, crop) & (depth < cap_m))
+    allowed = _clear_of_edges(depth) & _inside(depth.shape, crop) & (depth < cap_m)
+    if segments is not None:
+        allowed &= (segments != 0) & (ndimage.morphological_gradient(segments, (WINDOW_PX, WINDOW_PX)) == 0)
+    ys, xs = np.nonzero(allowed)
     if len(xs) == 0:
         return np.empty((0, 2), np.intp)
     drawn = rng.choice(len(xs), min(len(xs), MAX_CANDIDATES), replace=False)
     xs, ys = xs[drawn], ys[drawn]
     surfaces = _superpixels(picture, xs, ys, SUPERPIXELS_PER_POINT * number)
+    objects = surfaces if segments is None else segments[ys, xs]
     log_depth = np.log(depth[ys, xs])
     near, far = np.quantile(log_depth, [0.005, 0.995])
     bands = np.digitize(log_depth, np.linspace(near, far, number + 1)[1:-1])
@@ -47,8 +58,9 @@ def choose_points(
         free = (clearance >= MIN_SPACING_PX) & ~np.isin(surfaces, surfaces[chosen])
         if not free.any():
             break
-        in_band = free & (bands == band)
-        contenders = rng.choice(np.flatnonzero(in_band if in_band.any() else free), CONTENDERS)
+        fresh, in_band = free & ~np.isin(objects, objects[chosen]), bands == band
+        pool = next(filter(np.any, (fresh & in_band, fresh, free & in_band, free)))
+        contenders = rng.choice(np.flatnonzero(pool), CONTENDERS)
         chosen.append(best := int(contenders[np.argmax(clearance[contenders])]))
         clearance = np.minimum(clearance, np.hypot(xs - xs[best], ys - ys[best]))
     return rng.permutation(np.column_stack([xs[chosen], ys[chosen]]))

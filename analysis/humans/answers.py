@@ -1,12 +1,15 @@
 """The answers that a study's analysis uses, wherever they came from."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from howfar.analysis.files import sha256, visible
 from howfar.analysis.messages import UserError
+from howfar.analysis.publication import ANSWERS, Publication
 from howfar.analysis.stimuli import POINT
 from howfar.analysis.study import Study
 from howfar.analysis.tables import read_own_csv, write_csv
@@ -28,6 +31,8 @@ class Answers:
     """All came through this study's own page, so its settings describe how they were given."""
     inattentive: frozenset[str] = frozenset()
     """People who failed two attention checks."""
+    screened: dict[str, Any] | None = None
+    """In a benchmark, the summary of the screening that they have been through."""
 
     def __len__(self) -> int:
         """A person's repeats at a point count once."""
@@ -61,6 +66,10 @@ def remove_participant(path: Path, participant: str) -> None:
 
 def gather(study: Study, collected: list[Answers]) -> Answers:
     """Join the imported answers to those that the server collected. Any real person displaces all simulated ones."""
+    if study.is_benchmark:
+        published = Publication.of(study)
+        summary = {key: math.nan if value is None else value for key, value in published.people.items()}
+        return replace(read_imported(study.folder / ANSWERS), collected_here=published.collected_here, screened=summary)
     sources = [
         source
         for source in (*collected, *map(read_imported, imported_files(study)))

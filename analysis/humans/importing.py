@@ -9,11 +9,11 @@ import pandas as pd
 
 from howfar.analysis.files import staged_folder
 from howfar.analysis.humans.answers import COLUMNS, KEY, Answers, imported_files, read_imported
-from howfar.analysis.humans.units import METRES_PER
+from howfar.analysis.humans.units import METRES_PER, metres_in_heading
 from howfar.analysis.messages import UserError, some
 from howfar.analysis.stimuli import POINT, POSITION, Manifest, Stimuli
 from howfar.analysis.study import Study
-from howfar.analysis.tables import Table, heading, read_table, write_csv
+from howfar.analysis.tables import Table, read_table, write_csv
 
 NUMBERS = ["distance_m", "truth_m", *POSITION]
 SUSPICIOUS_RATIO = 10  # people are rarely this far out; centimetres and millimetres are
@@ -33,6 +33,7 @@ class Imported:
 def import_responses(
     study: Study, path: Path, renamed: Mapping[str, str] | None = None, *, simulated: bool = False
 ) -> Imported:
+    study.require_open()
     table = read_table(
         path,
         ["participant", "image", "distance_m"],
@@ -86,7 +87,7 @@ def _convert_units(table: Table, renamed: Mapping[str, str]) -> None:
     """By each row's unit, or else by one that ends the heading, as in 'Distance (ft)'."""
     for name in ("truth_m",) if "unit" in table.rows else ("truth_m", "distance_m"):
         if name in renamed:
-            table.rows[name] *= METRES_PER.get(heading(renamed[name]).split("_")[-1], 1)
+            table.rows[name] *= metres_in_heading(renamed[name])
     if "unit" in table.rows:
         metres = table.rows["unit"].str.lower().str.rstrip(".").map(METRES_PER)
         table.refuse(

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.seeds import generator
+from howfar.analysis.settings import Design
 from howfar.analysis.stats.grid import Floats
+from howfar.analysis.stimuli import POINT
 from howfar.analysis.study import Limits
 
 # Standard deviations are of log distance.
@@ -58,3 +60,21 @@ class Observer:
         if self.manner == "careful":
             seen = (truth / self.anchor_m) ** self.compression * np.exp(self.rng.normal(bias, NOISE_SD))
         return np.clip(self.scale * self.anchor_m * seen, *self.limits)
+
+
+def simulated_answers(points: pd.DataFrame, design: Design, limits: Limits, seed: int) -> pd.DataFrame:
+    """From all the raters that the design asks for, a tenth of them careless."""
+    rng, anchor = generator(seed, "people"), typical_distance(points)
+    truth, bias = points["truth_m"].to_numpy(), shared_bias(points, seed)
+    images, each = list(points.groupby("image").indices.values()), design.images_per_participant
+    sittings = []
+    for _ in range(design.raters_per_image):
+        order = rng.permutation(len(images))
+        sittings += [
+            np.concatenate([images[at] for at in order[start:][:each]]) for start in range(0, len(order), each)
+        ]
+    distances = [Observer.draw(anchor, limits, 0.1, rng).judge(truth[rows], bias[rows]) for rows in sittings]
+    names = np.repeat([f"simulated-{person:05d}" for person in range(len(sittings))], list(map(len, sittings)))
+    return points.iloc[np.concatenate(sittings)][POINT].assign(
+        participant=names, distance_m=np.concatenate(distances).round(2)
+    )

@@ -22,6 +22,7 @@ class Screening:
     """participant, agreement, kept, reason, answers (usable ones), unusable, retest_r"""
     usable: pd.DataFrame
     """Everyone's usable answers, with a person's repeats at a point averaged."""
+    fence: Fence | None
     threshold: float
     at_near_end: int
     at_far_end: int
@@ -32,15 +33,20 @@ class Screening:
         return self.usable[self.usable["participant"].isin(kept)]
 
 
-def screen(answers: pd.DataFrame, limits: Limits, fence: Fence, inattentive: frozenset[str] = frozenset()) -> Screening:
-    """Exclude the inattentive, then those whose agreement is undefined, or over 1.5 IQR below the fence's start."""
+def screen(
+    answers: pd.DataFrame, limits: Limits, fence: Fence | None, inattentive: frozenset[str] = frozenset()
+) -> Screening:
+    """Exclude the inattentive, then those whose agreement is undefined, or over 1.5 IQR below the fence's start.
+
+    With no fence, the answers have been screened before, and everyone is kept.
+    """
     is_usable = (answers["distance_m"] > 0) & (answers["distance_m"] <= limits.max_m)
     distances = answers.loc[is_usable, "distance_m"]
     usable = answers[is_usable].groupby(KEY, as_index=False)[["distance_m"]].mean()
     counts = is_usable.groupby(answers["participant"]).agg(["sum", "size"])
     people = _agreement(usable[~usable["participant"].isin(inattentive)]).reindex(counts.index)
 
-    threshold = threshold_for(people["agreement"], fence)
+    threshold = threshold_for(people["agreement"], fence) if fence else np.nan
     causes = {
         "failed two attention checks": people.index.to_series().isin(inattentive),
         f"fewer than {MIN_COMPARED_ANSWERS} usable answers at points that others judged": ~(
@@ -50,7 +56,7 @@ def screen(answers: pd.DataFrame, limits: Limits, fence: Fence, inattentive: fro
         "the others' answers do not vary at these points": people["agreement"].isna(),
         f"agreement below {threshold:.3f}": people["agreement"] < threshold,
     }
-    reason = np.select(list(causes.values()), list(causes), default="")
+    reason = np.select(list(causes.values()), list(causes), default="") if fence else np.full(len(people), "")
     participants = people[["agreement"]].assign(
         kept=reason == "",
         reason=reason,
@@ -61,6 +67,7 @@ def screen(answers: pd.DataFrame, limits: Limits, fence: Fence, inattentive: fro
     return Screening(
         participants.reset_index(),
         usable,
+        fence,
         threshold,
         at_near_end=int((distances <= limits.min_m * (1 + END_OF_SCALE)).sum()),
         at_far_end=int((distances >= limits.max_m * (1 - END_OF_SCALE)).sum()),

@@ -1,5 +1,7 @@
 """Units that people answer in."""
 
+from howfar.analysis.tables import heading
+
 _SPELLINGS = {
     1.0: "m meter meters metre metres",
     0.01: "cm centimeter centimeters centimetre centimetres",
@@ -9,3 +11,8 @@ _SPELLINGS = {
     0.9144: "yd yard yards",
 }
 METRES_PER = {unit: metres for metres, spellings in _SPELLINGS.items() for unit in spellings.split()}
+
+
+def metres_in_heading(name: str) -> float:
+    """By the unit that ends a heading, as in 'Distance (ft)'. 1 if none does."""
+    return METRES_PER.get(heading(name).split("_")[-1], 1)

@@ -26,30 +26,33 @@ from howfar.analysis.study import Study
 CACHE_FORMAT = 1  # raise it whenever a change to howfar could change a value
 
 
-def predict(
-    study: Study | Path | str,
-    model: Callable[..., Any],
-    *,
-    name: str,
-    kind: Kind,
-    device: str | None = None,
-    precision: Precision = "float32",
-    batch_size: int | None = None,
-    **about: Any,
-) -> Prediction:
-    """Run a torch module or a function, and keep its values in the study. `about` takes the keys of models.toml."""
+def predict(study: Study | Path | str, model: Callable[..., Any], *, name: str, kind: Kind, **how: Any) -> Prediction:
+    """Run a torch module or a function, and keep its values in the study. `how` is as for `evaluate`."""
     study = study if isinstance(study, Study) else Study.open(Path(study))
-    described, first = Model(name=name, source="Python", kind=kind, **about), choose_devices(device)[0]
-    study.stimuli.require_pictures()
-    with _left_as_it_was(model):
-        prediction, _ = run(
-            study, described, Local([Engine(adapt(model, described, first), first, precision, batch_size)])
-        )
+    prediction = evaluate(study, model, cache=study.cache_folder, name=name, kind=kind, **how)
     predictions.save(study, prediction)
     return prediction
 
 
-def run(study: Study, model: Model, executor: Local | Cluster) -> tuple[Prediction, int]:
+def evaluate(
+    study: Study,
+    model: Callable[..., Any],
+    *,
+    device: str | None = None,
+    precision: Precision = "float32",
+    batch_size: int | None = None,
+    cache: Path | None = None,
+    **about: Any,
+) -> Prediction:
+    """`about` takes the keys of models.toml."""
+    described, first = Model(source="Python", **about), choose_devices(device)[0]
+    study.stimuli.require_pictures()
+    with _left_as_it_was(model):
+        executor = Local([Engine(adapt(model, described, first), first, precision, batch_size)])
+        return run(study, described, executor, cache)[0]
+
+
+def run(study: Study, model: Model, executor: Local | Cluster, cache: Path | None) -> tuple[Prediction, int]:
     """The prediction, and how many images came from the cache. Each image is cached as soon as it is done."""
     check_name(model.name)
     stimuli, points = study.stimuli, study.stimuli.points
@@ -58,11 +61,10 @@ def run(study: Study, model: Model, executor: Local | Cluster) -> tuple[Predicti
     x, y = points["x"].to_numpy(), points["y"].to_numpy()
     jobs = [Job(image, stimuli.picture_path(image), x[at], y[at]) for image, at in rows.items()]
     loaded = executor.load(jobs[0])
-    folder = study.cache_folder / sha256(repr((CACHE_FORMAT, sorted(loaded.identity.items()), loaded.behaviour)))[:32]
+    folder = sha256(repr((CACHE_FORMAT, sorted(loaded.identity.items()), loaded.behaviour)))[:32]
     contents = ((stimuli.manifest.pictures[job.image].sha256, job.x.tolist(), job.y.tolist()) for job in jobs)
-    paths = {
-        image: folder / f"{sha256(repr(content))[:32]}.json" for image, content in zip(rows, contents, strict=True)
-    }
+    names = {image: f"{sha256(repr(content))[:32]}.json" for image, content in zip(rows, contents, strict=True)}
+    paths = {image: cache / folder / name for image, name in names.items()} if cache else {}
     found = {image: values for image, path in paths.items() if (values := _cached(path)) is not None}
     cached, faults = len(found), dict[str, list[str]]()
     wanted = [job for job in jobs if job.image not in found]
@@ -70,7 +72,9 @@ def run(study: Study, model: Model, executor: Local | Cluster) -> tuple[Predicti
         if isinstance(outcome, str):
             faults.setdefault(outcome, []).append(image)
         else:
-            write_json(paths[image], found.setdefault(image, outcome).tolist())
+            found[image] = outcome
+            if cache:
+                write_json(paths[image], outcome.tolist())
     if faults:
         problems = (
             f"{fault} for {count(len(images), 'image')} ({some(sorted(images))})" for fault, images in faults.items()

@@ -136,7 +136,8 @@ def _robustness(results: Results) -> str:
         return ""
     changed = choices.index[choices["inverse_u"].isna() | (choices["inverse_u"] != results.tradeoff.inverse_u)]
     sentence = (
-        "With another screening fence, none, or the median answer, the ranking correlates with this one at "
+        f"With {'another screening fence, none, or ' * bool(results.people.screening.fence)}the median answer, "
+        "the ranking correlates with this one at "
         f"{number(choices['spearman_r'].min())} at the least (Spearman)."
     )
     if results.tradeoff.inverse_u is None:

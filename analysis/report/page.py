@@ -82,6 +82,7 @@ def _figures(results: Results, conditions: list[Condition]) -> Iterator[tuple[st
         yield "error-space", space_figures.error_map(results, results.space)
         yield "error-matrix", space_figures.error_matrix(results, results.space)
     yield "distances", people_figures.distances(results.people)
-    yield "screening", people_figures.agreement(results.people)
+    if results.people.screening.fence:
+        yield "screening", people_figures.agreement(results.people)
     if len(results.reliability):
         yield "reliability", people_figures.reliability(results.people, results.reliability)

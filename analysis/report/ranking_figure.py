@@ -5,11 +5,11 @@ from matplotlib.figure import Figure
 
 from howfar.analysis.report.scatter import short, similarity_title
 from howfar.analysis.report.sentences import label
-from howfar.analysis.report.style import GREY, ROLES, VERMILION, WIDTH_IN
+from howfar.analysis.report.style import GREY, ORANGE, ROLES, VERMILION, WIDTH_IN
 from howfar.analysis.scoring.results import Results
 
 
-def ranking(results: Results) -> Figure:
+def ranking(results: Results, picked: str = "") -> Figure:
     scores, ceiling = results.ranking("aligned").reset_index(), results.fields["aligned"].ceiling
     figure = Figure((WIDTH_IN, 1 + len(scores) * (0.28 if len(scores) < 30 else 0.18)))
     similarity, error = figure.subplots(1, 2, sharey=True, width_ratios=[2, 1])
@@ -23,6 +23,9 @@ def ranking(results: Results) -> Figure:
             axes.plot(rows[value], rows.index, ls="", ms=5, **style)
             axes.grid(axis="y")
             axes.set_axisbelow(True)
+    for place in scores.index[scores["model"] == picked]:
+        for axes in (similarity, error):
+            axes.axhspan(place - 0.5, place + 0.5, color=ORANGE, alpha=0.25, lw=0)
     similarity.axvline(0, color=GREY, lw=0.8)
     if np.isfinite(ceiling):
         similarity.axvline(ceiling, color=VERMILION, ls="--", lw=1)

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from howfar.analysis.report.scatter import Marks, name_estimators, similarity_title
+from howfar.analysis.report.scatter import Marks, name_estimators, short, similarity_title
 from howfar.analysis.report.sentences import who
 from howfar.analysis.report.style import BLUE, GREY, INK, ORANGE, VERMILION, WIDTH_IN, log_axis
 from howfar.analysis.scoring.artefacts import NoiseFloor
@@ -22,7 +22,7 @@ VERDICTS = {True: "an inverse U", False: "no inverse U shown", None: "too few mo
 NEGLIGIBLE_M = 1e-6
 
 
-def accuracy_against_similarity(results: Results, condition: Condition) -> Figure:
+def accuracy_against_similarity(results: Results, condition: Condition, picked: str = "") -> Figure:
     rows, tradeoff = _with_error(results, condition), results.tradeoffs[condition, "similarity"]
     figure, marks = Figure((WIDTH_IN, 5.6)), Marks(results.scores)
     axes = figure.subplots()
@@ -36,6 +36,8 @@ def accuracy_against_similarity(results: Results, condition: Condition) -> Figur
         axes.axvspan(*np.exp(tradeoff.knot_interval), color=GREY, alpha=0.12, lw=0, label="its break, 95%")
     if np.isfinite(ceiling := results.fields[condition].ceiling):
         axes.axhline(ceiling, color=VERMILION, ls="--", lw=1, label="ceiling")
+    if len(own := rows[rows["model"] == picked]):
+        axes.plot(own["error"], own["similarity"], "o", ms=16, mfc="none", mec=INK, mew=1.5, label=short(picked))
     _label_error_axis(axes, condition)
     axes.set(ylabel=similarity_title(results.people), title=f"{condition.capitalize()}: {VERDICTS[tradeoff.inverse_u]}")
     key = axes.get_legend_handles_labels()

@@ -10,7 +10,7 @@ from howfar.analysis.files import write_json
 from howfar.analysis.study import Study
 from howfar.analysis.tables import write_csv
 
-REPORT, LATEX, FIGURES = "report.html", "ranking.tex", "figures"
+REPORT, LATEX, FIGURES, POWER = "report.html", "ranking.tex", "figures", "power"
 REPORT_FILES = (REPORT, LATEX, f"{FIGURES}/howfar-*")
 TABLES = (
     *("participants", "reference", "scores", "components", "tradeoff_tests", "noise_floor", "paired_tests"),
@@ -43,7 +43,12 @@ def remove_report(study: Study) -> bool:
 def remove_results(study: Study) -> bool:
     """Whether there were any. The researcher's own files there are left alone."""
     return _remove(
-        study, *REPORT_FILES, *(f"{name}.csv" for name in TABLES), *(f"{name}.json" for name in RECORDS), "compare-*/"
+        study,
+        *REPORT_FILES,
+        *(f"{name}.csv" for name in TABLES),
+        *(f"{name}.json" for name in RECORDS),
+        "compare-*/",
+        f"{POWER}/",
     )
 
 

@@ -27,7 +27,7 @@ class People:
 
     def summary(self) -> dict[str, Any]:
         participants = self.screening.participants
-        return {
+        return self.answers.screened or {
             "simulated": self.answers.simulated,
             "participants": len(participants),
             "kept": int(participants["kept"].sum()),
@@ -79,5 +79,6 @@ def screen_study(study: Study, answers: Answers) -> People:
         raise UserError(
             f"There are answers for image {image}, point {point}, which points.csv lacks. Restore that file."
         )
-    screening = screen(answers.finished, study.limits, study.settings.screening.fence, answers.inattentive)
+    fence = None if answers.screened else study.settings.screening.fence
+    screening = screen(answers.finished, study.limits, fence, answers.inattentive)
     return People(study, answers, screening, build_reference(screening.kept, points))

@@ -12,7 +12,7 @@ from howfar.analysis.files import sha256
 from howfar.analysis.humans.answers import Answers
 from howfar.analysis.humans.reference import MIN_POINTS, MIN_RATERS
 from howfar.analysis.messages import UserError, count
-from howfar.analysis.models import predictions
+from howfar.analysis.models.predictions import Prediction, load, saved_folders
 from howfar.analysis.scoring import artefacts
 from howfar.analysis.scoring.arrangement import Arrangement
 from howfar.analysis.scoring.crowd import Crowd
@@ -38,6 +38,8 @@ class Results:
     """Why each model that is missing from the scores was left out."""
     models: dict[str, Any]
     """Each model's checksum and provenance."""
+    predictions: list[Prediction]
+    """Those that were scored."""
 
     @property
     def aligned(self) -> Field:
@@ -47,6 +49,21 @@ class Results:
     def usable_splits(self) -> int:
         """In the median image. A split is of no use to an image if one half missed any of its points."""
         return int(np.median(self.aligned.crowd.summary.patterns["aligned"].splits))
+
+    @property
+    def analyses_left_out(self) -> list[str]:
+        """For want of an input, with the reason."""
+        study = self.people.study
+        lacks = {
+            "error components, the image-height baseline and the scenes, as the points' positions are unknown": (
+                self.aligned.grid.spatial is None
+            ),
+            "the pictures behind the scenes, as the study has no photographs": (
+                self.aligned.grid.spatial is not None and not (study.stimuli_folder / "images").exists()
+            ),
+            "other screening fences, as a benchmark holds only the people who were kept": study.is_benchmark,
+        }
+        return [reason for reason, applies in lacks.items() if applies]
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -98,7 +115,7 @@ class Results:
 
     @cached_property
     def sensitivity(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return sensitivity_tables(self.aligned, self.people.screening, self.people.study.settings.screening.fence)
+        return sensitivity_tables(self.aligned, self.people.screening)
 
     @cached_property
     def reliability(self) -> pd.DataFrame:
@@ -148,6 +165,7 @@ class Results:
             "intervals_resample": self.aligned.crowd.arrangement.resampling_unit,
             "models": self.models,
             "refused": self.refused,
+            "analyses_left_out": self.analyses_left_out,
         }
         records = {"tradeoff": tradeoff, "scoring": scoring}
         return self.people.save() + save_results(self.people.study, {"scores": self.scores, **marked}, records)
@@ -163,18 +181,19 @@ def score_study(study: Study, answers: Answers) -> Results:
             "judged. Collect more."
         )
     arrangement = Arrangement(people.reference.points, people.reference.pooled, study.settings.design.distance)
-    estimates, refused, models = [human_estimate(arrangement, answers.simulated)], [], {}
-    for folder in predictions.saved_folders(study):
-        prediction = predictions.load(folder)
+    estimates, refused, models, scored = [human_estimate(arrangement, answers.simulated)], [], {}, []
+    for folder in saved_folders(study):
+        prediction = load(folder)
         if prediction.model in models:
             raise UserError(f"{folder} holds a second model named {prediction.model}. Remove one of the two.")
         models[prediction.model] = {"sha256": sha256(folder / "values.csv"), "provenance": prediction.provenance}
         try:
             estimates.append(model_estimate(arrangement, prediction, study.limits.max_m))
+            scored.append(prediction)
         except UserError as refusal:
             refused.append(str(refusal))
     estimates += baseline_estimates(arrangement)
 
     crowd = Crowd(arrangement, people.screening.kept, study.settings.analysis)
     fields = {condition: Field(crowd, estimates, condition) for condition in CONDITIONS}
-    return Results(people, fields, refused, models)
+    return Results(people, fields, refused, models, scored)

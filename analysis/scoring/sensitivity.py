@@ -25,9 +25,9 @@ MAX_GROUP = 50
 AS_SCORED = "as scored"
 
 
-def sensitivity_tables(field: Field, screening: Screening, fence: Fence) -> tuple[pd.DataFrame, pd.DataFrame]:
+def sensitivity_tables(field: Field, screening: Screening) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row per variant of the analysis, and a row per variant and estimator. The measure is `similarity_full`."""
-    variants = dict(_variants(field, screening, fence))
+    variants = dict(_variants(field, screening))
     scored = variants[AS_SCORED][0, field.models]
     rows: list[dict[str, object]] = []
     for name, draws in variants.items():
@@ -62,7 +62,7 @@ def reliability_table(field: Field) -> pd.DataFrame:
     return table[2 * table["images"] >= len(field.grid)]
 
 
-def _variants(field: Field, screening: Screening, fence: Fence) -> Iterator[tuple[str, Floats]]:
+def _variants(field: Field, screening: Screening) -> Iterator[tuple[str, Floats]]:
     """Each variant's similarity, (draws, estimators)."""
     grid, arrangement, rng = field.grid, field.crowd.arrangement, generator(field.crowd.seed, "sensitivity")
 
@@ -71,11 +71,11 @@ def _variants(field: Field, screening: Screening, fence: Fence) -> Iterator[tupl
         return mean_defined(units @ field.unit_residuals.swapaxes(1, 2))
 
     yield AS_SCORED, against(field.reference)
-    agreement = screening.participants.set_index("participant")["agreement"]
+    agreement, fence = screening.participants.set_index("participant")["agreement"], screening.fence
     kept = {
         f"fence {other}": agreement >= threshold_for(agreement, other) for other in get_args(Fence) if other != fence
     }
-    for name, keeps in (kept | {"no fence": agreement.notna()}).items():
+    for name, keeps in (kept | {"no fence": agreement.notna()}).items() if fence else ():
         answers = screening.usable[screening.usable["participant"].isin(keeps.index[keeps])]
         means = arrangement.points.join(answers.groupby(POINT)["distance_m"].mean(), on=POINT)["distance_m"]
         yield name, against(arrangement.arrange(means))

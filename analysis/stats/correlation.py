@@ -62,6 +62,6 @@ def ceiling(agreement: float) -> float:
     return float(np.sqrt(agreement)) if agreement > 0 else np.nan
 
 
-def spearman_brown(r: float, times: Floats) -> Floats:
+def spearman_brown(r: float, times: Floats | float) -> Floats:
     """The reliability of `times` as many raters. It means nothing unless r is above 0."""
-    return times * r / (1 + (times - 1) * r) if r > 0 else times * np.nan
+    return np.asarray(times * r / (1 + (times - 1) * r) if r > 0 else times * np.nan)

@@ -18,7 +18,7 @@ def dot(a: Floats, b: Floats) -> Floats:
     return product
 
 
-def divide(numerator: Floats, denominator: Floats | float) -> Floats:
+def divide(numerator: Floats | float, denominator: Floats | float) -> Floats:
     """A quotient that is undefined where the denominator is not above 0."""
     return numerator / np.where(np.asarray(denominator) > 0, denominator, np.nan)
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from howfar.analysis.messages import UserError
-from howfar.app.cli import analysing, collecting, importing, predicting, preparing, recruiting, upkeep
+from howfar.app.cli import analysing, collecting, importing, planning, predicting, preparing, recruiting, upkeep
 from howfar.app.cli.common import Group
 
 
@@ -40,6 +40,7 @@ for command in (
     preparing.prepare,
     collecting.serve,
     collecting.simulate,
+    planning.power,
     recruiting.recruit,
     collecting.status,
     upkeep.fetch,
@@ -49,6 +50,7 @@ for command in (
     analysing.screen,
     analysing.score,
     analysing.compare,
+    analysing.export,
     upkeep.password,
     upkeep.backup,
     upkeep.restore,

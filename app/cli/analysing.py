@@ -1,10 +1,11 @@
-"""Analysing studies: screen, score and compare."""
+"""Analysing studies: screen, score, compare and export."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from howfar.analysis.messages import count
 from howfar.app.cli.common import PATH, command_line, conclude, echo_table, open_study, study_argument
 
 if TYPE_CHECKING:
@@ -54,6 +55,30 @@ def compare(first: "Study", second: "Study", output: Path | None) -> None:
     conclude(written, f"open {written[-1]}")
 
 
+@click.command()
+@study_argument
+@click.argument("folder", metavar="DIR", type=PATH)
+@click.option("--photographs", is_flag=True, help="Include them. Only if their terms allow that.")
+def export(study: "Study", folder: Path, photographs: bool) -> None:
+    """Write a benchmark that others can score against, with nothing in it that names a participant."""
+    from howfar.analysis.benchmark.export import export
+    from howfar.analysis.benchmark.metadata import description
+    from howfar.analysis.scoring.results import score_study
+    from howfar.analysis.study import require_vacant
+    from howfar.app.collection import all_answers
+
+    require_vacant(folder)
+    results = score_study(study, all_answers(study))
+    publication = export(results, folder, photographs)
+    click.echo(f"{publication.name} {publication.version}. {description(publication)}")
+    click.echo(f"It has {count(len(results.predictions), 'model')}, and {'the' if photographs else 'no'} photographs.")
+    for refusal in results.refused:
+        click.echo(f"Left out: {refusal}", err=True)
+    if not (study.settings.export.authors and study.settings.export.licence):
+        click.echo(f"Before you publish it, set export.authors and export.licence in {study.folder / 'study.toml'}.")
+    conclude([folder], f"read {folder / 'README.md'}", command_line("score", folder))
+
+
 def score_and_report(study: "Study", report: bool) -> list[Path]:
     """Print the ranking, and return the files written. The report, if any, comes last."""
     from howfar.analysis.report.findings import about_ceiling, about_tradeoff
@@ -77,6 +102,8 @@ def score_and_report(study: "Study", report: bool) -> list[Path]:
         ),
     )
     click.echo(f"\n{about_ceiling(results)}\n{about_tradeoff(results)}\n")
+    for reason in results.analyses_left_out:
+        click.echo(f"Left out: {reason}.")
     for refusal in results.refused:
         click.echo(f"Left out: {refusal}", err=True)
     remove_report(study)  # it would no longer match the tables

@@ -63,9 +63,18 @@ AMOUNT = Amount()
 PATH = click.Path(path_type=Path)
 EXISTING = click.Path(exists=True, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 KIND = click.Choice(["metric", "depth", "disparity"], case_sensitive=False)
 
 study_argument = click.argument("study", type=PATH, callback=open_study)
+column_option = click.option(
+    "--column",
+    "renamed",
+    multiple=True,
+    callback=as_mapping,
+    metavar="OURS=THEIRS",
+    help="A column's name in your table.",
+)
 depth_scale_option = click.option(
     "--depth-scale",
     type=Number(0, min_open=True),

@@ -10,7 +10,7 @@ from howfar.app.cli.common import (
     EXISTING,
     EXISTING_FILE,
     KIND,
-    as_mapping,
+    column_option,
     command_line,
     conclude,
     depth_scale_option,
@@ -21,14 +21,6 @@ if TYPE_CHECKING:
     from howfar.analysis.models.predictions import Kind, Prediction
     from howfar.analysis.study import Study
 
-column_option = click.option(
-    "--column",
-    "renamed",
-    multiple=True,
-    callback=as_mapping,
-    metavar="OURS=THEIRS",
-    help="A column's name in your table.",
-)
 family_option = click.option("--family", help="Models of one family are not counted as independent evidence.")
 simulated_option = click.option("--simulated", is_flag=True, help="Mark them as simulated wherever they appear.")
 
@@ -92,8 +84,9 @@ def predictions(
     renamed: dict[str, str],
     simulated: bool,
 ) -> None:
-    """Import a table with model, kind, image, point and value, or a folder of .npy or 16-bit .png maps."""
-    from howfar.analysis.models.importing import Options, read_predictions
+    """Import a table with model, kind, image, point and value, or a folder of maps."""
+    from howfar.analysis.models.given import Options
+    from howfar.analysis.models.importing import read_predictions
     from howfar.analysis.scoring.estimates import check_prediction
 
     found = read_predictions(study, path, Options(model, kind, depth_scale, covers, simulated, family), renamed)

@@ -98,8 +98,8 @@ def review(study: "Study", also: tuple[str, ...], yes: bool) -> None:
             if refused := paying.approve(platform, chosen):
                 reward = f"--bonus {listed.reward_cents / 100:.2f}"
                 click.echo(
-                    f"{platform.name} would not approve those who timed out. Approve them on its site, or else pay them "
-                    f"with `howfar recruit pay`, {reward} {' '.join(f'--to {each.id}' for each in refused)}"
+                    f"{platform.name} would not approve those who timed out. Approve them on its site, or else pay "
+                    f"them with `howfar recruit pay`, {reward} {' '.join(f'--to {each.id}' for each in refused)}"
                 )
                 chosen = [each for each in chosen if each not in refused]
             submissions = platform.submissions(listed)

@@ -93,7 +93,7 @@ def predict(
             recipe = Recipe(model, device, precision, batch_size)
             try:
                 prediction, cached = runner.run(
-                    study, model, Cluster(client, recipe) if client else Local(recipe.engines())
+                    study, model, Cluster(client, recipe) if client else Local(recipe.engines()), study.cache_folder
                 )
             except (Exception, SystemExit) as error:  # whatever a model's own code raises, the others go on
                 failures[model.name] = f"{model.name} failed: {error if isinstance(error, UserError) else repr(error)}"

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,8 +10,11 @@ from howfar.analysis.messages import count, some
 from howfar.app.cli.common import (
     EXISTING,
     EXISTING_FILE,
+    EXISTING_FOLDER,
     PATH,
+    Number,
     as_mapping,
+    column_option,
     command_line,
     conclude,
     depth_scale_option,
@@ -56,10 +59,18 @@ def init(folder: Path, preset: str | None, changes: dict[str, str], original: "S
 )
 @click.option("--sample", type=click.IntRange(1), metavar="N", help="Take a seeded subset, spread over scenes.")
 @depth_scale_option
-def prepare(study: "Study", source: Path, split: Path | None, sample: int | None, depth_scale: float | None) -> None:
-    """Choose points on the photographs in SOURCE, which has their depth too."""
+@click.option("--cap", "cap_m", type=Number(0, min_open=True), metavar="METRES", help="Choose no point beyond this.")
+@click.option("--points", type=EXISTING_FILE, help="A table of your own points: image, x, y, and truth_m if measured.")
+@click.option("--segments", type=EXISTING_FOLDER, help="Masks, such as Segment Anything's, to spread the points over.")
+@column_option
+def prepare(study: "Study", source: Path, renamed: dict[str, str], **given: Any) -> None:
+    """Choose points on the photographs in SOURCE: a data set's folder, or a table that lists its files.
+
+    For an exported benchmark, attach your own copy of its photographs.
+    """
+    from howfar.analysis.datasets.attaching import attach
     from howfar.analysis.datasets.layouts import recognise
-    from howfar.analysis.datasets.prepare import prepare
+    from howfar.analysis.datasets.prepare import Choice, prepare
     from howfar.app.collection import adopt_stimuli
 
     def approve(stimuli: "Stimuli") -> None:
@@ -68,7 +79,15 @@ def prepare(study: "Study", source: Path, split: Path | None, sample: int | None
                 f"Discarded {count(discarded, 'visit')} to the earlier points. None held a real person's answer."
             )
 
-    prepared = prepare(study, recognise(source), split=split, sample=sample, depth_scale=depth_scale, approve=approve)
+    choice = Choice(**given, renamed=renamed)
+    dataset = recognise(source, renamed, photographs_do=study.is_benchmark or bool(choice.points))
+    if study.is_benchmark:
+        click.echo(f"Attached {count(attach(study, dataset), 'photograph')}, each the same as the benchmark's.")
+        conclude([study.stimuli_folder / "images"], command_line("predict", study.folder, "MODEL"))
+        return
+    if dataset.usual_split and not (choice.split or choice.points):
+        click.echo(f"Using the test frames in {dataset.usual_split}.")
+    prepared = prepare(study, dataset, choice, approve)
     points, manifest = prepared.stimuli.points, prepared.stimuli.manifest
     click.echo(
         f"{manifest.layout}: {count(len(points), 'point')} on {count(len(manifest.pictures), 'image')}, "

@@ -60,7 +60,10 @@ def plan(study: "Study", budget: int | None, images: int | None, exclusions: flo
             ["Minutes each" + ("" if recruit.minutes else ", estimated"), str(terms.minutes)],
             [f"Reward each, at {hourly} an hour", money(terms.reward_cents, terms.currency)],
             ["Rewards", money(people * terms.reward_cents, terms.currency)],
-            [f"Fees to {recruiter_of(study).name}, at {terms.fee_percent:.3g}% before any tax", money(terms.fees(people), terms.currency)],
+            [
+                f"Fees to {recruiter_of(study).name}, at {terms.fee_percent:.3g}% before any tax",
+                money(terms.fees(people), terms.currency),
+            ],
             ["Total", money(terms.cost(people), terms.currency)],
         ],
     )

@@ -88,7 +88,9 @@ class Prolific(Platform):
             found = self._hurried_api.json("GET", f"submissions/{link.submission}/")
         except RefusedError as refusal:
             if refusal.status == 403:
-                logging.getLogger(__name__).warning("A participant was turned away: this token may not see their study.")
+                logging.getLogger(__name__).warning(
+                    "A participant was turned away: this token may not see their study."
+                )
             if refusal.status in (400, 403, 404):
                 return False
             raise
@@ -152,7 +154,9 @@ class Prolific(Platform):
         body = self.request_body(offer)
         if earlier and "filters" in body:
             ours = {each.get("filter_id") for each in body["filters"]}
-            body["filters"] += [each for each in self._study(earlier).get("filters", []) if each["filter_id"] not in ours]
+            body["filters"] += [
+                each for each in self._study(earlier).get("filters", []) if each["filter_id"] not in ours
+            ]
         return _listing(self.api.json(method, path, json=body, repeatable=bool(earlier)))
 
     def refreshed(self, listing: Listing) -> Listing:
@@ -175,7 +179,9 @@ class Prolific(Platform):
     def open(self, listing: Listing, places: int) -> None:
         study = self._study(listing)
         if round(study["reward"]) != listing.reward_cents:
-            raise RefusedError(f"The reward has just been changed to {decimal(round(study['reward']))}. Run this again.")
+            raise RefusedError(
+                f"The reward has just been changed to {decimal(round(study['reward']))}. Run this again."
+            )
         if places > study["total_available_places"] or study["status"] == "UNPUBLISHED":
             study = self.api.json("PATCH", f"studies/{listing.id}/", json={"total_available_places": places})
         if action := {"UNPUBLISHED": "PUBLISH", "PAUSED": "START"}.get(study["status"]):

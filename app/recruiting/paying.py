@@ -43,7 +43,9 @@ def to_approve(reconciled: Reconciliation, also: Sequence[Submission] = ()) -> l
     """Everyone who finished, whatever their answers or their code. Those still at work there cannot be approved yet."""
     for each in also:
         if each.status not in (*APPROVABLE, "approved"):
-            raise UserError(f"{each.participant} cannot be approved: their submission is {each.status}. Nothing was paid.")
+            raise UserError(
+                f"{each.participant} cannot be approved: their submission is {each.status}. Nothing was paid."
+            )
     finishers = [pair.theirs for pair in reconciled.pairs if pair.theirs and pair.finished]
     return [each for each in dict.fromkeys([*finishers, *also]) if each.status in APPROVABLE]
 

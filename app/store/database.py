@@ -38,11 +38,13 @@ def uses_postgres() -> bool:
 
 
 def has_database(study: Study) -> bool:
-    return uses_postgres() or (study.folder / FILE).exists() or (study.folder / MARKER).exists()
+    somewhere = uses_postgres() or (study.folder / FILE).exists() or (study.folder / MARKER).exists()
+    return somewhere and not study.is_benchmark
 
 
 @contextmanager
 def database(study: Study) -> Iterator[Engine]:
+    study.require_open()
     _require_same_database(study)
     with opened(engine_for(study)) as engine:
         _claim(engine, study)

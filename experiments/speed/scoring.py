@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+import timeit
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -9,6 +10,7 @@ from statistics import median
 import numpy as np
 import pandas as pd
 
+from howfar.analysis import Benchmark
 from howfar.analysis.humans.answers import gather
 from howfar.analysis.scoring.crowd import Crowd
 from howfar.analysis.scoring.results import score_study
@@ -43,6 +45,14 @@ def similarity_seconds(study: Study) -> tuple[float, float]:
     return median(times), (time.perf_counter() - start) / len(samples) * calls
 
 
+def one_more_model(folder: Path) -> tuple[float, float]:
+    """The seconds to load a benchmark, and to score and print a model's point values."""
+    start = time.perf_counter()
+    benchmark = Benchmark.load(folder)
+    loading, disparities = time.perf_counter() - start, benchmark.points["y"].to_numpy()
+    return loading, median(timeit.repeat(lambda: repr(benchmark.score(disparities, "disparity")), number=1, repeat=21))
+
+
 def main() -> None:
     begin_table()
     # Studies are built in another process, since a child inherits its parent's peak memory.
@@ -57,10 +67,13 @@ def main() -> None:
         )
         usual = sorted(run_howfar("score", paper.folder, "--no-report") for _ in range(REPEATS))[REPEATS // 2]
         row("`score --no-report`", f"{usual.seconds:.1f} s, {usual.peak_gb:.2f} GB", "10 s, 1 GB")
+        run_howfar("export", paper.folder, exported := Path(folder, "exported"))
+        loading, scoring = pool.apply(one_more_model, (exported,))
+        row("`Benchmark.score`, on point values", f"{1000 * scoring:.0f} ms, after {loading:.1f} s to load", "50 ms")
         tenfold = pool.apply(simulated_study, (Path(folder, "tenfold"), 10 * PAPER_IMAGES))
         large = run_howfar("score", tenfold.folder, "--no-report")
         found = f"{large.seconds:.0f} s ({large.seconds / usual.seconds:.1f} ×), {large.peak_gb:.2f} GB"
-        row("The same, at ten times the images", found, "12 ×, 3 GB")
+        row("`score --no-report`, at ten times the images", found, "12 ×, 3 GB")
 
 
 if __name__ == "__main__":

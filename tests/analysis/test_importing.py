@@ -147,7 +147,7 @@ def test_faulty_maps_are_refused_by_name(study, tmp_path):
     command = ("import", "predictions", study, maps, "--kind", "depth")
     assert "0000.npy holds one value everywhere" in refused(study, *command)
     np.save(maps / "0000", np.array([{}]))
-    assert "0000.npy is not a NumPy array of numbers" in refused(study, *command)
+    assert "0000.npy cannot be read" in refused(study, *command)
     (maps / "0000.npy").unlink()
     assert "no map for 1 image: 0000" in refused(study, *command)
     Image.new("L", (400, 240)).save(maps / "0000.png")

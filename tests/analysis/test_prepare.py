@@ -6,10 +6,10 @@ import pytest
 from PIL import Image
 from scipy.spatial.distance import pdist
 
-from howfar.analysis.datasets import kitti, nyu
 from howfar.analysis.datasets.frames import Dataset, Frame
-from howfar.analysis.datasets.images import read_map
-from howfar.analysis.datasets.layouts import read_split, spread_over_scenes
+from howfar.analysis.datasets.layouts import kitti, nyu
+from howfar.analysis.datasets.maps import read_map
+from howfar.analysis.datasets.selection import read_split, spread_over_scenes
 from support import change_setting, contents, howfar, read_csv, refused, write_frames
 
 
@@ -144,8 +144,8 @@ def test_a_rotated_photograph_is_set_upright(study, frames, tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda path: Image.new("L", (400, 240), 9).save(path), "0001.png is an 8-bit or colour picture"),
-        (lambda path: Image.new("RGB", (400, 240)).save(path), "0001.png is an 8-bit or colour picture"),
+        (lambda path: Image.new("L", (400, 240), 9).save(path), "like an 8-bit or colour picture"),
+        (lambda path: Image.new("RGB", (400, 240)).save(path), "like an 8-bit or colour picture"),
         (lambda path: Image.new("I;16", (200, 120), 3000).save(path), "0001.png is 200 × 120"),
         (lambda path: Image.new("I;16", (8000, 6251)).save(path), "limit of 50 megapixels"),
         (lambda path: path.unlink(), "0001.png is missing"),

@@ -82,3 +82,25 @@ def test_a_failed_folder_leaves_the_old_one(tmp_path):
     with pytest.raises(ZeroDivisionError), files.staged_folder(tmp_path / "folder") as draft:
         files.write_file(draft / "new", str(1 / 0))
     assert [path.name for path in tmp_path.rglob("*")] == ["folder", "old"]
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".parquet"])
+def test_workbooks_and_parquet_read_as_their_csv_does(tmp_path, suffix):
+    table = pd.DataFrame({"ID": ["0007", "8"], "Point": [1, 2], "Distance (m)": [1.234, None], "Notes": ["a\nb", "c"]})
+    if suffix == ".parquet":
+        table.to_parquet(path := tmp_path / f"table{suffix}")
+    else:
+        with pd.ExcelWriter(path := tmp_path / f"table{suffix}") as book:
+            pd.DataFrame({"About": ["Pilot data"]}).to_excel(book, sheet_name="Read me")
+            table.to_excel(book, sheet_name="Data", startrow=2, startcol=1, index=False)
+    rows = read_table(path, ["id", "point", "distance_m"], numeric=["distance_m"]).rows
+    assert rows.fillna(-1).to_numpy().tolist() == [["0007", "1", 1.234], ["8", "2", -1]]
+    path.write_bytes(path.read_bytes()[:200])
+    with pytest.raises(UserError, match="cannot be read"):
+        read_table(path, ["id"])
+
+
+def test_an_id_that_is_merged_down_its_rows_belongs_to_each(tmp_path):
+    table = pd.DataFrame({"id": ["a", "a", "b"], "point": ["1", "2", "1"], "value": ["x", "y", "z"]})
+    table.set_index(["id", "point"]).to_excel(tmp_path / "merged.xlsx")
+    assert read_table(tmp_path / "merged.xlsx", list(table)).rows.to_numpy().tolist() == table.to_numpy().tolist()

@@ -279,7 +279,9 @@ def test_a_study_that_was_stopped_on_the_site_stays_stopped(launched):
     assert launched.prolific.study["status"] == "COMPLETED"
 
 
-@pytest.mark.parametrize("address", ["https://example.org:port/", "https://example.org:99999", "sona.org/?token=SECRET"])
+@pytest.mark.parametrize(
+    "address", ["https://example.org:port/", "https://example.org:99999", "sona.org/?token=SECRET"]
+)
 def test_a_mistyped_address_is_refused_without_its_query(study, address):
     configure(study, recruit__return_url=address)
     said = refused(study, "status", study)

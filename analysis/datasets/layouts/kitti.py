@@ -1,4 +1,4 @@
-"""KITTI: raw drives with annotated depth, or image/ + depth/ + calib/ as in the object benchmark."""
+"""KITTI: raw drives with annotated depth, val_selection_cropped, or image/ + depth/ + calib/."""
 
 import os
 import re
@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from howfar.analysis.datasets.folders import paired_frames
 from howfar.analysis.datasets.frames import Dataset, Frame, Intrinsics, Region, first_stem
+from howfar.analysis.datasets.layouts.folders import paired_frames, within
 from howfar.analysis.files import read_text, visible
 from howfar.analysis.messages import UserError
 
@@ -55,6 +55,22 @@ def read_drives(source: Path) -> Dataset | None:
     return _dataset("KITTI raw with annotated depth", frames) if frames else None
 
 
+def read_selection(source: Path) -> Dataset | None:
+    """These frames are cut to 1216 × 352 already, so their ids differ from the whole frames', and no crop applies."""
+    frames = [
+        Frame(
+            f"{_name(*found.groups())}_cropped",
+            path.parents[1] / "image" / (name := path.name.replace("groundtruth_depth", "image")),
+            path,
+            found[1],
+            Intrinsics.read((path.parents[1] / "intrinsics" / name).with_suffix(".txt")),
+        )
+        for path in within(source, "groundtruth_depth/*.png", 2)
+        if (found := re.fullmatch(rf"({DRIVE})_groundtruth_depth_(\d+)_image_(0[23])", path.stem))
+    ]
+    return Dataset("KITTI val_selection_cropped", frames, 256, cap_m=80) if frames else None
+
+
 def read_calibrated_folders(source: Path) -> Dataset | None:
     """KITTI's own calibration files are what tell these folders, and so their unit, from anyone else's."""
     frames = [
@@ -83,7 +99,6 @@ def _intrinsics(path: Path, key: str) -> Intrinsics | None:
     if not found:
         return None
     try:
-        fx, _, cx, _, _, fy, cy, _, _, _, _, _ = map(float, found[1].split())
+        return Intrinsics.parse(found[1])
     except ValueError:
         raise UserError(f"{path}: {key} should be followed by 12 numbers. Copy the file again.") from None
-    return Intrinsics(fx, fy, cx, cy)

@@ -4,10 +4,13 @@ import re
 from pathlib import Path
 
 from howfar.analysis.datasets.frames import Dataset, Frame, Intrinsics, Region, first_stem
-from howfar.analysis.files import visible
+from howfar.analysis.datasets.layouts.folders import within
+from howfar.analysis.datasets.maps import read_array
+from howfar.analysis.files import read_text, visible
 from howfar.analysis.messages import UserError
 
 INTRINSICS = Intrinsics(518.8579, 519.4696, 325.5824, 253.7362)
+TRAINING_LIST = "nyu2_train.csv"
 # The names of a frame's photograph and of its depth, around the frame's number.
 SPELLINGS = [("{}_colors.png", "{}_depth.png"), ("rgb_{}.jpg", "sync_depth_{}.png")]
 
@@ -39,11 +42,27 @@ def read(source: Path) -> Dataset | None:
                 INTRINSICS,
             )
             for name in (picture_name, depth_name)
-            for folders in ("", "*/", "test/*/")
+            for folders in ("", "*/", "test/*/", "data/*/")
             for path in visible(source, folders + name.format("[0-9]" * 5))
             for number in re.findall(r"\d{5}", path.name)
         }
         if frames:
-            ordered = sorted(frames, key=lambda frame: frame.picture)
-            return Dataset("NYU Depth v2", ordered, 1000, cap_m=10, crop=eigen_crop, frame_in_line=frame_in_line)
+            return nyu_dataset(sorted(frames, key=lambda frame: frame.picture), 1000)
     return None
+
+
+def read_training_list(source: Path) -> Dataset | None:
+    """DenseDepth's nyu2_train.csv. Its maps have 8 bits for 10 m, which is a step of 4 cm."""
+    lists = [source] if source.name == TRAINING_LIST else within(source, TRAINING_LIST, 1)
+    frames = []
+    for path in lists:
+        root = path.resolve().parents[1]  # its lines start with data/
+        for picture, depth in re.findall(r"(?m)^(.+),(.+?)\s*$", read_text(path)):
+            scene = Path(picture).parent.name
+            name = f"{scene}_{Path(picture).stem}"
+            frames.append(Frame(name, root / picture, root / depth, scene, INTRINSICS, read_depth=read_array))
+    return nyu_dataset(frames, 25.5) if frames else None
+
+
+def nyu_dataset(frames: list[Frame], units_per_metre: float) -> Dataset:
+    return Dataset("NYU Depth v2", frames, units_per_metre, cap_m=10, crop=eigen_crop, frame_in_line=frame_in_line)

@@ -1,0 +1,251 @@
+"""Scoring a model from Python, in a notebook or a training loop."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.benchmark.inputs import as_prediction
+from howfar.analysis.humans.answers import gather
+from howfar.analysis.messages import UserError, count, some
+from howfar.analysis.models import predictions
+from howfar.analysis.models.given import Options
+from howfar.analysis.models.predictions import Kind, Prediction
+from howfar.analysis.publication import Publication
+from howfar.analysis.report.sentences import interval, number, probability, who
+from howfar.analysis.scoring.estimates import model_estimate
+from howfar.analysis.scoring.field import Field
+from howfar.analysis.scoring.results import Results, score_study
+from howfar.analysis.stats import accuracy
+from howfar.analysis.study import Study
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+RANKING = ["kind", "family", "similarity", "similarity_low", "similarity_high", "rmse_m", "abs_rel", "delta1"]
+
+
+class Benchmark:
+    """A folder that `howfar export` wrote. Load it once, and score any number of models."""
+
+    def __init__(self, study: Study) -> None:
+        if not study.is_benchmark:
+            raise UserError(
+                f"{study.folder} is a study. Make a benchmark of it with `howfar export {study.folder} DIR`."
+            )
+        self._study, self._publication = study, Publication.of(study)
+        self._results = score_study(study, gather(study, []))
+        self.ceiling: float = self._results.aligned.ceiling
+        """The similarity of a noiseless copy of people's errors."""
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str]) -> Self:
+        if not (path := Path(folder).expanduser()).is_dir():
+            raise UserError(f"There is no folder {path}. A benchmark is a folder that `howfar export` wrote.")
+        return cls(Study.open(path))
+
+    def __repr__(self) -> str:
+        people, models = self._publication.people, count(len(self._results.predictions), "model")
+        return (
+            f"{self._publication.name} {self._publication.version}: {people['images']:,} images, {people['points']:,} "
+            f"points, {people['kept']:,} {who(self._results.people)}, {models}, ceiling {number(self.ceiling)}"
+        )
+
+    @property
+    def points(self) -> pd.DataFrame:
+        """image, point, truth_m and, where known, x, y, width and height. Values are given in this order."""
+        return self._study.stimuli.points.copy()
+
+    @property
+    def photographs(self) -> dict[str, Path]:
+        """Each image's file, by its id."""
+        self._study.stimuli.require_pictures()
+        return {image: self._study.stimuli.picture_path(image) for image in self._study.stimuli.manifest.pictures}
+
+    @property
+    def ranking(self) -> pd.DataFrame:
+        """People, then the benchmark's own models from the most human-like down, then the baselines."""
+        return _ranking(self._results)
+
+    def __getitem__(self, model: str) -> "Score":
+        """One of the benchmark's own models."""
+        known = {each.model: each for each in self._results.predictions}
+        if model not in known:
+            raise KeyError(f"{model} is not among the benchmark's models: {some(known)}")
+        return self._scored(known[model])
+
+    def score(
+        self,
+        model: Any,
+        kind: Kind | None = None,
+        *,
+        name: str | None = None,
+        family: str = "",
+        covers: str | None = None,
+        depth_scale: float | None = None,
+        **running: Any,
+    ) -> "Score":
+        """Score a model, and write nothing.
+
+        `model` is one of:
+        - an array or tensor, with a value for each row of `points`; or a DataFrame with image, point and value;
+        - a dictionary from each image's id to its map, or the path of a folder of maps or of a table;
+        - a function from a PIL image to its map;
+        - a torch module, for which `running` takes device, batch_size, precision, input_size and normalise.
+
+        `kind` is "metric" (metres), "depth" (larger is farther) or "disparity" (larger is nearer). A map of another
+        size than its image needs `covers`: "frame", or "TOP:BOTTOM,LEFT:RIGHT". `depth_scale` is units per metre.
+        """
+        try:
+            options = Options(name, kind, depth_scale, covers, family=family)
+            return self._scored(as_prediction(self._study, model, options, **running))
+        except UserError as error:  # in Python's words, where it names the command line's options
+            message = re.sub(r" --([a-z-]+) ?", lambda found: f" {found[1].replace('-', '_')}=", str(error))
+            raise UserError(message) from None
+
+    def _scored(self, prediction: Prediction) -> "Score":
+        others = self._results.aligned
+        estimate = model_estimate(others.crowd.arrangement, prediction, self._study.limits.max_m)
+        return Score(self._results, prediction, Field(others.crowd, [others.estimates[0], estimate], "aligned"))
+
+
+class Difference(NamedTuple):
+    """Two models' similarities, in a paired test. Above 0, the first is the more human-like."""
+
+    first: str
+    second: str
+    difference: float
+    low: float
+    high: float
+    p: float
+
+    def __repr__(self) -> str:
+        return (
+            f"{self.first} minus {self.second}: {number(self.difference)} in similarity "
+            f"(95% interval {interval(self.low, self.high, 3)}, {probability(self.p)})"
+        )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Score:
+    """One model against a benchmark. The numbers are those after alignment; `table` has the absolute ones too."""
+
+    _published: Results
+    _prediction: Prediction
+    _field: Field
+
+    @property
+    def name(self) -> str:
+        return self._prediction.model
+
+    @property
+    def similarity(self) -> float:
+        return float(self._field.similarity.value[1])
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The similarity's, at 95%."""
+        margin = float(self._field.similarity.margin[1])
+        return max(self.similarity - margin, -1), min(self.similarity + margin, 1)
+
+    @property
+    def similarity_normalised(self) -> float:
+        """As a share of the ceiling."""
+        return self.similarity / self._field.ceiling
+
+    @property
+    def rmse_m(self) -> float:
+        return float(self._field.rmse.value[1])
+
+    @property
+    def abs_rel(self) -> float:
+        return float(accuracy.abs_rel(self._field.grid, self._field.others).mean())
+
+    @property
+    def delta1(self) -> float:
+        return float(accuracy.delta1(self._field.grid, self._field.others).mean())
+
+    @property
+    def rank(self) -> int | None:
+        """By similarity, among the benchmark's models. None if it has no error pattern to compare."""
+        return None if np.isnan(self.similarity) else 1 + int((self._rivals > self.similarity).sum())
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Every column of scores.csv, for each condition."""
+        return self._with_field.scores.query("model == @self.name").set_index("condition")
+
+    @property
+    def ranking(self) -> pd.DataFrame:
+        """The benchmark's, with this model in its place."""
+        return _ranking(self._with_field)
+
+    @property
+    def components(self) -> pd.DataFrame:
+        """How its scale, shears, shift and residual each correlate with people's."""
+        return self._with_field.components.query("model == @self.name").reset_index(drop=True)
+
+    @property
+    def per_image(self) -> pd.DataFrame:
+        field, arrangement = self._field, self._field.crowd.arrangement
+        images = ["all"] if arrangement.pooled else arrangement.points["image"].unique()
+        columns = {
+            "similarity": field.crowd.similarity_per_image(field.others, "aligned")[:, 1],
+            "rmse_m": accuracy.rmse(field.grid, field.others)[:, 0],
+        }
+        return pd.DataFrame(columns, pd.Index(images, name="image"))
+
+    def compare(self, other: "Score") -> Difference:
+        ours, theirs = (each._published.people for each in (self, other))
+        if ours is not theirs and ours.answers.fingerprint() != theirs.answers.fingerprint():
+            raise UserError("These two were scored on different benchmarks, so they cannot be paired.")
+        both = self._field.crowd.similarity(np.hstack([self._field.others, other._field.others]), "aligned")
+        gap = both.difference(np.array([1]), np.array([2]))
+        value, margin = float(gap.value[0]), float(gap.margin[0])
+        return Difference(self.name, other.name, value, value - margin, value + margin, float(gap.p[0]))
+
+    def plot(self, what: Literal["accuracy", "ranking"] = "accuracy") -> "Figure":
+        """This model among the benchmark's: similarity against error, or the ranking with its intervals."""
+        from howfar.analysis.report.spotlight import spotlight
+
+        return spotlight(self._with_field, self.name, what)
+
+    def save(self) -> Path:
+        """Keep its values in the benchmark's folder, for `howfar score` and its report."""
+        return predictions.save(self._published.people.study, self._prediction)
+
+    def __repr__(self) -> str:
+        place = f"; rank {self.rank} of {len(self._rivals) + 1}" * bool(self.rank and len(self._rivals))
+        likeness = (
+            f"{number(self.similarity)} (95% interval {interval(*self.interval, 3)}), "
+            f"{number(100 * self.similarity_normalised, 0)}% of the ceiling{place}"
+            if self.rank
+            else "undefined, since no error is left once the truth is controlled"
+        )
+        return (
+            f"{self.name} ({self._prediction.kind})\n"
+            f"  similarity to {who(self._published.people)}: {likeness}\n"
+            f"  accuracy, aligned: RMSE {self.rmse_m:.3f} m, AbsRel {self.abs_rel:.3f}, delta1 {self.delta1:.3f}"
+        )
+
+    @property
+    def _rivals(self) -> np.ndarray:
+        field = self._published.aligned
+        return np.extract(field.names[field.models] != self.name, field.similarity.value[field.models])
+
+    @cached_property
+    def _with_field(self) -> Results:
+        """It takes the place of a model of the same name."""
+        estimates = [each for each in self._published.aligned.estimates if each.name != self.name]
+        estimates.insert(1, self._field.estimates[1])
+        fields = {condition: Field(self._field.crowd, estimates, condition) for condition in self._published.fields}
+        return replace(self._published, fields=fields)
+
+
+def _ranking(results: Results) -> pd.DataFrame:
+    return results.ranking("aligned").set_index("model")[[*RANKING, "simulated"]]

@@ -1,0 +1,46 @@
+"""An export's README.md: what it is, whom to credit, and how it was made."""
+
+import re
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from howfar.analysis.benchmark.metadata import description
+from howfar.analysis.publication import Publication
+from howfar.analysis.report import sentences
+from howfar.analysis.report.findings import about_ceiling
+from howfar.analysis.report.methods import methods
+from howfar.analysis.scoring.results import Results
+
+# By a word in the layout's name.
+CREDITS = {
+    "KITTI": "KITTI (Geiger, Lenz, Stiller and Urtasun, 2013; annotated depth by Uhrig et al., 2017), CC BY-NC-SA 3.0",
+    "NYU": "NYU Depth v2 (Silberman, Hoiem, Kohli and Fergus, 2012)",
+    "TUM": "TUM RGB-D (Sturm et al., 2012), CC BY 4.0",
+    "SUN": "SUN RGB-D (Song, Lichtenberg and Xiao, 2015)",
+    "DIODE": "DIODE (Vasiljevic et al., 2019)",
+    "Middlebury": "the Middlebury stereo data (Scharstein et al., 2014)",
+    "Hypersim": "Hypersim (Roberts et al., 2021)",
+}
+
+
+def data_card(results: Results, publication: Publication, photographs: bool) -> str:
+    study, manifest = results.people.study, results.people.study.stimuli.manifest
+    templates = Environment(loader=PackageLoader(__package__), undefined=StrictUndefined, trim_blocks=True)
+    templates.filters.update(text=_as_text, number=sentences.number)
+    return templates.get_template("card.md").render(
+        publication=publication,
+        about=study.settings.export,
+        description=description(publication),
+        manifest=manifest,
+        source=next((credit for word, credit in CREDITS.items() if word in manifest.layout.split()), ""),
+        photographs=photographs,
+        ranking=results.ranking("aligned"),
+        ceiling=about_ceiling(results),
+        methods=methods(results),
+        sentences=sentences,
+    )
+
+
+def _as_text(text: str) -> str:
+    """So that Markdown shows it as it was typed."""
+    return re.sub(r"([\\`*_\[\]<>|#&!~$])", r"\\\1", " ".join(text.split()))

@@ -1,0 +1,103 @@
+"""`howfar export`. Only what is named here leaves the study, and nothing in it depends on when or where it was run."""
+
+import shutil
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+import pandas as pd
+import tomlkit
+
+from howfar.analysis.benchmark.card import data_card
+from howfar.analysis.benchmark.metadata import REFERENCE, SCORES, croissant, data_package
+from howfar.analysis.datasets.images import pixel_checksum, read_picture
+from howfar.analysis.files import sha256, staged_folder, write_file, write_json
+from howfar.analysis.humans import reference
+from howfar.analysis.humans.answers import COLUMNS
+from howfar.analysis.messages import UserError
+from howfar.analysis.models import predictions
+from howfar.analysis.progress import progress
+from howfar.analysis.publication import ANSWERS, POINTS, Publication
+from howfar.analysis.scoring.people import People
+from howfar.analysis.scoring.results import Results
+from howfar.analysis.stimuli import INTRINSICS, POINT, POSITION, Stimuli
+from howfar.analysis.study import Study, require_vacant
+from howfar.analysis.tables import write_csv
+
+SETTINGS = {"format", "design", "scale", "screening", "analysis", "checks", "export"}
+PROVENANCE = {"backbone", "strategy", "training_data", "licence", "weights", "precision"}
+DECIMALS = 6  # of worked-out numbers, whose last digits differ between machines
+
+
+def export(results: Results, folder: Path, photographs: bool = False) -> Publication:
+    require_vacant(folder)
+    people, study = results.people, results.people.study
+    if folder.resolve().is_relative_to(study.folder.resolve()):
+        raise UserError(f"{folder} is inside the study, which holds private data. Export to a folder beside it.")
+    with staged_folder(folder.resolve()) as draft:
+        exported = Study(draft, study.settings)
+        _write_stimuli(study.stimuli, exported.stimuli_folder, photographs)
+        write_csv(draft / ANSWERS, _pseudonymous_answers(people))
+        for prediction in results.predictions:
+            provenance = {key: value for key, value in prediction.provenance.items() if key in PROVENANCE}
+            predictions.save(exported, replace(prediction, provenance=provenance))
+        tables = {REFERENCE: people.reference.points[reference.COLUMNS], SCORES: results.scores}
+        for name, table in tables.items():
+            write_csv(draft / name, table.round(DECIMALS))
+
+        publication = _publication(results, {name: sha256(draft / name) for name in (POINTS, ANSWERS)})
+        write_json(exported.publication_path, publication)
+        write_file(draft / "study.toml", _settings(study, publication))
+        write_file(draft / "README.md", data_card(results, publication, photographs))
+        write_json(draft / "datapackage.json", data_package(exported, publication))
+        write_json(draft / "croissant.json", croissant(exported, publication))
+        write_file(draft / ".gitattributes", "* -text\n")  # git must not change line endings, and so checksums
+        files = sorted(path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file())
+        write_file(draft / "SHA256SUMS", "".join(f"{sha256(draft / name)}  {name}\n" for name in files))
+    return publication
+
+
+def _write_stimuli(stimuli: Stimuli, folder: Path, photographs: bool) -> None:
+    manifest = stimuli.manifest.model_copy(deep=True)
+    if photographs or not all(picture.pixels for picture in manifest.pictures.values()):
+        stimuli.require_pictures()
+        for image, picture in progress(manifest.pictures.items(), "Reading photographs"):
+            picture.pixels = pixel_checksum(read_picture(path := stimuli.picture_path(image)))
+            if photographs:
+                (folder / "images").mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, folder / "images" / path.name)
+    columns = [name for name in (*POINT, "truth_m", *POSITION, "scene", *INTRINSICS) if name in stimuli.points]
+    Stimuli(folder, stimuli.points[columns], manifest).write()
+
+
+def _pseudonymous_answers(people: People) -> pd.DataFrame:
+    """Numbered in the order that the splits use, and padded so that the pseudonyms sort in it too."""
+    kept = people.screening.kept
+    number, names = pd.factorize(kept["participant"], sort=True)
+    pseudonyms = "p" + pd.Series(number + 1, kept.index).astype("str").str.zfill(len(str(len(names))))
+    source = "simulated" if people.answers.simulated else "people"
+    return kept.assign(participant=pseudonyms)[COLUMNS].assign(source=source)
+
+
+def _publication(results: Results, checksums: dict[str, str]) -> Publication:
+    people, study = results.people, results.people.study
+    summary = {
+        key: round(value, DECIMALS) if isinstance(value, float) else value for key, value in people.summary().items()
+    }
+    return Publication(
+        name=study.settings.export.name or study.folder.resolve().name,
+        version=study.settings.export.version,
+        howfar=version("howfar"),
+        people=summary,
+        collected_here=people.answers.collected_here,
+        ceiling={condition: round(field.ceiling, DECIMALS) for condition, field in results.fields.items()},
+        scale=study.limits._asdict(),
+        sha256=checksums,
+    )
+
+
+def _settings(study: Study, publication: Publication) -> str:
+    """Without comments, recruiting or questions. The study's id is a key to its listing, so another takes its place."""
+    settings = study.settings.model_dump(include=SETTINGS, exclude_none=True)
+    settings["export"]["name"] = publication.name
+    return tomlkit.dumps(settings | {"study": {"id": publication.sha256[ANSWERS][:12]}})

@@ -1,0 +1,84 @@
+"""The forms in which Python can hand over a model: its values, its maps, its files, or the model itself."""
+
+import sys
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.datasets.images import read_picture
+from howfar.analysis.messages import UserError, count, some
+from howfar.analysis.models.given import Options, in_metres, sample_maps
+from howfar.analysis.models.importing import read_predictions
+from howfar.analysis.models.predictions import KINDS, Prediction
+from howfar.analysis.stats.grid import Floats
+from howfar.analysis.stimuli import POINT
+from howfar.analysis.study import Study
+
+
+def as_prediction(study: Study, given: Any, options: Options, **running: Any) -> Prediction:
+    """`running` is for a torch module."""
+    name, kind, torch = options.model or "my model", options.kind, sys.modules.get("torch")
+    is_module = torch and isinstance(given, torch.nn.Module)
+    if running and not is_module:
+        raise TypeError(f"{some(running)} can be given only with a torch module")
+    if isinstance(given, str | PathLike):
+        found = read_predictions(study, Path(given), options)
+        if len(found) > 1:
+            raise UserError(f"{given} holds {some(each.model for each in found)}. Choose one with name=.")
+        return found[0]
+    if kind not in KINDS:
+        raise UserError('Give kind="metric" (metres), "depth" (larger is farther) or "disparity" (larger is nearer).')
+    if is_module:
+        from howfar.analysis.models.runner import evaluate
+
+        values = evaluate(study, given, name=name, kind=kind, **running).values["value"].to_numpy()
+    else:
+        values = _values(study, given, options)
+    return in_metres(study.stimuli.points, values, name, kind, options, {"source": "Python"})
+
+
+def _values(study: Study, given: Any, options: Options) -> Floats:
+    stimuli, points = study.stimuli, study.stimuli.points
+    if callable(given):
+        stimuli.require_pictures()
+        covering = Options(kind=options.kind, covers=options.covers or "frame")
+        return sample_maps(
+            stimuli, lambda image: _map(image, given(read_picture(stimuli.picture_path(image)))), covering
+        )
+    if isinstance(given, Mapping):
+        if missing := sorted(set(points["image"]) - set(given)):
+            raise UserError(f"There is no map for {count(len(missing), 'image')}: {some(missing)}. Ids are text.")
+        return sample_maps(stimuli, lambda image: _map(image, given[image]), options)
+
+    if isinstance(given, pd.DataFrame):
+        if not {*POINT, "value"} <= set(given) or given.duplicated(POINT).any():
+            raise UserError("A table needs the columns image, point and value, with one row for each point.")
+        given = points[POINT].merge(given[[*POINT, "value"]].astype(dict.fromkeys(POINT, "str")), how="left")["value"]
+    values = _array(given.reindex(points.index) if isinstance(given, pd.Series) else given)
+    if values.shape != (len(points),):
+        raise UserError(
+            f"These values have the shape {values.shape}. Give one for each of the {len(points):,} rows of "
+            "benchmark.points, or a dictionary from each image's id to its map."
+        )
+    if len(holes := points[~np.isfinite(values)]):
+        raise UserError(
+            f"There is no finite value at {count(len(holes), 'point')}, first image {holes['image'].iloc[0]}, point "
+            f"{holes['point'].iloc[0]}. Models are ranked on the same points, so all are needed."
+        )
+    return values
+
+
+def _map(image: str, given: Any) -> tuple[str, Floats]:
+    label, values = f"The map of {image}", np.squeeze(_array(given))
+    if values.ndim != 2:
+        raise UserError(f"{label} has the shape {values.shape}, and not (height, width).")
+    return label, values
+
+
+def _array(given: Any) -> Floats:
+    """A copy. A tensor may be on any device, and part of a graph."""
+    return np.array(given.detach().cpu().double().numpy() if hasattr(given, "detach") else given, np.float64)

@@ -1,0 +1,143 @@
+"""An export's tables, described for machines: as a Frictionless Data Package, and in Croissant."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from howfar.analysis.files import sha256
+from howfar.analysis.humans.answers import KEY
+from howfar.analysis.models.predictions import saved_folders
+from howfar.analysis.publication import ANSWERS, POINTS, Publication
+from howfar.analysis.stimuli import POINT
+from howfar.analysis.study import Study
+
+REFERENCE, SCORES = "reference.csv", "scores.csv"
+TEXT = {*KEY, "scene", "source", "model", "condition", "family", "role", "kind", "note"}
+FLAGS = {"simulated", "saw_data"}
+MEANINGS = {
+    "image": "The photograph's id.",
+    "point": "The point's id within its image.",
+    "x": "Zero-based pixels from the left.",
+    "y": "Zero-based pixels from the top.",
+    "truth_m": "The true distance, in metres.",
+    "participant": "A pseudonym.",
+    "distance_m": "The answer, in metres. A person's repeats are averaged.",
+    "source": "people, or simulated.",
+    "mean_m": "The kept answers' mean, in metres: the human reference.",
+    "value": "The model's output at the point. model.json, beside it, gives its kind.",
+    "similarity": "The partial correlation with half of the raters, the true distance controlled.",
+}
+CROISSANT_TERMS = ("citeAs", "column", "extract", "field", "fileObject", "key", "recordSet", "source")
+
+
+class Resource(NamedTuple):
+    name: str
+    path: str
+    description: str
+    key: list[str]
+    types: dict[str, str]
+    sha256: str
+
+
+def description(publication: Publication) -> str:
+    people = publication.people
+    who = "simulated observers" if people["simulated"] else "people"
+    return (
+        f"How far away {people['points']:,} points in {people['images']:,} images look to {people['kept']:,} {who}, "
+        "for scoring depth models on accuracy and human-likeness."
+    )
+
+
+def data_package(exported: Study, publication: Publication) -> dict[str, Any]:
+    about = exported.settings.export
+    resources = [
+        {
+            **{"name": each.name, "type": "table", "path": each.path, "description": each.description},
+            **{"format": "csv", "mediatype": "text/csv", "encoding": "utf-8", "hash": f"sha256:{each.sha256}"},
+            "dialect": {"csv": {"delimiter": ","}},
+            "schema": {
+                "fields": [
+                    _stated(name=name, type=kind, description=MEANINGS.get(name)) for name, kind in each.types.items()
+                ],
+                "primaryKey": each.key,
+            },
+        }
+        for each in _resources(exported)
+    ]
+    return _stated(
+        name=_slug(publication.name),
+        title=publication.name,
+        description=description(publication),
+        version=publication.version,
+        homepage=about.url,
+        contributors=[{"title": author} for author in about.authors],
+        licenses=about.licence and [{"name": _slug(about.licence, lower=False), "title": about.licence}],
+        resources=resources,
+    )
+
+
+def croissant(exported: Study, publication: Publication) -> dict[str, Any]:
+    about, resources = exported.settings.export, list(_resources(exported))
+    kinds = {"string": "sc:Text", "number": "sc:Float", "boolean": "sc:Boolean"}
+    context = {
+        **{"@language": "en", "@vocab": "https://schema.org/", "sc": "https://schema.org/"},
+        **{"cr": "http://mlcommons.org/croissant/", "dct": "http://purl.org/dc/terms/", "conformsTo": "dct:conformsTo"},
+        "dataType": {"@id": "cr:dataType", "@type": "@vocab"},
+        **{term: f"cr:{term}" for term in CROISSANT_TERMS},
+    }
+    files = [
+        {"@type": "cr:FileObject", "@id": each.path, "name": each.path, "contentUrl": each.path}
+        | {"encodingFormat": "text/csv", "sha256": each.sha256}
+        for each in resources
+    ]
+    record_sets = [
+        {
+            **{"@type": "cr:RecordSet", "@id": each.name, "name": each.name, "description": each.description},
+            "field": [
+                {"@type": "cr:Field", "@id": f"{each.name}/{name}", "dataType": kinds[kind]}
+                | _stated(name=name, description=MEANINGS.get(name))
+                | {"source": {"fileObject": {"@id": each.path}, "extract": {"column": name}}}
+                for name, kind in each.types.items()
+            ],
+        }
+        for each in resources
+    ]
+    return {"@context": context, "@type": "sc:Dataset"} | _stated(
+        conformsTo="http://mlcommons.org/croissant/1.0",
+        name=_slug(publication.name),
+        description=description(publication),
+        version=publication.version,
+        datePublished=about.date,
+        citeAs=about.cite_as,
+        license=about.licence,
+        url=about.url,
+        creator=[{"@type": "sc:Person", "name": author} for author in about.authors],
+        distribution=files,
+        recordSet=record_sets,
+    )
+
+
+def _resources(exported: Study) -> Iterator[Resource]:
+    tables = [
+        ("points", POINTS, "The marked points, and their true distances.", POINT),
+        ("answers", ANSWERS, "The usable answers of those who passed the screening.", KEY),
+        ("reference", REFERENCE, "The answers, summarised for each point.", POINT),
+        ("scores", SCORES, "Each estimator's accuracy and similarity.", ["model", "condition"]),
+    ]
+    for folder in saved_folders(exported):
+        path = f"predictions/{folder.name}/values.csv"
+        tables.append((f"model-{_slug(folder.name)}", path, "A model's values at the points.", POINT))
+    for name, path, meaning, key in tables:
+        columns = pd.read_csv(exported.folder / path, nrows=0).columns
+        types = {each: "string" if each in TEXT else "boolean" if each in FLAGS else "number" for each in columns}
+        yield Resource(name, path, meaning, key, types, sha256(exported.folder / path))
+
+
+def _stated(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value}
+
+
+def _slug(name: str, lower: bool = True) -> str:
+    return re.sub(r"[^\w.]+", "-", name.lower() if lower else name, flags=re.ASCII).strip("-") or "benchmark"

@@ -1,0 +1,45 @@
+"""Giving an exported benchmark the user's own copy of its photographs."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from howfar.analysis.datasets.frames import Dataset, Frame
+from howfar.analysis.datasets.images import pixel_checksum, save_picture
+from howfar.analysis.files import sha256, staged_folder, write_json
+from howfar.analysis.messages import UserError, count, some
+from howfar.analysis.progress import progress
+from howfar.analysis.stimuli import ATTACHED, FORMAT
+from howfar.analysis.study import Study
+
+MAX_SEARCHED = 20_000
+THREADS = 4
+
+
+def attach(study: Study, dataset: Dataset) -> int:
+    """Photographs are known by their pixels, whatever their files are called. Returns how many there are."""
+    stimuli, wanted = study.stimuli, dict[str, list[str]]()
+    if not stimuli.manifest.pictures:
+        raise UserError(f"{study.folder} was made from a table of answers, so it has no photographs to attach.")
+    for image, picture in stimuli.manifest.pictures.items():
+        wanted.setdefault(picture.pixels, []).append(image)
+    namesakes = [frame for frame in dataset.frames if frame.name in stimuli.manifest.pictures]
+    others = [frame for frame in dataset.frames if frame.name not in stimuli.manifest.pictures]
+    with staged_folder(stimuli.folder / "images") as draft, ThreadPoolExecutor(THREADS) as pool:
+
+        def try_frame(frame: Frame) -> None:
+            if wanted and frame.picture.is_file():
+                picture = frame.read_picture(frame.picture)
+                for image in wanted.pop(pixel_checksum(picture), []):
+                    save_picture(picture, draft / f"{image}.png")
+
+        for frames in (namesakes, others[:MAX_SEARCHED]):
+            for _ in progress(pool.map(try_frame, frames), "Finding photographs", len(frames)):
+                pass
+        if missing := sorted(image for images in wanted.values() for image in images):
+            raise UserError(
+                f"The source lacks {count(len(missing), 'photograph')} of the benchmark, or has them resized, cropped "
+                f"or compressed again: {some(missing)}. It was made from: {stimuli.manifest.layout}."
+            )
+        # Another version of Pillow may write the same pixels as other bytes.
+        files = {image: sha256(draft / f"{image}.png") for image in stimuli.manifest.pictures}
+        write_json(draft / ATTACHED, {"format": FORMAT, "sha256": files})
+    return len(files)

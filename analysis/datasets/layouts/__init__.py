@@ -1,0 +1,70 @@
+"""A reader for each way in which RGB-D data are laid out. Each returns None for a source that is not its own."""
+
+import re
+from collections.abc import Callable, Mapping
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from howfar.analysis.datasets.frames import Dataset, Frame
+from howfar.analysis.datasets.layouts import (
+    diode,
+    folders,
+    hypersim,
+    kitti,
+    manifest,
+    middlebury,
+    nyu,
+    nyu_arrays,
+    sunrgbd,
+    tum,
+)
+from howfar.analysis.messages import UserError
+
+ENTRY_POINTS = "howfar.layouts"
+# The first reader that returns a data set wins, so the most general come last.
+READERS: list[Callable[[Path], Dataset | None]] = [
+    kitti.read_calibrated_folders,
+    kitti.read_drives,
+    kitti.read_selection,
+    nyu_arrays.read_labelled,
+    nyu.read,
+    nyu.read_training_list,
+    nyu_arrays.read_stacks,
+    nyu_arrays.read_h5_frames,
+    tum.read,
+    sunrgbd.read,
+    diode.read,
+    middlebury.read,
+    hypersim.read,
+    folders.read,
+    folders.read_side_by_side,
+]
+
+
+def recognise(source: Path, renamed: Mapping[str, str] | None = None, photographs_do: bool = False) -> Dataset:
+    """`renamed` maps a manifest's columns. Where `photographs_do`, a folder with no depth in it is a data set too."""
+    readers = [*(point.load() for point in entry_points(group=ENTRY_POINTS)), *READERS]
+    dataset = (
+        manifest.read_if_named(source, renamed)
+        or next(filter(None, (read(source) for read in readers)), None)
+        or manifest.read(source, renamed)
+        or (photographs_do and folders.read_photographs(source))
+    )
+    if not dataset:
+        raise UserError(
+            f"{source} is in no layout that howfar knows. It reads KITTI, NYU, TUM, SUN RGB-D, DIODE, Middlebury and "
+            "Hypersim once unpacked. Put any other data in two folders, image/ and depth/, "
+            "or list its files in a table with the columns image and depth."
+        )
+    _require_usable_names(dataset.frames)
+    return dataset
+
+
+def _require_usable_names(frames: list[Frame]) -> None:
+    """A frame's name becomes a file's, on any system."""
+    seen: dict[str, Frame] = {}
+    for frame in frames:
+        if re.search(r'^\.|[<>:"/\\|?*\x00-\x1f]', frame.name) or len(frame.name.encode()) > 240:
+            raise UserError(f"'{frame.name}' cannot be a file's name on every system. Rename {frame.picture}.")
+        if (twin := seen.setdefault(frame.name.casefold(), frame)) is not frame:
+            raise UserError(f"{twin.picture} and {frame.picture} would both be image {frame.name}. Keep one of them.")

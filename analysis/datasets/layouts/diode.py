@@ -1,0 +1,32 @@
+"""DIODE: scene_*/scan_*/NAME.png, with NAME_depth.npy and NAME_depth_mask.npy. Its intrinsics are disputed."""
+
+from pathlib import Path
+
+import numpy as np
+
+from howfar.analysis.datasets.frames import Dataset, Frame
+from howfar.analysis.datasets.layouts.folders import within
+from howfar.analysis.datasets.maps import read_map
+from howfar.analysis.stats.grid import Floats
+
+NEAREST_M, FARTHEST_M = 0.6, 350
+
+
+def read(source: Path) -> Dataset | None:
+    frames = [
+        Frame(
+            name := mask.name.removesuffix("_depth_mask.npy"),
+            mask.with_name(f"{name}.png"),
+            mask.with_name(f"{name}_depth.npy"),
+            folder.parent.name,
+            mask=mask,
+            read_depth=_metres,
+        )
+        for mask in within(source, "*_depth_mask.npy", 5)
+        if (folder := mask.parent.resolve()).name.startswith("scan_")
+    ]
+    return Dataset("DIODE", frames, 1, FARTHEST_M) if frames else None
+
+
+def _metres(path: Path) -> Floats:
+    return np.where((depth := read_map(path)) >= NEAREST_M, depth, np.nan)

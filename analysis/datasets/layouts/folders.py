@@ -1,0 +1,74 @@
+"""Anyone's data, paired by file name."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from howfar.analysis.datasets.frames import Dataset, Frame, Intrinsics
+from howfar.analysis.datasets.images import PICTURE_SUFFIXES, files_by_stem
+from howfar.analysis.datasets.maps import MAP_SUFFIXES
+from howfar.analysis.files import visible
+
+
+def read(source: Path) -> Dataset | None:
+    """image/ and depth/, with mask/ and intrinsics if there are any."""
+    frames = paired_frames(source)
+    return Dataset("two folders", frames, units_per_metre=None) if frames else None
+
+
+def read_side_by_side(source: Path) -> Dataset | None:
+    """NAME_color.png or NAME_rgb.jpg, beside NAME_depth.png."""
+    pictures, maps = (
+        _by_name(source, "colou?rs?|rgb|image", PICTURE_SUFFIXES),
+        _by_name(source, "depths?", MAP_SUFFIXES),
+    )
+    frames = [
+        Frame(name, pictures.get(name, source / f"{name}_color.png"), maps.get(name, source / f"{name}_depth.png"))
+        for name in sorted(pictures | maps)
+    ]
+    return Dataset("pairs of files", frames, units_per_metre=None) if pictures and maps else None
+
+
+def read_photographs(source: Path) -> Dataset | None:
+    folder = _subfolder(source, "image", "images", "rgb") or source
+    frames = [Frame(stem, path, None) for stem, path in files_by_stem(folder, PICTURE_SUFFIXES).items()]
+    return Dataset("photographs", frames, units_per_metre=1) if frames else None
+
+
+def paired_frames(source: Path) -> list[Frame]:
+    """A frame for every file in either folder. A missing partner is reported when that frame is used."""
+    pictures_folder = _subfolder(source, "image", "images", "rgb", "color")
+    maps_folder, masks_folder = _subfolder(source, "depth", "depths"), _subfolder(source, "mask", "masks")
+    if not (pictures_folder and maps_folder):
+        return []
+    pictures, maps = files_by_stem(pictures_folder, PICTURE_SUFFIXES), files_by_stem(maps_folder, MAP_SUFFIXES)
+    masks = files_by_stem(masks_folder, MAP_SUFFIXES) if masks_folder else {}
+    camera, cameras = Intrinsics.read(source / "intrinsics.txt"), _subfolder(source, "intrinsics")
+    return [
+        Frame(
+            stem,
+            pictures.get(stem, pictures_folder / f"{stem}.png"),
+            maps.get(stem, maps_folder / f"{stem}.png"),
+            intrinsics=(cameras and Intrinsics.read(cameras / f"{stem}.txt")) or camera,
+            mask=masks_folder and masks.get(stem, masks_folder / f"{stem}.png"),
+        )
+        for stem in sorted(pictures | maps)
+    ]
+
+
+def within(source: Path, pattern: str, levels: int) -> Iterator[Path]:
+    """What matches in the source or up to so many folders down, since people give a data set at any of its levels."""
+    for level in range(levels + 1):
+        yield from visible(source, "[!._]*/" * level + pattern)
+
+
+def _subfolder(source: Path, *names: str) -> Path | None:
+    return next((path for path in visible(source) if path.name.lower() in names and path.is_dir()), None)
+
+
+def _by_name(source: Path, ending: str, suffixes: tuple[str, ...]) -> dict[str, Path]:
+    stems = {
+        re.fullmatch(rf"(.+)[_.-](?:{ending})", stem, re.IGNORECASE): path
+        for stem, path in files_by_stem(source, suffixes).items()
+    }
+    return {found[1]: path for found, path in stems.items() if found}

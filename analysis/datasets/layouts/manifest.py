@@ -1,0 +1,78 @@
+"""Anyone's data, listed in a table with a row for each frame."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from howfar.analysis.datasets.frames import Dataset, Frame, Intrinsics
+from howfar.analysis.files import visible
+from howfar.analysis.messages import UserError
+from howfar.analysis.stimuli import INTRINSICS
+from howfar.analysis.tables import TABLE_SUFFIXES, read_table
+
+FILES = ["image", "depth", "mask"]
+NUMBERS = ["depth_scale", *INTRINSICS]
+OPTIONAL = ["mask", "name", "scene", "distance", *NUMBERS]
+COLUMNS = ["image", "depth", *OPTIONAL]
+
+
+def read_if_named(source: Path, renamed: Mapping[str, str] | None) -> Dataset | None:
+    """A folder's own manifest says more than its layout can."""
+    found = [
+        path for path in visible(source) if path.stem.lower() == "manifest" and path.suffix.lower() in TABLE_SUFFIXES
+    ]
+    if len(found) > 1:
+        raise UserError(f"{source} has both {found[0].name} and {found[1].name}. Give the one to use as the source.")
+    return read(found[0], renamed) if found else None
+
+
+def read(path: Path, renamed: Mapping[str, str] | None) -> Dataset | None:
+    if not (path.is_file() and path.suffix.lower() in TABLE_SUFFIXES):
+        return None
+    own = {ours: theirs for ours, theirs in (renamed or {}).items() if ours in COLUMNS}
+    table = read_table(path, ["image", "depth"], OPTIONAL, numeric=NUMBERS, renamed=own)
+    rows = table.rows
+    for name in COLUMNS:
+        rows[name] = rows.get(name, np.nan if name in NUMBERS else "")
+    for name in FILES:
+        rows[name] = rows[name].str.replace("\\", "/")
+    rows["distance"] = rows["distance"].str.lower()
+    table.refuse((rows[["image", "depth"]] == "").any(axis=1), "it needs both an image and a depth file.")
+    table.refuse(~rows["distance"].isin(["", "depth", "range"]), "distance is '{distance}', and not depth or range.")
+    table.refuse(
+        rows["depth_scale"].le(0) | rows[NUMBERS].abs().eq(np.inf).any(axis=1),
+        "depth_scale must be above 0, and all numbers finite.",
+    )
+    known = rows[INTRINSICS].notna()
+    table.refuse(
+        known.any(axis=1) & ~(known.all(axis=1) & rows[["fx", "fy"]].gt(0).all(axis=1)),
+        "give all of fx, fy, cx and cy in pixels, or none.",
+    )
+    table.refuse(rows["image"].duplicated(), "{image} is listed above too.")
+    frames = [
+        Frame(
+            row["name"] or name,
+            path.parent / row["image"],
+            path.parent / row["depth"],
+            row["scene"],
+            Intrinsics(*(row[each] for each in INTRINSICS)) if row["fx"] > 0 else None,
+            mask=path.parent / row["mask"] if row["mask"] else None,
+            stores=row["distance"] or "depth",
+            units_per_metre=row["depth_scale"] if row["depth_scale"] > 0 else None,
+        )
+        for row, name in zip(
+            rows.to_dict("records"), _names([path.parent / each for each in rows["image"]]), strict=True
+        )
+    ]
+    return Dataset("a table of files", frames, units_per_metre=None)
+
+
+def _names(pictures: list[Path]) -> list[str]:
+    """The files' stems or, where those repeat, their folders too."""
+    if len({path.stem.casefold() for path in pictures}) == len(pictures):
+        return [path.stem for path in pictures]
+    paths = [Path(os.path.normpath(path.absolute())) for path in pictures]
+    root = os.path.commonpath([path.parent for path in paths])
+    return ["_".join(path.relative_to(root).with_suffix("").parts) for path in paths]

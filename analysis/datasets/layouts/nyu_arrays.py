@@ -1,0 +1,83 @@
+"""NYU Depth v2 as arrays in metres: the labelled .mat file, DenseDepth's test stacks, and FastDepth's .h5 frames."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from howfar.analysis.datasets.frames import Dataset, Frame
+from howfar.analysis.datasets.layouts.folders import within
+from howfar.analysis.datasets.layouts.nyu import INTRINSICS, nyu_dataset
+from howfar.analysis.datasets.maps import open_hdf5
+from howfar.analysis.files import visible
+from howfar.analysis.messages import UserError
+from howfar.analysis.stats.grid import Floats
+
+
+def read_labelled(source: Path) -> Dataset | None:
+    """Raw depth, since in-painting invents some. With splits.mat beside it, the test frames unless told otherwise."""
+    named = source.is_file() and source.suffix.lower() == ".mat"
+    if not (path := source if named else next(iter(visible(source, "nyu_depth_v2_labeled*.mat")), None)):
+        return None
+    with open_hdf5(path) as file:
+        if "images" not in file or not {"rawDepths", "depths"} & set(file):
+            raise UserError(f"{path} is not NYU's labelled data set: it lacks images or depths.")
+        key, number = "rawDepths" if "rawDepths" in file else "depths", len(file["images"])
+        links = file["scenes"][0] if "scenes" in file else []
+        scenes = ["".join(map(chr, file[link][()].ravel())) for link in links] or [""] * number
+
+    def item(name: str, index: int, path: Path) -> Floats:
+        with open_hdf5(path) as file:
+            return np.asarray(file[name][index]).T
+
+    frames = [
+        _frame(f"{index:05d}", path, scene, partial(item, "images", index), partial(item, key, index))
+        for index, scene in enumerate(scenes)
+    ]
+    split = next(iter(visible(path.parent, "*splits.mat")), None)
+    return replace(nyu_dataset(frames, 1), usual_split=split)
+
+
+def read_stacks(source: Path) -> Dataset | None:
+    pictures, maps = source / "eigen_test_rgb.npy", source / "eigen_test_depth.npy"
+    if not (pictures.is_file() and maps.is_file()):
+        return None
+
+    def item(path: Path, index: int, _: Path) -> Floats:
+        return np.array(np.load(path, mmap_mode="r")[index])
+
+    frames = [
+        _frame(f"eigen_test_{index:03d}", pictures, "", partial(item, pictures, index), partial(item, maps, index))
+        for index in range(len(np.load(maps, mmap_mode="r")))
+    ]
+    return nyu_dataset(frames, 1)
+
+
+def read_h5_frames(source: Path) -> Dataset | None:
+    """The test frames, in val/official/, if they are there."""
+    paths = list(within(source, "official/*.h5", 2)) or list(within(source, "[0-9]" * 5 + ".h5", 2))
+    if not paths:
+        return None
+    with open_hdf5(paths[0]) as file:
+        if "depth" not in file or "rgb" not in file or file["rgb"].shape != (3, 480, 640):
+            return None
+
+    def item(name: str, path: Path) -> Floats:
+        with open_hdf5(path) as file:
+            return np.moveaxis(file[name][()], 0, -1) if name == "rgb" else np.asarray(file[name])
+
+    frames = []
+    for path in paths:
+        folder = path.resolve().parent.name
+        scene = "" if folder == "official" else folder
+        frames.append(_frame(f"{folder}_{path.stem}", path, scene, partial(item, "rgb"), partial(item, "depth")))
+    return nyu_dataset(frames, 1)
+
+
+def _frame(name: str, path: Path, scene: str, colours: partial[Floats], depth: partial[Floats]) -> Frame:
+    def picture(path: Path) -> Image.Image:
+        return Image.fromarray(np.ascontiguousarray(colours(path), np.uint8))
+
+    return Frame(name, path, path, scene, INTRINSICS, read_picture=picture, read_depth=depth)

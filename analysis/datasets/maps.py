@@ -1,0 +1,126 @@
+"""Reading a map with a number for each pixel, in any format, without changing what it holds."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from howfar.analysis.datasets.images import check_size, open_upright
+from howfar.analysis.messages import UserError, some
+from howfar.analysis.stats.grid import Flags, Floats
+
+DEPTH_NAMES = ("depth", "z", "depth.z", "y", "v", "r", "dataset")
+
+
+def read_map(path: Path) -> Floats:
+    """Depth or disparity, in the file's own unit."""
+    values = read_array(path)
+    if values.ndim != 2 or values.dtype.kind not in "fiu" or values.dtype.itemsize == 1:
+        raise UserError(
+            f"{path} holds {values.dtype} in shape {values.shape}, like an 8-bit or colour picture. "
+            "A depth map has one number of 16 bits or more for each pixel."
+        )
+    return values.astype(np.float64)
+
+
+def read_mask(path: Path) -> Flags:
+    """True where the file is not 0."""
+    values = read_array(path)
+    values = values[..., :3].max(-1) if values.ndim == 3 else values
+    if ((values != 0) & (values != values.max())).any():
+        raise UserError(
+            f"{path} has more than two values, so it does not just mark where depth is valid. "
+            "If it marks objects, move its folder out of the source, and give it as --segments."
+        )
+    return np.asarray(values != 0)
+
+
+def read_array(path: Path) -> np.ndarray:
+    reader = READERS.get(path.suffix.lower(), _picture)
+    try:
+        values = reader(path)
+        values = np.squeeze(values) if values.ndim > 2 else values
+    except FileNotFoundError:
+        raise
+    except (ValueError, OSError, RuntimeError, EOFError, BadZipFile) as error:
+        raise UserError(f"{path} cannot be read as {path.suffix} ({error}). Save or copy it again.") from None
+    check_size(path, int(np.prod(values.shape[:2])))
+    return np.array(values)
+
+
+@contextmanager
+def open_hdf5(path: Path) -> Iterator[Any]:
+    import h5py
+
+    try:
+        with h5py.File(path, "r") as file:
+            yield file
+    except (OSError, KeyError) as error:
+        raise UserError(f"{path} cannot be read as HDF5 ({error}). Copy it again.") from None
+
+
+def _picture(path: Path) -> np.ndarray:
+    """PNG, TIFF or PFM. Of a PFM's scale only the sign counts, which gives its byte order."""
+    return np.asarray(open_upright(path))
+
+
+def _tiff(path: Path) -> np.ndarray:
+    """Pillow knows more compressions, and tifffile more kinds of number."""
+    import tifffile
+
+    with tifffile.TiffFile(path) as file:
+        check_size(path, file.series[0].size)
+        return file.asarray() if file.series[0].dtype in (np.float16, np.float64) else _picture(path)
+
+
+def _npz(path: Path) -> np.ndarray:
+    with np.load(path) as arrays:
+        return np.asarray(_the_map(path, {name: array for name, array in arrays.items() if array.ndim >= 2}))
+
+
+def _hdf5(path: Path) -> np.ndarray:
+    with open_hdf5(path) as file:
+        file.visit((names := list[str]()).append)
+        found = _the_map(path, {name: file[name] for name in names if getattr(file[name], "ndim", 0) >= 2})
+        check_size(path, found.size)
+        return np.asarray(found)
+
+
+def _exr(path: Path) -> np.ndarray:
+    import OpenEXR
+
+    near, far = OpenEXR.File(str(path), header_only=True).header()["dataWindow"]
+    check_size(path, int(np.prod(far - near + 1, dtype=np.int64)))
+    channels = {name: each.pixels for name, each in OpenEXR.File(str(path), separate_channels=True).channels().items()}
+    colours = [channels.pop(name) for name in "RGB" if name in channels]
+    channels.pop("A", None)
+    if colours and all(np.array_equal(colours[0], each, equal_nan=True) or not each.any() for each in colours):
+        channels["R"] = colours[0]  # depth, saved as grey or in red alone
+    return np.asarray(_the_map(path, channels))
+
+
+def _the_map(path: Path, arrays: Mapping[str, Any]) -> Any:
+    """The only array in a file, or the one whose name says that it is depth."""
+    for wanted in DEPTH_NAMES if len(arrays) > 1 else ():
+        if named := {
+            name: array for name, array in arrays.items() if f".{name.lower()}".replace("/", ".").endswith(f".{wanted}")
+        }:
+            arrays = named
+            break
+    if len(arrays) != 1:
+        raise UserError(f"{path} should hold one map, or one named depth. It holds: {some(arrays) or 'no map'}.")
+    return next(iter(arrays.values()))
+
+
+READERS: dict[str, Any] = {
+    ".npy": lambda path: np.lib.format.open_memmap(path, mode="r"),
+    ".npz": _npz,
+    ".exr": _exr,
+    **dict.fromkeys([".png", ".pfm"], _picture),
+    **dict.fromkeys([".tif", ".tiff"], _tiff),
+    **dict.fromkeys([".h5", ".hdf5"], _hdf5),
+}
+MAP_SUFFIXES = tuple(READERS)

@@ -1,0 +1,63 @@
+"""A user's segmentation masks, such as Segment Anything's, as one label for each pixel. 0 is no segment."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from howfar.analysis.datasets.frames import Frame
+from howfar.analysis.datasets.maps import read_array, read_mask
+from howfar.analysis.files import read_text, visible
+from howfar.analysis.messages import UserError
+from howfar.analysis.stats.grid import Flags, Indices
+
+
+def read_segments(folder: Path, frame: Frame, shape: tuple[int, ...]) -> Indices:
+    """From a label map, a stack of masks, a folder of masks, or JSON with COCO's run lengths."""
+    places = [
+        folder / f"{stem}{suffix}"
+        for stem in (frame.name, frame.picture.stem)
+        for suffix in ("", ".png", ".npy", ".json")
+    ]
+    if not (path := next(filter(Path.exists, places), None)):
+        raise UserError(f"{folder} has no segments for {frame.name}: a .png, .npy, .json or folder of that name.")
+    if path.is_dir():
+        return _painted(path, map(read_mask, visible(path, "*.png")), shape)
+    if path.suffix == ".json":
+        return _painted(path, _run_lengths(path, shape), shape)
+    values = read_array(path)
+    if values.ndim == 3 and values.shape[1:] == shape:
+        return _painted(path, values != 0, shape)
+    if values.ndim == 3:
+        values = values[..., :3] @ np.array([1, 256, 256**2])[: values.shape[-1]]  # a colour for each segment
+    _require_shape(path, values.shape, shape)
+    return np.asarray(np.nan_to_num(values), np.int64)
+
+
+def _painted(path: Path, masks: Iterable[Flags], shape: tuple[int, ...]) -> Indices:
+    """Where masks overlap, the smaller wins."""
+    labels, area = np.zeros(shape, np.int64), np.full(shape, np.inf)
+    for label, mask in enumerate(masks, start=1):
+        _require_shape(path, mask.shape, shape)
+        wins = mask & (area > (own := mask.sum()))
+        labels[wins], area[wins] = label, own
+    return labels
+
+
+def _run_lengths(path: Path, shape: tuple[int, ...]) -> Iterable[Flags]:
+    from pycocotools import mask
+
+    try:
+        content = json.loads(read_text(path))
+        for each in content["annotations"] if isinstance(content, dict) else content:
+            coded = each["segmentation"]
+            _require_shape(path, tuple(coded["size"]), shape)
+            yield mask.decode(mask.frPyObjects(coded, *shape) if isinstance(coded["counts"], list) else coded) != 0
+    except (ValueError, KeyError, TypeError):
+        raise UserError(f"{path} should list masks, each with a segmentation in COCO's run lengths.") from None
+
+
+def _require_shape(path: Path, found: tuple[int, ...], shape: tuple[int, ...]) -> None:
+    if found != shape:
+        raise UserError(f"{path} has the shape {found}, but its photograph {shape}. They must match pixel for pixel.")

@@ -1,0 +1,39 @@
+"""benchmark.json: what an exported study records of the people who are no longer in it."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from howfar.analysis.files import read_versioned_json, sha256
+from howfar.analysis.messages import UserError
+from howfar.analysis.study import Study
+
+FORMAT = 1
+POINTS, ANSWERS = "stimuli/points.csv", "responses/answers.csv"
+
+
+class Publication(BaseModel):
+    format: int = FORMAT
+    name: str
+    version: str
+    howfar: str
+    people: dict[str, Any]
+    """The summary of the screening, which is not done again."""
+    collected_here: bool
+    ceiling: dict[str, float | None]
+    scale: dict[str, float]
+    sha256: dict[str, str]
+    """Of the points and the answers."""
+
+    @classmethod
+    def of(cls, study: Study) -> Self:
+        """Refuses a benchmark that would no longer give the published scores."""
+        publication = cls.model_validate(read_versioned_json(study.publication_path, FORMAT))
+        for name in (POINTS, ANSWERS):
+            if sha256(study.folder / name) != publication.sha256[name]:
+                raise UserError(f"{study.folder / name} has changed since it was exported. Get a fresh copy.")
+        if study.limits._asdict() != publication.scale:
+            raise UserError(
+                f"The scale in {study.folder / 'study.toml'} has changed since it was exported. Restore it."
+            )
+        return publication

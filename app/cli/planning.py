@@ -1,0 +1,94 @@
+"""Planning a study's size: power."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from howfar.analysis.messages import count
+from howfar.app.cli.common import Number, command_line, conclude, echo_table, study_argument
+from howfar.app.cli.recruiting import exclusions_option
+
+if TYPE_CHECKING:
+    from howfar.analysis.scoring.results import Results
+    from howfar.analysis.study import Study
+
+RATER_COUNTS = (4, 10, 20, 40)
+SIMULATED_RATERS = 20
+
+
+@click.command()
+@study_argument
+@click.option("--reliability", type=Number(0.1, 0.995), default=0.9, show_default=True, help="Of the human reference.")
+@click.option("--models", nargs=2, metavar="A B", help="Two of the study's models, to tell apart.")
+@click.option(
+    "--difference",
+    type=Number(0.001, 1),
+    metavar="SHARE",
+    help="In similarity, as a share of the ceiling. [default: the pilot's between --models, or 0.05]",
+)
+@click.option("--simulated", is_flag=True, help="Plan from the simulated observer. [default: if nobody has finished]")
+@exclusions_option
+def power(
+    study: "Study",
+    reliability: float,
+    models: tuple[str, str] | None,
+    difference: float | None,
+    simulated: bool,
+    exclusions: float,
+) -> None:
+    """Work out the raters and images needed for a reliable reference, or to tell two models apart."""
+    import pandas as pd
+
+    from howfar.analysis.report.power_figure import write_power_figure
+    from howfar.analysis.scoring.outputs import POWER
+    from howfar.analysis.scoring.power import Projection
+    from howfar.analysis.tables import write_csv
+    from howfar.app.recruiting.costs import Terms, money, people_to_pay
+
+    results, currency = _pilot(study, simulated), study.settings.recruit.paid_in
+    projection = Projection.of(results.aligned, models, difference)
+
+    def priced(images: int, raters: int) -> tuple[int, int]:
+        design = study.settings.design.model_copy(update={"raters_per_image": raters})
+        people = people_to_pay(images, design, exclusions)
+        return people, Terms.of(study, images).cost(people)
+
+    needed, images = projection.raters_for(reliability), study.stimuli.points["image"].nunique()
+    people, cents = priced(images, needed)
+    if results.people.answers.simulated:
+        click.echo("From simulated observers, whose noise is an assumption. A pilot with people gives firmer numbers.")
+    click.echo(
+        f"One rater has a reliability of {projection.one_rater:.2f}, so {reliability:g} needs {needed:,} kept raters "
+        f"per image. For this study's {count(images, 'image')}, that is {people:,} people and {money(cents, currency)}."
+        f"\n\nTo find a difference of {projection.difference:.3f} of the ceiling between {projection.basis}, "
+        "with 80% power at p < 0.05:"
+    )
+    rows = [
+        (raters, float(projection.reliability(raters)), size := projection.images_for(raters), *priced(size, raters))
+        for raters in sorted({*RATER_COUNTS, needed})
+    ]
+    echo_table(
+        ["raters", "reliability", "images", "people to pay", "cost, with fees"],
+        ([f"{k:,}", f"{r:.2f}", f"{n:,}", f"{paid:,}", money(cost, currency)] for k, r, n, paid, cost in rows),
+    )
+    designs = pd.DataFrame(rows, columns=["raters", "reliability", "images", "people", "cost"])
+    designs = designs.assign(cost=designs["cost"] / 100, currency=currency, simulated=results.people.answers.simulated)
+    folder = study.results_folder / POWER
+    write_csv(folder / "designs.csv", designs)
+    write_power_figure(results, projection, designs, reliability, folder)
+    click.echo()
+    conclude(sorted(folder.iterdir()), command_line("recruit", "plan", study.folder, "--images", "N"))
+
+
+def _pilot(study: "Study", simulated: bool) -> "Results":
+    from howfar.analysis.humans.answers import Answers
+    from howfar.analysis.humans.observers import simulated_answers
+    from howfar.analysis.scoring.results import score_study
+    from howfar.app.collection import all_answers
+
+    answers = all_answers(study)
+    if simulated or answers.finished.empty:
+        design = study.settings.design.model_copy(update={"raters_per_image": SIMULATED_RATERS})
+        made_up = simulated_answers(study.stimuli.points, design, study.limits, study.settings.analysis.seed)
+        answers = Answers(made_up, simulated=True)
+    return score_study(study, answers)

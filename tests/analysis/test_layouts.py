@@ -1,0 +1,243 @@
+"""Every layout and format holds the same simulated room, written by the format's own library."""
+
+import json
+from importlib.metadata import EntryPoint
+
+import h5py
+import numpy as np
+import OpenEXR
+import pandas as pd
+import pytest
+import tifffile
+from PIL import Image
+from pycocotools import mask as coco
+from scipy.io import savemat
+
+from howfar.analysis.datasets import layouts
+from howfar.analysis.datasets.frames import Dataset, Frame
+from howfar.analysis.datasets.loading import load
+from support import howfar, read_csv, refused
+
+DRIVE = "2011_09_26_drive_0002_sync"
+
+
+def room(height=480, width=640):
+    y, x = np.mgrid[:height, :width]
+    colours = np.random.default_rng(0).integers(60, 200, (6, 10, 3), dtype=np.uint8)
+    picture = np.asarray(Image.fromarray(colours).resize((width, height), Image.Resampling.BILINEAR))
+    return picture, 2 + 4 * (1 - y / height) + x / width  # no two edges alike, so that any flip shows
+
+
+RGB, DEPTH = room()
+
+
+def save(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(content, str):
+        path.write_text(content, encoding="utf-8")
+    elif isinstance(content, dict):
+        with h5py.File(path, "w") as file:
+            file.update(content)
+    elif path.suffix == ".npy":
+        np.save(path, content)
+    elif path.suffix == ".pfm":
+        path.write_bytes(b"Pf\n%d %d\n-0.5\n" % content.shape[::-1] + content[::-1].astype("<f4").tobytes())
+    elif path.suffix == ".exr":
+        OpenEXR.File({}, {"Z": content.astype(np.float32)}).write(str(path))
+    elif path.suffix == ".tiff":
+        tifffile.imwrite(path, content)
+    else:
+        Image.fromarray(content).save(path)
+
+
+def write(folder, files):
+    for name, content in files.items():
+        save(folder / name, content)
+    return folder
+
+
+def whole(units_per_metre, dtype=np.uint16):
+    return np.round(DEPTH * units_per_metre).astype(dtype)
+
+
+def hypersim():
+    picture, depth = room(768, 1024)
+    y, x = np.mgrid[:768, :1024]
+    ray = np.sqrt((x - 511.5) ** 2 + (y - 383.5) ** 2 + 886.81**2) / 886.81
+    return {
+        "ai_001_001/images/scene_cam_00_geometry_hdf5/frame.0000.depth_meters.hdf5": {"dataset": depth * ray},
+        "ai_001_001/images/scene_cam_00_final_preview/frame.0000.tonemap.jpg": picture,
+    }
+
+
+LAYOUTS = {
+    f"{DRIVE}_0000000005": lambda: {
+        f"2011_09_26/{DRIVE}/image_02/data/0000000005.png": RGB,
+        f"val/{DRIVE}/proj_depth/groundtruth/image_02/0000000005.png": whole(256),
+    },
+    f"{DRIVE}_0000000005_cropped": lambda: {
+        f"val_selection_cropped/image/{DRIVE}_image_0000000005_image_02.png": RGB,
+        f"val_selection_cropped/groundtruth_depth/{DRIVE}_groundtruth_depth_0000000005_image_02.png": whole(256),
+    },
+    "00045": lambda: {"test/kitchen/rgb_00045.jpg": RGB, "test/kitchen/sync_depth_00045.png": whole(1000)},
+    "office_1": lambda: {
+        "data/nyu2_train.csv": "data/nyu2_train/office/1.jpg,data/nyu2_train/office/1.png\r\n",
+        "data/nyu2_train/office/1.jpg": RGB,
+        "data/nyu2_train/office/1.png": whole(25.5, np.uint8),
+    },
+    "eigen_test_000": lambda: {"eigen_test_rgb.npy": RGB[None], "eigen_test_depth.npy": DEPTH[None]},
+    "official_00001": lambda: {"val/official/00001.h5": {"rgb": RGB.transpose(2, 0, 1), "depth": DEPTH}},
+    "desk_1.010": lambda: {
+        "desk/rgb.txt": "# timestamp filename\n1.010 rgb/1.010.png\n2.5 rgb/2.5.png\n",
+        "desk/depth.txt": "0.98 depth/other.png\n1.02 depth/1.02.png\n",
+        "desk/rgb/1.010.png": RGB,
+        "desk/depth/1.02.png": whole(5000),
+    },
+    "kv2_data_0001": lambda: {
+        "kv2/data/0001/scene.txt": "office",
+        "kv2/data/0001/image/a.jpg": RGB,
+        "kv2/data/0001/depth/a.png": (whole(1000) << 3) | (whole(1000) >> 13),
+    },
+    "00019_indoors": lambda: {
+        "indoors/scene_00019/scan_00183/00019_indoors.png": RGB,
+        "indoors/scene_00019/scan_00183/00019_indoors_depth.npy": np.where(DEPTH > 5, 1, DEPTH)[..., None],
+        "indoors/scene_00019/scan_00183/00019_indoors_depth_mask.npy": (DEPTH <= 5).astype(np.float32),
+    },
+    "Piano-perfect": lambda: {
+        "Piano-perfect/im0.png": RGB,
+        "Piano-perfect/disp0.pfm": 0.18 * 2800 / DEPTH - 30,
+        "Piano-perfect/calib.txt": "cam0=[2800 0 320; 0 2800 240; 0 0 1]\ndoffs=30\nbaseline=180\n",
+    },
+    "ai_001_001_cam_00_0000": hypersim,
+}
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    howfar("init", tmp_path / "study")
+    return tmp_path / "study"
+
+
+def prepared_points(study, source, *options):
+    howfar("prepare", study, source, *options)
+    return read_csv(study / "stimuli" / "points.csv")
+
+
+def assert_true_to_the_room(points, tolerance=0.003):
+    depth = room(points["height"][0], points["width"][0])[1]
+    np.testing.assert_allclose(points["truth_m"], depth[points["y"], points["x"]], atol=tolerance)
+
+
+@pytest.mark.parametrize("image", LAYOUTS)
+def test_published_layouts_need_no_flags(fresh, tmp_path, image):
+    points = prepared_points(fresh, write(tmp_path / "source", LAYOUTS[image]()))
+    assert points["image"].tolist() == [image] * 16
+    assert_true_to_the_room(points, 0.02 if image == "office_1" else 0.003)
+
+
+def test_nyus_labelled_file_gives_the_raw_depth_of_the_test_frames(fresh, tmp_path):
+    arrays = {"images": [RGB.T] * 3, "rawDepths": [DEPTH.T * 0.5, DEPTH.T, DEPTH.T * 0.5], "depths": [DEPTH.T + 1] * 3}
+    source = write(tmp_path / "source", {"nyu_depth_v2_labeled.mat": arrays})
+    savemat(source / "splits.mat", {"testNdxs": [[2]], "trainNdxs": [[1], [3]]})
+    points = prepared_points(fresh, source)
+    assert set(points["image"]) == {"00001"}
+    assert_true_to_the_room(points)
+    assert np.array_equal(Image.open(fresh / "stimuli" / "images" / "00001.png"), RGB)
+
+
+@pytest.mark.parametrize(
+    ("folder", "nearest", "farthest"),
+    [("middlebury", 2.0, 4.6), ("tum", None, None), ("sunrgbd", None, None)],
+)
+def test_real_frames_give_their_stated_range(shared, fresh, folder, nearest, farthest):
+    if nearest is None:  # by the encoding that the data's README states
+        stored = np.asarray(Image.open(next((shared / folder).glob("*depth.png"))))
+        metres = stored / 5000 if folder == "tum" else ((stored >> 3) | (stored << 13)) / 1000
+        nearest, farthest = metres[metres > 0].min(), metres.max()
+    truth = prepared_points(fresh, shared / folder)["truth_m"]
+    assert nearest - 0.05 <= truth.min() < truth.max() <= farthest + 0.05
+    assert truth.max() - truth.min() > 0.5 * (min(farthest, 8) - nearest)
+    if folder == "middlebury":
+        depth = load(Frame(**vars(layouts.recognise(shared / folder).frames[0]) | {"units_per_metre": 1000}), "depth")[
+            1
+        ]
+        assert (np.nanmin(depth), np.nanmax(depth)) == pytest.approx((2.0, 4.6), abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.png", whole(1000)),
+        ("a.npy", DEPTH * 1000),
+        ("a.pfm", DEPTH * 1000),
+        ("a.exr", DEPTH * 1000),
+        ("a.tiff", DEPTH * 1000),
+        ("a.tiff", whole(1000, np.float32)),
+        ("a.h5", {"normals": np.ones((480, 640, 3)), "maps/depth": DEPTH * 1000}),
+    ],
+)
+def test_every_format_of_depth(fresh, tmp_path, name, content):
+    source = write(tmp_path / "source", {"image/a.png": RGB, f"depth/{name}": content})
+    assert "--depth-scale 1000  (millimetres): 2.01 to 7.00 m" in refused(fresh, "prepare", fresh, source)
+    assert_true_to_the_room(prepared_points(fresh, source, "--depth-scale", 1000))
+
+
+def test_a_manifest_brings_units_masks_scenes_and_range(tmp_path):
+    y, x = np.mgrid[:480, :640]
+    ray = np.sqrt((x - 320) ** 2 + (y - 240) ** 2 + 500**2) / 500
+    manifest = (
+        "My rooms\n\nPhoto;Depth;Mask;Scene;Depth scale;Distance;fx;fy;cx;cy\n"
+        "one\\a.png;one\\z.png;left.png;first;1000;depth;500;500;320;240\n"
+        "two/a.png;two/range.npy;;second;1,0;Range;500;500;320;240\n"
+    )
+    files = {"one/a.png": RGB, "two/a.png": RGB, "one/z.png": whole(1000), "two/range.npy": DEPTH * ray}
+    source = write(tmp_path / "source", files | {"left.png": x < 320, "frames.csv": manifest})
+    howfar("init", study := tmp_path / "study", "--set", "design.distance=range")
+    points = prepared_points(study, source / "frames.csv", "--column", "image=Photo")
+    np.testing.assert_allclose(points["truth_m"], (DEPTH * ray)[points["y"], points["x"]], atol=0.002)
+    rightmost = points.groupby(["image", "scene"])["x"].max()
+    assert rightmost["one_a", "first"] < 320 < rightmost["two_a", "second"]
+
+
+def test_a_users_own_points_with_depth_or_with_a_tape_measure(fresh, tmp_path):
+    source = write(tmp_path / "source", {"image/007.png": RGB, "depth/007.npy": DEPTH})
+    table = tmp_path / "points.xlsx"
+    pd.DataFrame({"Image": "007.png", "X": [100, 300.4], "Y": [400, 50]}).to_excel(table, index=False)
+    points = prepared_points(fresh, source, "--points", table, "--depth-scale", 1)
+    assert points[["x", "y"]].to_numpy().tolist() == [[100, 400], [300, 50]]
+    assert_true_to_the_room(points)
+
+    save(table := tmp_path / "points.csv", "image,x,y,Tape (cm)\n007,100,400,250\n007,640,50,610\n")
+    options = (source / "image", "--points", table, "--column", "truth_m=Tape (cm)")
+    assert "line 3: x 640, y 50 is outside" in refused(fresh, "prepare", fresh, *options)
+    save(table, table.read_text(encoding="utf-8").replace("640", "639"))
+    assert prepared_points(fresh, *options)["truth_m"].tolist() == pytest.approx([2.5, 6.1])
+
+
+@pytest.mark.parametrize("form", ["labels", "stack", "folder", "coco"])
+def test_segments_each_get_a_point_before_any_gets_two(fresh, tmp_path, form):
+    y, x = np.mgrid[:480, :640]
+    labels = np.where((x > 60) & (x < 380) & (y > 60) & (y < 380), 1 + (x - 60) // 80 + 4 * ((y - 60) // 80), 0)
+    masks = [labels == label for label in range(1, 17)]
+    coded = [coco.encode(np.asfortranarray(mask, np.uint8)) for mask in masks]
+    files = {
+        "labels": {"a.png": labels.astype(np.uint8)},
+        "stack": {"a.npy": np.array(masks)},
+        "folder": {f"a/{number}.png": mask for number, mask in enumerate(masks)},
+        "coco": {
+            "a.json": json.dumps([{"segmentation": each | {"counts": each["counts"].decode()}} for each in coded])
+        },
+    }
+    source = write(tmp_path / "source", {"image/a.png": RGB, "depth/a.npy": DEPTH})
+    points = prepared_points(fresh, source, "--depth-scale", 1, "--segments", write(tmp_path / "sam", files[form]))
+    assert sorted(labels[points["y"], points["x"]]) == list(range(1, 17))
+
+
+def test_a_reader_can_come_from_another_package(fresh, tmp_path, monkeypatch):
+    def read(source):
+        return Dataset("Our lab", [Frame("only", source / "p.png", source / "d.npy")], units_per_metre=1)
+
+    monkeypatch.setattr(layouts, "our_lab", read, raising=False)
+    point = EntryPoint("lab", f"{layouts.__name__}:our_lab", "howfar.layouts")
+    monkeypatch.setattr(layouts, "entry_points", lambda group: [point] * (group == point.group))
+    assert_true_to_the_room(prepared_points(fresh, write(tmp_path / "source", {"p.png": RGB, "d.npy": DEPTH})))
