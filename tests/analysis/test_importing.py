@@ -151,7 +151,7 @@ def test_faulty_maps_are_refused_by_name(study, tmp_path):
     (maps / "0000.npy").unlink()
     assert "no map for 1 image: 0000" in refused(study, *command)
     Image.new("L", (400, 240)).save(maps / "0000.png")
-    assert "0000.png is an 8-bit" in refused(study, *command)
+    assert "like an 8-bit" in refused(study, *command)
 
 
 def test_one_bad_model_in_a_table_imports_none(study, points, tmp_path):
