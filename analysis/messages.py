@@ -1,10 +1,17 @@
 """What users read: the error meant for them, and the wording that messages share."""
 
+import sys
 from collections.abc import Iterable
 
 
 class UserError(Exception):
     """A mistake that the user can mend. The message names the file, the cause and the remedy."""
+
+
+def missing_extra(need: str, extra: str) -> UserError:
+    """This very Python has howfar already, so its pip adds the extra, however howfar was installed."""
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    return UserError(f'{need}. Install it with: {python} -m pip install "howfar[{extra}]"')
 
 
 def some(names: Iterable[object], limit: int = 5) -> str:

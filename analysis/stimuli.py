@@ -11,8 +11,8 @@ from pydantic import BaseModel
 
 from howfar.analysis.files import read_versioned_json, sha256, write_json
 from howfar.analysis.messages import UserError, some
+from howfar.analysis.own_tables import read_own_csv, write_csv
 from howfar.analysis.settings import Distance
-from howfar.analysis.tables import read_own_csv, write_csv
 
 FORMAT = 1
 ATTACHED = "attached.json"

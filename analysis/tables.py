@@ -1,4 +1,4 @@
-"""Tables: the one reader for those that users hand us, and the one writer for ours."""
+"""The one reader for every table that a user hands us."""
 
 import csv
 import io
@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.files import read_text, write_file
+from howfar.analysis.files import read_text
 from howfar.analysis.messages import UserError, some
 from howfar.analysis.workbooks import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, parquet_as_csv, sheets_as_csv
 
@@ -19,8 +19,6 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES)
 SEPARATORS = ",;\t|"
 MAX_LINES_ABOVE_HEADER = 50
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-"]
-# Spreadsheets run a cell that starts like this as a formula, unless an apostrophe comes first.
-FORMULA = r"'*[=+\-@\t\r]"
 # 1,234 or 1.234: a decimal or a thousand, depending on where the file was saved.
 AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 
@@ -64,40 +62,6 @@ def read_table(
     positions = {ours: header.index(name) for ours, name in headings.items() if name in header}
     table = Table(path, _read_rows(path, text, above, separator, header, positions))
     _parse_numbers(table, [name for name in numeric if name in positions], separator)
-    return table
-
-
-def csv_text(table: pd.DataFrame) -> str:
-    """Text stays text in a spreadsheet. Lines end as RFC 4180 has them, so that any line break in a cell is quoted."""
-    return _replace_in_text(table, f"^({FORMULA})", r"'\1").to_csv(index=False, lineterminator="\r\n")
-
-
-def write_csv(path: Path, table: pd.DataFrame) -> None:
-    write_file(path, csv_text(table))
-
-
-def read_own_csv(path: Path, text: Sequence[str], numeric: Sequence[str]) -> pd.DataFrame:
-    """Read back what `write_csv` wrote. Text columns must be there; numeric ones are float where they are."""
-    try:
-        table = pd.read_csv(
-            path,
-            dtype={**dict.fromkeys(text, "str"), **dict.fromkeys(numeric, "float64")},
-            keep_default_na=False,
-            na_values={name: [""] for name in numeric},
-        )
-        table = table[[*text, *table.columns.difference(list(text), sort=False)]]
-    except (ValueError, KeyError) as error:
-        raise UserError(f"{path} is not as howfar wrote it ({error}). Restore it, or import it afresh.") from None
-    return _replace_in_text(table, f"^'({FORMULA})", r"\1")
-
-
-def _replace_in_text(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame:
-    """Ids repeat down a column, so each distinct one is looked at once."""
-    table, regex = table.copy(), re.compile(pattern)
-    for name in table.select_dtypes(["str", "object"]):
-        texts = [cell for cell in table[name].astype("str").dropna().unique() if regex.match(cell)]
-        if texts:
-            table[name] = table[name].replace({cell: regex.sub(replacement, cell) for cell in texts})
     return table
 
 

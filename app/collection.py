@@ -10,13 +10,13 @@ from howfar.analysis.messages import count
 from howfar.analysis.stimuli import Stimuli
 from howfar.analysis.study import Study
 from howfar.app.allocation import people_needed
-from howfar.app.participant.texts import question, texts_of
 from howfar.app.store import design
 from howfar.app.store.collected import completion_codes, stored_answers, visit_id_of
 from howfar.app.store.database import database, has_database, snapshot, uses_postgres
 from howfar.app.store.places import release_excluded
 from howfar.app.store.tables import VisitKind
 from howfar.app.store.upkeep import is_fetched_copy
+from howfar.app.texts import question, texts_of
 
 if TYPE_CHECKING:
     from howfar.analysis.scoring.people import People
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 MIN_FINISHERS_TO_REPLACE = 30
 
 
-def design_of(study: Study, stimuli: Stimuli) -> design.Design:
+def design_of(study: Study, stimuli: Stimuli) -> design.LockedDesign:
     """All that would make two people's answers incomparable if it changed between them."""
     settings, limits = study.settings, study.limits_for(stimuli)
     return {

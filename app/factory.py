@@ -1,12 +1,13 @@
 """The Flask application for one study."""
 
+import mimetypes
 from importlib.resources import files
 from typing import Any
 
 from flask import Flask, Response, jsonify, request
 from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
-from sqlalchemy import Engine, select
+from sqlalchemy import Engine
 from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException
 
@@ -17,10 +18,10 @@ from howfar.app.dashboard import routes as dashboard
 from howfar.app.participant import routes
 from howfar.app.participant.task import Task
 from howfar.app.refusals import Refusal
-from howfar.app.store import listing
-from howfar.app.store.tables import StudyRow
+from howfar.app.store import listing, places
 
 MAX_BODY_BYTES = 256_000
+STATIC_TYPES = {".js": "text/javascript", ".css": "text/css"}  # Windows' registry may say otherwise
 
 
 class Application(Flask):
@@ -31,6 +32,8 @@ class Application(Flask):
 
 
 def create_app(study: Study, engine: Engine, pictures: PictureBucket | None = None) -> Flask:
+    for suffix, content_type in STATIC_TYPES.items():
+        mimetypes.add_type(content_type, suffix)
     app = Application(__name__, static_folder=str(files("howfar.static")), static_url_path="/static")
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
     task = Task(study, engine)
@@ -56,7 +59,7 @@ def create_app(study: Study, engine: Engine, pictures: PictureBucket | None = No
     @app.get("/healthz")
     def healthz() -> ResponseReturnValue:
         with engine.connect() as connection:
-            connection.execute(select(StudyRow.id)).one()
+            places.is_paused(connection)  # any read shows that the database answers
         return {"status": "ok"}
 
     @app.after_request

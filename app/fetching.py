@@ -4,7 +4,6 @@ import tempfile
 from pathlib import Path
 
 import httpx
-from sqlalchemy import exists, select
 
 from howfar.analysis.messages import UserError
 from howfar.analysis.study import Study
@@ -13,9 +12,8 @@ from howfar.app.collection import design_of
 from howfar.app.keys import dashboard_password
 from howfar.app.recruiting.proof import is_served, public_url
 from howfar.app.store import listing
-from howfar.app.store.database import FILE, URL_VARIABLE, database, opened, sqlite, uses_postgres
+from howfar.app.store.database import FILE, URL_VARIABLE, census, database, opened, sqlite, uses_postgres
 from howfar.app.store.design import is_current
-from howfar.app.store.tables import StudyRow, Visit
 from howfar.app.store.upkeep import copy_database, is_fetched_copy
 
 TIMEOUT_S = 300
@@ -28,28 +26,25 @@ def fetch(study: Study) -> Path:
             f"With {URL_VARIABLE} set, every command reads the answers where they are. Unset it for a copy."
         )
     with tempfile.TemporaryDirectory() as scratch, database(study) as local:
-        with local.connect() as connection:
-            had_real_people = connection.scalar(select(exists().where(Visit.kind == "real")))
-            had_enrolled = connection.execute(select(StudyRow.enrolments)).scalar_one()
-        if not is_fetched_copy(local) and (had_real_people or listing.load(local) or is_served(study, local)):
+        ours = census(local)
+        if not is_fetched_copy(local) and (ours.has_real_people or listing.load(local) or is_served(study, local)):
             raise UserError(
                 f"{study.folder / FILE} is an original, not a copy: it is being served, was launched, or holds real "
                 "people. Fetching would overwrite it. Every command can read it where it is."
             )
         (path := Path(scratch, FILE)).write_bytes(_download(study))
         with opened(sqlite(path)) as fetched:
+            if (theirs := census(fetched)).study_id != study.settings.study.id:
+                raise UserError(f"{public_url(study)} serves another study than {study.folder}.")
             with fetched.connect() as connection:
-                uid, enrolled = connection.execute(select(StudyRow.uid, StudyRow.enrolments)).one()
-                if uid != study.settings.study.id:
-                    raise UserError(f"{public_url(study)} serves another study than {study.folder}.")
                 if not is_current(connection, design_of(study, study.stimuli)):
                     raise UserError(
                         f"The server's copy of {study.folder} has other points, or another scale or question."
                     )
-            if had_real_people and enrolled < had_enrolled:
+            if ours.has_real_people and theirs.enrolments < ours.enrolments:
                 raise UserError(
-                    f"The server has had {enrolled:,} visits, fewer than the {had_enrolled:,} in your copy, which was "
-                    f"left as it is. Has the server lost some? If not, move {study.folder / FILE} away."
+                    f"The server has had {theirs.enrolments:,} visits, fewer than the {ours.enrolments:,} in your "
+                    f"copy, which stays as it is. Has it lost some? If not, move {study.folder / FILE} away."
                 )
             copy_database(fetched, local, replace=True)
     return study.folder / FILE

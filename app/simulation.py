@@ -16,7 +16,7 @@ from howfar.analysis.stats.grid import Floats
 from howfar.analysis.study import Study
 from howfar.app.client import Client
 from howfar.app.keys import key_for
-from howfar.app.participant.scale import Scale
+from howfar.app.participant.scale import ScaleBar
 from howfar.app.participant.task import CORRECT_CHOICE
 
 PX_PER_MM, DISTANCE_CM = 3.6, 55
@@ -31,7 +31,7 @@ class Acknowledged(NamedTuple):
 class Simulation:
     def __init__(self, study: Study, url: str, dropout: float, careless: float) -> None:
         self._study, self._url, self._dropout, self._careless = study, url, dropout, careless
-        self._key, self._ends = key_for(study, "simulated"), Scale.of(study).ends["m"]
+        self._key, self._ends = key_for(study, "simulated"), ScaleBar.of(study).ends["m"]
         self._closed: str | None = None
         self.acknowledged: list[Acknowledged] = []
         points, pictures = study.stimuli.points, study.stimuli.manifest.pictures

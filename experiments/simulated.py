@@ -1,9 +1,13 @@
-"""A wholly simulated study of any size: frames, points, people and models, without a server."""
+"""Simulated frames, points, people and models, of any size.
+
+python -m howfar.experiments.simulated FOLDER writes simulated KITTI and NYU folders of the paper's size.
+"""
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
 
+import click
 import numpy as np
 import pandas as pd
 from PIL import Image
@@ -12,13 +16,14 @@ from skimage.data import stereo_motorcycle
 from howfar.analysis.humans.observers import simulated_answers
 from howfar.analysis.models import predictions
 from howfar.analysis.models.simulated import simulated_estimators
+from howfar.analysis.own_tables import write_csv
 from howfar.analysis.seeds import generator
 from howfar.analysis.stimuli import Manifest, Stimuli
-from howfar.analysis.study import Study
-from howfar.analysis.tables import write_csv
+from howfar.analysis.study import Study, require_vacant
+from howfar.app.cli.common import Command
 
 WIDTH, HEIGHT = 1242, 375
-PAPER_IMAGES, PAPER_MODELS, FAMILIES = 652, 69, 17
+PAPER_IMAGES, PAPER_NYU_IMAGES, PAPER_MODELS, FAMILIES = 652, 654, 69, 17
 
 
 def street_points(images: int, rng: np.random.Generator, points: int = 16) -> pd.DataFrame:
@@ -76,3 +81,18 @@ def populate(study: Study, models: int = PAPER_MODELS) -> None:
     write_csv(study.responses_folder / "simulated.csv", answers.assign(source="simulated"))
     for estimator in simulated_estimators(points, seed, models, min(FAMILIES, models)):
         predictions.save(study, estimator)
+
+
+@click.command(cls=Command, help=__doc__)
+@click.argument("folder", type=click.Path(path_type=Path))
+def main(folder: Path) -> None:
+    require_vacant(folder)
+    written = (
+        write_frames(folder / "kitti", "kitti", PAPER_IMAGES),
+        write_frames(folder / "nyu", "nyu", PAPER_NYU_IMAGES),
+    )
+    click.echo(f"Wrote simulated frames in {written[0]} and {written[1]}.")
+
+
+if __name__ == "__main__":
+    main()

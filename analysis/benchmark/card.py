@@ -25,7 +25,9 @@ CREDITS = {
 
 def data_card(results: Results, publication: Publication, photographs: bool) -> str:
     study, manifest = results.people.study, results.people.study.stimuli.manifest
-    templates = Environment(loader=PackageLoader(__package__), undefined=StrictUndefined, trim_blocks=True)
+    templates = Environment(
+        loader=PackageLoader(__package__), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
     templates.filters.update(text=_as_text, number=sentences.number)
     return templates.get_template("card.md").render(
         publication=publication,

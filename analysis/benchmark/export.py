@@ -16,13 +16,13 @@ from howfar.analysis.humans import reference
 from howfar.analysis.humans.answers import COLUMNS
 from howfar.analysis.messages import UserError
 from howfar.analysis.models import predictions
+from howfar.analysis.own_tables import write_csv
 from howfar.analysis.progress import progress
 from howfar.analysis.publication import ANSWERS, POINTS, Publication
 from howfar.analysis.scoring.people import People
 from howfar.analysis.scoring.results import Results
 from howfar.analysis.stimuli import INTRINSICS, POINT, POSITION, Stimuli
 from howfar.analysis.study import Study, require_vacant
-from howfar.analysis.tables import write_csv
 
 SETTINGS = {"format", "design", "scale", "screening", "analysis", "checks", "export"}
 PROVENANCE = {"backbone", "strategy", "training_data", "licence", "weights", "precision"}

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.datasets.frames import Frame
-from howfar.analysis.humans.units import metres_in_heading
 from howfar.analysis.settings import MAX_POINTS_PER_IMAGE
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.stimuli import POINT
 from howfar.analysis.tables import Table, read_table
+from howfar.analysis.units import metres_in_heading
 
 COLUMNS = ["image", "x", "y", "point", "truth_m"]
 

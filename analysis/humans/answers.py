@@ -9,10 +9,10 @@ import pandas as pd
 
 from howfar.analysis.files import sha256, visible
 from howfar.analysis.messages import UserError
+from howfar.analysis.own_tables import read_own_csv, write_csv
 from howfar.analysis.publication import ANSWERS, Publication
 from howfar.analysis.stimuli import POINT
 from howfar.analysis.study import Study
-from howfar.analysis.tables import read_own_csv, write_csv
 
 KEY = ["participant", *POINT]
 COLUMNS = [*KEY, "distance_m"]

@@ -9,11 +9,12 @@ import pandas as pd
 
 from howfar.analysis.files import staged_folder
 from howfar.analysis.humans.answers import COLUMNS, KEY, Answers, imported_files, read_imported
-from howfar.analysis.humans.units import METRES_PER, metres_in_heading
 from howfar.analysis.messages import UserError, some
+from howfar.analysis.own_tables import write_csv
 from howfar.analysis.stimuli import POINT, POSITION, Manifest, Stimuli
 from howfar.analysis.study import Study
-from howfar.analysis.tables import Table, read_table, write_csv
+from howfar.analysis.tables import Table, read_table
+from howfar.analysis.units import METRES_PER, metres_in_heading
 
 NUMBERS = ["distance_m", "truth_m", *POSITION]
 SUSPICIOUS_RATIO = 10  # people are rarely this far out; centimetres and millimetres are

@@ -33,14 +33,14 @@ class Job(NamedTuple):
     y: Floats
 
 
-class Prepared(NamedTuple):
+class Input(NamedTuple):
     job: Job
     pixels: torch.Tensor
     places: torch.Tensor
     """(points, 2): across and down the map, from 0 to 1."""
 
 
-Outcome = tuple[str, Floats | str]
+Sampled = tuple[str, Floats | str]
 """An image, with its values or with what was wrong with its map."""
 
 
@@ -90,7 +90,7 @@ class Engine:
             maps = self._forward(self._prepare(job).pixels[None].to(self.device))
         return hashlib.sha256(maps.cpu().numpy().tobytes()).hexdigest()
 
-    def run(self, jobs: Iterable[Job]) -> Iterator[Outcome]:
+    def run(self, jobs: Iterable[Job]) -> Iterator[Sampled]:
         """Threads decode and prepare ahead of the device. Neighbours of one shape share a batch."""
         decoders = 1 if self.device.type == "cpu" else min(MAX_DECODERS, os.cpu_count() or 1)
         with ThreadPoolExecutor(decoders) as pool:
@@ -99,15 +99,15 @@ class Engine:
                 while batch := list(islice(alike, self._batch)):
                     yield from self._run_batch(batch)
 
-    def _prepare(self, job: Job) -> Prepared:
+    def _prepare(self, job: Job) -> Input:
         with Image.open(io.BytesIO(job.picture) if isinstance(job.picture, bytes) else job.picture) as picture:
             pixels, covers = self.adapter.prepare(picture.convert("RGB"))
         places = torch.tensor(np.column_stack(fractions(covers, job.x, job.y)), dtype=torch.float32)
         if self.device.type == "cuda":
             pixels = pixels.pin_memory()
-        return Prepared(job, pixels, places)
+        return Input(job, pixels, places)
 
-    def _run_batch(self, batch: list[Prepared]) -> list[Outcome]:
+    def _run_batch(self, batch: list[Input]) -> list[Sampled]:
         with _naming(batch[0].job.image):
             try:
                 pixels = torch.stack([each.pixels.to(self.device, non_blocking=True) for each in batch])
@@ -139,7 +139,7 @@ def _naming(image: str) -> Iterator[None]:
         raise UserError(f"at image {image}, {error if isinstance(error, UserError) else repr(error)}") from error
 
 
-def _sample(maps: torch.Tensor, batch: list[Prepared], finish: Callable[[Floats], Floats]) -> list[Outcome]:
+def _sample(maps: torch.Tensor, batch: list[Input], finish: Callable[[Floats], Floats]) -> list[Sampled]:
     """Bilinearly and where the maps are, so that only a few numbers leave the device."""
     # Holding places within the outermost pixel centres does what border padding would, which MPS lacks.
     reach = 1 - 1 / torch.tensor([maps.shape[2], maps.shape[1]])
@@ -150,11 +150,9 @@ def _sample(maps: torch.Tensor, batch: list[Prepared], finish: Callable[[Floats]
     return [(each.job.image, fault or finish(row[2:])) for each, row, fault in zip(batch, rows, faults, strict=True)]
 
 
-def _ahead(
-    pool: ThreadPoolExecutor, work: Callable[[Job], Prepared], items: Iterable[Job], depth: int
-) -> Iterator[Prepared]:
+def _ahead(pool: ThreadPoolExecutor, work: Callable[[Job], Input], items: Iterable[Job], depth: int) -> Iterator[Input]:
     """Like `pool.map`, but never more than `depth` results ahead, so that memory stays flat."""
-    waiting: deque[Future[Prepared]] = deque()
+    waiting: deque[Future[Input]] = deque()
     for item in items:
         waiting.append(pool.submit(work, item))
         if len(waiting) > depth:

@@ -11,10 +11,10 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from howfar.analysis.messages import UserError
+from howfar.analysis.messages import UserError, missing_extra
 from howfar.analysis.models import adapters
 from howfar.analysis.models.catalogue import Model, Precision
-from howfar.analysis.models.engine import Engine, Job, Outcome, choose_devices, exact_float32
+from howfar.analysis.models.engine import Engine, Job, Sampled, choose_devices, exact_float32
 from howfar.analysis.models.predictions import Kind
 
 JOBS_PER_TASK = 16
@@ -47,13 +47,13 @@ class Local:
     def load(self, probe: Job) -> Loaded:
         return describe(self._engines[0], probe)
 
-    def run(self, jobs: list[Job]) -> Iterator[Outcome]:
+    def run(self, jobs: list[Job]) -> Iterator[Sampled]:
         with exact_float32():
             yield from self._engines[0].run(jobs) if len(self._engines) == 1 else self._run_on_all(jobs)
 
-    def _run_on_all(self, jobs: list[Job]) -> Iterator[Outcome]:
+    def _run_on_all(self, jobs: list[Job]) -> Iterator[Sampled]:
         remaining, stopped = iter(jobs), threading.Event()
-        outcomes: queue.SimpleQueue[Outcome | None] = queue.SimpleQueue()
+        outcomes: queue.SimpleQueue[Sampled | None] = queue.SimpleQueue()
 
         def work(engine: Engine) -> None:
             try:
@@ -102,7 +102,7 @@ class Cluster:
         self._identity = loaded.identity
         return loaded
 
-    def run(self, jobs: list[Job]) -> Iterator[Outcome]:
+    def run(self, jobs: list[Job]) -> Iterator[Sampled]:
         """Dask hands a lost worker's tasks to another."""
         from distributed import as_completed
 
@@ -125,7 +125,7 @@ def connect(address: str) -> Any:
     try:
         from distributed import Client
     except ModuleNotFoundError:
-        raise UserError("--scheduler needs Dask. In howfar's folder, run: pip install '.[cluster]'") from None
+        raise missing_extra("--scheduler needs Dask", "cluster") from None
     try:
         return Client(address, timeout=CONNECT_WAIT_S, set_as_default=False)
     except (OSError, ValueError):
@@ -146,7 +146,7 @@ def _load_there(recipe: Recipe, probe: Job) -> Loaded:
         return Local(_machine(recipe)).load(probe)
 
 
-def _run_there(recipe: Recipe, identity: dict[str, Any], jobs: list[Job]) -> list[Outcome]:
+def _run_there(recipe: Recipe, identity: dict[str, Any], jobs: list[Job]) -> list[Sampled]:
     with _ONE_TASK_AT_A_TIME:
         engines = _machine(recipe)
         if engines[0].identity() != identity:

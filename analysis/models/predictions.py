@@ -10,10 +10,10 @@ import pandas as pd
 
 from howfar.analysis.files import read_versioned_json, sha256, staged_folder, visible, write_json
 from howfar.analysis.messages import UserError
+from howfar.analysis.own_tables import read_own_csv, write_csv
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.stimuli import POINT
 from howfar.analysis.study import Study
-from howfar.analysis.tables import read_own_csv, write_csv
 
 FORMAT = 1
 HUMAN, CEILING = "human", "ceiling"

@@ -9,10 +9,10 @@ import pandas as pd
 
 from howfar.analysis.files import write_json
 from howfar.analysis.messages import UserError, count, some
+from howfar.analysis.own_tables import write_csv
 from howfar.analysis.scoring.results import Results
 from howfar.analysis.seeds import generator
 from howfar.analysis.stats.error_space import mantel, spearman_interval, spearman_r
-from howfar.analysis.tables import write_csv
 
 FORMAT = 1
 MIN_SHARED = 3

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from howfar.analysis.files import write_json
+from howfar.analysis.own_tables import write_csv
 from howfar.analysis.study import Study
-from howfar.analysis.tables import write_csv
 
 REPORT, LATEX, FIGURES, POWER = "report.html", "ranking.tex", "figures", "power"
 REPORT_FILES = (REPORT, LATEX, f"{FIGURES}/howfar-*")

@@ -10,13 +10,16 @@ from scipy.special import ndtr, ndtri
 from howfar.analysis.messages import UserError, some
 from howfar.analysis.scoring.field import Field
 from howfar.analysis.scoring.sensitivity import reliability_table
-from howfar.analysis.stats.correlation import spearman_brown
-from howfar.analysis.stats.grid import Floats, Indices
+from howfar.analysis.seeds import generator
+from howfar.analysis.stats.correlation import spearman_brown, unit_residual
+from howfar.analysis.stats.grid import Floats, divide
+from howfar.analysis.stats.halves import pair
 from howfar.analysis.stats.reversal import ALPHA
 
 POWER = 0.8
 CRITICAL = float(ndtri(1 - ALPHA / 2))
 USUAL_DIFFERENCE = 0.05
+SPLITS, STAND_INS = 50, 10
 MIN_IMAGES = 5  # for a variance between them
 
 
@@ -48,19 +51,16 @@ class Projection:
             )
         measured = table.iloc[-1]
         one_rater = float(spearman_brown(measured["reliability"], 1 / measured["raters"]))
-        freedom = (field.grid.sizes - 2).sum() / images
-        noise = (1 - one_rater) / one_rater / freedom
 
-        first, second = _pairs(field, models)
-        if not len(first):  # the distance² between two unrelated unit residuals is 2
-            return cls(one_rater, 2 / freedom, 2 * noise, difference or USUAL_DIFFERENCE, "two unrelated models")
-        gaps = field.similarity.difference(first, second)
-        rater_variances = 2 * (1 - field.correlations[first, second]) * noise
+        estimates, basis = _estimates(field, models)
+        first, second = np.triu_indices(estimates.shape[1], 1)
+        gaps = field.crowd.similarity(estimates, "aligned").difference(first + 1, second + 1)
+        noise = _covariance_from_half(field, estimates) * (raters / 2) * (images / len(field.grid)) / field.ceiling**2
+        rater_variances = noise[first, first] + noise[second, second] - 2 * noise[first, second]
         scene_variances = np.maximum(images * (gaps.standard_error / field.ceiling) ** 2 - rater_variances / raters, 0)
         difference = difference or (abs(gaps.value[0]) / field.ceiling if models else USUAL_DIFFERENCE)
         if not difference > 1e-6:
             raise UserError("The pilot shows no difference between these two. Give one to look for with --difference.")
-        basis = " and ".join(models) if models else "a typical pair of this study's models"
         return cls(one_rater, float(np.median(scene_variances)), float(np.median(rater_variances)), difference, basis)
 
     def reliability(self, raters: Floats | float) -> Floats:
@@ -84,12 +84,23 @@ class Projection:
         return max(self.scene_variance + self.rater_variance / raters, 1e-12)
 
 
-def _pairs(field: Field, models: tuple[str, str] | None) -> tuple[Indices, Indices]:
-    """Places in the field: of the two that are named, or else of every two."""
-    if models is None:
-        first, second = np.triu_indices(len(field.evidence), 1)
-        return field.evidence[first], field.evidence[second]
-    places = dict(zip(field.names[field.models], field.models, strict=True))
-    if unknown := [name for name in models if name not in places]:
-        raise UserError(f"{unknown[0]} has no similarity in this study. These have: {some(places) or 'none'}.")
-    return np.array([places[models[0]]]), np.array([places[models[1]]])
+def _estimates(field: Field, models: tuple[str, str] | None) -> tuple[Floats, str]:
+    """Those whose differences the plan rests on, and what to call them."""
+    if models:
+        places = dict(zip(field.names[field.models], field.models, strict=True))
+        if unknown := [name for name in models if name not in places]:
+            raise UserError(f"{unknown[0]} has no similarity in this study. These have: {some(places) or 'none'}.")
+        return field.values[:, [places[name] for name in models]], " and ".join(models)
+    if len(field.evidence) >= 2:
+        return field.values[:, field.evidence], "a typical pair of this study's models"
+    images, _, points = field.grid.truth.shape
+    errors = generator(field.crowd.seed, "power").lognormal(0, 0.1, (images, STAND_INS, points))
+    return field.grid.truth * errors, "two simulated models with unrelated errors"
+
+
+def _covariance_from_half(field: Field, estimates: Floats) -> Floats:
+    """What the chance make-up of a half of the raters adds to the estimates' similarities in one image."""
+    halves = unit_residual(field.grid.linear, field.crowd.halves("aligned", SPLITS))
+    disagreement = np.subtract(*pair(halves)) @ unit_residual(field.grid.linear, estimates).swapaxes(1, 2)
+    rows = np.nan_to_num(disagreement[np.isfinite(disagreement).any(-1)])
+    return divide(rows.T @ rows, 2 * len(rows))

@@ -2,31 +2,14 @@
 
 import io
 import sys
-from typing import Any
 
 import click
 
-from howfar.analysis.messages import UserError
 from howfar.app.cli import analysing, collecting, importing, planning, predicting, preparing, recruiting, upkeep
 from howfar.app.cli.common import Group
 
 
-class Commands(Group):
-    def invoke(self, ctx: click.Context) -> Any:
-        """A user's mistake, or a file that cannot be had, is one message with no traceback."""
-        try:
-            return super().invoke(ctx)
-        except UserError as error:
-            raise click.ClickException(str(error)) from None
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            raise click.ClickException(
-                f"{error.filename}: {error.strerror}." if error.filename else str(error)
-            ) from None
-
-
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="howfar")
 def main() -> None:
     """Ask people how far away things are, and score depth models on accuracy and human-likeness."""

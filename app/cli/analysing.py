@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @click.command()
 @study_argument
 def screen(study: "Study") -> None:
-    """Decide whose answers count, build the human reference, and free the places of those excluded."""
+    """Decide whose answers count, and build the human reference. The excluded give their places back."""
     from howfar.analysis.report.sentences import about_people
     from howfar.analysis.scoring.people import screen_study
     from howfar.app.collection import all_answers, replace_excluded
@@ -32,7 +32,7 @@ def screen(study: "Study") -> None:
 @study_argument
 @click.option("--no-report", is_flag=True, help="Write only the tables.")
 def score(study: "Study", no_report: bool) -> None:
-    """Screen the people, then score every model on accuracy and human-likeness."""
+    """Score every model on accuracy and human-likeness. It screens the people first."""
     written = score_and_report(study, report=not no_report)
     conclude(written, command_line("score", study.folder) + ", for the report" if no_report else f"open {written[-1]}")
 
@@ -42,7 +42,7 @@ def score(study: "Study", no_report: bool) -> None:
 @click.argument("second", metavar="STUDY", type=PATH, callback=open_study)
 @click.option("--output", type=PATH, metavar="DIR", help="[default: results/compare-SECOND in the first study]")
 def compare(first: "Study", second: "Study", output: Path | None) -> None:
-    """Set two studies side by side, over the models that are in both. Each is scored afresh."""
+    """Set two studies side by side, over the models in both. Each is scored afresh."""
     from howfar.analysis.report.comparison import findings, write_comparison
     from howfar.analysis.scoring import comparison
     from howfar.analysis.scoring.results import score_study
@@ -60,7 +60,7 @@ def compare(first: "Study", second: "Study", output: Path | None) -> None:
 @click.argument("folder", metavar="DIR", type=PATH)
 @click.option("--photographs", is_flag=True, help="Include them. Only if their terms allow that.")
 def export(study: "Study", folder: Path, photographs: bool) -> None:
-    """Write a benchmark that others can score against, with nothing in it that names a participant."""
+    """Write a benchmark that others can score against. Nothing in it names a participant."""
     from howfar.analysis.benchmark.export import export
     from howfar.analysis.benchmark.metadata import description
     from howfar.analysis.scoring.results import score_study

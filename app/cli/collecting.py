@@ -105,7 +105,7 @@ def status(study: "Study", as_json: bool, codes: bool) -> None:
 @click.option("--no-serve", is_flag=True, help="Stop after writing the report.")
 @address_options
 def demo(folder: Path, no_serve: bool, host: str, port: int) -> None:
-    """Run a small study with simulated people and models, then try the task yourself."""
+    """Run a small simulated study, then try the task yourself."""
     from howfar.app.demo import build_demo
     from howfar.app.server import listen
 

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from howfar.analysis.messages import UserError
+
 if TYPE_CHECKING:
     from howfar.analysis.study import Study
 
@@ -39,7 +41,22 @@ class Amount(click.ParamType[int]):
         return cents
 
 
-class Group(click.Group):
+class Command(click.Command):
+    def invoke(self, ctx: click.Context) -> Any:
+        """A user's mistake, or a file that cannot be had, is one message with no traceback."""
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise click.ClickException(
+                f"{error.filename}: {error.strerror}." if error.filename else str(error)
+            ) from None
+
+
+class Group(Command, click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # in the order of a study's life
 
@@ -99,9 +116,11 @@ def conclude(written: Iterable[Path], *next_steps: str) -> None:
 
 
 def echo_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """The first column is flush left, and the others flush right. No name is ever cut short."""
-    lines = [headings, *rows]
-    widths = [max(len(line[column]) for line in lines) for column in range(len(headings))]
-    for first, *rest in lines:
-        cells = [first.ljust(widths[0]), *(cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True))]
-        click.echo("  ".join(cells))
+    """Columns of numbers are flush right. No name is ever cut short."""
+    columns = []
+    for heading, *cells in zip(headings, *rows, strict=True):
+        justify = str.rjust if all(re.match(r"[-–\d]", cell) for cell in cells) else str.ljust
+        width = max(map(len, (heading, *cells)))
+        columns.append([justify(cell, width) for cell in (heading, *cells)])
+    for line in zip(*columns, strict=True):
+        click.echo("  ".join(line).rstrip())

@@ -1,4 +1,4 @@
-"""Bringing in answers and models: import and predict."""
+"""Bringing in answers and models: import."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -1,12 +1,11 @@
-"""Planning a study's size: power."""
+"""Planning a study's size and cost: power, and recruit plan."""
 
 from typing import TYPE_CHECKING
 
 import click
 
 from howfar.analysis.messages import count
-from howfar.app.cli.common import Number, command_line, conclude, echo_table, study_argument
-from howfar.app.cli.recruiting import exclusions_option
+from howfar.app.cli.common import AMOUNT, Number, command_line, conclude, echo_table, study_argument
 
 if TYPE_CHECKING:
     from howfar.analysis.scoring.results import Results
@@ -14,6 +13,58 @@ if TYPE_CHECKING:
 
 RATER_COUNTS = (4, 10, 20, 40)
 SIMULATED_RATERS = 20
+
+exclusions_option = click.option(
+    "--exclusions",
+    type=Number(0, 0.9),
+    default=0.15,
+    show_default=True,
+    metavar="SHARE",
+    help="The share of people whom the screening will exclude.",
+)
+
+
+@click.command()
+@study_argument
+@click.option("--budget", type=AMOUNT, help="Show what this sum buys.")
+@click.option("--images", type=click.IntRange(1), metavar="N", help="[default: those in the study]")
+@exclusions_option
+def plan(study: "Study", budget: int | None, images: int | None, exclusions: float) -> None:
+    """Work out the people, time and money needed. Contacts nobody."""
+    from howfar.app.allocation import people_needed
+    from howfar.app.recruiters.choice import recruiter_of
+    from howfar.app.recruiting.costs import Terms, affordable, money, people_to_pay
+
+    design, recruit = study.settings.design, study.settings.recruit
+    images = images or study.stimuli.points["image"].nunique()
+    terms, people = Terms.of(study, images), people_to_pay(images, design, exclusions)
+    hourly = money(round(60 * terms.reward_cents / terms.minutes), terms.currency)
+    echo_table(
+        [f"{count(images, 'image')}, {count(design.raters_per_image, 'rater')} each", ""],
+        [
+            ["People whose answers are kept", f"{people_needed(images, design):,}"],
+            [f"People to pay, if {exclusions:.0%} are excluded", f"{people:,}"],
+            ["Minutes each" + ("" if recruit.minutes else ", estimated"), str(terms.minutes)],
+            [f"Reward each, at {hourly} an hour", money(terms.reward_cents, terms.currency)],
+            ["Rewards", money(people * terms.reward_cents, terms.currency)],
+            [
+                f"Fees to {recruiter_of(study).name}, at {terms.fee_percent:.3g}% before any tax",
+                money(terms.fees(people), terms.currency),
+            ],
+            ["Total", money(terms.cost(people), terms.currency)],
+        ],
+    )
+    if budget:
+        people = terms.people_for(budget)
+        most_images, most_raters = affordable(people, images, design, exclusions)
+        click.echo(
+            f"\n{money(budget, terms.currency)} pays {count(people, 'person', 'people')}: "
+            f"{count(most_images, 'image')} with {count(design.raters_per_image, 'rater')} each, "
+            f"or {count(images, 'image')} with {most_raters:,}."
+        )
+    click.echo()
+    pilot = [] if recruit.platform == "link" else ["--places", 5]
+    conclude([], command_line("recruit", "launch", study.folder, *pilot))
 
 
 @click.command()
@@ -36,13 +87,16 @@ def power(
     simulated: bool,
     exclusions: float,
 ) -> None:
-    """Work out the raters and images needed for a reliable reference, or to tell two models apart."""
+    """Work out how many raters and images are needed.
+
+    For a reliable reference, and to tell two models apart.
+    """
     import pandas as pd
 
+    from howfar.analysis.own_tables import write_csv
     from howfar.analysis.report.power_figure import write_power_figure
     from howfar.analysis.scoring.outputs import POWER
     from howfar.analysis.scoring.power import Projection
-    from howfar.analysis.tables import write_csv
     from howfar.app.recruiting.costs import Terms, money, people_to_pay
 
     results, currency = _pilot(study, simulated), study.settings.recruit.paid_in

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from howfar.analysis.messages import UserError, count
+from howfar.analysis.messages import UserError, count, missing_extra
 from howfar.app.cli.common import KIND, PATH, command_line, conclude, echo_table, open_study, study_argument
 from howfar.app.cli.importing import family_option, keep
 
@@ -19,15 +19,15 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("study", type=PATH, callback=open_study, required=False)
 def models(study: "Study | None") -> None:
-    """List the catalogue of checkpoints, with a study's own if one is given."""
+    """List the catalogue of checkpoints. Give a study to see its own too."""
     from howfar.analysis.models.catalogue import catalogue
 
     known = catalogue(study).values()
     echo_table(
-        ["model", "kind", "family", "backbone", "trained on", "licence", "groups", "run with real weights"],
+        ["model", "kind", "family", "trained on", "licence", "groups", "tried"],
         (
             [
-                *(each.name, each.kind or "?", each.family, each.backbone, ", ".join(each.training_data)),
+                *(each.name, each.kind or "?", each.family, ", ".join(each.training_data)),
                 *(each.licence, ", ".join(each.groups), "yes" if each.tried else "never"),
             ]
             for each in known
@@ -78,7 +78,7 @@ def predict(
     if len({model.name for model in chosen}) < len(chosen):
         raise UserError("Two of these models would have the same name. Run them one at a time, each with a --name.")
     if not find_spec("torch"):
-        raise UserError("Running models needs torch. In howfar's folder, run: pip install '.[models]'")
+        raise missing_extra("Running models needs torch", "models")
     from howfar.analysis.models import runner
     from howfar.analysis.models.engine import choose_devices
     from howfar.analysis.models.executors import Cluster, Local, Recipe, connect

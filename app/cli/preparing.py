@@ -64,9 +64,10 @@ def init(folder: Path, preset: str | None, changes: dict[str, str], original: "S
 @click.option("--segments", type=EXISTING_FOLDER, help="Masks, such as Segment Anything's, to spread the points over.")
 @column_option
 def prepare(study: "Study", source: Path, renamed: dict[str, str], **given: Any) -> None:
-    """Choose points on the photographs in SOURCE: a data set's folder, or a table that lists its files.
+    """Choose the points on a data set's photographs.
 
-    For an exported benchmark, attach your own copy of its photographs.
+    SOURCE is its folder, or a table that lists its files. For an exported benchmark, this attaches your own copy of
+    the photographs instead.
     """
     from howfar.analysis.datasets.attaching import attach
     from howfar.analysis.datasets.layouts import recognise

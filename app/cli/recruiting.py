@@ -1,4 +1,4 @@
-"""Finding participants: recruit plan, launch, sync, stop and demographics."""
+"""Finding participants: recruit launch, sync, stop and demographics."""
 
 import json
 import tempfile
@@ -13,71 +13,19 @@ from howfar.app.cli.common import (
     AMOUNT,
     EXISTING_FILE,
     Group,
-    Number,
     command_line,
     conclude,
-    echo_table,
     study_argument,
 )
-from howfar.app.cli.paying import confirm, echo_awaited, launched, original_database, pay, review, yes_option
+from howfar.app.cli.paying import pay, review
+from howfar.app.cli.planning import plan
+from howfar.app.cli.spending import confirm, echo_awaited, launched, original_database, yes_option
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine
 
     from howfar.analysis.study import Study
     from howfar.app.recruiting.reconciling import Reconciliation
-
-exclusions_option = click.option(
-    "--exclusions",
-    type=Number(0, 0.9),
-    default=0.15,
-    show_default=True,
-    metavar="SHARE",
-    help="The share of people whom the screening will exclude.",
-)
-
-
-@click.command()
-@study_argument
-@click.option("--budget", type=AMOUNT, help="Show what this sum buys.")
-@click.option("--images", type=click.IntRange(1), metavar="N", help="[default: those in the study]")
-@exclusions_option
-def plan(study: "Study", budget: int | None, images: int | None, exclusions: float) -> None:
-    """Work out the people, time and money that the study needs. Contacts nobody."""
-    from howfar.app.allocation import people_needed
-    from howfar.app.recruiters.choice import recruiter_of
-    from howfar.app.recruiting.costs import Terms, affordable, money, people_to_pay
-
-    design, recruit = study.settings.design, study.settings.recruit
-    images = images or study.stimuli.points["image"].nunique()
-    terms, people = Terms.of(study, images), people_to_pay(images, design, exclusions)
-    hourly = money(round(60 * terms.reward_cents / terms.minutes), terms.currency)
-    echo_table(
-        [f"{count(images, 'image')}, {count(design.raters_per_image, 'rater')} each", ""],
-        [
-            ["People whose answers are kept", f"{people_needed(images, design):,}"],
-            [f"People to pay, if {exclusions:.0%} are excluded", f"{people:,}"],
-            ["Minutes each" + ("" if recruit.minutes else ", estimated"), str(terms.minutes)],
-            [f"Reward each, at {hourly} an hour", money(terms.reward_cents, terms.currency)],
-            ["Rewards", money(people * terms.reward_cents, terms.currency)],
-            [
-                f"Fees to {recruiter_of(study).name}, at {terms.fee_percent:.3g}% before any tax",
-                money(terms.fees(people), terms.currency),
-            ],
-            ["Total", money(terms.cost(people), terms.currency)],
-        ],
-    )
-    if budget:
-        people = terms.people_for(budget)
-        most_images, most_raters = affordable(people, images, design, exclusions)
-        click.echo(
-            f"\n{money(budget, terms.currency)} pays {count(people, 'person', 'people')}: "
-            f"{count(most_images, 'image')} with {count(design.raters_per_image, 'rater')} each, "
-            f"or {count(images, 'image')} with {most_raters:,}."
-        )
-    click.echo()
-    pilot = [] if recruit.platform == "link" else ["--places", 5]
-    conclude([], command_line("recruit", "launch", study.folder, *pilot))
 
 
 @click.command()
@@ -86,7 +34,10 @@ def plan(study: "Study", budget: int | None, images: int | None, exclusions: flo
 @click.option("--dry-run", is_flag=True, help="Print the request's JSON body, and contact nobody.")
 @yes_option
 def launch(study: "Study", places: int | None, dry_run: bool, yes: bool) -> None:
-    """Check the server, make a draft, show its cost, and publish it. Run it again to widen a pilot."""
+    """Publish the study. Run it again to widen a pilot.
+
+    It checks the server, makes a draft, shows its cost, and asks.
+    """
     from howfar.app.recruiters.base import Platform
     from howfar.app.recruiters.choice import recruiter_of
     from howfar.app.recruiting import launching, proof
@@ -139,7 +90,7 @@ def launch(study: "Study", places: int | None, dry_run: bool, yes: bool) -> None
 @click.option("--file", type=EXISTING_FILE, help="Read Prolific's demographic export, or MTurk's batch results.")
 @yes_option
 def sync(study: "Study", budget: int | None, file: Path | None, yes: bool) -> None:
-    """Compare the recruiter's submissions with ours, free places, and replace excluded people."""
+    """Compare the recruiter's submissions with ours. This frees places, and replaces excluded people."""
     from howfar.analysis.scoring.people import screen_study
     from howfar.app.collection import all_answers, replace_excluded
     from howfar.app.recruiters.downloads import read_submissions
@@ -227,7 +178,7 @@ def stop(study: "Study") -> None:
 @study_argument
 @click.argument("file", type=EXISTING_FILE, required=False)
 def demographics(study: "Study", file: Path | None) -> None:
-    """Describe the participants, from Prolific or from the FILE that it exports."""
+    """Describe the participants. The data come from Prolific, or from the FILE that it exports."""
     from howfar.analysis.scoring.outputs import save_results
     from howfar.analysis.scoring.people import screen_study
     from howfar.app.collection import all_answers

@@ -24,7 +24,7 @@ def password(study: "Study") -> None:
 @click.command()
 @study_argument
 def fetch(study: "Study") -> None:
-    """Copy the answers here from the server at recruit.public_url, without recruiters' ids."""
+    """Copy the answers here from the deployed server. Recruiters' ids stay there."""
     from howfar.app.collection import progress_of
     from howfar.app.fetching import fetch
 
@@ -39,9 +39,9 @@ def fetch(study: "Study") -> None:
 @click.argument("target")
 @click.option("--keep", type=click.IntRange(1), metavar="N", help="Then delete all but this study's latest N there.")
 def backup(study: "Study", target: str, keep: int | None) -> None:
-    """Write the study and its database to TARGET: a .zip file, a folder, or s3://BUCKET/FOLDER.
+    """Back up the study and its database.
 
-    The server may keep running.
+    TARGET is a .zip file, a folder, or s3://BUCKET/FOLDER. The server may keep running.
     """
     from howfar.app.backup import back_up
 
@@ -54,7 +54,7 @@ def backup(study: "Study", target: str, keep: int | None) -> None:
 @click.argument("source")
 @click.argument("folder", metavar="STUDY", type=PATH)
 def restore(source: str, folder: Path) -> None:
-    """Make the folder STUDY from a backup: a .zip file, or s3://BUCKET/FILE."""
+    """Make a study from a backup. SOURCE is a .zip file, or s3://BUCKET/FILE."""
     from howfar.app.backup import restore
 
     restore(source, folder)

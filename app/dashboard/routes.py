@@ -8,10 +8,10 @@ from flask import Blueprint, Flask, Response, abort, current_app, redirect, rend
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Engine
 
+from howfar.analysis.own_tables import csv_text
 from howfar.analysis.report.sentences import number
 from howfar.analysis.stimuli import POINT
 from howfar.analysis.study import Study
-from howfar.analysis.tables import csv_text
 from howfar.app.dashboard.access import Access, csrf_token, has_csrf_token
 from howfar.app.dashboard.overview import Overview
 from howfar.app.keys import key_for

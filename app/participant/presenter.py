@@ -4,17 +4,17 @@ from typing import Any
 
 from howfar.analysis.study import Study
 from howfar.app.participant.bodies import Measurement
-from howfar.app.participant.scale import Scale
-from howfar.app.participant.texts import texts_of
+from howfar.app.participant.scale import ScaleBar
 from howfar.app.participant.viewing import FARTHEST_CM, NEAREST_CM
 from howfar.app.recruiters.base import Recruiter
 from howfar.app.store.collected import participant_name
 from howfar.app.store.tables import Screen, Visit
 from howfar.app.store.visits import Visits
+from howfar.app.texts import texts_of
 
 
 class Presenter:
-    def __init__(self, study: Study, scale: Scale, visits: Visits, recruiter: Recruiter) -> None:
+    def __init__(self, study: Study, scale: ScaleBar, visits: Visits, recruiter: Recruiter) -> None:
         stimuli, design = study.stimuli, study.settings.design
         self._scale, self._visits, self._demo = scale, visits, study.settings.study.demo
         self._points = {(row["image"], row["point"]): row for row in stimuli.points.to_dict("records")}

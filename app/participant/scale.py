@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
 from typing import Literal, Self, get_args
 
-from howfar.analysis.humans.units import METRES_PER
 from howfar.analysis.study import Study
 from howfar.analysis.tables import AMBIGUOUS
+from howfar.analysis.units import METRES_PER
 from howfar.app.refusals import Refusal
 
 Unit = Literal["m", "ft"]
 
 
 @dataclass(frozen=True)
-class Scale:
+class ScaleBar:
     ends: dict[Unit, tuple[float, float]]
     logarithmic: bool = True
 

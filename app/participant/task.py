@@ -8,15 +8,15 @@ from typing import Any
 
 from sqlalchemy import Engine
 
-from howfar.analysis.humans.units import METRES_PER
 from howfar.analysis.seeds import generator
 from howfar.analysis.study import Study
+from howfar.analysis.units import METRES_PER
 from howfar.app.allocation import is_full, plan_visit
 from howfar.app.collection import design_of
 from howfar.app.participant.bodies import Entry, ScreenAnswers
 from howfar.app.participant.door import Door
 from howfar.app.participant.presenter import Presenter
-from howfar.app.participant.scale import Scale
+from howfar.app.participant.scale import ScaleBar
 from howfar.app.refusals import Refusal
 from howfar.app.store import design
 from howfar.app.store.places import Places
@@ -32,7 +32,7 @@ class Task:
         stimuli, self.settings = study.stimuli, study.settings
         stimuli.require_pictures()
         current = design_of(study, stimuli)
-        self.consent, self.scale = study.consent, Scale.of(study)
+        self.consent, self.scale = study.consent, ScaleBar.of(study)
         self.abandon_after = timedelta(minutes=self.settings.design.abandon_after_minutes)
         self._points = {str(image): list(points) for image, points in stimuli.points.groupby("image")["point"]}
         require_original(engine)

@@ -12,9 +12,9 @@ import pandas as pd
 from sqlalchemy import Engine
 
 from howfar.analysis.messages import UserError
+from howfar.analysis.own_tables import write_csv
 from howfar.analysis.progress import progress
 from howfar.analysis.study import Study
-from howfar.analysis.tables import write_csv
 from howfar.app.recruiters.base import Listing, Platform, RefusedError, Submission, Transfer, UncertainError
 from howfar.app.recruiting.costs import pay_for
 from howfar.app.recruiting.reconciling import Reconciliation

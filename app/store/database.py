@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from alembic import command
 from alembic.config import Config
@@ -17,7 +17,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, exists, ma
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from howfar.analysis.files import write_file
-from howfar.analysis.messages import UserError
+from howfar.analysis.messages import UserError, missing_extra
 from howfar.analysis.study import Study
 from howfar.app.store.tables import StudyRow, Visit
 
@@ -102,6 +102,19 @@ def snapshot(engine: Engine) -> Iterator[Connection]:
         yield connection
 
 
+class Census(NamedTuple):
+    study_id: str
+    enrolments: int
+    has_real_people: bool
+
+
+def census(engine: Engine) -> Census:
+    with engine.connect() as connection:
+        return Census(
+            *connection.execute(select(StudyRow.uid, StudyRow.enrolments, exists().where(Visit.kind == "real"))).one()
+        )
+
+
 def engine_for(study: Study) -> Engine:
     return _postgres() if uses_postgres() else sqlite(study.folder / FILE)
 
@@ -152,7 +165,7 @@ def _postgres() -> Engine:
             hide_parameters=True,
         )
     except ImportError:
-        raise UserError("PostgreSQL needs its driver. In howfar's folder, run: pip install '.[postgres]'") from None
+        raise missing_extra("PostgreSQL needs its driver", "postgres") from None
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
@@ -173,8 +186,8 @@ def _require_same_database(study: Study) -> None:
             f"Set it, or delete {study.folder / MARKER} to do without them."
         )
     if uses_postgres() and (study.folder / FILE).exists():
-        with opened(sqlite(study.folder / FILE)) as engine, engine.connect() as connection:
-            if connection.scalar(select(exists().where(Visit.kind == "real"))):
+        with opened(sqlite(study.folder / FILE)) as engine:
+            if census(engine).has_real_people:
                 raise UserError(
                     f"{study.folder / FILE} holds real people, whom {URL_VARIABLE} would hide. Unset it, or move "
                     "them: `howfar backup` without it, and then `howfar restore` with it."

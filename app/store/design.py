@@ -9,19 +9,19 @@ from howfar.app.refusals import Refusal
 from howfar.app.store.database import lock_study
 from howfar.app.store.tables import Answer, StudyRow, Visit
 
-Design = dict[str, Any]
+LockedDesign = dict[str, Any]
 
 
-def stored_design(connection: Connection) -> Design:
+def stored_design(connection: Connection) -> LockedDesign:
     return connection.execute(select(StudyRow.design)).scalar_one()
 
 
-def require_design(connection: Connection, design: Design) -> None:
+def require_design(connection: Connection, design: LockedDesign) -> None:
     if stored_design(connection) != design:
         raise Refusal(503, "design_changed", "The study was changed after this server started. Restart the server.")
 
 
-def is_current(connection: Connection, design: Design) -> bool:
+def is_current(connection: Connection, design: LockedDesign) -> bool:
     """Whether the stored visits were made under this design. If not, and real people have answered, refuse."""
     stored = stored_design(connection)
     real_answer = exists().where(Visit.kind == "real", Answer.visit_id == Visit.id, Answer.phase == "test")
@@ -39,7 +39,7 @@ def is_current(connection: Connection, design: Design) -> bool:
     return stored == design
 
 
-def adopt(engine: Engine, design: Design) -> int:
+def adopt(engine: Engine, design: LockedDesign) -> int:
     """Make this the study's design. Returns how many visits made under an earlier one were discarded."""
     with engine.begin() as connection:
         lock_study(connection)

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, func, insert, select, 
 
 from howfar.app.refusals import Refusal
 from howfar.app.store.database import lock_study, now, writing
-from howfar.app.store.design import Design, require_design
+from howfar.app.store.design import LockedDesign, require_design
 from howfar.app.store.tables import Identity, Place, Release, Screen, StudyRow, Visit, VisitKind
 
 CODE_ALPHABET = "ACDEFHJKMNPRTUVWXY3479"  # no two look alike
@@ -44,7 +44,7 @@ class Arrival(NamedTuple):
 @dataclass(frozen=True)
 class Places:
     engine: Engine
-    design: Design
+    design: LockedDesign
     abandon_after: timedelta
     is_full: Callable[[Mapping[str, int]], bool]
 

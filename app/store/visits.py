@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from howfar.app.refusals import Refusal
 from howfar.app.store.database import now, writing
-from howfar.app.store.design import Design, require_design
+from howfar.app.store.design import LockedDesign, require_design
 from howfar.app.store.tables import Answer, Calibration, Comprehension, Reply, Screen, Visit
 
 COMPREHENSION_ATTEMPTS = 2
@@ -40,7 +40,7 @@ class Record(NamedTuple):
 @dataclass(frozen=True)
 class Visits:
     engine: Engine
-    design: Design
+    design: LockedDesign
 
     def get(self, token: str) -> Record:
         with Session(self.engine) as session:

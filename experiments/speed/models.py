@@ -36,14 +36,8 @@ def jobs_in(folder: Path, count: int) -> list[Job]:
 
 
 def executor(folder: Path, device: str | None) -> Local:
-    return Local(
-        Recipe(
-            Model(name=folder.name, source=str(folder), kind="metric" if folder.name in FAMILIES else None),
-            device,
-            "float32",
-            None,
-        ).engines()
-    )
+    model = Model(name=folder.name, source=str(folder), kind="metric" if folder.name in FAMILIES else None)
+    return Local(Recipe(model, device, "float32", None).engines())
 
 
 def disagreement(family: str, folder: Path) -> float:

@@ -1,7 +1,8 @@
-"""Preparing simulated frames of KITTI's size. Run: python -m howfar.experiments.speed.preparing"""
+"""Starting up, and preparing frames of KITTI's size. Run: python -m howfar.experiments.speed.preparing"""
 
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from howfar.experiments.simulated import PAPER_IMAGES, write_frames
 from howfar.experiments.speed.measure import begin_table, row, run_howfar
@@ -9,6 +10,7 @@ from howfar.experiments.speed.measure import begin_table, row, run_howfar
 
 def main() -> None:
     begin_table()
+    row("`howfar --help`", f"{median(run_howfar('--help').seconds for _ in range(11)):.2f} s", "0.3 s")
     with tempfile.TemporaryDirectory() as scratch:
         source, study = write_frames(Path(scratch, "frames"), "kitti", PAPER_IMAGES), Path(scratch, "study")
         run_howfar("init", study, "--preset", "kitti")

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from howfar.analysis import files
 from howfar.analysis.messages import UserError
-from howfar.analysis.tables import read_own_csv, read_table, write_csv
+from howfar.analysis.own_tables import read_own_csv, write_csv
+from howfar.analysis.tables import read_table
 
 
 def read(tmp_path, content, **options):

@@ -1,8 +1,11 @@
 import json
+import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -49,11 +52,30 @@ def test_from_real_frames_to_a_ranking_of_real_models(shared, tmp_path, data, be
     assert not (tmp_path / "results/report.html").exists()
 
 
-def test_the_demo_needs_no_torch_and_uses_the_real_depth(tmp_path):
+@pytest.fixture
+def unpacked_wheel(tmp_path):
+    ignored = shutil.ignore_patterns(".*", "__pycache__", "build", "node_modules", "*.egg-info")
+    source = shutil.copytree(Path(__file__).parents[2], tmp_path / "source", ignore=ignored)
+    building = [sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "--no-index", source]
+    subprocess.run(building, cwd=tmp_path, check=True, capture_output=True)
+    shutil.unpack_archive(next(tmp_path.glob("*.whl")), site := tmp_path / "site", "zip")
+    for folder in ("analysis", "app", "experiments", "static"):
+        ours, packed = (
+            {path.relative_to(root) for path in root.rglob("*")} for root in (source / folder, site / "howfar" / folder)
+        )
+        assert packed == ours
+    return site
+
+
+def test_the_demo_runs_from_a_wheel_without_torch_or_a_utf8_locale(tmp_path, unpacked_wheel):
     program = (
-        "import sys; from howfar.app.cli import main; main(standalone_mode=False); assert 'torch' not in sys.modules"
+        "import sys, warnings; warnings.filterwarnings('error', category=EncodingWarning, module='howfar');"
+        "from howfar.app import cli; cli.main(standalone_mode=False);"
+        "assert 'torch' not in sys.modules and cli.__file__.startswith(sys.path[1])"
     )
-    subprocess.run([sys.executable, "-c", program, "demo", "--no-serve"], cwd=tmp_path, check=True, capture_output=True)
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PYTHONWARNDEFAULTENCODING": "1"}
+    environment = os.environ | locale | {"PYTHONPATH": str(unpacked_wheel)}
+    subprocess.run([sys.executable, "-c", program, "demo", "--no-serve"], cwd=tmp_path, env=environment, check=True)
     study = tmp_path / "demo"
     photograph, _, disparity = stereo_motorcycle()
     corner = read_csv(study / "stimuli/points.csv").query("image == 'motorcycle-01'")
@@ -69,7 +91,7 @@ def test_the_demo_needs_no_torch_and_uses_the_real_depth(tmp_path):
 
 def test_a_missing_extra_is_named(study, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    assert "pip install '.[models]'" in refused(study, "predict", study, "small")
+    assert '-m pip install "howfar[models]"' in refused(study, "predict", study, "small")
 
 
 def test_the_demo_leaves_a_real_study_alone(study):

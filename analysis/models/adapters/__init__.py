@@ -4,7 +4,7 @@ from importlib import import_module
 
 import torch
 
-from howfar.analysis.messages import UserError
+from howfar.analysis.messages import UserError, missing_extra
 from howfar.analysis.models.adapters.base import Adapter
 from howfar.analysis.models.catalogue import Model
 
@@ -17,7 +17,7 @@ def load(model: Model, device: torch.device) -> Adapter:
         module = import_module(f"{__name__}.{MODULES[model.route]}")
     except ModuleNotFoundError as error:
         extra = EXTRAS.get(error.name or "", "models")
-        raise UserError(f"it needs {error.name}. In howfar's folder, run: pip install '.[{extra}]'") from None
+        raise missing_extra(f"it needs {error.name}", extra) from None
     if model.prepares_own_input and (model.input_size or model.normalise):
         raise UserError("it brings its own preprocessing, so --input-size and --normalise cannot apply.")
     torch.set_default_dtype(torch.float32)  # whatever an earlier model's code left behind

@@ -1,0 +1,120 @@
+"""Kubota and Fukiage's protocol: a KITTI study and an NYU study, the catalogue of models, and their comparison.
+
+Run it again at any time. It carries on from whatever is done, and stops where it needs people.
+"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from howfar.analysis.datasets.layouts import recognise
+from howfar.analysis.messages import count, some
+from howfar.analysis.models import predictions
+from howfar.analysis.models.catalogue import catalogue, resolve
+from howfar.analysis.models.simulated import simulated_estimators
+from howfar.analysis.study import Study
+from howfar.app import cli
+from howfar.app.allocation import people_needed
+from howfar.app.cli.common import EXISTING, EXISTING_FILE, PATH, Command, command_line
+from howfar.app.collection import progress_of
+from howfar.experiments.simulated import FAMILIES
+
+MAX_TEST_FRAMES = 1000  # more than this is a whole download, and not a test split
+
+
+def howfar(*words: object) -> None:
+    click.secho(f"\n$ {command_line(*words)}", bold=True)
+    cli.main(list(map(str, words)), standalone_mode=False)
+
+
+def prepared(folder: Path, source: Path, split: Path | None) -> Study:
+    """The folder's name is its preset's."""
+    if not (folder / "study.toml").exists():
+        howfar("init", folder, "--preset", folder.name)
+    if not Study.open(folder).is_prepared:
+        dataset = recognise(source)
+        if not (split or dataset.usual_split) and len(dataset.frames) > MAX_TEST_FRAMES:
+            raise click.UsageError(f"{source} has {len(dataset.frames):,} frames. Give --{folder.name}-split.")
+        howfar("prepare", folder, source, *(["--split", split] if split else []))
+    return Study.open(folder)
+
+
+def run_models(study: Study, wanted: tuple[str, ...], trust_code: bool) -> list[str]:
+    """Those that have no values yet. Returns the ones that failed, which the next run tries again."""
+
+    def lacking() -> list[str]:
+        models = [model for model in resolve(study, wanted) if not predictions.folder_of(study, model.name).exists()]
+        return [model.name if model.name in catalogue(study) else model.source for model in models]
+
+    if names := lacking():
+        try:
+            howfar("predict", study.folder, *names, *["--trust-code"] * trust_code)
+        except click.ClickException as error:
+            error.show()
+    return lacking()
+
+
+def has_its_people(study: Study, simulate: bool) -> bool:
+    def is_full() -> bool:
+        state = progress_of(study)
+        return bool(state["raters_per_image"]["min"] >= state["raters_wanted"] and (simulate or not state["simulated"]))
+
+    if simulate and not is_full():
+        needed = people_needed(study.stimuli.points["image"].nunique(), study.settings.design)
+        howfar("simulate", study.folder, "--participants", 2 * needed)  # it stops when the study is full
+    return is_full()
+
+
+@click.command(cls=Command, help=__doc__)
+@click.argument("kitti", type=EXISTING)
+@click.argument("nyu", type=EXISTING)
+@click.argument("folder", type=PATH)
+@click.option(
+    "--kitti-split", type=EXISTING_FILE, help="The Eigen test list, of which 652 frames have annotated depth."
+)
+@click.option("--nyu-split", type=EXISTING_FILE, help="The list of the 654 test frames.")
+@click.option("--model", "models", multiple=True, default=["all"], show_default=True, help="From `howfar models`.")
+@click.option("--trust-code", is_flag=True, help="Allow torch.hub to run a repository's code.")
+@click.option("--simulated-models", type=click.IntRange(3, 500), metavar="N", help="In place of the catalogue.")
+@click.option("--simulated-people", is_flag=True, help="In place of recruiting.")
+@click.option("--enough", is_flag=True, help="Analyse the answers so far, though some images lack raters.")
+def main(
+    kitti: Path,
+    nyu: Path,
+    folder: Path,
+    kitti_split: Path | None,
+    nyu_split: Path | None,
+    models: tuple[str, ...],
+    trust_code: bool,
+    simulated_models: int | None,
+    simulated_people: bool,
+    enough: bool,
+) -> None:
+    studies = [prepared(folder / "kitti", kitti, kitti_split), prepared(folder / "nyu", nyu, nyu_split)]
+    failed = set[str]()
+    for study in studies:
+        if simulated_models:
+            families, seed = min(FAMILIES, simulated_models), study.settings.analysis.seed
+            for estimator in simulated_estimators(study.stimuli.points, seed, simulated_models, families):
+                predictions.save(study, estimator)
+        else:
+            failed.update(run_models(study, models, trust_code))
+
+    waiting = [study for study in studies if not (has_its_people(study, simulated_people) or enough)]
+    for study in waiting:
+        howfar("recruit", "plan", study.folder)
+        click.echo(f"{study.folder} needs people. Recruit them, and fetch their answers; then run this again.")
+    if not waiting:
+        for study in studies:
+            howfar("score", study.folder)
+        howfar("compare", *(study.folder for study in studies), "--output", folder / "comparison")
+    if failed:
+        click.echo(
+            f"\n{count(len(failed), 'model')} failed, and will be tried again next time: {some(sorted(failed))}."
+        )
+    sys.exit(bool(waiting or failed))
+
+
+if __name__ == "__main__":
+    main()
