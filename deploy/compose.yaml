@@ -69,5 +69,7 @@ services:
       interval: 30s
 
 volumes:
-  database:
+  database: # external, so that not even `down --volumes` deletes the answers
+    external: true
+    name: ${DATABASE_VOLUME:?Set DATABASE_VOLUME in .env}
   certificates:

@@ -31,7 +31,7 @@ def howfar(*words: object) -> None:
 def prepared(folder: Path, source: Path, split: Path | None) -> Study:
     """The folder's name is its preset's."""
     if not (folder / "study.toml").exists():
-        howfar("init", folder, "--preset", folder.name)
+        howfar("init", folder, "--preset", folder.name, "--set", "recruit.platform=prolific")
     if not Study.open(folder).is_prepared:
         dataset = recognise(source)
         if not (split or dataset.usual_split) and len(dataset.frames) > MAX_TEST_FRAMES:

@@ -11,7 +11,7 @@ import pandas as pd
 from howfar.analysis.files import sha256
 from howfar.analysis.humans.answers import Answers
 from howfar.analysis.humans.reference import MIN_POINTS, MIN_RATERS
-from howfar.analysis.messages import UserError, count
+from howfar.analysis.messages import UserError, count, some
 from howfar.analysis.models.predictions import Prediction, load, saved_folders
 from howfar.analysis.scoring import artefacts
 from howfar.analysis.scoring.arrangement import Arrangement
@@ -181,12 +181,10 @@ def score_study(study: Study, answers: Answers) -> Results:
             "judged. Collect more."
         )
     arrangement = Arrangement(people.reference.points, people.reference.pooled, study.settings.design.distance)
-    estimates, refused, models, scored = [human_estimate(arrangement, answers.simulated)], [], {}, []
-    for folder in saved_folders(study):
-        prediction = load(folder)
-        if prediction.model in models:
-            raise UserError(f"{folder} holds a second model named {prediction.model}. Remove one of the two.")
-        models[prediction.model] = {"sha256": sha256(folder / "values.csv"), "provenance": prediction.provenance}
+    estimates, scored = [human_estimate(arrangement, answers.simulated)], []
+    saved, models = _saved_predictions(study)
+    counted, refused = _without_rehearsals(saved, answers)
+    for prediction in counted:
         try:
             estimates.append(model_estimate(arrangement, prediction, study.limits.max_m))
             scored.append(prediction)
@@ -197,3 +195,24 @@ def score_study(study: Study, answers: Answers) -> Results:
     crowd = Crowd(arrangement, people.screening.kept, study.settings.analysis)
     fields = {condition: Field(crowd, estimates, condition) for condition in CONDITIONS}
     return Results(people, fields, refused, models, scored)
+
+
+def _saved_predictions(study: Study) -> tuple[list[Prediction], dict[str, dict[str, Any]]]:
+    """Them, and a record of each by name."""
+    saved, records = [], {}
+    for folder in saved_folders(study):
+        saved.append(prediction := load(folder))
+        if prediction.model in records:
+            raise UserError(f"{folder} holds a second model named {prediction.model}. Remove one of the two.")
+        records[prediction.model] = {"sha256": sha256(folder / "values.csv"), "provenance": prediction.provenance}
+    return saved, records
+
+
+def _without_rehearsals(saved: list[Prediction], answers: Answers) -> tuple[list[Prediction], list[str]]:
+    """Simulated models must not sway the ranks and tests of a real study. Returns the rest, and a notice."""
+    real, simulated = [each for each in saved if not each.simulated], [each.model for each in saved if each.simulated]
+    if answers.simulated or not (real and simulated):
+        return saved, []
+    return real, [
+        f"{count(len(simulated), 'simulated model')}, as people and other models are real: {some(simulated)}."
+    ]

@@ -1,5 +1,6 @@
 """Running models: models and predict."""
 
+from collections import defaultdict
 from contextlib import ExitStack
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -84,7 +85,7 @@ def predict(
     from howfar.analysis.models.executors import Cluster, Local, Recipe, connect
 
     study.stimuli.require_pictures()
-    failures = {}
+    failures = defaultdict[str, list[str]](list)
     with ExitStack() as stack:
         client = stack.enter_context(connect(scheduler)) if scheduler else None
         where = scheduler or ", ".join(map(str, choose_devices(device)))
@@ -96,15 +97,15 @@ def predict(
                     study, model, Cluster(client, recipe) if client else Local(recipe.engines()), study.cache_folder
                 )
             except (Exception, SystemExit) as error:  # whatever a model's own code raises, the others go on
-                failures[model.name] = f"{model.name} failed: {error if isinstance(error, UserError) else repr(error)}"
+                failures[str(error) if isinstance(error, UserError) else repr(error)].append(model.name)
                 click.echo("It failed; the reason follows at the end.")
                 continue
             click.echo(f"Wrote {keep(study, prediction)} ({count(cached, 'image')} from the cache)")
             _warn_if_refused(study, prediction)
-    if len(failures) < len(chosen):
+    if sum(map(len, failures.values())) < len(chosen):
         conclude([], command_line("score", study.folder))
     if failures:
-        raise UserError("\n".join(failures.values()))
+        raise UserError("\n".join(f"{', '.join(names)} failed: {reason}" for reason, names in failures.items()))
 
 
 def _with(model: "Model", given: dict[str, Any], alone: bool) -> "Model":

@@ -9,7 +9,11 @@ import pytest
 from scipy import stats
 from scipy.spatial.distance import pdist, squareform
 
+from howfar.analysis.humans.answers import Answers
+from howfar.analysis.models import predictions
+from howfar.analysis.models.predictions import Prediction
 from howfar.analysis.scoring.paired import tests_of as paired_tests_of
+from howfar.analysis.scoring.results import score_study
 from howfar.analysis.stats import error_space, noise
 from howfar.analysis.stats.grid import Grid
 from howfar.analysis.stats.halves import means_by_group_size
@@ -190,3 +194,18 @@ def test_mantel_equals_the_exact_test_and_spearman_equals_scipy():
     every = [np.corrcoef(squareform(a), squareform(b[np.ix_(order, order)]))[0, 1] for order in permutations(range(6))]
     assert error_space.mantel(a, b, rng) == pytest.approx((every[0], np.mean(np.array(every) >= every[0])), abs=0.015)
     assert error_space.spearman_r(a.ravel(), b.ravel()) == pytest.approx(stats.spearmanr(a.ravel(), b.ravel())[0])
+
+
+def test_simulated_models_give_way_in_a_real_study(world, tmp_path):
+    points, answers, _ = world
+    study = score(tmp_path, points.iloc[:, :8], answers, {}).people.study
+
+    def scored(simulated_people):
+        results = score_study(study, Answers(answers, simulated=simulated_people))
+        return [each.model for each in results.predictions], len(results.refused)
+
+    predictions.save(study, Prediction.at(points, points["half"].to_numpy(), "rehearsal", "depth", {}, simulated=True))
+    assert scored(simulated_people=False) == (["rehearsal"], 0)
+    predictions.save(study, Prediction.at(points, points["alike"].to_numpy(), "real", "depth", {}))
+    assert scored(simulated_people=True) == (["real", "rehearsal"], 0)
+    assert scored(simulated_people=False) == (["real"], 1)
