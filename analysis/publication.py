@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from howfar.analysis.files import read_versioned_json, sha256
 from howfar.analysis.messages import UserError
+from howfar.analysis.settings import Analysis
 from howfar.analysis.study import Study
 
 FORMAT = 1
@@ -22,6 +23,8 @@ class Publication(BaseModel):
     collected_here: bool
     ceiling: dict[str, float | None]
     scale: dict[str, float]
+    analysis: Analysis
+    models: list[str]
     sha256: dict[str, str]
     """Of the points and the answers."""
 
@@ -32,8 +35,8 @@ class Publication(BaseModel):
         for name in (POINTS, ANSWERS):
             if sha256(study.folder / name) != publication.sha256[name]:
                 raise UserError(f"{study.folder / name} has changed since it was exported. Get a fresh copy.")
-        if study.limits._asdict() != publication.scale:
+        if (study.limits._asdict(), study.settings.analysis) != (publication.scale, publication.analysis):
             raise UserError(
-                f"The scale in {study.folder / 'study.toml'} has changed since it was exported. Restore it."
+                f"{study.folder / 'study.toml'}: [scale] or [analysis] has changed since it was exported. Restore it."
             )
         return publication

@@ -29,6 +29,8 @@ class Table:
 
     path: Path
     rows: pd.DataFrame
+    unread: Sequence[str] = ()
+    """The file's other headings."""
 
     def refuse(self, bad: "pd.Series[bool]", cause: str) -> None:
         """Stop at the first bad row. `cause` may quote that row's cells, as in "{image} is unknown"."""
@@ -60,7 +62,8 @@ def read_table(
     if doubled := [name for name in headings.values() if header.count(name) > 1]:
         raise UserError(f"{path}, line {above + 1}: there are two columns named {doubled[0]}. Remove one.")
     positions = {ours: header.index(name) for ours, name in headings.items() if name in header}
-    table = Table(path, _read_rows(path, text, above, separator, header, positions))
+    unread = [name for name in header if name not in headings.values()]
+    table = Table(path, _read_rows(path, text, above, separator, header, positions), unread)
     _parse_numbers(table, [name for name in numeric if name in positions], separator)
     return table
 
@@ -77,9 +80,11 @@ def _text_of(path: Path, wanted: set[str], useful: set[str]) -> str:
     if path.suffix.lower() not in WORKBOOK_SUFFIXES:
         return read_text(path)
     sheets = sheets_as_csv(path)
-    fitting = [name for name, text in sheets.items() if wanted <= set(_likeliest_header(text, wanted)[2])]
+    lacking = {name: wanted - set(_likeliest_header(text, wanted)[2]) for name, text in sheets.items()}
+    # A sheet that lacks a single heading may well hold more of the same rows.
+    fitting = [name for name in sheets if len(lacking[name]) <= (len(wanted) > 2)]
     if len(fitting) > 1:
-        raise UserError(f"{path} has these columns on several sheets: {some(fitting)}. Join them, or keep one.")
+        raise UserError(f"{path} has such columns on several sheets: {some(fitting)}. Join them, or keep one.")
     return sheets[fitting[0]] if fitting else max(sheets.values(), key=len, default="")
 
 
@@ -135,7 +140,7 @@ def _read_rows(
 
 def _parse_numbers(table: Table, columns: list[str], separator: str) -> None:
     """Turn text into floats in place. The file's clear numbers settle what its ambiguous ones mean."""
-    marks = set()
+    marks = {"."} if table.path.suffix.lower() in WORKBOOK_SUFFIXES else set()  # its number cells come with a dot
     for name in columns:
         distinct = pd.Series(table.rows[name].unique())
         clear = distinct[~distinct.str.fullmatch(AMBIGUOUS)]

@@ -71,4 +71,6 @@ def _cell(value: object) -> str:
     """An id that was stored as the number 7 is 7, and not 7.0."""
     if value is None or value != value:
         return ""
+    if isinstance(value, bytes):
+        value = value.decode(errors="backslashreplace")
     return repr(value).removesuffix(".0") if isinstance(value, float) else " ".join(str(value).splitlines())

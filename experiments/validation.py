@@ -214,6 +214,9 @@ def planning(studies: int, rng: Rng) -> Iterator[Finding]:
     for raters in (4, 20):
         found = [gap(measure(plan.images_for(raters), raters)).p[0] < 0.05 for plan in plans]
         yield Finding(f"Power of a study planned for 0.8, with {raters} raters", np.mean(found), 0.72, 0.86)
+    needed = Projection.of(large, ("0", "1"), plans[0].difference).images_for(20)
+    covered = [low <= needed <= high for low, high in (plan.images_range(20) for plan in plans)]
+    yield Finding("95% range covers: the images needed", np.mean(covered), 0.88, 0.99)
     reached = [measure(30, 2 * plan.raters_for(0.8)).similarity.value[0] for plan in plans]
     yield Finding("Reliability of a study planned for 0.8", np.mean(reached), 0.77, 0.83)
 

@@ -201,6 +201,8 @@ class Score:
         return pd.DataFrame(columns, pd.Index(images, name="image"))
 
     def compare(self, other: "Score") -> Difference:
+        if not isinstance(other, Score):
+            raise UserError('Compare it with another result, or with benchmark["a model\'s name"].')
         ours, theirs = (each._published.people for each in (self, other))
         if ours is not theirs and ours.answers.fingerprint() != theirs.answers.fingerprint():
             raise UserError("These two were scored on different benchmarks, so they cannot be paired.")

@@ -92,6 +92,8 @@ def _publication(results: Results, checksums: dict[str, str]) -> Publication:
         collected_here=people.answers.collected_here,
         ceiling={condition: round(field.ceiling, DECIMALS) for condition, field in results.fields.items()},
         scale=study.limits._asdict(),
+        analysis=study.settings.analysis,
+        models=[prediction.model for prediction in results.predictions],
         sha256=checksums,
     )
 

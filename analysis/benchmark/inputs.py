@@ -13,7 +13,7 @@ from howfar.analysis.datasets.images import read_picture
 from howfar.analysis.messages import UserError, count, some
 from howfar.analysis.models.given import Options, in_metres, sample_maps
 from howfar.analysis.models.importing import read_predictions
-from howfar.analysis.models.predictions import KINDS, Prediction
+from howfar.analysis.models.predictions import ANCHORS, Prediction
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.stimuli import POINT
 from howfar.analysis.study import Study
@@ -26,11 +26,13 @@ def as_prediction(study: Study, given: Any, options: Options, **running: Any) ->
     if running and not is_module:
         raise TypeError(f"{some(running)} can be given only with a torch module")
     if isinstance(given, str | PathLike):
-        found = read_predictions(study, Path(given), options)
+        if not (path := Path(given).expanduser()).exists():
+            raise UserError(f"There is no file or folder {path}. To run a model by its name, use `howfar predict`.")
+        found = read_predictions(study, path, options)
         if len(found) > 1:
             raise UserError(f"{given} holds {some(each.model for each in found)}. Choose one with name=.")
         return found[0]
-    if kind not in KINDS:
+    if kind is None:
         raise UserError('Give kind="metric" (metres), "depth" (larger is farther) or "disparity" (larger is nearer).')
     if is_module:
         from howfar.analysis.models.runner import evaluate
@@ -54,10 +56,10 @@ def _values(study: Study, given: Any, options: Options) -> Floats:
             raise UserError(f"There is no map for {count(len(missing), 'image')}: {some(missing)}. Ids are text.")
         return sample_maps(stimuli, lambda image: _map(image, given[image]), options)
 
+    if isinstance(given, pd.Series) and given.index.nlevels == len(POINT):
+        given = given.reset_index(name="value")
     if isinstance(given, pd.DataFrame):
-        if not {*POINT, "value"} <= set(given) or given.duplicated(POINT).any():
-            raise UserError("A table needs the columns image, point and value, with one row for each point.")
-        given = points[POINT].merge(given[[*POINT, "value"]].astype(dict.fromkeys(POINT, "str")), how="left")["value"]
+        given = _in_order(given, points)
     values = _array(given.reindex(points.index) if isinstance(given, pd.Series) else given)
     if values.shape != (len(points),):
         raise UserError(
@@ -72,6 +74,15 @@ def _values(study: Study, given: Any, options: Options) -> Floats:
     return values
 
 
+def _in_order(table: pd.DataFrame, points: pd.DataFrame) -> "pd.Series[float]":
+    if not {*POINT, "value"} <= set(table) or table.duplicated(POINT).any():
+        raise UserError("A table needs the columns image, point and value, with one row for each point.")
+    found = points[POINT].merge(table.astype(dict.fromkeys(POINT, "str")), how="left")
+    if ((found.reindex(columns=ANCHORS) - points.reindex(columns=ANCHORS)).abs() > 0.5).any(axis=None):
+        raise UserError("This table's x and y are not those of benchmark.points, so it was made for other points.")
+    return found["value"]
+
+
 def _map(image: str, given: Any) -> tuple[str, Floats]:
     label, values = f"The map of {image}", np.squeeze(_array(given))
     if values.ndim != 2:
@@ -81,4 +92,7 @@ def _map(image: str, given: Any) -> tuple[str, Floats]:
 
 def _array(given: Any) -> Floats:
     """A copy. A tensor may be on any device, and part of a graph."""
-    return np.array(given.detach().cpu().double().numpy() if hasattr(given, "detach") else given, np.float64)
+    try:
+        return np.array(given.detach().cpu().double().numpy() if hasattr(given, "detach") else given, np.float64)
+    except (TypeError, ValueError) as error:
+        raise UserError(f"This {type(given).__name__} is not an array of numbers ({error}).") from None

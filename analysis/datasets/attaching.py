@@ -26,10 +26,16 @@ def attach(study: Study, dataset: Dataset) -> int:
     with staged_folder(stimuli.folder / "images") as draft, ThreadPoolExecutor(THREADS) as pool:
 
         def try_frame(frame: Frame) -> None:
-            if wanted and frame.picture.is_file():
+            if not (wanted and frame.picture.is_file()):
+                return
+            try:
                 picture = frame.read_picture(frame.picture)
-                for image in wanted.pop(pixel_checksum(picture), []):
-                    save_picture(picture, draft / f"{image}.png")
+            except UserError:
+                if frame.name in stimuli.manifest.pictures:
+                    raise
+                return  # some other file, such as a depth map
+            for image in wanted.pop(pixel_checksum(picture), []):
+                save_picture(picture, draft / f"{image}.png")
 
         for frames in (namesakes, others[:MAX_SEARCHED]):
             for _ in progress(pool.map(try_frame, frames), "Finding photographs", len(frames)):

@@ -30,10 +30,17 @@ class Intrinsics(NamedTuple):
         """From a camera matrix, row by row, or from the four numbers alone."""
         numbers = [float(word) for word in re.split(r"[\s,;\[\]]+", re.sub("#.*", "", text)) if word]
         if columns := {9: 3, 12: 4, 16: 4}.get(len(numbers)):
+            if [numbers[columns], *numbers[2 * columns : 2 * columns + 3]] != [0, 0, 0, 1]:
+                raise ValueError(text)  # such as four numbers and five of distortion
             numbers = [numbers[0], numbers[columns + 1], numbers[2], numbers[columns + 2]]
         if len(numbers) != 4 or not all(0 < number < math.inf for number in numbers):
             raise ValueError(text)
         return cls(*numbers)
+
+    def fits(self, width: int, height: int) -> bool:
+        """Cropping or rectifying moves the centre along one axis. Another size, or a turn, moves it along both."""
+        off_centre = abs(self.cx / width - 0.5), abs(self.cy / height - 0.5)
+        return max(off_centre) < 0.5 and min(off_centre) < 0.1 and min(self.fx, self.fy) > 10
 
     @classmethod
     def read(cls, path: Path) -> Self | None:

@@ -27,6 +27,11 @@ def load(frame: Frame, asked: Distance) -> tuple[Image.Image, Floats]:
         )
         raise UserError(f"{need} needs camera intrinsics, and none were found for {frame.picture}. Add them.")
     picture = frame.read_picture(frame.picture)
+    if frame.intrinsics and not frame.intrinsics.fits(*picture.size):
+        raise UserError(
+            f"{frame.picture} is {picture.width} × {picture.height} pixels, which does not fit its {frame.intrinsics}. "
+            "Give them in pixels of the upright picture at this size, or leave them out."
+        )
     if not frame.depth:
         return picture, np.full(picture.size[::-1], np.nan)
     depth = _stored_depth(frame, frame.depth) / (frame.units_per_metre or 1)
@@ -34,12 +39,6 @@ def load(frame: Frame, asked: Distance) -> tuple[Image.Image, Floats]:
     if frame.mask:
         _require_same_size(frame, picture, frame.mask, (valid := read_mask(frame.mask)).shape)
         depth[~valid] = np.nan
-    if frame.intrinsics and not (
-        frame.intrinsics.cx < picture.width and frame.intrinsics.cy < picture.height and frame.intrinsics.fx > 10
-    ):
-        raise UserError(
-            f"{frame.picture} is {picture.width} × {picture.height} pixels, which does not fit its {frame.intrinsics}."
-        )
     return picture, depth / line_of_sight(frame, depth.shape) if frame.stores == "range" else depth
 
 

@@ -27,8 +27,8 @@ def read_map(path: Path) -> Floats:
 
 
 def read_mask(path: Path) -> Flags:
-    """True where the file is not 0."""
-    values = read_array(path)
+    """True where the file is not 0, black or transparent."""
+    values = _brightness(path) if path.suffix.lower() == ".png" else read_array(path)
     values = values[..., :3].max(-1) if values.ndim == 3 else values
     if ((values != 0) & (values != values.max())).any():
         raise UserError(
@@ -67,13 +67,25 @@ def _picture(path: Path) -> np.ndarray:
     return np.asarray(open_upright(path))
 
 
+def _brightness(path: Path) -> np.ndarray:
+    """As it looks on black. A picture that is all black has its shape in its opacity."""
+    picture = open_upright(path)
+    if picture.mode not in ("P", "LA", "RGBA"):
+        return np.asarray(picture)
+    colours = np.asarray(picture.convert("RGBA"))
+    bright, opacity = colours[..., :3].max(-1), colours[..., 3]
+    return np.minimum(bright, opacity) if bright.any() or opacity.all() else opacity
+
+
 def _tiff(path: Path) -> np.ndarray:
     """Pillow knows more compressions, and tifffile more kinds of number."""
     import tifffile
 
     with tifffile.TiffFile(path) as file:
         check_size(path, file.series[0].size)
-        return file.asarray() if file.series[0].dtype in (np.float16, np.float64) else _picture(path)
+        dtype = file.series[0].dtype
+        swapped = file.byteorder == ">" and dtype not in (np.uint8, np.uint16)  # Pillow would turn their bytes twice
+        return file.asarray() if swapped or dtype in (np.float16, np.float64) else _picture(path)
 
 
 def _npz(path: Path) -> np.ndarray:

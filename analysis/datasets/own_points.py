@@ -11,7 +11,7 @@ from howfar.analysis.settings import MAX_POINTS_PER_IMAGE
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.stimuli import POINT
 from howfar.analysis.tables import Table, read_table
-from howfar.analysis.units import metres_in_heading
+from howfar.analysis.units import convert_truth
 
 COLUMNS = ["image", "x", "y", "point", "truth_m"]
 
@@ -31,7 +31,8 @@ class OwnPoints:
         rows[["x", "y"]] = np.floor(rows[["x", "y"]] + 0.5)
         number = rows.groupby("image").cumcount()
         rows["point"] = rows.get("point", number.astype("str"))
-        rows["truth_m"] = rows.get("truth_m", np.nan) * metres_in_heading(own.get("truth_m", ""))
+        convert_truth(table, own)
+        rows["truth_m"] = rows.get("truth_m", np.nan)
         table.refuse(rows["point"] == "", "point is empty. Fill the column in, or remove it.")
         table.refuse(rows.duplicated(POINT) | rows.duplicated(["image", "x", "y"]), "{image} has this point above too.")
         table.refuse(

@@ -27,7 +27,7 @@ def choose_points(
     picture: Image.Image,
     depth: Floats,
     crop: Region,
-    cap_m: float,
+    cap_m: float | Floats,
     number: int,
     rng: np.random.Generator,
     segments: Indices | None = None,

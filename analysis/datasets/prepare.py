@@ -23,7 +23,7 @@ from howfar.analysis.files import sha256, staged_folder, visible
 from howfar.analysis.messages import UserError, count, some
 from howfar.analysis.progress import progress
 from howfar.analysis.seeds import generator
-from howfar.analysis.stimuli import Manifest, Picture, Stimuli, range_per_depth
+from howfar.analysis.stimuli import Manifest, Picture, Stimuli
 from howfar.analysis.study import Study
 
 MAX_THREADS = 8
@@ -71,6 +71,8 @@ def prepare(
         ]
     if (wanted := choice.sample or max(1, len(frames))) > len(frames):
         raise UserError(f"There are only {count(len(frames), 'frame')} to choose from, and not {wanted}.")
+    if choice.depth_scale and all(frame.units_per_metre not in (None, choice.depth_scale) for frame in frames):
+        raise UserError("The table gives each frame another depth_scale. Correct it there, or drop --depth-scale.")
     frames = [_with_unit(frame, choice.depth_scale or dataset.units_per_metre) for frame in frames]
     frames = spread_over_scenes(frames, generator(study.settings.analysis.seed, "sample"))
     with staged_folder(study.stimuli_folder) as draft:
@@ -107,8 +109,8 @@ class _Marker:
         """A frame's points, with its picture copied, unless it cannot supply enough."""
         design = self.study.settings.design
         picture, depth = load(frame, design.distance)
+        stretch = line_of_sight(frame, depth.shape) if design.distance == "range" else 1.0
         if self.own:
-            stretch = line_of_sight(frame, depth.shape) if design.distance == "range" else 1
             points = self.own.on(frame, depth * stretch)
         else:
             try:
@@ -117,18 +119,16 @@ class _Marker:
                 raise UserError(f"{frame.picture}: {error}") from None
             segments = read_segments(self.choice.segments, frame, depth.shape) if self.choice.segments else None
             rng = generator(self.study.settings.analysis.seed, "points", frame.name)
-            cap_m = self.choice.cap_m or self.dataset.cap_m
+            cap_m = self.choice.cap_m / stretch if self.choice.cap_m else self.dataset.cap_m
             xs, ys = choose_points(picture, depth, crop, cap_m, design.points_per_image, rng, segments).T
             if len(xs) < design.points_per_image:
                 return None
-            points = pd.DataFrame({"point": np.arange(len(xs)).astype(str), "x": xs, "y": ys, "truth_m": depth[ys, xs]})
+            truth = (depth * stretch)[ys, xs]
+            points = pd.DataFrame({"point": np.arange(len(xs)).astype(str), "x": xs, "y": ys, "truth_m": truth})
         save_picture(picture, self.folder / "images" / f"{frame.name}.png")
         points.insert(0, "image", frame.name)
         camera = frame.intrinsics._asdict() if frame.intrinsics else {}
-        points = points.assign(width=picture.width, height=picture.height, scene=frame.scene, **camera)
-        if design.distance == "range" and not self.own:
-            points["truth_m"] *= range_per_depth(points)
-        return points
+        return points.assign(width=picture.width, height=picture.height, scene=frame.scene, **camera)
 
 
 def _with_unit(frame: Frame, units_per_metre: float | None) -> Frame:

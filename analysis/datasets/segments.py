@@ -29,6 +29,8 @@ def read_segments(folder: Path, frame: Frame, shape: tuple[int, ...]) -> Indices
     values = read_array(path)
     if values.ndim == 3 and values.shape[1:] == shape:
         return _painted(path, values != 0, shape)
+    if values.ndim == 3 and path.suffix == ".npy" and (values.shape[2] > 4 or values.max() <= 1):
+        return _painted(path, np.moveaxis(values != 0, 2, 0), shape)
     if values.ndim == 3:
         values = values[..., :3] @ np.array([1, 256, 256**2])[: values.shape[-1]]  # a colour for each segment
     _require_shape(path, values.shape, shape)

@@ -13,8 +13,8 @@ from howfar.analysis.messages import UserError, some
 from howfar.analysis.own_tables import write_csv
 from howfar.analysis.stimuli import POINT, POSITION, Manifest, Stimuli
 from howfar.analysis.study import Study
-from howfar.analysis.tables import Table, read_table
-from howfar.analysis.units import METRES_PER, metres_in_heading
+from howfar.analysis.tables import Table, heading, read_table
+from howfar.analysis.units import METRES_PER, convert_truth, metres_in_heading
 
 NUMBERS = ["distance_m", "truth_m", *POSITION]
 SUSPICIOUS_RATIO = 10  # people are rarely this far out; centimetres and millimetres are
@@ -29,6 +29,8 @@ class Imported:
     """People whose very answers were imported before."""
     without_truth: int
     """Rows left out for want of a true distance, such as catch trials."""
+    ratio: float
+    """The median of answer / truth, by which a wrong unit shows."""
 
 
 def import_responses(
@@ -43,7 +45,8 @@ def import_responses(
         renamed=renamed,
     )
     listed = len(table.rows)
-    _convert_units(table, renamed or {})
+    convert_truth(table, renamed or {})
+    _convert_answers(table, (renamed or {}).get("distance_m"))
     if "truth_m" in table.rows:
         table = Table(path, table.rows[np.isfinite(table.rows["truth_m"]) & (table.rows["truth_m"] > 0)])
         if table.rows.empty:
@@ -52,7 +55,7 @@ def import_responses(
     table.refuse(table.rows["participant"] == "", "participant is empty. Every row needs one.")
     stimuli, new_points = _stimuli_with(table, study)
     study.limits_for(stimuli)
-    _require_plausible_unit(table, stimuli)
+    ratio = _plausible_ratio(table, stimuli)
     answers = table.rows[COLUMNS]
     known = _already_imported(study, answers, path, simulated)
     answers = answers[~answers["participant"].isin(known)]
@@ -67,7 +70,7 @@ def import_responses(
             study.responses_folder / f"{path.stem.lstrip('.')[:80]}-{Answers(answers).fingerprint()[:8]}.csv"
         )
         write_csv(written[-1], answers.assign(source="simulated" if simulated else "people"))
-    return Imported(written, answers, len(known), listed - len(table.rows))
+    return Imported(written, answers, len(known), listed - len(table.rows), ratio)
 
 
 def complete_point_ids(table: Table, study: Study) -> None:
@@ -84,28 +87,52 @@ def complete_point_ids(table: Table, study: Study) -> None:
         table.refuse(rows[name] == "", f"{name} is empty. Every row needs one.")
 
 
-def _convert_units(table: Table, renamed: Mapping[str, str]) -> None:
-    """By each row's unit, or else by one that ends the heading, as in 'Distance (ft)'."""
-    for name in ("truth_m",) if "unit" in table.rows else ("truth_m", "distance_m"):
-        if name in renamed:
-            table.rows[name] *= metres_in_heading(renamed[name])
-    if "unit" in table.rows:
-        metres = table.rows["unit"].str.lower().str.rstrip(".").map(METRES_PER)
+def _convert_answers(table: Table, mapped: str | None) -> None:
+    """Put distance_m in metres, by each row's unit or by the one in the heading that was `mapped` to it."""
+    theirs, stated = heading(mapped or "distance_m"), metres_in_heading(mapped or "")
+    if "unit" not in table.rows:
+        if stated is None:
+            _require_no_other_unit_column(table, theirs)
+        table.rows["distance_m"] *= stated or 1
+        return
+    metres, answered = _metres_per(table.rows["unit"]), table.rows["distance_m"].notna()
+    table.refuse(
+        metres.isna() & answered, "the unit '{unit}' is not one that howfar knows. Use m, cm, mm, ft, in or yd."
+    )
+    if stated and theirs != "distance_m":
         table.refuse(
-            metres.isna() & table.rows["distance_m"].notna(),
-            "the unit '{unit}' is not one that howfar knows. Use m, cm, mm, ft, in or yd.",
+            (metres != stated) & answered,
+            f"the unit is {{unit}}, but the heading {theirs} names another. If it is converted already, leave "
+            "the column of units out. If not, rename the heading.",
         )
-        table.rows["distance_m"] *= metres.astype("float64")
+    table.rows["distance_m"] *= metres
 
 
-def _require_plausible_unit(table: Table, stimuli: Stimuli) -> None:
+def _require_no_other_unit_column(table: Table, theirs: str) -> None:
+    """Feet that pass for metres are too plausible to be noticed later."""
+    if candidates := [name for name in table.unread if "unit" in name]:
+        cells = read_table(table.path, [theirs], candidates).rows
+        for name in candidates:
+            if (_metres_per(cells[name]) < 1).any():
+                raise UserError(
+                    f"{table.path} has units other than metres in its column {name}. To convert by them, add --column "
+                    f"unit={name}. If {theirs} is in metres already, remove that column."
+                )
+
+
+def _metres_per(units: "pd.Series[str]") -> "pd.Series[float]":
+    return units.str.lower().str.rstrip(".").map(METRES_PER).astype("float64")
+
+
+def _plausible_ratio(table: Table, stimuli: Stimuli) -> float:
     truth = table.rows[POINT].join(stimuli.points.set_index(POINT)["truth_m"], on=POINT)["truth_m"]
-    ratio = (table.rows["distance_m"] / truth).median()
+    ratio = float((table.rows["distance_m"] / truth).median())
     if "unit" not in table.rows and (ratio > SUSPICIOUS_RATIO or ratio < 1 / SUSPICIOUS_RATIO):
         raise UserError(
             f"{table.path}: the typical answer is {ratio:.3g} times the true distance in metres. "
             "Add a column named unit that says what they are in, such as cm (or m, if they are metres after all)."
         )
+    return ratio
 
 
 def _unpadded(ids: "pd.Series[str]") -> "pd.Series[str]":

@@ -10,7 +10,7 @@ import pandas as pd
 
 from howfar.analysis.datasets.frames import Region, whole_frame
 from howfar.analysis.messages import UserError
-from howfar.analysis.models.predictions import Kind, Prediction, check_name
+from howfar.analysis.models.predictions import KINDS, Kind, Prediction, check_name
 from howfar.analysis.models.sampling import sample
 from howfar.analysis.progress import progress
 from howfar.analysis.stats.grid import Floats
@@ -27,6 +27,12 @@ class Options:
     covers: str | None = None
     simulated: bool = False
     family: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.kind not in (None, *KINDS):
+            raise UserError(f"The kind '{self.kind}' is not one of {', '.join(KINDS)}.")
+        if self.depth_scale is not None and not 0 < self.depth_scale < np.inf:
+            raise UserError("depth_scale is in units per metre, and must be above 0.")
 
 
 def in_metres(

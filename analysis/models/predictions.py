@@ -11,6 +11,7 @@ import pandas as pd
 from howfar.analysis.files import read_versioned_json, sha256, staged_folder, visible, write_json
 from howfar.analysis.messages import UserError
 from howfar.analysis.own_tables import read_own_csv, write_csv
+from howfar.analysis.publication import Publication
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.stimuli import POINT
 from howfar.analysis.study import Study
@@ -62,8 +63,23 @@ def folder_of(study: Study, model: str) -> Path:
     return study.predictions_folder / f"{re.sub(r'[^A-Za-z0-9_]+', '-', model).strip('-')[:80]}-{sha256(model)[:6]}"
 
 
+def is_published(study: Study, prediction: Prediction) -> bool:
+    """Whether a benchmark came with these very values. Others under the same name are refused."""
+    folder = folder_of(study, prediction.model)
+    if not (study.is_benchmark and prediction.model in Publication.of(study).models and folder.exists()):
+        return False
+    published = load(folder)
+    values = [each.values_at(study.stimuli.points) for each in (published, prediction)]
+    if published.kind != prediction.kind or not np.allclose(values[0], values[1], rtol=1e-3):
+        raise UserError(f"The benchmark was published with other values for {prediction.model}. Give yours a new name.")
+    return True
+
+
 def save(study: Study, prediction: Prediction) -> Path:
-    with staged_folder(folder := folder_of(study, prediction.model)) as draft:
+    folder = folder_of(study, prediction.model)
+    if is_published(study, prediction):
+        return folder
+    with staged_folder(folder) as draft:
         write_csv(draft / "values.csv", prediction.values)
         about = {name: getattr(prediction, name) for name in ("model", "kind", "family", "simulated", "provenance")}
         write_json(draft / "model.json", {"format": FORMAT, **about})

@@ -1,11 +1,11 @@
 """How many raters and images a study needs, projected from a pilot. docs/planning.md derives the formulas."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import chdtri, ndtr, ndtri
 
 from howfar.analysis.messages import UserError, some
 from howfar.analysis.scoring.field import Field
@@ -29,10 +29,12 @@ class Projection:
 
     one_rater: float
     """The reliability of a single rater."""
-    scene_variance: float
-    """Of one image's difference between two models, were there no end of raters."""
+    pilot_variance: float
+    """Of one image's difference between two models, with the pilot's raters."""
     rater_variance: float
-    """What a single rater would add to that."""
+    """What a single rater adds to that."""
+    pilot_raters: float
+    degrees_of_freedom: float
     difference: float
     basis: str
 
@@ -57,11 +59,12 @@ class Projection:
         gaps = field.crowd.similarity(estimates, "aligned").difference(first + 1, second + 1)
         noise = _covariance_from_half(field, estimates) * (raters / 2) * (images / len(field.grid)) / field.ceiling**2
         rater_variances = noise[first, first] + noise[second, second] - 2 * noise[first, second]
-        scene_variances = np.maximum(images * (gaps.standard_error / field.ceiling) ** 2 - rater_variances / raters, 0)
+        variances = images * (gaps.standard_error / field.ceiling) ** 2
         difference = difference or (abs(gaps.value[0]) / field.ceiling if models else USUAL_DIFFERENCE)
         if not difference > 1e-6:
             raise UserError("The pilot shows no difference between these two. Give one to look for with --difference.")
-        return cls(one_rater, float(np.median(scene_variances)), float(np.median(rater_variances)), difference, basis)
+        typical = float(np.median(variances)), float(np.median(rater_variances))
+        return cls(one_rater, *typical, raters, max(gaps.units.min() - 1, 1), difference, basis)
 
     def reliability(self, raters: Floats | float) -> Floats:
         """The partial r between two separate groups of this size."""
@@ -80,8 +83,15 @@ class Projection:
         effective = (CRITICAL + ndtri(POWER)) ** 2 * self._variance(raters) / self.difference**2
         return max(MIN_IMAGES, math.ceil(effective + CRITICAL**2 / 2))
 
+    def images_range(self, raters: int) -> tuple[int, int]:
+        """At the ends of a 95% chi-squared interval for the pilot's variance."""
+        factors = self.degrees_of_freedom / chdtri(self.degrees_of_freedom, [ALPHA / 2, 1 - ALPHA / 2])
+        low, high = (replace(self, pilot_variance=self.pilot_variance * each).images_for(raters) for each in factors)
+        return low, high
+
     def _variance(self, raters: int) -> float:
-        return max(self.scene_variance + self.rater_variance / raters, 1e-12)
+        between_scenes = max(self.pilot_variance - self.rater_variance / self.pilot_raters, 0)
+        return max(between_scenes + self.rater_variance / raters, 1e-12)
 
 
 def _estimates(field: Field, models: tuple[str, str] | None) -> tuple[Floats, str]:

@@ -46,6 +46,8 @@ def responses(study: "Study", file: Path, renamed: dict[str, str], simulated: bo
     imported = import_responses(study, file, renamed, simulated=simulated)
     people = count(imported.answers["participant"].nunique(), "simulated participant" if simulated else "participant")
     click.echo(f"Imported {count(len(imported.answers), 'answer')} from {people}.")
+    if imported.ratio > 0:
+        click.echo(f"In metres, the typical answer is {imported.ratio:.2f} times the true distance.")
     if imported.already_there:
         click.echo(f"Left out {count(imported.already_there, 'participant')} whose answers were already in the study.")
     if imported.without_truth:
@@ -87,11 +89,13 @@ def predictions(
     """Import a table with model, kind, image, point and value, or a folder of maps."""
     from howfar.analysis.models.given import Options
     from howfar.analysis.models.importing import read_predictions
+    from howfar.analysis.models.predictions import is_published
     from howfar.analysis.scoring.estimates import check_prediction
 
     found = read_predictions(study, path, Options(model, kind, depth_scale, covers, simulated, family), renamed)
     for prediction in found:
         check_prediction(study, prediction)
+        is_published(study, prediction)  # refuses before any is kept
     conclude([keep(study, prediction) for prediction in found], command_line("score", study.folder))
 
 

@@ -117,15 +117,20 @@ def power(
         f"\n\nTo find a difference of {projection.difference:.3f} of the ceiling between {projection.basis}, "
         "with 80% power at p < 0.05:"
     )
-    rows = [
-        (raters, float(projection.reliability(raters)), size := projection.images_for(raters), *priced(size, raters))
-        for raters in sorted({*RATER_COUNTS, needed})
-    ]
+    rows = []
+    for raters in sorted({*RATER_COUNTS, needed}):
+        size, reached = projection.images_for(raters), float(projection.reliability(raters))
+        rows.append((raters, reached, size, *projection.images_range(raters), *priced(size, raters)))
     echo_table(
-        ["raters", "reliability", "images", "people to pay", "cost, with fees"],
-        ([f"{k:,}", f"{r:.2f}", f"{n:,}", f"{paid:,}", money(cost, currency)] for k, r, n, paid, cost in rows),
+        ["raters", "reliability", "images", "95% range", "people to pay", "cost, with fees"],
+        (
+            [f"{k:,}", f"{r:.2f}", f"{n:,}", f"{low:,} to {high:,}", f"{paid:,}", money(cost, currency)]
+            for k, r, n, low, high, paid, cost in rows
+        ),
     )
-    designs = pd.DataFrame(rows, columns=["raters", "reliability", "images", "people", "cost"])
+    click.echo("A pilot with more images, from more scenes, narrows the range.")
+    columns = ["raters", "reliability", "images", "images_low", "images_high", "people", "cost"]
+    designs = pd.DataFrame(rows, columns=columns)
     designs = designs.assign(cost=designs["cost"] / 100, currency=currency, simulated=results.people.answers.simulated)
     folder = study.results_folder / POWER
     write_csv(folder / "designs.csv", designs)

@@ -96,11 +96,12 @@ def predict(
                 prediction, cached = runner.run(
                     study, model, Cluster(client, recipe) if client else Local(recipe.engines()), study.cache_folder
                 )
+                folder = keep(study, prediction)
             except (Exception, SystemExit) as error:  # whatever a model's own code raises, the others go on
                 failures[str(error) if isinstance(error, UserError) else repr(error)].append(model.name)
                 click.echo("It failed; the reason follows at the end.")
                 continue
-            click.echo(f"Wrote {keep(study, prediction)} ({count(cached, 'image')} from the cache)")
+            click.echo(f"Wrote {folder} ({count(cached, 'image')} from the cache)")
             _warn_if_refused(study, prediction)
     if sum(map(len, failures.values())) < len(chosen):
         conclude([], command_line("score", study.folder))

@@ -94,6 +94,11 @@ def prepare(study: "Study", source: Path, renamed: dict[str, str], **given: Any)
         f"{manifest.layout}: {count(len(points), 'point')} on {count(len(manifest.pictures), 'image')}, "
         f"from {points['truth_m'].min():.2f} to {points['truth_m'].max():.2f} m."
     )
+    if dataset.units_per_metre and not choice.depth_scale and any(frame.depth for frame in dataset.frames):
+        click.echo(
+            f"That layout has {dataset.units_per_metre:g} units per metre. If your data are only named like it, "
+            "list them in a table with the columns image and depth."
+        )
     if prepared.absent:
         click.echo(f"{source} lacks {count(len(prepared.absent), 'frame')} of the split: {some(prepared.absent, 3)}.")
     for name in prepared.skipped:

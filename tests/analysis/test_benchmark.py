@@ -1,4 +1,5 @@
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import torch
 from PIL import Image
 
 from howfar.analysis import Benchmark, UserError
-from support import contents, howfar, read_csv
+from support import change_setting, contents, howfar, read_csv
 
 
 @pytest.fixture
@@ -36,7 +37,7 @@ def test_every_form_of_a_model_gets_the_commands_score_and_nothing_is_written(be
     shuffled.to_csv(tmp_path / "values.csv")
     before = contents(exported)
     forms = [values, list(values), torch.tensor(values, requires_grad=True), shuffled, shuffled["value"], maps]
-    forms += [disparity, Net(), tmp_path / "values.csv"]
+    forms += [shuffled.set_index(["image", "point"])["value"], disparity, Net(), tmp_path / "values.csv"]
     scores = [benchmark.score(form, kind="disparity", name="net") for form in forms]
     assert contents(exported) == before
 
@@ -73,6 +74,11 @@ def test_every_form_of_a_model_gets_the_commands_score_and_nothing_is_written(be
         (lambda points: points["truth_m"].to_numpy()[1:], {"kind": "depth"}, "each of the 128 rows"),
         (lambda points: points["truth_m"][1:], {"kind": "depth"}, "no finite value at 1 point"),
         (lambda points: dict.fromkeys(points["image"], np.eye(9)), {"kind": "depth"}, "covers=frame"),
+        (lambda points: "values.csv", {"kind": "Depth map"}, "not one of metric"),
+        (lambda points: "values.csv", {"kind": "depth"}, "no file or folder"),
+        (lambda points: points["truth_m"], {"kind": "metric", "depth_scale": 0}, "above 0"),
+        (lambda points: points.assign(value=points["y"], x=0), {"kind": "depth"}, "made for other points"),
+        (lambda points: [[1], [2, 3]], {"kind": "depth"}, "not an array of numbers"),
         (lambda points: {0: np.eye(9)}, {"kind": "depth"}, "no map for 8 images"),
     ],
 )
@@ -80,6 +86,25 @@ def test_a_doubtful_model_is_refused_in_pythons_words(exported, make, options, m
     benchmark = Benchmark.load(exported)
     with pytest.raises(UserError, match=message):
         benchmark.score(make(benchmark.points), **options)
+
+
+def test_what_was_published_stays_as_it_was(exported):
+    benchmark, before = Benchmark.load(exported), contents(exported)
+    benchmark["simulated/A1"].save()
+    with pytest.raises(UserError, match="a new name"):
+        benchmark.score(benchmark.points["y"], "disparity", name="simulated/A1").save()
+    assert contents(exported) == before
+    change_setting(exported, "seed", 1)
+    with pytest.raises(UserError, match="changed since it was exported"):
+        Benchmark.load(exported)
+
+
+def test_a_depth_map_among_the_photographs_does_not_stop_the_search(exported, many_frames, tmp_path):
+    (folder := tmp_path / "copies").mkdir()
+    shutil.copy(many_frames / "depth" / "0000.png", folder / "a.png")
+    for path in (many_frames / "image").iterdir():
+        shutil.copy(path, folder / f"copy-{path.name}")
+    assert "Attached 8 photographs" in howfar("prepare", exported, folder)
 
 
 def test_the_truth_has_no_similarity_and_no_rank(exported):

@@ -74,6 +74,8 @@ def test_units_convert_row_by_row(study, answers, tmp_path):
         ({"distance_m": "5 or 6"}, "line 2: distance_m '5 or 6' is not a number"),
         ({"distance_m": 500}, "times the true distance in metres"),
         ({"unit": "paces"}, "line 2: the unit 'paces'"),
+        ({"Units": "ft"}, "add --column unit=units"),
+        ({"unit_chosen": "feet"}, "add --column unit=unit_chosen"),
         ({"truth_m": 30}, "line 2: truth_m is 30, but image 0000, point 0 has another"),
     ],
 )
@@ -201,9 +203,10 @@ def test_a_spreadsheet_that_drops_leading_zeros_doubles_nothing(points, answers,
     assert "as real" in refused(study, "import", "responses", study, tmp_path / "a.csv", "--simulated")
 
 
-def test_a_unit_in_the_heading_is_honoured(study, answers, tmp_path):
-    table = answers.assign(distance_m=10).rename(columns={"distance_m": "Distance (ft)"})
-    howfar("import", "responses", study, saved(table, tmp_path / "a.csv"), "--column", "distance_m=Distance (ft)")
+@pytest.mark.parametrize("name", ["Distance (ft)", "distance_ft_est", "Distance in feet away"])
+def test_a_unit_in_the_heading_is_honoured(study, answers, tmp_path, name):
+    table = answers.assign(distance_m=10).rename(columns={"distance_m": name})
+    howfar("import", "responses", study, saved(table, tmp_path / "a.csv"), "--column", f"distance_m={name}")
     assert set(read_csv(next(study.glob("responses/*")))["distance_m"]) == {3.048}
 
 
@@ -212,3 +215,11 @@ def test_points_saved_by_a_spreadsheet_are_refused(study, points):
     assert "lost leading zeros" in refused(study, "serve", study, "--port", 0)
     saved(points.drop(columns="truth_m"), study / "stimuli/points.csv")
     assert "truth_m above 0" in refused(study, "status", study)
+
+
+def test_answers_in_metres_already_are_not_converted_twice(study, answers, tmp_path):
+    table = answers.assign(distance_m=3, unit_chosen="feet").rename(columns={"distance_m": "estimate_m"})
+    command = ("import", "responses", study, saved(table, tmp_path / "a.csv"), "--column", "distance_m=estimate_m")
+    assert "estimate_m names another" in refused(study, *command, "--column", "unit=unit_chosen")
+    howfar(*command)
+    assert set(read_csv(next(study.glob("responses/*")))["distance_m"]) == {3}

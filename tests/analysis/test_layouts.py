@@ -15,7 +15,9 @@ from scipy.io import savemat
 
 from howfar.analysis.datasets import layouts
 from howfar.analysis.datasets.frames import Dataset, Frame
+from howfar.analysis.datasets.layouts import nyu
 from howfar.analysis.datasets.loading import load
+from howfar.analysis.datasets.maps import read_map, read_mask
 from support import howfar, read_csv, refused
 
 DRIVE = "2011_09_26_drive_0002_sync"
@@ -80,6 +82,10 @@ LAYOUTS = {
         f"val_selection_cropped/groundtruth_depth/{DRIVE}_groundtruth_depth_0000000005_image_02.png": whole(256),
     },
     "00045": lambda: {"test/kitchen/rgb_00045.jpg": RGB, "test/kitchen/sync_depth_00045.png": whole(1000)},
+    "kitchen_0028b_00045": lambda: {
+        "sync/kitchen_0028b/rgb_00045.jpg": RGB,
+        "sync/kitchen_0028b/sync_depth_00045.png": whole(1000),
+    },
     "office_1": lambda: {
         "data/nyu2_train.csv": "data/nyu2_train/office/1.jpg,data/nyu2_train/office/1.png\r\n",
         "data/nyu2_train/office/1.jpg": RGB,
@@ -197,6 +203,9 @@ def test_a_manifest_brings_units_masks_scenes_and_range(tmp_path):
     np.testing.assert_allclose(points["truth_m"], (DEPTH * ray)[points["y"], points["x"]], atol=0.002)
     rightmost = points.groupby(["image", "scene"])["x"].max()
     assert rightmost["one_a", "first"] < 320 < rightmost["two_a", "second"]
+    options = (source / "frames.csv", "--column", "image=Photo")
+    assert 3.9 < prepared_points(study, *options, "--cap", 4.5)["truth_m"].max() <= 4.5
+    assert "another depth_scale" in refused(study, "prepare", study, *options, "--depth-scale", 256)
 
 
 def test_a_users_own_points_with_depth_or_with_a_tape_measure(fresh, tmp_path):
@@ -208,13 +217,15 @@ def test_a_users_own_points_with_depth_or_with_a_tape_measure(fresh, tmp_path):
     assert_true_to_the_room(points)
 
     save(table := tmp_path / "points.csv", "image,x,y,Tape (cm)\n007,100,400,250\n007,640,50,610\n")
+    save(unmapped := tmp_path / "unmapped.csv", "image,x,y,Truth (cm)\n007,100,400,250\n")
+    assert "--column truth_m=truth_cm" in refused(fresh, "prepare", fresh, source, "--points", unmapped)
     options = (source / "image", "--points", table, "--column", "truth_m=Tape (cm)")
     assert "line 3: x 640, y 50 is outside" in refused(fresh, "prepare", fresh, *options)
     save(table, table.read_text(encoding="utf-8").replace("640", "639"))
     assert prepared_points(fresh, *options)["truth_m"].tolist() == pytest.approx([2.5, 6.1])
 
 
-@pytest.mark.parametrize("form", ["labels", "stack", "folder", "coco"])
+@pytest.mark.parametrize("form", ["labels", "stack", "stack last", "folder", "coco"])
 def test_segments_each_get_a_point_before_any_gets_two(fresh, tmp_path, form):
     y, x = np.mgrid[:480, :640]
     labels = np.where((x > 60) & (x < 380) & (y > 60) & (y < 380), 1 + (x - 60) // 80 + 4 * ((y - 60) // 80), 0)
@@ -223,6 +234,7 @@ def test_segments_each_get_a_point_before_any_gets_two(fresh, tmp_path, form):
     files = {
         "labels": {"a.png": labels.astype(np.uint8)},
         "stack": {"a.npy": np.array(masks)},
+        "stack last": {"a.npy": np.dstack(masks)},
         "folder": {f"a/{number}.png": mask for number, mask in enumerate(masks)},
         "coco": {
             "a.json": json.dumps([{"segmentation": each | {"counts": each["counts"].decode()}} for each in coded])
@@ -241,3 +253,66 @@ def test_a_reader_can_come_from_another_package(fresh, tmp_path, monkeypatch):
     point = EntryPoint("lab", f"{layouts.__name__}:our_lab", "howfar.layouts")
     monkeypatch.setattr(layouts, "entry_points", lambda group: [point] * (group == point.group))
     assert_true_to_the_room(prepared_points(fresh, write(tmp_path / "source", {"p.png": RGB, "d.npy": DEPTH})))
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"image/a.png": RGB, "depth/a.npy": DEPTH, "calib/a.txt": "P2: 500 0 320 0 0 500 240 0 0 0 1 0"},
+        {"00001_color.png": RGB, "00001_depth.png": whole(5000)},
+    ],
+)
+def test_data_that_only_resemble_a_layout_do_not_get_its_unit(fresh, tmp_path, files):
+    assert "does not fix the unit" in refused(fresh, "prepare", fresh, write(tmp_path / "source", files))
+
+
+def test_a_training_frame_is_not_the_test_frame_of_the_same_number():
+    assert (
+        nyu.frame_in_line("/kitchen_0028b/rgb_00045.jpg /kitchen_0028b/sync_depth_00045.png") == "kitchen_0028b_00045"
+    )
+    assert nyu.frame_in_line("kitchen/rgb_00045.jpg kitchen/sync_depth_00045.png 518.8579") == "00045"
+
+
+@pytest.mark.parametrize(
+    ("camera", "message"),
+    [
+        ("500 500 320 240 0.1 0.2 0.01 0.01 0.3", "should hold a camera matrix"),
+        ("250 250 160 120", "does not fit"),
+        ("500 500 240 320", "does not fit"),
+        ("500 0.9 320 240", "does not fit"),
+    ],
+)
+def test_intrinsics_of_another_picture_are_refused(tmp_path, camera, message):
+    howfar("init", study := tmp_path / "study", "--set", "design.distance=range")
+    source = write(tmp_path / "source", {"a.png": RGB, "intrinsics.txt": camera})
+    save(table := tmp_path / "points.csv", "image,x,y,truth_m\na,100,400,2.5\n")
+    assert message in refused(study, "prepare", study, source, "--points", table)
+    save(source / "intrinsics.txt", "500 0 320\n0 500 240\n0 0 1")
+    assert prepared_points(study, source, "--points", table)[["truth_m", "cx"]].to_numpy().tolist() == [[2.5, 320]]
+
+
+@pytest.mark.parametrize("form", ["grey, opaque", "white, by opacity", "black, by opacity", "palette"])
+def test_a_mask_is_read_as_it_looks(tmp_path, form):
+    shape = (DEPTH > 4).astype(np.uint8) * 255
+    channels = {
+        "grey, opaque": [shape, shape | 255],
+        "white, by opacity": [shape | 255] * 3 + [shape],
+        "black, by opacity": [shape & 0] * 3 + [shape],
+    }
+    picture = Image.fromarray(np.dstack(channels[form]) if form in channels else 1 - shape // 255)
+    if form == "palette":
+        picture.putpalette([255, 255, 255, 0, 0, 0])
+    picture.save(tmp_path / "mask.png")
+    assert np.array_equal(read_mask(tmp_path / "mask.png"), DEPTH > 4)
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.int16, np.int32, np.float32])
+@pytest.mark.parametrize("order", "<>")
+def test_a_compressed_tiff_in_either_byte_order(tmp_path, dtype, order):
+    tifffile.imwrite(tmp_path / "a.tif", whole(1000, dtype), byteorder=order, compression="zlib")
+    assert np.array_equal(read_map(tmp_path / "a.tif"), whole(1000))
+
+
+def test_kittis_photographs_are_found_without_their_depth(tmp_path):
+    write(tmp_path, {f"2011_09_26/{DRIVE}/image_02/data/0000000005.png": RGB})
+    assert [frame.name for frame in layouts.recognise(tmp_path, photographs_do=True).frames] == [f"{DRIVE}_0000000005"]

@@ -105,3 +105,19 @@ def test_an_id_that_is_merged_down_its_rows_belongs_to_each(tmp_path):
     table = pd.DataFrame({"id": ["a", "a", "b"], "point": ["1", "2", "1"], "value": ["x", "y", "z"]})
     table.set_index(["id", "point"]).to_excel(tmp_path / "merged.xlsx")
     assert read_table(tmp_path / "merged.xlsx", list(table)).rows.to_numpy().tolist() == table.to_numpy().tolist()
+
+
+def test_a_sheet_is_not_dropped_over_one_heading(tmp_path):
+    table = pd.DataFrame({"id": ["a", "b"], "image": "c", "value": [1.234, "2,5"]})
+    table.to_excel(path := tmp_path / "one.xlsx")
+    assert read_table(path, list(table), numeric=["value"]).rows["value"].tolist() == [1.234, 2.5]
+    with pd.ExcelWriter(path) as book:
+        table.to_excel(book, sheet_name="Monday")
+        table.rename(columns={"value": "answer"}).to_excel(book, sheet_name="Friday")
+    with pytest.raises(UserError, match="several sheets: Monday, Friday"):
+        read_table(path, list(table))
+
+
+def test_ids_that_parquet_holds_as_bytes_are_text(tmp_path):
+    pd.DataFrame({"id": ["é".encode()]}).to_parquet(tmp_path / "a.parquet")
+    assert read_table(tmp_path / "a.parquet", ["id"]).rows["id"].item() == "é"

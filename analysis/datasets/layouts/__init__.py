@@ -48,7 +48,7 @@ def recognise(source: Path, renamed: Mapping[str, str] | None = None, photograph
         manifest.read_if_named(source, renamed)
         or next(filter(None, (read(source) for read in readers)), None)
         or manifest.read(source, renamed)
-        or (photographs_do and folders.read_photographs(source))
+        or (photographs_do and (kitti.read_photographs(source) or folders.read_photographs(source)))
     )
     if not dataset:
         raise UserError(

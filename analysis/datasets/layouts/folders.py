@@ -1,7 +1,7 @@
 """Anyone's data, paired by file name."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from howfar.analysis.datasets.frames import Dataset, Frame, Intrinsics
@@ -22,8 +22,14 @@ def read_side_by_side(source: Path) -> Dataset | None:
         _by_name(source, "colou?rs?|rgb|image", PICTURE_SUFFIXES),
         _by_name(source, "depths?", MAP_SUFFIXES),
     )
+    camera_of = _cameras(source)
     frames = [
-        Frame(name, pictures.get(name, source / f"{name}_color.png"), maps.get(name, source / f"{name}_depth.png"))
+        Frame(
+            name,
+            pictures.get(name, source / f"{name}_color.png"),
+            maps.get(name, source / f"{name}_depth.png"),
+            intrinsics=camera_of(name),
+        )
         for name in sorted(pictures | maps)
     ]
     return Dataset("pairs of files", frames, units_per_metre=None) if pictures and maps else None
@@ -31,7 +37,8 @@ def read_side_by_side(source: Path) -> Dataset | None:
 
 def read_photographs(source: Path) -> Dataset | None:
     folder = _subfolder(source, "image", "images", "rgb") or source
-    frames = [Frame(stem, path, None) for stem, path in files_by_stem(folder, PICTURE_SUFFIXES).items()]
+    pictures, camera_of = files_by_stem(folder, PICTURE_SUFFIXES), _cameras(source)
+    frames = [Frame(stem, path, None, intrinsics=camera_of(stem)) for stem, path in pictures.items()]
     return Dataset("photographs", frames, units_per_metre=1) if frames else None
 
 
@@ -43,13 +50,13 @@ def paired_frames(source: Path) -> list[Frame]:
         return []
     pictures, maps = files_by_stem(pictures_folder, PICTURE_SUFFIXES), files_by_stem(maps_folder, MAP_SUFFIXES)
     masks = files_by_stem(masks_folder, MAP_SUFFIXES) if masks_folder else {}
-    camera, cameras = Intrinsics.read(source / "intrinsics.txt"), _subfolder(source, "intrinsics")
+    camera_of = _cameras(source)
     return [
         Frame(
             stem,
             pictures.get(stem, pictures_folder / f"{stem}.png"),
             maps.get(stem, maps_folder / f"{stem}.png"),
-            intrinsics=(cameras and Intrinsics.read(cameras / f"{stem}.txt")) or camera,
+            intrinsics=camera_of(stem),
             mask=masks_folder and masks.get(stem, masks_folder / f"{stem}.png"),
         )
         for stem in sorted(pictures | maps)
@@ -60,6 +67,12 @@ def within(source: Path, pattern: str, levels: int) -> Iterator[Path]:
     """What matches in the source or up to so many folders down, since people give a data set at any of its levels."""
     for level in range(levels + 1):
         yield from visible(source, "[!._]*/" * level + pattern)
+
+
+def _cameras(source: Path) -> Callable[[str], Intrinsics | None]:
+    """A frame's own intrinsics, or else those that all share."""
+    shared, folder = Intrinsics.read(source / "intrinsics.txt"), _subfolder(source, "intrinsics")
+    return lambda stem: (folder and Intrinsics.read(folder / f"{stem}.txt")) or shared
 
 
 def _subfolder(source: Path, *names: str) -> Path | None:

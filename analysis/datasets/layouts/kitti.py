@@ -12,6 +12,7 @@ from howfar.analysis.files import read_text, visible
 from howfar.analysis.messages import UserError
 
 DRIVE = r"\d{4}_\d\d_\d\d_drive_\d{4}_sync"
+FRAME = "[0-9]" * 10
 MAX_FOLDER_DEPTH = 4
 
 
@@ -50,7 +51,7 @@ def read_drives(source: Path) -> Dataset | None:
                         drive.name,
                         intrinsics,
                     )
-                    for path in visible(maps, "[0-9]" * 10 + ".png")
+                    for path in visible(maps, f"{FRAME}.png")
                 ]
     return _dataset("KITTI raw with annotated depth", frames) if frames else None
 
@@ -77,7 +78,21 @@ def read_calibrated_folders(source: Path) -> Dataset | None:
         replace(frame, intrinsics=_intrinsics(source / "calib" / f"{frame.name}.txt", "P2"))
         for frame in (paired_frames(source) if (source / "calib").is_dir() else [])
     ]
-    return _dataset("KITTI folders", frames) if any(frame.intrinsics for frame in frames) else None
+    as_published = all(frame.depth and frame.depth.suffix.lower() == ".png" for frame in frames)
+    dataset = _dataset("KITTI folders", frames, units_per_metre=256 if as_published else None)
+    return dataset if any(frame.intrinsics for frame in frames) else None
+
+
+def read_photographs(source: Path) -> Dataset | None:
+    """Raw drives, without their depth."""
+    frames = [
+        Frame(_name(drive.name, path.stem, camera), path, None, drive.name, intrinsics)
+        for drive in _drive_folders(source)
+        for camera in ("02", "03")
+        for intrinsics in [_intrinsics(drive.parent / "calib_cam_to_cam.txt", f"P_rect_{camera}")]
+        for path in visible(drive, f"image_{camera}/data/{FRAME}.png")
+    ]
+    return _dataset("KITTI raw", frames) if frames else None
 
 
 def _name(drive: str, frame: str, camera: str) -> str:

@@ -13,6 +13,7 @@ INTRINSICS = Intrinsics(518.8579, 519.4696, 325.5824, 253.7362)
 TRAINING_LIST = "nyu2_train.csv"
 # The names of a frame's photograph and of its depth, around the frame's number.
 SPELLINGS = [("{}_colors.png", "{}_depth.png"), ("rgb_{}.jpg", "sync_depth_{}.png")]
+SCENE = r"[a-z_]+_\d{4}[a-z]?"
 
 
 def eigen_crop(height: int, width: int) -> Region:
@@ -26,29 +27,31 @@ def eigen_crop(height: int, width: int) -> Region:
 
 def frame_in_line(line: str) -> str:
     """Read a line of BTS's lists, or a file name, or a bare zero-based number."""
+    if found := re.search(rf"({SCENE})[/\\]rgb_(\d{{5}})", line):
+        return f"{found[1]}_{found[2]}"
     found = re.fullmatch(r"(?:rgb_)?(\d+)(?:_colors)?", stem := first_stem(line), re.IGNORECASE)
     return found[1].zfill(5) if found else stem
 
 
 def read(source: Path) -> Dataset | None:
-    """BTS's subfolders are kinds of room, such as kitchen/, and not scenes, so frames are given no scene."""
-    for picture_name, depth_name in SPELLINGS:
+    for spelling in SPELLINGS:
         frames = {
-            Frame(
-                number,
-                path.with_name(picture_name.format(number)),
-                path.with_name(depth_name.format(number)),
-                "",
-                INTRINSICS,
-            )
-            for name in (picture_name, depth_name)
-            for folders in ("", "*/", "test/*/", "data/*/")
+            _frame(path.parent, number, *spelling)
+            for name in spelling
+            for folders in ("", "*/", "test/*/", "data/*/", "sync/*/")
             for path in visible(source, folders + name.format("[0-9]" * 5))
             for number in re.findall(r"\d{5}", path.name)
         }
-        if frames:
+        if any(frame.picture.is_file() for frame in frames):
             return nyu_dataset(sorted(frames, key=lambda frame: frame.picture), 1000)
     return None
+
+
+def _frame(folder: Path, number: str, picture: str, depth: str) -> Frame:
+    """BTS numbers its training frames within scenes, such as kitchen_0028b/. Its test folders are kinds of room."""
+    scene = folder.name if re.fullmatch(SCENE, folder.name) else ""
+    name = f"{scene}_{number}" if scene else number
+    return Frame(name, folder / picture.format(number), folder / depth.format(number), scene, INTRINSICS)
 
 
 def read_training_list(source: Path) -> Dataset | None:
