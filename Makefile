@@ -4,13 +4,15 @@ BIN := $(CURDIR)/.venv/bin
 # mypy and import-linter find the packages under their installed names here.
 LINKS := build/links
 
-.PHONY: demo test check format browser
+.PHONY: demo test pytest check format browser
 
 demo: .venv/installed
 	$(BIN)/howfar demo
 
-test: check browser
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+test: check pytest
+
+pytest: browser node_modules/.package-lock.json
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 check: .venv/installed-dev node_modules/.package-lock.json $(LINKS)
 	$(BIN)/ruff check

@@ -15,6 +15,7 @@ from howfar.app.factory import create_app
 from howfar.app.server import serving_in_background
 from howfar.app.simulation import Simulation
 from howfar.app.store.database import database, uses_postgres
+from howfar.app.store.places import release_simulated
 
 SETTINGS = {
     "study.demo": "true",
@@ -37,6 +38,7 @@ def build_demo(folder: Path) -> Study:
     with tempfile.TemporaryDirectory() as frames:
         prepare(study, write_crops(Path(frames)), approve=partial(adopt_stimuli, study))
     with database(study) as engine, serving_in_background(create_app(study, engine)) as url:
+        release_simulated(engine)
         Simulation(study, url, dropout=0, careless=0.1).run(MOST_PARTICIPANTS, concurrency=2)
     for estimator in simulated_estimators(study.stimuli.points, study.settings.analysis.seed):
         predictions.save(study, estimator)

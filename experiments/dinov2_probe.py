@@ -5,7 +5,7 @@ Run: python -m howfar.experiments.dinov2_probe FRAMES STUDY. The study's people 
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 import numpy as np
@@ -18,6 +18,7 @@ from howfar.analysis.datasets.loading import load
 from howfar.analysis.datasets.prepare import prepare
 from howfar.analysis.humans.answers import gather
 from howfar.analysis.models.adapters.base import plain_input
+from howfar.analysis.models.catalogue import Precision
 from howfar.analysis.models.runner import predict
 from howfar.analysis.scoring.results import score_study
 from howfar.analysis.study import Study
@@ -64,7 +65,10 @@ class Probe(torch.nn.Module):
 @click.command(help=__doc__)
 @click.argument("frames", type=click.Path(exists=True, path_type=Path))
 @click.argument("folder", metavar="STUDY", type=click.Path(path_type=Path))
-def main(frames: Path, folder: Path) -> None:
+@click.option(
+    "--precision", "precisions", type=click.Choice(get_args(Precision)), multiple=True, default=["float32", "bfloat16"]
+)
+def main(frames: Path, folder: Path, precisions: tuple[Precision, ...]) -> None:
     dataset, study = recognise(frames), Study.create(folder)
     half = len(dataset.frames) // 2
     prepare(study, replace(dataset, frames=dataset.frames[half:]))
@@ -75,7 +79,7 @@ def main(frames: Path, folder: Path) -> None:
     probe = Probe()
     probe.fit(replace(dataset, frames=dataset.frames[:half]), size)
     about: dict[str, Any] = {"kind": "metric", "family": "DINOv2 probe", "input_size": size, "normalise": "imagenet"}
-    for precision in ("float32", "bfloat16"):
+    for precision in precisions:
         predict(study, probe, name=f"dinov2-probe/{precision}", precision=precision, **about)
 
     results = score_study(study, gather(study, []))

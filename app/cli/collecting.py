@@ -57,16 +57,18 @@ def simulate(
     from howfar.app.server import serving_in_background
     from howfar.app.simulation import Simulation
     from howfar.app.store.database import database
+    from howfar.app.store.places import release_simulated
 
     with ExitStack() as stack:
         if url is None:
-            url = stack.enter_context(serving_in_background(_application(study, stack.enter_context(database(study)))))
+            engine = stack.enter_context(database(study))
+            url = stack.enter_context(serving_in_background(_application(study, engine)))
+            release_simulated(engine)
         simulation = Simulation(study, url, dropout, careless)
         outcomes = simulation.run(participants, concurrency)
     click.echo(f"Simulated people: {outcomes['finished']:,} finished and {outcomes['dropped out']:,} dropped out.")
     if outcomes["full"]:
-        minutes = study.settings.design.abandon_after_minutes
-        click.echo(f"Stopped early: all simulated places are taken. Drop-outs hold theirs for {minutes:g} minutes.")
+        click.echo("Stopped early: all simulated places are taken, counting any that drop-outs still hold.")
     if outcomes["paused"]:
         click.echo("Stopped early: the study is paused.")
     click.echo(

@@ -140,6 +140,14 @@ def release_excluded(engine: Engine, kind: VisitKind, visit_ids: Iterable[int], 
         return len(chosen), len(waiting) - len(chosen)
 
 
+def release_simulated(engine: Engine) -> None:
+    """Free the places of unfinished simulated people. One who is still at work takes them back with the next save."""
+    with engine.begin() as connection:
+        lock_study(connection)
+        unfinished = update(Visit).filter_by(kind="simulated", finished_at=None, released=None)
+        connection.execute(unfinished.values(released="timed out"))
+
+
 def release_departed(engine: Engine, departed: Mapping[int, Release | None]) -> int:
     """Follow the recruiter's record of who has left, and who (None) has not. Returns how many places were newly freed.
 

@@ -271,7 +271,9 @@ def test_several_devices_and_a_cluster_that_loses_a_worker_give_the_local_result
 
 def test_a_probe_on_pretrained_dinov2_beats_image_height_on_unseen_frames(shared, tmp_path):
     result = CliRunner().invoke(
-        dinov2_probe.main, [str(shared / "kitti"), str(tmp_path / "study")], catch_exceptions=False
+        dinov2_probe.main,
+        [str(shared / "kitti"), str(tmp_path / "study"), "--precision=float32"],
+        catch_exceptions=False,
     )
     scores = read_csv(tmp_path / "study/results/scores.csv").set_index(["condition", "model"]).sort_index()
     assert "Fitted on 10 frames, and scored on 10 others" in result.output

@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from howfar.analysis.files import sha256
 from howfar.analysis.study import Study
-from howfar.app.participant.scale import Scale
+from howfar.app.participant.scale import ScaleBar
 from howfar.app.refusals import Refusal
 from participant import CARD_PX
 from support import change_setting, make_study, query, read_csv, serving, wait_until, write_frames
@@ -126,9 +126,9 @@ def test_the_page_and_the_server_read_numbers_alike(arrive, server):
     for text, reading in zip(texts, in_page, strict=True):
         if isinstance(reading, str):
             with pytest.raises(Refusal):
-                Scale({"m": (0.2, 1500)}).to_metres(text, "m")
+                ScaleBar({"m": (0.2, 1500)}).to_metres(text, "m")
         else:
-            assert Scale({"m": (0.2, 1500)}).to_metres(text, "m") == reading
+            assert ScaleBar({"m": (0.2, 1500)}).to_metres(text, "m") == reading
     assert {"missing", "malformed", "ambiguous", "outside", 2.5} <= set(in_page)
 
 

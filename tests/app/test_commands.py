@@ -118,6 +118,13 @@ def test_people_who_drop_out_are_stored_but_not_scored(study):
     assert status["answers"] > 32 * status["participants_finished"]
 
 
+def test_a_second_simulation_fills_the_places_that_the_first_left_unfinished(study):
+    howfar("simulate", study, "--participants", 99, "--dropout", 1)
+    howfar("simulate", study, "--participants", 99)
+    status = json.loads(howfar("status", study, "--json"))
+    assert status["raters_per_image"]["min"] >= status["raters_wanted"]
+
+
 def test_simulating_against_another_study_or_no_server(study, frames, tmp_path):
     other = make_study(tmp_path / "other", frames)
     howfar("simulate", other, "--participants", 1)

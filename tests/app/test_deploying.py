@@ -152,7 +152,7 @@ def test_fetched_answers_score_alike_hold_no_ids_and_overwrite_no_original(study
         assert "a copy that `howfar fetch` made" in refused(laptop, *words, laptop)
     assert "is an original" in refused(study, "fetch", study)
     execute(study, "UPDATE study SET enrolments = 2")
-    assert "Has the server lost some" in refused(laptop, "fetch", laptop)
+    assert "Has it lost some" in refused(laptop, "fetch", laptop)
 
 
 def test_the_scheduled_backup_and_its_health_check_run_as_compose_has_them(study, tmp_path):
