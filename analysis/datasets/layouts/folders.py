@@ -13,7 +13,7 @@ from howfar.analysis.files import visible
 def read(source: Path) -> Dataset | None:
     """image/ and depth/, with mask/ and intrinsics if there are any."""
     frames = paired_frames(source)
-    return Dataset("two folders", frames, units_per_metre=None) if frames else None
+    return Dataset("Photographs with depth maps", frames, units_per_metre=None) if frames else None
 
 
 def read_side_by_side(source: Path) -> Dataset | None:
@@ -32,14 +32,14 @@ def read_side_by_side(source: Path) -> Dataset | None:
         )
         for name in sorted(pictures | maps)
     ]
-    return Dataset("pairs of files", frames, units_per_metre=None) if pictures and maps else None
+    return Dataset("Photographs with depth maps", frames, units_per_metre=None) if pictures and maps else None
 
 
 def read_photographs(source: Path) -> Dataset | None:
     folder = _subfolder(source, "image", "images", "rgb") or source
     pictures, camera_of = files_by_stem(folder, PICTURE_SUFFIXES), _cameras(source)
     frames = [Frame(stem, path, None, intrinsics=camera_of(stem)) for stem, path in pictures.items()]
-    return Dataset("photographs", frames, units_per_metre=1) if frames else None
+    return Dataset("Photographs", frames, units_per_metre=1) if frames else None
 
 
 def paired_frames(source: Path) -> list[Frame]:

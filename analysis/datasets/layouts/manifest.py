@@ -66,7 +66,7 @@ def read(path: Path, renamed: Mapping[str, str] | None) -> Dataset | None:
             rows.to_dict("records"), _names([path.parent / each for each in rows["image"]]), strict=True
         )
     ]
-    return Dataset("a table of files", frames, units_per_metre=None)
+    return Dataset("Photographs with depth maps", frames, units_per_metre=None)
 
 
 def _names(pictures: list[Path]) -> list[str]:
