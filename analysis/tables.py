@@ -102,6 +102,11 @@ def _find_header(path: Path, text: str, wanted: set[str]) -> tuple[int, str, lis
     if not text.strip():
         raise UserError(f"{path} is empty.")
     above, separator, header = _likeliest_header(text, wanted)
+    if len(header) == 1 and wanted.isdisjoint(header) and text.count("\n") > MAX_LINES_ABOVE_HEADER:
+        raise UserError(
+            f"{path} has no column {some(sorted(wanted))} near its top. "
+            f"A table needs headings, below at most {MAX_LINES_ABOVE_HEADER} title lines."
+        )
     if missing := wanted - set(header):
         raise UserError(
             f"{path} has no column {some(sorted(missing))}. Line {above + 1} has: {some(header, 12)[:300]}. "

@@ -27,6 +27,7 @@ from howfar.analysis.stimuli import Manifest, Picture, Stimuli
 from howfar.analysis.study import Study
 
 MAX_THREADS = 8
+MAX_PIXELS_AT_ONCE = 50_000_000  # which take about 2 GB
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,8 @@ def _mark_frames(mark: _Marker, frames: list[Frame], wanted: int) -> tuple[dict[
     """The points of the first `wanted` frames that can supply them, and the names of those passed over."""
     chosen: dict[Frame, pd.DataFrame] = {}
     skipped: list[str] = []
-    with ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1)) as pool:
+    pixels = load(frames[0], mark.study.settings.design.distance)[1].size
+    with ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1, MAX_PIXELS_AT_ONCE // pixels or 1)) as pool:
         while batch := frames[len(chosen) + len(skipped) : wanted + len(skipped)]:
             for frame, points in zip(
                 batch, progress(pool.map(mark, batch), "Choosing points", len(batch)), strict=True

@@ -101,6 +101,12 @@ def test_workbooks_and_parquet_read_as_their_csv_does(tmp_path, suffix):
         read_table(path, ["id"])
 
 
+def test_fifty_title_lines_are_read_and_more_are_named(tmp_path):
+    assert read(tmp_path, "Title\n" * 50 + "image,distance_m\na,2\n")["distance_m"].item() == 2
+    with pytest.raises(UserError, match="at most 50 title lines"):
+        read(tmp_path, "Title\n" * 51 + "image,distance_m\na,2\n")
+
+
 def test_an_id_that_is_merged_down_its_rows_belongs_to_each(tmp_path):
     table = pd.DataFrame({"id": ["a", "a", "b"], "point": ["1", "2", "1"], "value": ["x", "y", "z"]})
     table.set_index(["id", "point"]).to_excel(tmp_path / "merged.xlsx")
