@@ -27,7 +27,7 @@ def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: 'CSV UTF-8').") from None
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8 (for a table in Excel: 'CSV UTF-8').") from None
 
 
 def read_versioned_json(path: Path, version: int) -> dict[str, Any]:

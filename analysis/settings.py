@@ -166,7 +166,9 @@ def read_document(path: Path) -> tomlkit.TOMLDocument:
     try:
         return tomlkit.parse(read_text(path))
     except TOMLKitError as error:
-        raise UserError(f'{path}: {error}. Text needs straight "quotes", and decimals a point.') from None
+        doubled = "Move the new lines into the earlier section, or change them there."
+        advice = doubled if "already exists" in str(error) else 'Text needs straight "quotes", and decimals a point.'
+        raise UserError(f"{path}: {str(error).replace('. at ', ', at ').rstrip('.')}. {advice}") from None
 
 
 def preset_document(preset: str) -> tomlkit.TOMLDocument:
@@ -192,7 +194,11 @@ def validate(document: tomlkit.TOMLDocument, source: str) -> Settings:
         problem = error.errors()[0]
         name = ".".join(map(str, problem["loc"]))
         if problem["loc"][0] == "questions" and problem["type"] in ("missing", "extra_forbidden"):
-            raise UserError(f"{source}: each [[questions]] takes a name, a text and, if you like, choices.") from None
+            found = "lacks" if problem["type"] == "missing" else "has"
+            raise UserError(
+                f"{source}: a question {found} {problem['loc'][-1]}. Each [[questions]] takes a name, a text and, "
+                "if you like, choices; any other setting goes under its own [section]."
+            ) from None
         if problem["type"] == "extra_forbidden":
             raise UserError(f"{source}: {_unknown(name)}") from None
         if name == "format" and isinstance(problem["input"], int):

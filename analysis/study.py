@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import tomlkit
 
 from howfar.analysis import settings
-from howfar.analysis.files import read_text, staged_folder, write_file
+from howfar.analysis.files import read_text, staged_folder, visible, write_file
 from howfar.analysis.messages import UserError
 from howfar.analysis.settings import Settings
 from howfar.analysis.stimuli import Stimuli
@@ -37,7 +37,7 @@ class Study:
 
     @classmethod
     def create(cls, folder: Path, start: "str | Study" = "custom", changes: Mapping[str, str] | None = None) -> Self:
-        """Make a study from a preset, or with another study's settings, stimuli and predictions."""
+        """Make a study from a preset, or with another study's settings, stimuli, models and predictions."""
         require_vacant(folder)
         if isinstance(start, Study):
             document = settings.read_document(start.folder / "study.toml")
@@ -53,6 +53,8 @@ class Study:
                 if source.exists():
                     with staged_folder(folder / source.name) as draft:
                         shutil.copytree(source, draft, dirs_exist_ok=True)
+            for path in start.model_files:
+                write_file(folder / path.name, path.read_bytes())
         for path in (study.consent_path, study.texts_path):
             original = start.folder / path.name if isinstance(start, Study) else None
             write_file(
@@ -68,6 +70,10 @@ class Study:
     @property
     def responses_folder(self) -> Path:
         return self.folder / "responses"
+
+    @property
+    def forgotten_path(self) -> Path:
+        return self.responses_folder / "forgotten.txt"
 
     @property
     def predictions_folder(self) -> Path:
@@ -88,6 +94,11 @@ class Study:
     @property
     def models_path(self) -> Path:
         return self.folder / "models.toml"
+
+    @property
+    def model_files(self) -> list[Path]:
+        """The study's own catalogue, and the code beside it."""
+        return [*self.folder.glob(self.models_path.name), *visible(self.folder, "*.py")]
 
     @property
     def texts_path(self) -> Path:

@@ -14,11 +14,13 @@ from howfar.analysis.messages import UserError
 from howfar.analysis.progress import progress
 from howfar.analysis.study import Study, require_vacant
 from howfar.app.buckets import Bucket, is_bucket
-from howfar.app.store.database import FILE, database, has_database, now, opened, sqlite, uses_postgres
+from howfar.app.recruiting.paying import LEDGER_FILE
+from howfar.app.store.database import FILE, MARKER, database, has_database, now, opened, sqlite, uses_postgres
 from howfar.app.store.upkeep import copy_database
 
 FORMAT = 1
 MANIFEST = "backup.json"
+NOT_WORTH_NAMING = {"results", "cache", "secret", "__pycache__", "responses", "predictions", LEDGER_FILE, MARKER}
 
 
 def back_up(study: Study, target: str, keep: int | None = None) -> str:
@@ -96,6 +98,13 @@ def restore(source: str, folder: Path) -> Study:
     return Study.open(folder)
 
 
+def left_out(study: Study) -> list[str]:
+    """The user's other files in the study, such as weights. They may be huge or hold credentials, so none is copied."""
+    copied = {path.relative_to(study.folder).parts[0] for path in _inputs(study)}
+    known = {*copied, *NOT_WORTH_NAMING}
+    return [path.name for path in visible(study.folder) if path.name not in known and not path.name.startswith(FILE)]
+
+
 def _inputs(study: Study) -> list[Path]:
     """Results can be worked out again, and a secret made again, so neither is copied."""
     folders = (study.stimuli_folder, study.responses_folder, study.predictions_folder)
@@ -106,7 +115,7 @@ def _inputs(study: Study) -> list[Path]:
             study.folder / "study.toml",
             study.consent_path,
             study.texts_path,
-            study.models_path,
+            *study.model_files,
             study.publication_path,
             *inside,
         )

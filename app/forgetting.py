@@ -28,7 +28,7 @@ def forget(study: Study, name: str) -> list[str]:
             [f"Removed {study.results_folder}'s files, which were computed with them."] if remove_results(study) else []
         )
         for path in files:
-            remove_participant(path, name)
+            remove_participant(study, path, name)
             done.append(f"Removed their rows from {path}.")
         if engine and visits:
             erase_visit(engine, visits.pop())

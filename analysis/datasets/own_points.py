@@ -11,9 +11,10 @@ from howfar.analysis.settings import MAX_POINTS_PER_IMAGE
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.stimuli import POINT
 from howfar.analysis.tables import Table, read_table
-from howfar.analysis.units import convert_truth
+from howfar.analysis.units import convert_rows, require_no_unmapped_truth
 
-COLUMNS = ["image", "x", "y", "point", "truth_m"]
+COLUMNS = ["image", "x", "y", "point", "truth_m", "unit"]
+WORDS_FOR_TRUTH = {"truth", "true", "distance", "depth", "range", "measured", "tape", "gt"}
 
 
 class OwnPoints:
@@ -31,7 +32,10 @@ class OwnPoints:
         rows[["x", "y"]] = np.floor(rows[["x", "y"]] + 0.5)
         number = rows.groupby("image").cumcount()
         rows["point"] = rows.get("point", number.astype("str"))
-        convert_truth(table, own)
+        if "truth_m" in rows:
+            convert_rows(table, "truth_m", own)
+        else:
+            require_no_unmapped_truth(table, WORDS_FOR_TRUTH)
         rows["truth_m"] = rows.get("truth_m", np.nan)
         table.refuse(rows["point"] == "", "point is empty. Fill the column in, or remove it.")
         table.refuse(rows.duplicated(POINT) | rows.duplicated(["image", "x", "y"]), "{image} has this point above too.")

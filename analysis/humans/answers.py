@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from howfar.analysis.files import sha256, visible
+from howfar.analysis.files import read_text, sha256, visible, write_file
 from howfar.analysis.messages import UserError
 from howfar.analysis.own_tables import read_own_csv, write_csv
 from howfar.analysis.publication import ANSWERS, Publication
@@ -58,7 +58,27 @@ def files_with(study: Study, participant: str) -> list[Path]:
     ]
 
 
-def remove_participant(path: Path, participant: str) -> None:
+def unpadded(ids: "pd.Series[str]") -> "pd.Series[str]":
+    """What a spreadsheet makes of an id such as 0007."""
+    return ids.str.replace(r"^0+(?=\d+$)", "", regex=True)
+
+
+def forgotten_among(study: Study, ids: "pd.Series[str]") -> set[str]:
+    ids = ids.drop_duplicates()
+    return set(ids[_marks(study, ids).isin(_forgotten(study))])
+
+
+def _forgotten(study: Study) -> list[str]:
+    return read_text(study.forgotten_path).split() if study.forgotten_path.exists() else []
+
+
+def _marks(study: Study, ids: "pd.Series[str]") -> "pd.Series[str]":
+    return unpadded(ids).map(lambda name: sha256(study.settings.study.id + name))
+
+
+def remove_participant(study: Study, path: Path, participant: str) -> None:
+    """A checksum of the id stays, so that importing the table again does not bring them back."""
+    write_file(study.forgotten_path, "\n".join([*_forgotten(study), *_marks(study, pd.Series([participant])), ""]))
     rows = read_own_csv(path, [*KEY, "source"], ["distance_m"])
     rest = rows[rows["participant"] != participant]
     write_csv(path, rest) if len(rest) else path.unlink()

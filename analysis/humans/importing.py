@@ -8,13 +8,21 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.files import staged_folder
-from howfar.analysis.humans.answers import COLUMNS, KEY, Answers, imported_files, read_imported
+from howfar.analysis.humans.answers import (
+    COLUMNS,
+    KEY,
+    Answers,
+    forgotten_among,
+    imported_files,
+    read_imported,
+    unpadded,
+)
 from howfar.analysis.messages import UserError, some
 from howfar.analysis.own_tables import write_csv
 from howfar.analysis.stimuli import POINT, POSITION, Manifest, Stimuli
 from howfar.analysis.study import Study
-from howfar.analysis.tables import Table, heading, read_table
-from howfar.analysis.units import METRES_PER, convert_truth, metres_in_heading
+from howfar.analysis.tables import Table, read_table
+from howfar.analysis.units import convert_rows, convert_truth
 
 NUMBERS = ["distance_m", "truth_m", *POSITION]
 SUSPICIOUS_RATIO = 10  # people are rarely this far out; centimetres and millimetres are
@@ -27,6 +35,7 @@ class Imported:
     answers: pd.DataFrame
     already_there: int
     """People whose very answers were imported before."""
+    forgotten: int
     without_truth: int
     """Rows left out for want of a true distance, such as catch trials."""
     ratio: float
@@ -46,7 +55,7 @@ def import_responses(
     )
     listed = len(table.rows)
     convert_truth(table, renamed or {})
-    _convert_answers(table, (renamed or {}).get("distance_m"))
+    convert_rows(table, "distance_m", renamed or {})
     if "truth_m" in table.rows:
         table = Table(path, table.rows[np.isfinite(table.rows["truth_m"]) & (table.rows["truth_m"] > 0)])
         if table.rows.empty:
@@ -58,7 +67,9 @@ def import_responses(
     ratio = _plausible_ratio(table, stimuli)
     answers = table.rows[COLUMNS]
     known = _already_imported(study, answers, path, simulated)
-    answers = answers[~answers["participant"].isin(known)]
+    answers = answers[
+        ~answers["participant"].isin(known | (forgotten := forgotten_among(study, answers["participant"])))
+    ]
 
     written = []
     if new_points:
@@ -70,7 +81,7 @@ def import_responses(
             study.responses_folder / f"{path.stem.lstrip('.')[:80]}-{Answers(answers).fingerprint()[:8]}.csv"
         )
         write_csv(written[-1], answers.assign(source="simulated" if simulated else "people"))
-    return Imported(written, answers, len(known), listed - len(table.rows), ratio)
+    return Imported(written, answers, len(known), len(forgotten), listed - len(table.rows), ratio)
 
 
 def complete_point_ids(table: Table, study: Study) -> None:
@@ -87,43 +98,6 @@ def complete_point_ids(table: Table, study: Study) -> None:
         table.refuse(rows[name] == "", f"{name} is empty. Every row needs one.")
 
 
-def _convert_answers(table: Table, mapped: str | None) -> None:
-    """Put distance_m in metres, by each row's unit or by the one in the heading that was `mapped` to it."""
-    theirs, stated = heading(mapped or "distance_m"), metres_in_heading(mapped or "")
-    if "unit" not in table.rows:
-        if stated is None:
-            _require_no_other_unit_column(table, theirs)
-        table.rows["distance_m"] *= stated or 1
-        return
-    metres, answered = _metres_per(table.rows["unit"]), table.rows["distance_m"].notna()
-    table.refuse(
-        metres.isna() & answered, "the unit '{unit}' is not one that howfar knows. Use m, cm, mm, ft, in or yd."
-    )
-    if stated and theirs != "distance_m":
-        table.refuse(
-            (metres != stated) & answered,
-            f"the unit is {{unit}}, but the heading {theirs} names another. If it is converted already, leave "
-            "the column of units out. If not, rename the heading.",
-        )
-    table.rows["distance_m"] *= metres
-
-
-def _require_no_other_unit_column(table: Table, theirs: str) -> None:
-    """Feet that pass for metres are too plausible to be noticed later."""
-    if candidates := [name for name in table.unread if "unit" in name]:
-        cells = read_table(table.path, [theirs], candidates).rows
-        for name in candidates:
-            if (_metres_per(cells[name]) < 1).any():
-                raise UserError(
-                    f"{table.path} has units other than metres in its column {name}. To convert by them, add --column "
-                    f"unit={name}. If {theirs} is in metres already, remove that column."
-                )
-
-
-def _metres_per(units: "pd.Series[str]") -> "pd.Series[float]":
-    return units.str.lower().str.rstrip(".").map(METRES_PER).astype("float64")
-
-
 def _plausible_ratio(table: Table, stimuli: Stimuli) -> float:
     truth = table.rows[POINT].join(stimuli.points.set_index(POINT)["truth_m"], on=POINT)["truth_m"]
     ratio = float((table.rows["distance_m"] / truth).median())
@@ -133,11 +107,6 @@ def _plausible_ratio(table: Table, stimuli: Stimuli) -> float:
             "Add a column named unit that says what they are in, such as cm (or m, if they are metres after all)."
         )
     return ratio
-
-
-def _unpadded(ids: "pd.Series[str]") -> "pd.Series[str]":
-    """What a spreadsheet makes of an id such as 0007."""
-    return ids.str.replace(r"^0+(?=\d+$)", "", regex=True)
 
 
 def _stimuli_with(table: Table, study: Study) -> tuple[Stimuli, int]:
@@ -154,7 +123,7 @@ def _stimuli_with(table: Table, study: Study) -> tuple[Stimuli, int]:
     known = rows[POINT].join(stimuli.points.set_index(POINT).reindex(columns=NUMBERS[1:]), on=POINT)
     unknown = known["truth_m"].isna()
     closed = bool(stimuli.manifest.pictures) or "truth_m" not in rows  # the table may not bring new points
-    respelt = _unpadded(rows["image"]).isin(_unpadded(stimuli.points["image"])) & ~rows["image"].isin(
+    respelt = unpadded(rows["image"]).isin(unpadded(stimuli.points["image"])) & ~rows["image"].isin(
         stimuli.points["image"]
     )
     if closed or respelt.any():
@@ -206,9 +175,9 @@ def _already_imported(study: Study, answers: pd.DataFrame, path: Path, simulated
                 "replaces the old, delete the old one. If these are different people, give them different ids."
             )
         known.update(shared)
-    return set(answers["participant"][_unpadded(answers["participant"]).isin(known)])
+    return set(answers["participant"][unpadded(answers["participant"]).isin(known)])
 
 
 def _digest_per_person(answers: pd.DataFrame) -> "pd.Series[int]":
-    rows = answers[KEY].assign(participant=_unpadded(answers["participant"]), distance_m=answers["distance_m"].round(9))
+    rows = answers[KEY].assign(participant=unpadded(answers["participant"]), distance_m=answers["distance_m"].round(9))
     return pd.util.hash_pandas_object(rows, index=False).groupby(rows["participant"]).sum()

@@ -98,6 +98,10 @@ def _uncatalogued(source: str, known: dict[str, Model]) -> Model:
 def _beside(folder: Path, entry: dict[str, Any]) -> dict[str, str]:
     """A path in a study's catalogue starts from the study's folder."""
     parts = re.fullmatch(r"(hub:|marigold:|)(.*?)(:\w+|)", str(entry.get("source", "")))
-    if not (parts and parts[2] and (path := folder.resolve() / parts[2]).exists()):
+    if not (parts and parts[2]):
         return {}
-    return {"source": f"{parts[1]}{path}{parts[3]}"}
+    prefix, place, entry_point = parts.groups()
+    path = folder.resolve() / place
+    # What the study lacks must fail, and not be found in the working folder instead.
+    is_path = path.exists() or path.suffix.lower() in (".py", ".onnx") or (Path(place).exists() and not entry_point)
+    return {"source": f"{prefix}{path}{entry_point}"} if is_path else {}

@@ -50,6 +50,11 @@ def responses(study: "Study", file: Path, renamed: dict[str, str], simulated: bo
         click.echo(f"In metres, the typical answer is {imported.ratio:.2f} times the true distance.")
     if imported.already_there:
         click.echo(f"Left out {count(imported.already_there, 'participant')} whose answers were already in the study.")
+    if imported.forgotten:
+        click.echo(
+            f"Left out {count(imported.forgotten, 'participant')} whom `howfar forget` removed. "
+            "If someone else has such an id, give them another."
+        )
     if imported.without_truth:
         click.echo(f"Left out {count(imported.without_truth, 'row')} with no true distance above 0.")
     if blank := int(imported.answers["distance_m"].isna().sum()):

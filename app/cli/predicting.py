@@ -98,7 +98,9 @@ def predict(
                 )
                 folder = keep(study, prediction)
             except (Exception, SystemExit) as error:  # whatever a model's own code raises, the others go on
-                failures[str(error) if isinstance(error, UserError) else repr(error)].append(model.name)
+                failures[str(error) if isinstance(error, UserError | FileNotFoundError) else repr(error)].append(
+                    model.name
+                )
                 click.echo("It failed; the reason follows at the end.")
                 continue
             click.echo(f"Wrote {folder} ({count(cached, 'image')} from the cache)")

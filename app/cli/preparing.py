@@ -96,7 +96,7 @@ def prepare(study: "Study", source: Path, renamed: dict[str, str], **given: Any)
     )
     if dataset.units_per_metre and not choice.depth_scale and any(frame.depth for frame in dataset.frames):
         click.echo(
-            f"That layout has {dataset.units_per_metre:g} units per metre. If your data are only named like it, "
+            f"That layout has a depth scale of {dataset.units_per_metre:g}. If your data are only named like it, "
             "list them in a table with the columns image and depth."
         )
     if prepared.absent:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from howfar.analysis.messages import count
+from howfar.analysis.messages import count, some
 from howfar.app.cli.common import PATH, command_line, conclude, study_argument
 
 if TYPE_CHECKING:
@@ -43,10 +43,12 @@ def backup(study: "Study", target: str, keep: int | None) -> None:
 
     TARGET is a .zip file, a folder, or s3://BUCKET/FOLDER. The server may keep running.
     """
-    from howfar.app.backup import back_up
+    from howfar.app.backup import back_up, left_out
 
     written = back_up(study, target, keep)
     click.echo(f"Wrote {written}")
+    if others := left_out(study):
+        click.echo(f"It does not hold your own files: {some(others)}. Keep copies of those.")
     conclude([], f"keep it somewhere private. To use it: {command_line('restore', written, 'NEW-STUDY')}")
 
 

@@ -20,6 +20,8 @@ def demographics_of(people: People, engine: Engine, exported: pd.DataFrame) -> p
 
 def describe(table: pd.DataFrame) -> str:
     kept = table[table["kept"]]
+    if kept.empty:
+        return f"Screening kept none of {count(len(table), 'person', 'people')}, so there is nobody to describe."
     ages, sexes = kept["age"].dropna(), kept["sex"].fillna("unknown").str.lower().value_counts()
     age = (
         f"aged {ages.min():.0f} to {ages.max():.0f}, mean {ages.mean():.1f} ({len(ages)} known)"

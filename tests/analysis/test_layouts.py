@@ -224,6 +224,11 @@ def test_a_users_own_points_with_depth_or_with_a_tape_measure(fresh, tmp_path):
     save(table, table.read_text(encoding="utf-8").replace("640", "639"))
     assert prepared_points(fresh, *options)["truth_m"].tolist() == pytest.approx([2.5, 6.1])
 
+    save(table, "image,x,y,truth_m,unit\n007,100,400,10,ft\n007,300,50,610,cm\n")
+    assert prepared_points(fresh, *options[:3])["truth_m"].tolist() == pytest.approx([3.048, 6.1])
+    save(table, "image,x,y,Distance (cm)\n007,100,400,250\n")
+    assert "--column truth_m=distance_cm" in refused(fresh, "prepare", fresh, source, "--points", table)
+
 
 @pytest.mark.parametrize("form", ["labels", "stack", "stack last", "folder", "coco"])
 def test_segments_each_get_a_point_before_any_gets_two(fresh, tmp_path, form):

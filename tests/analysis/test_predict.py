@@ -284,6 +284,13 @@ def test_a_probe_on_pretrained_dinov2_beats_image_height_on_unseen_frames(shared
     )
 
 
+def test_code_that_a_study_lacks_is_not_taken_from_the_working_folder(study, monkeypatch):
+    monkeypatch.chdir(study.parent)
+    Path("nets.py").write_text("import torch\nnet = torch.nn.Conv2d(3, 1, 3)")
+    (study / "models.toml").write_text('[mine]\nsource = "nets.py:net"\nkind = "depth"')
+    assert str(study / "nets.py") in refused(study, "predict", study, "mine")
+
+
 def test_the_manuals_example_runs(study, monkeypatch):
     manual = (Path(__file__).parents[2] / "docs/models.md").read_text(encoding="utf-8")
     monkeypatch.chdir(study.parent)

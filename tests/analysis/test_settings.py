@@ -46,6 +46,14 @@ def test_a_misspelt_setting_in_the_file(study):
     )
 
 
+@pytest.mark.parametrize(
+    ("added", "message"), [("max_m = 20", "a question has max_m"), ("[recruit]\nminutes = 9", "the earlier section")]
+)
+def test_a_setting_added_at_the_end_of_the_file(study, added, message):
+    (path := study / "study.toml").write_text(path.read_text() + added)
+    assert message in refused(study, "status", study)
+
+
 def test_a_later_format_is_refused(study):
     change_setting(study, "format", 2)
     assert "Upgrade howfar" in refused(study, "status", study)

@@ -128,4 +128,18 @@ def test_forgetting_an_imported_person(study, tmp_path):
     )
     howfar("import", "responses", study, tmp_path / "a.csv")
     howfar("forget", study, "=bo")
-    assert set(read_csv(next(study.glob("responses/*")))["participant"]) == {"ann"}
+    assert "Left out 1 participant whom" in howfar("import", "responses", study, tmp_path / "a.csv")
+    assert [set(read_csv(path)["participant"]) for path in study.glob("responses/*.csv")] == [{"ann"}]
+    assert not any(b"=bo" in path.read_bytes() for path in study.glob("responses/*"))
+
+
+def test_a_studys_own_models_travel_with_it_and_other_files_are_named(study, tmp_path):
+    own = {"models.toml": '[mine]\nsource = "nets.py:build"', "nets.py": "build = None"}
+    for name, content in (own | {"weights.pt": ""}).items():
+        (study / name).write_text(content)
+    howfar("simulate", study, "--participants", 1)
+    assert "your own files: weights.pt." in howfar("backup", study, tmp_path / "backup.zip")
+    howfar("restore", tmp_path / "backup.zip", tmp_path / "restored")
+    howfar("init", tmp_path / "copy", "--from", study)
+    for folder in ("restored", "copy"):
+        assert {name: (tmp_path / folder / name).read_text() for name in own} == own
