@@ -29,6 +29,9 @@ def psiturk_server(environment: Path, folder: Path) -> Iterator[int]:
     }
     with (project / "config.txt").open("w", encoding="utf-8") as file:
         config.write(file)
+    # Left to themselves, its two workers race to make the tables, and one may die.
+    making_tables = [str(programs / "python"), "-c", "import psiturk.models, psiturk.db; psiturk.db.init_db()"]
+    subprocess.run(making_tables, cwd=project, env=variables, check=True, capture_output=True)
     with running([str(programs / "psiturk-server")], port, cwd=project, env=variables):
         yield port
 

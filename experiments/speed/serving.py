@@ -8,7 +8,8 @@ import json
 import secrets
 import sys
 import tempfile
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -44,6 +45,7 @@ PAGE_FILES = [
 ]
 
 Saver = Callable[[Tally], Awaitable[None]]
+Enrol = Callable[[], Awaitable[Saver]]
 
 
 async def enter(connection: Connection, key: str, tally: Tally | None = None) -> dict[str, Any]:
@@ -71,7 +73,7 @@ async def howfar_saver(port: int, key: str) -> Saver:
     return save_all
 
 
-async def burst(saver: Callable[[], Awaitable[Saver]]) -> Tally:
+async def burst(saver: Enrol) -> Tally:
     return await together([await saver() for _ in range(CLIENTS)])
 
 
@@ -112,35 +114,49 @@ def describe(tallies: list[Tally]) -> tuple[float, str]:
     return rate, f"{rate:,.0f} saves/s, p95 {p95:.0f} ms, {sum(each.errors for each in tallies)} errors"
 
 
+def in_turn(*savers: Enrol) -> list[tuple[float, str]]:
+    """The servers alternate, so that a change in the machine's speed falls on all of them."""
+    rounds = [[asyncio.run(burst(saver)) for saver in savers] for _ in range(ROUNDS)]
+    return [describe(list(tallies)) for tallies in zip(*rounds, strict=True)]
+
+
+@contextmanager
+def howfar_server(folder: Path) -> Iterator[tuple[Study, int, str]]:
+    """A new study, its port and the key for simulated people."""
+    study = Study.create(folder, changes={"design.raters_per_image": "1000000"})
+    with tempfile.TemporaryDirectory() as frames:
+        prepare(study, write_crops(Path(frames)))
+    port, key = free_port(), key_for(study, "simulated")
+    with running([sys.executable, "-m", "howfar.app", "serve", str(folder), "--port", str(port)], port):
+        yield study, port, key
+
+
 @click.command(help=__doc__)
 @click.option("--psiturk", type=click.Path(exists=True, path_type=Path), help="A virtual environment that has psiTurk.")
 @click.option("--burst-only", is_flag=True)
 def main(psiturk: Path | None, burst_only: bool) -> None:
     begin_table()
-    with tempfile.TemporaryDirectory() as scratch:
-        study = Study.create(Path(scratch, "study"), changes={"design.raters_per_image": "1000000"})
-        prepare(study, write_crops(Path(scratch)))
-        port, key = free_port(), key_for(study, "simulated")
-
-        def bursts(saver: Callable[[], Awaitable[Saver]]) -> tuple[float, str]:
-            return describe([asyncio.run(burst(saver)) for _ in range(ROUNDS)])
-
-        with running([sys.executable, "-m", "howfar.app", "serve", str(study.folder), "--port", str(port)], port):
-            ours, found = bursts(partial(howfar_saver, port, key))
-            row(f"{CLIENTS} clients saving without pause", found)
+    with tempfile.TemporaryDirectory() as scratch, howfar_server(Path(scratch, "study")) as (study, port, key):
+        ours = partial(howfar_saver, port, key)
+        with ExitStack() as stack:
+            savers: list[Enrol] = [ours]
             if psiturk:
-                with psiturk_server(psiturk, Path(scratch)) as other:
-                    theirs, found = bursts(lambda: psiturk_saver(other, secrets.token_hex(6), SAVES, BODIES[4]))
-                row("psiTurk, the same", found)
-                row("Times psiTurk's rate", f"{ours / theirs:.1f}", "2.5")
-            if burst_only:
-                return
-            crowd = asyncio.run(together([partial(person, port, key)] * CROWD))
-            found = f"p95 {crowd.p95_ms:.0f} ms, {crowd.errors} errors in {len(crowd.latencies):,} requests"
-            row(f"{CROWD:,} people at a human pace", found, "100 ms, no errors")
-            answers = grow(study)
-            large, found = bursts(partial(howfar_saver, port, key))
-            row(f"{CLIENTS} clients, with {answers:,} answers stored", f"{found} ({large / ours:.2f} ×)", "no slower")
+                other = stack.enter_context(psiturk_server(psiturk, Path(scratch)))
+                savers.append(lambda: psiturk_saver(other, secrets.token_hex(6), SAVES, BODIES[4]))
+            (rate, found), *rivals = in_turn(*savers)
+        row(f"{CLIENTS} clients saving without pause", found)
+        for theirs, found in rivals:
+            row("psiTurk, the same", found)
+            row("Times psiTurk's rate", f"{rate / theirs:.1f}", "2.5")
+        if burst_only:
+            return
+        crowd = asyncio.run(together([partial(person, port, key)] * CROWD))
+        found = f"p95 {crowd.p95_ms:.0f} ms, {crowd.errors} errors in {len(crowd.latencies):,} requests"
+        row(f"{CROWD:,} people at a human pace", found, "100 ms, no errors")
+        answers = grow(study)
+        with howfar_server(Path(scratch, "empty")) as (_, empty_port, empty_key):
+            (large, found), (empty, _) = in_turn(ours, partial(howfar_saver, empty_port, empty_key))
+        row(f"{CLIENTS} clients, with {answers:,} answers stored", f"{found} ({large / empty:.2f} ×)", "no slower")
 
 
 if __name__ == "__main__":
