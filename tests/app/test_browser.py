@@ -145,7 +145,7 @@ def test_a_linear_bar(arrive, study):
 def test_a_reload_resumes_at_every_stage(arrive, server, study):
     person = arrive(server.url)
     person.press("I agree")
-    person.sees("measure your screen")
+    person.sees("They are the same width")
     person.page.reload()
     person.calibrate()
     person.sees("Which unit")

@@ -208,7 +208,7 @@ def test_a_track_that_is_too_short_or_no_card_leaves_a_way_on(arrive, checked):
 def whole_flow(person, at_each_step=lambda: None):
     """With every check on, as a study has them by default."""
     person.sees("I agree"), at_each_step(), person.press("I agree")
-    person.sees("measure your screen"), at_each_step(), person.calibrate()
+    person.sees("They are the same width"), at_each_step(), person.calibrate()
     person.sees("check that distance"), at_each_step(), person.press("I cannot do this")
     person.start("Feet", choice="More than")
     person.sees("one more attempt"), at_each_step(), person.start("Feet", choice="The same")
