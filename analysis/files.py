@@ -5,10 +5,11 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import pydantic_core
 
@@ -76,6 +77,13 @@ def staged_folder(path: Path) -> Iterator[Path]:
 def visible(folder: Path, pattern: str = "*") -> list[Path]:
     """A folder's entries in order, without drafts and the hidden files that operating systems add."""
     return sorted(path for path in folder.glob(pattern) if not path.name.startswith("."))
+
+
+def spelt_as(known: Iterable[str]) -> Callable[[str], str]:
+    """Respells a name as the known one that reads the same: macOS writes ü as two characters, and keyboards as one."""
+    exact = set(known)
+    composed = {normalize("NFC", name): name for name in sorted(exact)}
+    return lambda name: name if name in exact else composed.get(normalize("NFC", name), name)
 
 
 def sha256(content: Path | str) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.datasets.frames import Frame
+from howfar.analysis.files import spelt_as
 from howfar.analysis.settings import MAX_POINTS_PER_IMAGE
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.stimuli import POINT
@@ -24,6 +25,7 @@ class OwnPoints:
         rows, names = table.rows, {frame.name: frame.name for frame in frames}
         files = pd.Series([frame.picture.name for frame in frames], list(names)).drop_duplicates(keep=False)
         names = {file: str(name) for name, file in files.items()} | names
+        rows["image"] = rows["image"].map(spelt_as(names))
         table.refuse(~rows["image"].isin(names), "the source has no image {image}. Ids are text: 0007 is not 7.")
         rows["image"] = rows["image"].map(names)
         table.refuse(~rows[["x", "y"]].abs().lt(np.inf).all(axis=1), "it needs both x and y.")

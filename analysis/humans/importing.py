@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.files import staged_folder
+from howfar.analysis.files import spelt_as, staged_folder
 from howfar.analysis.humans.answers import (
     COLUMNS,
     KEY,
@@ -87,6 +87,8 @@ def import_responses(
 def complete_point_ids(table: Table, study: Study) -> None:
     """Check that every row names a point. The column may be left out where each image has only one."""
     rows = table.rows
+    if study.is_prepared:
+        rows["image"] = rows["image"].map(spelt_as(study.stimuli.points["image"]))
     if "point" not in rows:
         points = study.stimuli.points if study.is_prepared else pd.DataFrame(columns=POINT)
         if points["image"].duplicated().any():

@@ -8,7 +8,7 @@ import pandas as pd
 
 from howfar.analysis.datasets.images import files_by_stem
 from howfar.analysis.datasets.maps import MAP_SUFFIXES, read_map
-from howfar.analysis.files import sha256
+from howfar.analysis.files import sha256, spelt_as
 from howfar.analysis.humans.importing import complete_point_ids
 from howfar.analysis.messages import UserError, count, some
 from howfar.analysis.models.given import Options, in_metres, is_plausible, ratio_to_truth, sample_maps
@@ -117,7 +117,8 @@ def _from_maps(stimuli: Stimuli, folder: Path, options: Options) -> Prediction:
 
 def _match_maps(stimuli: Stimuli, folder: Path) -> dict[str, Path]:
     """A map is named after its image's id, or after the file that the image came from."""
-    maps = files_by_stem(folder, MAP_SUFFIXES)
+    respell = spelt_as(stimuli.points["image"])
+    maps = {respell(stem): path for stem, path in files_by_stem(folder, MAP_SUFFIXES).items()}
     sources = pd.Series({image: Path(picture.source).stem for image, picture in stimuli.manifest.pictures.items()})
     sources = sources.drop_duplicates(keep=False)
     found = {image: maps.get(image) or maps.get(sources.get(image, "")) for image in stimuli.points["image"].unique()}

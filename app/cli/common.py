@@ -48,6 +48,10 @@ class Command(click.Command):
             return super().invoke(ctx)
         except UserError as error:
             raise click.ClickException(str(error)) from None
+        except UnicodeEncodeError as error:
+            raise click.ClickException(
+                f"{error.object[:80]!a} does not fit this system's encoding. Set PYTHONUTF8=1, or rename it."
+            ) from None
         except BrokenPipeError:
             raise
         except OSError as error:

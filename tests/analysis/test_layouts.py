@@ -321,3 +321,17 @@ def test_a_compressed_tiff_in_either_byte_order(tmp_path, dtype, order):
 def test_kittis_photographs_are_found_without_their_depth(tmp_path):
     write(tmp_path, {f"2011_09_26/{DRIVE}/image_02/data/0000000005.png": RGB})
     assert [frame.name for frame in layouts.recognise(tmp_path, photographs_do=True).frames] == [f"{DRIVE}_0000000005"]
+
+
+def test_a_name_as_macos_spells_it_is_found_as_typed(fresh, tmp_path):
+    stored, typed = "Ku\u0308che 1", "K\u00fcche 1"
+    source = write(tmp_path / "source", {f"image/{stored}.png": RGB, f"depth/{stored}.npy": DEPTH})
+    save(split := tmp_path / "split.txt", typed)
+    save(table := tmp_path / "table.csv", f"image,x,y,participant,distance_m\n{typed},100,400,a,3")
+    save(points := tmp_path / "points.csv", f"image,x,y\n{typed},100,400")
+    found = prepared_points(fresh, source, "--depth-scale", 1, "--split", split, "--points", points)
+    assert found["image"].tolist() == [stored]
+    assert "Imported 1 answer" in howfar("import", "responses", fresh, table)
+    maps = write(tmp_path / "maps", {f"{typed}.npy": DEPTH})
+    howfar("import", "predictions", fresh, maps, "--kind", "metric")
+    assert read_csv(next(fresh.glob("predictions/*/values.csv")))["value"].item() == pytest.approx(DEPTH[400, 100])
