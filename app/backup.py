@@ -20,7 +20,7 @@ from howfar.app.store.upkeep import copy_database
 
 FORMAT = 1
 MANIFEST = "backup.json"
-NOT_WORTH_NAMING = {"results", "cache", "secret", "__pycache__", "responses", "predictions", LEDGER_FILE, MARKER}
+NOT_WORTH_NAMING = {"results", "cache", "secret", "__pycache__", LEDGER_FILE, MARKER}
 
 
 def back_up(study: Study, target: str, keep: int | None = None) -> str:
@@ -100,24 +100,17 @@ def restore(source: str, folder: Path) -> Study:
 
 def left_out(study: Study) -> list[str]:
     """The user's other files in the study, such as weights. They may be huge or hold credentials, so none is copied."""
-    copied = {path.relative_to(study.folder).parts[0] for path in _inputs(study)}
-    known = {*copied, *NOT_WORTH_NAMING}
+    known = {path.name for path in _parts(study)} | NOT_WORTH_NAMING
     return [path.name for path in visible(study.folder) if path.name not in known and not path.name.startswith(FILE)]
 
 
-def _inputs(study: Study) -> list[Path]:
+def _parts(study: Study) -> list[Path]:
     """Results can be worked out again, and a secret made again, so neither is copied."""
-    folders = (study.stimuli_folder, study.responses_folder, study.predictions_folder)
-    inside = [path for folder in folders for path in visible(folder, "**/*") if not path.parent.name.startswith(".")]
-    return [
-        path
-        for path in (
-            study.folder / "study.toml",
-            study.consent_path,
-            study.texts_path,
-            *study.model_files,
-            study.publication_path,
-            *inside,
-        )
-        if path.is_file()
-    ]
+    files = [study.folder / "study.toml", study.consent_path, study.texts_path, study.publication_path]
+    return [*files, *study.model_files, study.stimuli_folder, study.responses_folder, study.predictions_folder]
+
+
+def _inputs(study: Study) -> list[Path]:
+    parts = _parts(study)
+    inside = [path for part in parts for path in visible(part, "**/*") if not path.parent.name.startswith(".")]
+    return [path for path in (*parts, *inside) if path.is_file()]

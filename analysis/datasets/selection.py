@@ -17,7 +17,7 @@ def listed_frames(dataset: Dataset, split: Path | None) -> tuple[list[Frame], li
     """Those in the split, and the names in it that the data set lacks."""
     if split is None:
         return dataset.frames, []
-    listed = set(map(spelt_as(frame.name for frame in dataset.frames), read_split(split, dataset)))
+    listed = read_split(split, dataset)
     frames = [frame for frame in dataset.frames if frame.name in listed]
     if not frames:
         raise UserError(
@@ -36,11 +36,11 @@ def read_split(path: Path, dataset: Dataset) -> set[str]:
             raise UserError(f"{path} is not NYU's splits.mat: it has no testNdxs.") from None
     lines = [line.replace('"', " ").replace(";", " ").strip(" \t,") for line in read_text(path).splitlines()]
     names = {frame.name for frame in dataset.frames}  # which may hold spaces
-    lines = list(map(spelt_as(names), lines))
+    respell = spelt_as(names)
     # BTS gives None as the depth of the 45 Eigen frames that have no annotation.
     return {
-        line if line in names else dataset.frame_in_line(line)
-        for line in lines
+        line if line in names else respell(dataset.frame_in_line(line))
+        for line in map(respell, lines)
         if line and line[0] != "#" and "None" not in line.split()
     }
 

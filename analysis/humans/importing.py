@@ -67,9 +67,8 @@ def import_responses(
     ratio = _plausible_ratio(table, stimuli)
     answers = table.rows[COLUMNS]
     known = _already_imported(study, answers, path, simulated)
-    answers = answers[
-        ~answers["participant"].isin(known | (forgotten := forgotten_among(study, answers["participant"])))
-    ]
+    forgotten = forgotten_among(study, answers["participant"])
+    answers = answers[~answers["participant"].isin(known | forgotten)]
 
     written = []
     if new_points:

@@ -98,9 +98,8 @@ def predict(
                 )
                 folder = keep(study, prediction)
             except (Exception, SystemExit) as error:  # whatever a model's own code raises, the others go on
-                failures[str(error) if isinstance(error, UserError | FileNotFoundError) else repr(error)].append(
-                    model.name
-                )
+                reason = str(error) if isinstance(error, UserError | FileNotFoundError) else repr(error)
+                failures[reason].append(model.name)
                 click.echo("It failed; the reason follows at the end.")
                 continue
             click.echo(f"Wrote {folder} ({count(cached, 'image')} from the cache)")
