@@ -1,11 +1,23 @@
 """What users read: the error meant for them, and the wording that messages share."""
 
+import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class UserError(Exception):
     """A mistake that the user can mend. The message names the file, the cause and the remedy."""
+
+
+@contextmanager
+def in_pythons_words() -> Iterator[None]:
+    """Where a message names an option of the command line, name the keyword argument."""
+    try:
+        yield
+    except UserError as error:
+        message = re.sub(r" --([a-z-]+) ?", lambda found: f" {found[1].replace('-', '_')}=", str(error))
+        raise UserError(message) from error.__cause__
 
 
 def missing_extra(need: str, extra: str) -> UserError:

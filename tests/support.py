@@ -41,12 +41,13 @@ def howfar(*words):
 
 
 def contents(folder):
-    """Every file's bytes, apart from the databases' own."""
+    """Every file's bytes, apart from the databases' own and the cache."""
     return {
         path: path.read_bytes()
         for path in folder.rglob("*")
         if path.is_file()
         and "study.db" not in path.name
+        and "cache" not in path.relative_to(folder).parts
         and path.name not in ("uses-postgresql", "ledger.csv", "secret")
     }
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from howfar.analysis.datasets.images import read_picture
 from howfar.analysis.messages import UserError, count, some
-from howfar.analysis.models.given import Options, in_metres, sample_maps
+from howfar.analysis.models.checks import Options, checked, sample_maps
 from howfar.analysis.models.importing import read_predictions
 from howfar.analysis.models.predictions import ANCHORS, Prediction
 from howfar.analysis.stats.grid import Floats
@@ -37,19 +37,20 @@ def as_prediction(study: Study, given: Any, options: Options, **running: Any) ->
     if is_module:
         from howfar.analysis.models.runner import evaluate
 
-        values = evaluate(study, given, name=name, kind=kind, **running).values["value"].to_numpy()
-    else:
-        values = _values(study, given, options)
-    return in_metres(study.stimuli.points, values, name, kind, options, {"source": "Python"})
+        running |= {"depth_scale": options.depth_scale, "covers": options.covers, "family": options.family or ""}
+        return evaluate(study, given, name=name, kind=kind, **running)
+    return checked(study, _values(study, given, options), name, kind, options, {"source": "Python"})
 
 
 def _values(study: Study, given: Any, options: Options) -> Floats:
     stimuli, points = study.stimuli, study.stimuli.points
     if callable(given):
         stimuli.require_pictures()
-        covering = Options(kind=options.kind, covers=options.covers or "frame")
         return sample_maps(
-            stimuli, lambda image: _map(image, given(read_picture(stimuli.picture_path(image)))), covering
+            stimuli,
+            lambda image: _map(image, given(read_picture(stimuli.picture_path(image)))),
+            options,
+            from_pictures=True,
         )
     if isinstance(given, Mapping):
         if missing := sorted(set(points["image"]) - set(given)):
@@ -65,11 +66,6 @@ def _values(study: Study, given: Any, options: Options) -> Floats:
         raise UserError(
             f"These values have the shape {values.shape}. Give one for each of the {len(points):,} rows of "
             "benchmark.points, or a dictionary from each image's id to its map."
-        )
-    if len(holes := points[~np.isfinite(values)]):
-        raise UserError(
-            f"There is no finite value at {count(len(holes), 'point')}, first image {holes['image'].iloc[0]}, point "
-            f"{holes['point'].iloc[0]}. Models are ranked on the same points, so all are needed."
         )
     return values
 

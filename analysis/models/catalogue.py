@@ -32,6 +32,8 @@ class Model(BaseModel):
     tried: bool = False
     input_size: tuple[PositiveInt, PositiveInt] | None = None
     normalise: Literal["imagenet", "none"] | None = None
+    depth_scale: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    covers: str | None = None
     config: dict[str, Any] = {}
     """Corrections to a transformers configuration, or arguments for a hub's entry point or Marigold's pipeline."""
     fallback_kind: Kind | None = Field(default=None, exclude=True)

@@ -1,6 +1,5 @@
 """Running one loaded model on one device: pictures in, values at the points out."""
 
-import hashlib
 import io
 import os
 from collections import deque
@@ -16,10 +15,11 @@ import numpy as np
 import torch
 from PIL import Image
 
+from howfar.analysis.datasets.frames import Region
 from howfar.analysis.messages import UserError
 from howfar.analysis.models.adapters.base import Adapter
 from howfar.analysis.models.catalogue import Precision
-from howfar.analysis.models.sampling import fractions
+from howfar.analysis.models.sampling import MapError, Size, corners, covered_region, interpolate
 from howfar.analysis.stats.grid import Floats
 
 GPU_BATCH = 16
@@ -36,8 +36,8 @@ class Job(NamedTuple):
 class Input(NamedTuple):
     job: Job
     pixels: torch.Tensor
-    places: torch.Tensor
-    """(points, 2): across and down the map, from 0 to 1."""
+    picture: Size
+    region: Region
 
 
 Sampled = tuple[str, Floats | str]
@@ -82,36 +82,27 @@ class Engine:
     def identity(self) -> dict[str, Any]:
         return self.adapter.identity | {"precision": self.precision, "torch": str(torch.__version__)}
 
-    def behaviour(self, job: Job) -> str:
-        """Code can depend on anything, so such a model is also known by its whole map of one picture."""
-        if not self.adapter.opaque:
-            return ""
-        with _naming(job.image):
-            maps = self._forward(self._prepare(job).pixels[None].to(self.device))
-        return hashlib.sha256(maps.cpu().numpy().tobytes()).hexdigest()
-
     def run(self, jobs: Iterable[Job]) -> Iterator[Sampled]:
         """Threads decode and prepare ahead of the device. Neighbours of one shape share a batch."""
         decoders = 1 if self.device.type == "cpu" else min(MAX_DECODERS, os.cpu_count() or 1)
         with ThreadPoolExecutor(decoders) as pool:
             prepared = _ahead(pool, self._prepare, jobs, 2 * self._batch)
-            for _, alike in groupby(prepared, lambda each: (each.pixels.shape, each.places.shape)):
+            for _, alike in groupby(prepared, lambda each: each.pixels.shape):
                 while batch := list(islice(alike, self._batch)):
                     yield from self._run_batch(batch)
 
     def _prepare(self, job: Job) -> Input:
         with Image.open(io.BytesIO(job.picture) if isinstance(job.picture, bytes) else job.picture) as picture:
-            pixels, covers = self.adapter.prepare(picture.convert("RGB"))
-        places = torch.tensor(np.column_stack(fractions(covers, job.x, job.y)), dtype=torch.float32)
+            pixels, region = self.adapter.prepare(picture.convert("RGB"))
         if self.device.type == "cuda":
             pixels = pixels.pin_memory()
-        return Input(job, pixels, places)
+        return Input(job, pixels, (picture.height, picture.width), region)
 
     def _run_batch(self, batch: list[Input]) -> list[Sampled]:
         with _naming(batch[0].job.image):
             try:
                 pixels = torch.stack([each.pixels.to(self.device, non_blocking=True) for each in batch])
-                return _sample(self._forward(pixels), batch, self.adapter.finish)
+                return _sample(self._forward(pixels), batch, self.adapter)
             except (RuntimeError, MemoryError) as error:
                 exhausted = isinstance(error, torch.OutOfMemoryError | MemoryError) or "out of memory" in str(error)
                 if len(batch) == 1 or not exhausted:
@@ -139,15 +130,23 @@ def _naming(image: str) -> Iterator[None]:
         raise UserError(f"at image {image}, {error if isinstance(error, UserError) else repr(error)}") from error
 
 
-def _sample(maps: torch.Tensor, batch: list[Input], finish: Callable[[Floats], Floats]) -> list[Sampled]:
-    """Bilinearly and where the maps are, so that only a few numbers leave the device."""
-    # Holding places within the outermost pixel centres does what border padding would, which MPS lacks.
-    reach = 1 - 1 / torch.tensor([maps.shape[2], maps.shape[1]])
-    grid = (2 * torch.stack([each.places for each in batch]) - 1).clamp(-reach, reach).to(maps.device)
-    values = torch.nn.functional.grid_sample(maps[:, None], grid[:, None], align_corners=False)[:, 0, 0]
-    rows = torch.column_stack([*maps.flatten(1).aminmax(dim=1), values]).cpu().double().numpy()
-    faults = ["not finite" if not np.isfinite(row).all() else "constant" * bool(row[0] == row[1]) for row in rows]
-    return [(each.job.image, fault or finish(row[2:])) for each, row, fault in zip(batch, rows, faults, strict=True)]
+def _sample(maps: torch.Tensor, batch: list[Input], adapter: Adapter) -> list[Sampled]:
+    """Only the pixels around the points leave the device."""
+    size, outcomes = (maps.shape[1], maps.shape[2]), list[Sampled]()
+    lowest = maps.nan_to_num(np.inf, np.inf, np.inf).amin((1, 2))
+    highest = maps.nan_to_num(-np.inf, -np.inf, -np.inf).amax((1, 2))
+    for whole, varies, (job, pixels, picture, region) in zip(maps, (lowest < highest).tolist(), batch, strict=True):
+        try:
+            if not adapter.framing_is_known:
+                region = covered_region(size, picture, adapter.covers, given=(pixels.shape[1], pixels.shape[2]))
+            at = corners(size, region, job.x, job.y)
+            around = whole.flatten()[torch.from_numpy(at.rows * size[1] + at.columns)].cpu().double().numpy()
+            metric = adapter.kind == "metric" and adapter.finish is None
+            values = interpolate(around, at, job.x, job.y, varies=varies, metric=metric)
+            outcomes.append((job.image, adapter.finish(values) if adapter.finish else values))
+        except MapError as fault:
+            outcomes.append((job.image, str(fault)))
+    return outcomes
 
 
 def _ahead(pool: ThreadPoolExecutor, work: Callable[[Job], Input], items: Iterable[Job], depth: int) -> Iterator[Input]:

@@ -3,7 +3,7 @@
 import queue
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -26,16 +26,10 @@ _ONE_TASK_AT_A_TIME = threading.Lock()
 class Loaded(NamedTuple):
     kind: Kind
     family: str
+    depth_scale: float | None
     identity: dict[str, Any]
-    behaviour: str
+    identity_is_certain: bool
     device: str
-
-
-def describe(engine: Engine, probe: Job) -> Loaded:
-    with exact_float32():
-        return Loaded(
-            engine.adapter.kind, engine.adapter.family, engine.identity(), engine.behaviour(probe), engine.device.type
-        )
 
 
 class Local:
@@ -44,10 +38,18 @@ class Local:
     def __init__(self, engines: list[Engine]) -> None:
         self._engines = engines
 
-    def load(self, probe: Job) -> Loaded:
-        return describe(self._engines[0], probe)
+    def load(self) -> Loaded:
+        engine, adapter = self._engines[0], self._engines[0].adapter
+        return Loaded(
+            adapter.kind,
+            adapter.family,
+            adapter.depth_scale,
+            engine.identity(),
+            adapter.identity_is_certain,
+            engine.device.type,
+        )
 
-    def run(self, jobs: list[Job]) -> Iterator[Sampled]:
+    def run(self, jobs: list[Job]) -> Generator[Sampled]:
         with exact_float32():
             yield from self._engines[0].run(jobs) if len(self._engines) == 1 else self._run_on_all(jobs)
 
@@ -97,12 +99,12 @@ class Cluster:
         self._client, self._recipe = client, recipe
         self._identity: dict[str, Any] = {}
 
-    def load(self, probe: Job) -> Loaded:
-        loaded: Loaded = self._client.submit(_load_there, self._recipe, _portable(probe), pure=False).result()
+    def load(self) -> Loaded:
+        loaded: Loaded = self._client.submit(_load_there, self._recipe, pure=False).result()
         self._identity = loaded.identity
         return loaded
 
-    def run(self, jobs: list[Job]) -> Iterator[Sampled]:
+    def run(self, jobs: list[Job]) -> Generator[Sampled]:
         """Dask hands a lost worker's tasks to another."""
         from distributed import as_completed
 
@@ -141,9 +143,9 @@ def _machine(recipe: Recipe) -> list[Engine]:
     return recipe.engines()
 
 
-def _load_there(recipe: Recipe, probe: Job) -> Loaded:
+def _load_there(recipe: Recipe) -> Loaded:
     with _ONE_TASK_AT_A_TIME:
-        return Local(_machine(recipe)).load(probe)
+        return Local(_machine(recipe)).load()
 
 
 def _run_there(recipe: Recipe, identity: dict[str, Any], jobs: list[Job]) -> list[Sampled]:

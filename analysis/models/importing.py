@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from howfar.analysis.datasets.images import files_by_stem
@@ -11,7 +10,7 @@ from howfar.analysis.datasets.maps import MAP_SUFFIXES, read_map
 from howfar.analysis.files import sha256, spelt_as
 from howfar.analysis.humans.importing import complete_point_ids
 from howfar.analysis.messages import UserError, count, some
-from howfar.analysis.models.given import Options, in_metres, is_plausible, ratio_to_truth, sample_maps
+from howfar.analysis.models.checks import Options, checked, is_plausible, ratio_to_truth, sample_maps
 from howfar.analysis.models.predictions import ANCHORS, KINDS, Prediction
 from howfar.analysis.stimuli import POINT, Stimuli, has_positions
 from howfar.analysis.study import Study
@@ -22,7 +21,7 @@ def read_predictions(
     study: Study, path: Path, options: Options, renamed: dict[str, str] | None = None
 ) -> list[Prediction]:
     if path.is_dir():
-        return [_from_maps(study.stimuli, path, options)]
+        return [_from_maps(study, path, options)]
     if path.suffix.lower() in MAP_SUFFIXES:
         raise UserError(f"{path} is a single map. Give the folder that holds one for each image.")
     return _from_table(study, path, options, renamed)
@@ -63,14 +62,8 @@ def _from_table(study: Study, path: Path, options: Options, renamed: dict[str, s
     predictions = []
     for model, own in rows.drop_duplicates(["model", *POINT]).groupby("model", sort=False):
         values = points[POINT].merge(own, on=POINT, how="left")["value"].to_numpy()
-        if len(missing := points[~np.isfinite(values)]):
-            raise UserError(
-                f"{path}: {model} has no finite value at {count(len(missing), 'point')} of the study, first image "
-                f"{missing['image'].iloc[0]}, point {missing['point'].iloc[0]}. Models are ranked on the same points, "
-                "so all are needed. Ids are text: 0007 is not 7."
-            )
         described = replace(options, family=own["family"].iloc[0] or options.family)
-        predictions.append(in_metres(points, values, str(model), own["kind"].iloc[0], described, provenance))
+        predictions.append(checked(study, values, str(model), own["kind"].iloc[0], described, provenance))
     _require_one_unit(points, predictions, options.depth_scale or 1)
     return predictions
 
@@ -98,7 +91,8 @@ def _fill_from_option(table: Table, column: str, option: str | None) -> None:
         table.refuse(table.rows[column] != option, f"{column} is {{{column}}}, which --{column} contradicts. Drop one.")
 
 
-def _from_maps(stimuli: Stimuli, folder: Path, options: Options) -> Prediction:
+def _from_maps(study: Study, folder: Path, options: Options) -> Prediction:
+    stimuli = study.stimuli
     if options.kind is None:
         raise UserError(
             f"Say what the maps in {folder} hold: --kind metric (real distances), --kind depth (larger is farther, "
@@ -112,7 +106,7 @@ def _from_maps(stimuli: Stimuli, folder: Path, options: Options) -> Prediction:
         "depth_scale": options.depth_scale,
         "covers": options.covers,
     }
-    return in_metres(stimuli.points, values, options.model or folder.resolve().name, options.kind, options, provenance)
+    return checked(study, values, options.model or folder.resolve().name, options.kind, options, provenance)
 
 
 def _match_maps(stimuli: Stimuli, folder: Path) -> dict[str, Path]:

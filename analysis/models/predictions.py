@@ -46,9 +46,13 @@ class Prediction:
 
     def values_at(self, points: pd.DataFrame) -> Floats:
         """The values in the order of `points`. NaN where there is none, or the point has moved."""
-        found = points[POINT].merge(self.values, on=POINT, how="left")
-        moved = np.abs(found[ANCHORS].to_numpy(float) - points.reindex(columns=ANCHORS).to_numpy(float)) > 0
-        return np.where(moved.any(axis=1), np.nan, found["value"].to_numpy(float))
+        found = self.values
+        if not all(found[name].array.equals(points[name].array) for name in POINT):
+            found = points[POINT].merge(found, on=POINT, how="left")
+        moved = np.zeros(len(points), bool)
+        for name in (name for name in ANCHORS if name in points):
+            moved |= np.abs(found[name].to_numpy(float) - points[name].to_numpy(float)) > 0
+        return np.where(moved, np.nan, found["value"].to_numpy(float))
 
 
 def check_name(model: str) -> None:

@@ -1,35 +1,38 @@
-"""`howfar predict`: a model's values at a study's points, computing only those that the cache lacks."""
+"""`howfar predict`: a model's values at a study's points, computing only those that are not surely known."""
 
 import json
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import PIL
 import torch
 from rich.markup import escape
 
 from howfar.analysis.files import sha256, write_json
-from howfar.analysis.messages import UserError, count, some
+from howfar.analysis.messages import UserError, in_pythons_words
 from howfar.analysis.models import predictions
 from howfar.analysis.models.adapters.own import adapt
 from howfar.analysis.models.catalogue import Model, Precision
+from howfar.analysis.models.checks import Options, checked
 from howfar.analysis.models.engine import Engine, Job, choose_devices
-from howfar.analysis.models.executors import Cluster, Local
+from howfar.analysis.models.executors import Cluster, Loaded, Local
 from howfar.analysis.models.predictions import Kind, Prediction, check_name
 from howfar.analysis.progress import progress
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.study import Study
 
-CACHE_FORMAT = 1  # raise it whenever a change to howfar could change a value
+CACHE_FORMAT = 2  # raise it whenever a change to howfar could change a value
 
 
 def predict(study: Study | Path | str, model: Callable[..., Any], *, name: str, kind: Kind, **how: Any) -> Prediction:
     """Run a torch module or a function, and keep its values in the study. `how` is as for `evaluate`."""
     study = study if isinstance(study, Study) else Study.open(Path(study))
-    prediction = evaluate(study, model, cache=study.cache_folder, name=name, kind=kind, **how)
+    with in_pythons_words():
+        prediction = evaluate(study, model, name=name, kind=kind, **how)
     predictions.save(study, prediction)
     return prediction
 
@@ -41,7 +44,6 @@ def evaluate(
     device: str | None = None,
     precision: Precision = "float32",
     batch_size: int | None = None,
-    cache: Path | None = None,
     **about: Any,
 ) -> Prediction:
     """`about` takes the keys of models.toml."""
@@ -49,10 +51,10 @@ def evaluate(
     study.stimuli.require_pictures()
     with _left_as_it_was(model):
         executor = Local([Engine(adapt(model, described, first), first, precision, batch_size)])
-        return run(study, described, executor, cache)[0]
+        return run(study, described, executor)[0]
 
 
-def run(study: Study, model: Model, executor: Local | Cluster, cache: Path | None) -> tuple[Prediction, int]:
+def run(study: Study, model: Model, executor: Local | Cluster) -> tuple[Prediction, int]:
     """The prediction, and how many images came from the cache. Each image is cached as soon as it is done."""
     check_name(model.name)
     stimuli, points = study.stimuli, study.stimuli.points
@@ -60,35 +62,33 @@ def run(study: Study, model: Model, executor: Local | Cluster, cache: Path | Non
     rows = {str(image): own.index for image, own in by_size.groupby("image", sort=False)}
     x, y = points["x"].to_numpy(), points["y"].to_numpy()
     jobs = [Job(image, stimuli.picture_path(image), x[at], y[at]) for image, at in rows.items()]
-    loaded = executor.load(jobs[0])
-    folder = sha256(repr((CACHE_FORMAT, sorted(loaded.identity.items()), loaded.behaviour)))[:32]
-    contents = ((stimuli.manifest.pictures[job.image].sha256, job.x.tolist(), job.y.tolist()) for job in jobs)
-    names = {image: f"{sha256(repr(content))[:32]}.json" for image, content in zip(rows, contents, strict=True)}
-    paths = {image: cache / folder / name for image, name in names.items()} if cache else {}
+    loaded = executor.load()
+    paths = {job.image: _cache_path(study, loaded, job) for job in jobs} if loaded.identity_is_certain else {}
     found = {image: values for image, path in paths.items() if (values := _cached(path)) is not None}
-    cached, faults = len(found), dict[str, list[str]]()
-    wanted = [job for job in jobs if job.image not in found]
-    for image, outcome in progress(executor.run(wanted), escape(model.name), len(wanted)):
-        if isinstance(outcome, str):
-            faults.setdefault(outcome, []).append(image)
-        else:
+    cached, wanted = len(found), [job for job in jobs if job.image not in found]
+    with closing(executor.run(wanted)) as outcomes:
+        for image, outcome in progress(outcomes, escape(model.name), len(wanted)):
+            if isinstance(outcome, str):
+                raise UserError(f"The map of {image} {outcome}.")
             found[image] = outcome
-            if cache:
+            if paths:
                 write_json(paths[image], outcome.tolist())
-    if faults:
-        problems = (
-            f"{fault} for {count(len(images), 'image')} ({some(sorted(images))})" for fault, images in faults.items()
-        )
-        raise UserError(f"its map is {' and '.join(problems)}.")
 
     values = np.empty(len(points))
     for image, at in rows.items():
         values[at] = found[image]
     source = model.name if re.match(r"(\w{2,}:)?([A-Za-z]:)?[/\\]", model.source) else model.source  # no local paths
     provenance = {"source": source, "device": loaded.device, **loaded.identity, **model.description()}
-    return Prediction.at(
-        points, values, model.name, loaded.kind, provenance, family=model.family or loaded.family
-    ), cached
+    provenance |= model.model_dump(include={"depth_scale", "covers"})
+    options = Options(depth_scale=model.depth_scale or loaded.depth_scale, family=model.family or loaded.family)
+    return checked(study, values, model.name, loaded.kind, options, provenance), cached
+
+
+def _cache_path(study: Study, loaded: Loaded, job: Job) -> Path:
+    """By all that decides the values: the model and where it runs, then the picture and its points."""
+    model = (CACHE_FORMAT, sorted(loaded.identity.items()), loaded.kind, loaded.device, PIL.__version__)
+    picture = (study.stimuli.manifest.pictures[job.image].sha256, job.x.tolist(), job.y.tolist())
+    return study.cache_folder / sha256(repr(model))[:32] / f"{sha256(repr(picture))[:32]}.json"
 
 
 @contextmanager

@@ -1,25 +1,121 @@
-"""Reading a map of any size at the points of its picture."""
+"""Reading a model's map at the points of its picture. Every map passes here, however it came."""
+
+import re
+from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import map_coordinates
 
-from howfar.analysis.datasets.frames import Region
-from howfar.analysis.stats.grid import Floats
+from howfar.analysis.datasets.frames import Region, whole_frame
+from howfar.analysis.stats.grid import Flags, Floats, Indices
+
+Size = tuple[int, int]
+"""Height, then width."""
+PROPORTION_TOLERANCE = 0.01
+MOST_PADDING = 1.25  # a map that is larger by less than this may have been padded, and not resized
 
 
-def fractions(covers: Region, x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """How far across and down a map, from 0 to 1, the centres of the picture's pixels (x, y) lie."""
-    return (x + 0.5 - covers.left) / (covers.right - covers.left), (y + 0.5 - covers.top) / (covers.bottom - covers.top)
+class MapError(Exception):
+    """What is wrong with a map, in words that follow its name."""
 
 
-def sample(values: Floats, covers: Region, x: Floats, y: Floats) -> Floats:
-    """Bilinear samples at the centres of the picture's pixels (x, y). NaN outside the region that the map covers.
+class Corners(NamedTuple):
+    """The four pixels of a map around each point, as (points, 4)."""
 
-    Bilinear, because bicubic overshoots at depth edges. The region may reach beyond a picture that was padded.
+    rows: Indices
+    columns: Indices
+    weights: Floats
+
+
+def covered_region(size: Size, picture: Size, covers: str | None, given: Size | None = None) -> Region:
+    """The part of the picture that a map of this size shows. It is never stretched on a guess.
+
+    `covers` is what the user says. A model that we ran was `given` the whole picture at some size, so a plain
+    rescaling of that needs no word from them.
     """
-    across, down = fractions(covers, x, y)
-    places = np.round([down * values.shape[0] - 0.5, across * values.shape[1] - 0.5], 9)
-    holes = ~np.isfinite(values)
-    sampled = map_coordinates(np.where(holes, 0, values), places, order=1, mode="nearest")
-    touches_hole = map_coordinates(holes.astype(np.float64), places, order=1, mode="nearest") > 0
-    return np.where((np.abs(down - 0.5) < 0.5) & (np.abs(across - 0.5) < 0.5) & ~touches_hole, sampled, np.nan)
+    if covers and covers.lower() != "frame":
+        return _stated_region(covers, size, picture)
+    if size == picture or (given and _is_rescaled(size, given)):
+        return whole_frame(*picture)
+    (height, width), sizes = picture, f"is {size[1]} × {size[0]}, but its image is {picture[1]} × {picture[0]}"
+    if _in_proportion(size[::-1], picture) and not _in_proportion(size, picture):
+        raise MapError(
+            f"{sizes}, so it looks transposed. Give it as (height, width). If it really is the whole picture, "
+            f"stretched, give --covers 0:{height},0:{width}"
+        )
+    if not covers:
+        raise MapError(
+            f"{sizes}. Give --covers frame if it shows the whole picture and no padding, or else the rows and columns "
+            "of the picture that it spans, as --covers TOP:BOTTOM,LEFT:RIGHT"
+        )
+    return whole_frame(*picture)
+
+
+def corners(size: Size, covers: Region, x: Floats, y: Floats) -> Corners:
+    """For bilinear samples at the centres of the picture's pixels (x, y). Bicubic ones overshoot at depth edges.
+
+    The region may reach beyond a picture that was padded.
+    """
+    down = (y + 0.5 - covers.top) / (covers.bottom - covers.top)
+    across = (x + 0.5 - covers.left) / (covers.right - covers.left)
+    if (outside := (np.abs(down - 0.5) >= 0.5) | (np.abs(across - 0.5) >= 0.5)).any():
+        raise MapError(f"has no value {_first(outside, x, y)}, which lies outside --covers")
+    (rows, row_weights), (columns, column_weights) = _neighbours(down, size[0]), _neighbours(across, size[1])
+    weights = row_weights.repeat(2, axis=1) * np.tile(column_weights, 2)
+    return Corners(rows.repeat(2, axis=1), np.tile(columns, 2), weights)
+
+
+def interpolate(pixels: Floats, at: Corners, x: Floats, y: Floats, *, varies: bool, metric: bool) -> Floats:
+    """From a map's values at the corners, and whether its finite values vary at all."""
+    holes = ~np.isfinite(pixels) | ((pixels <= 0) & metric)  # depth files mark what is missing with 0
+    if (missing := (holes & (at.weights > 0)).any(1)).any():
+        raise MapError(
+            f"has no value {_first(missing, x, y)}: it is not finite there{', or is 0 m or less' if metric else ''}"
+        )
+    if not varies:
+        raise MapError("holds one value everywhere, which is how a failed model looks")
+    values: Floats = (np.where(holes, 0, pixels) * at.weights).sum(1)
+    return values
+
+
+def sample(values: Floats, covers: Region, x: Floats, y: Floats, metric: bool = False) -> Floats:
+    """A whole map, in memory, at the points."""
+    at, finite = corners((values.shape[0], values.shape[1]), covers, x, y), values[np.isfinite(values)]
+    varies = bool(len(finite) and finite.min() < finite.max())
+    return interpolate(values[at.rows, at.columns], at, x, y, varies=varies, metric=metric)
+
+
+def _neighbours(fractions: Floats, pixels: int) -> tuple[Indices, Floats]:
+    """The pixel on each side of each place, and their weights. Beyond the outermost centres, the edge's value holds."""
+    places = np.clip(np.round(fractions * pixels - 0.5, 9), 0, pixels - 1)
+    before = places.astype(np.intp)
+    beyond = places - before
+    return np.column_stack([before, np.minimum(before + 1, pixels - 1)]), np.column_stack([1 - beyond, beyond])
+
+
+def _first(which: Flags | np.bool, x: Floats, y: Floats) -> str:
+    return f"at the point at x {x[which][0]:g}, y {y[which][0]:g}"
+
+
+def _in_proportion(size: tuple[float, ...], other: tuple[float, ...]) -> bool:
+    """Give or take the rounding of a side to whole pixels."""
+    shorter = int(np.argmin(size))
+    expected = size[1 - shorter] * other[shorter] / other[1 - shorter]
+    return abs(size[shorter] - expected) <= max(1, PROPORTION_TOLERANCE * expected)
+
+
+def _is_rescaled(size: Size, given: Size) -> bool:
+    growth = max(size[0] / given[0], size[1] / given[1])
+    return _in_proportion(size, given) and not 1 < growth < MOST_PADDING
+
+
+def _stated_region(covers: str, size: Size, picture: Size) -> Region:
+    """Rows and columns are easily swapped, so a region may pass the picture's edge only in the map's proportions."""
+    found = re.fullmatch(r"(-?\d+):(\d+),(-?\d+):(\d+)", covers.replace(" ", ""))
+    top, bottom, left, right = map(int, found.groups()) if found else (0, 0, 0, 0)
+    inside = min(top, left) >= 0 and bottom <= picture[0] and right <= picture[1]
+    if not (top < bottom and left < right and (inside or _in_proportion(size, (bottom - top, right - left)))):
+        raise MapError(
+            f"does not fit --covers {covers}. Give 'frame', or rows and then columns as TOP:BOTTOM,LEFT:RIGHT. The "
+            f"picture is 0:{picture[0]},0:{picture[1]}, and only a padded map reaches beyond that"
+        )
+    return Region(top, bottom, left, right)

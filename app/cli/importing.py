@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from howfar.analysis.study import Study
 
 family_option = click.option("--family", help="Models of one family are not counted as independent evidence.")
+covers_option = click.option(
+    "--covers", metavar="frame|T:B,L:R", help="What a map of another size shows: all, or these rows and columns."
+)
 simulated_option = click.option("--simulated", is_flag=True, help="Mark them as simulated wherever they appear.")
 
 
@@ -74,9 +77,7 @@ def responses(study: "Study", file: Path, renamed: dict[str, str], simulated: bo
     "--kind", type=KIND, help="metric: real distances. depth: larger is farther. disparity: larger is nearer."
 )
 @depth_scale_option
-@click.option(
-    "--covers", metavar="frame|T:B,L:R", help="What a map of another size shows: all, or these rows and columns."
-)
+@covers_option
 @family_option
 @column_option
 @simulated_option
@@ -92,14 +93,12 @@ def predictions(
     simulated: bool,
 ) -> None:
     """Import a table with model, kind, image, point and value, or a folder of maps."""
-    from howfar.analysis.models.given import Options
+    from howfar.analysis.models.checks import Options
     from howfar.analysis.models.importing import read_predictions
     from howfar.analysis.models.predictions import is_published
-    from howfar.analysis.scoring.estimates import check_prediction
 
     found = read_predictions(study, path, Options(model, kind, depth_scale, covers, simulated, family), renamed)
     for prediction in found:
-        check_prediction(study, prediction)
         is_published(study, prediction)  # refuses before any is kept
     conclude([keep(study, prediction) for prediction in found], command_line("score", study.folder))
 

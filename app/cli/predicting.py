@@ -8,12 +8,20 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from howfar.analysis.messages import UserError, count, missing_extra
-from howfar.app.cli.common import KIND, PATH, command_line, conclude, echo_table, open_study, study_argument
-from howfar.app.cli.importing import family_option, keep
+from howfar.app.cli.common import (
+    KIND,
+    PATH,
+    command_line,
+    conclude,
+    depth_scale_option,
+    echo_table,
+    open_study,
+    study_argument,
+)
+from howfar.app.cli.importing import covers_option, family_option, keep
 
 if TYPE_CHECKING:
     from howfar.analysis.models.catalogue import Model, Precision
-    from howfar.analysis.models.predictions import Prediction
     from howfar.analysis.study import Study
 
 
@@ -44,6 +52,8 @@ def models(study: "Study | None") -> None:
 @study_argument
 @click.argument("wanted", metavar="MODEL...", nargs=-1, required=True)
 @click.option("--kind", type=KIND, help="What it predicts, where neither the catalogue nor its configuration says.")
+@depth_scale_option
+@covers_option
 @click.option("--name", help="Its name in the results.")
 @family_option
 @click.option(
@@ -94,7 +104,7 @@ def predict(
             recipe = Recipe(model, device, precision, batch_size)
             try:
                 prediction, cached = runner.run(
-                    study, model, Cluster(client, recipe) if client else Local(recipe.engines()), study.cache_folder
+                    study, model, Cluster(client, recipe) if client else Local(recipe.engines())
                 )
                 folder = keep(study, prediction)
             except (Exception, SystemExit) as error:  # whatever a model's own code raises, the others go on
@@ -103,7 +113,6 @@ def predict(
                 click.echo("It failed; the reason follows at the end.")
                 continue
             click.echo(f"Wrote {folder} ({count(cached, 'image')} from the cache)")
-            _warn_if_refused(study, prediction)
     if sum(map(len, failures.values())) < len(chosen):
         conclude([], command_line("score", study.folder))
     if failures:
@@ -114,6 +123,8 @@ def _with(model: "Model", given: dict[str, Any], alone: bool) -> "Model":
     """Among several models, options only fill gaps: they must not relabel those that say what they are."""
     changes = {name: value for name, value in given.items() if value}
     if not alone:
+        if changes.keys() & {"depth_scale", "covers"}:
+            raise UserError("--depth-scale and --covers describe one model. Run it alone, or put them in models.toml.")
         own_input = ("input_size", "normalise") if model.prepares_own_input else ()
         changes = {
             name: value
@@ -124,12 +135,3 @@ def _with(model: "Model", given: dict[str, Any], alone: bool) -> "Model":
     elif model.kind and changes.get("kind", model.kind) != model.kind:
         raise UserError(f"The catalogue has {model.name} as {model.kind}. Drop --kind, or correct it in models.toml.")
     return model.model_copy(update=changes)
-
-
-def _warn_if_refused(study: "Study", prediction: "Prediction") -> None:
-    from howfar.analysis.scoring.estimates import check_prediction
-
-    try:
-        check_prediction(study, prediction)
-    except UserError as refusal:
-        click.echo(f"`howfar score` will leave it out: {refusal}")

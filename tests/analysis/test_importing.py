@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from howfar.analysis.datasets.frames import Region
-from howfar.analysis.models.sampling import sample
+from howfar.analysis.models.sampling import MapError, sample
 from oracle import random_answers
 from support import change_setting, howfar, read_csv, refused
 
@@ -111,9 +111,10 @@ def test_sampling_equals_resizing_the_map_bilinearly(seed, rows, columns):
 
 def test_a_hole_spoils_only_the_samples_that_touch_it():
     values = np.array([[1, np.inf, 3, 4]], float)
-    np.testing.assert_array_equal(
-        sample(values, Region(0, 1, 0, 4), np.arange(5), np.zeros(5)), [1, np.nan, 3, 4, np.nan]
-    )
+    assert sample(values, Region(0, 1, 0, 4), np.array([0, 2, 3]), np.zeros(3)).tolist() == [1, 3, 4]
+    for x, fault in ((0.1, "not finite"), (1, "not finite"), (4, "outside")):
+        with pytest.raises(MapError, match=fault):
+            sample(values, Region(0, 1, 0, 4), np.array([x]), np.zeros(1))
 
 
 def test_the_true_depth_files_import_as_the_truth(study, frames, points):

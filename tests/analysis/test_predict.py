@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 import torch
 import transformers
@@ -26,13 +27,15 @@ from howfar.experiments.simulated import populate
 from howfar.experiments.tiny_models import dinov2, save_checkpoint
 from support import change_setting, howfar, make_study, read_csv, refused, wait_until, write_frames
 
+RECEDING = "x[:, 0] - torch.arange(x.shape[2])[:, None] / 40"
 CODE = """
 import os, pathlib, time
 import numpy as np
 here = pathlib.Path(__file__).parent
 
 def green(picture):
-    return np.asarray(picture)[..., 1] * float((here / "gain").read_text())
+    floor = 8 - np.arange(picture.height)[:, None] / 40
+    return (floor + np.asarray(picture)[..., 1] / 255) * float((here / "gain").read_text())
 
 def slow(picture):
     (here / f"busy-{os.getpid()}").touch()
@@ -105,6 +108,8 @@ def test_a_configuration_can_be_corrected_as_glpn_kitti_needs(study):
     (study / "models.toml").write_text('["vinvino02/glpn-kitti"]\nsource = "glpn"')
     howfar("predict", study, study / "glpn", "vinvino02/glpn-kitti")
     assert values(study, "vinvino02/glpn-kitti") == pytest.approx(8 * values(study, "glpn"))
+    (study / "models.toml").write_text('[unstated]\nsource = "glpn"\nconfig = { max_depth = 100 }')
+    assert "--depth-scale 10 for decimetres" in refused(study, "predict", study, "unstated")
     (study / "models.toml").write_text('[typo]\nsource = "glpn"\nconfig = { maxdepth = 80 }')
     assert "has no maxdepth" in refused(study, "predict", study, "typo")
 
@@ -145,10 +150,32 @@ def test_code_whose_hidden_input_changed_is_run_again(study, code, monkeypatch):
     command = ("predict", study, "mine:green", "--kind", "depth", "--name", "g")
     howfar(*command)
     before = values(study, "g")
-    assert "3 images from the cache" in howfar(*command)
     (code.parent / "gain").write_text("2")
     howfar(*command)
     assert values(study, "g") == pytest.approx(2 * before)
+
+
+def test_two_modules_that_agree_on_the_first_picture_keep_their_own_values(study, tmp_path):
+    (tmp_path / "nets.py").write_text(
+        "import torch\nclass Net(torch.nn.Module):\n"
+        " def __init__(self, gains): super().__init__(); self.gains = gains\n"
+        f" def forward(self, x): return ({RECEDING}) * self.gains.pop(0)\n"
+        "a, b = Net([1, 1, 1, 1]), Net([1, 2, 2, 2])"
+    )
+    for name in "ab":
+        assert "(0 images from the cache)" in howfar("predict", study, f"{tmp_path}/nets.py:{name}", "--kind=depth")
+    assert values(study, "nets.py:b") / values(study, "nets.py:a") == pytest.approx([1] * 16 + [2] * 32)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize(("external", "cached"), [(False, 3), (True, 0)])
+def test_an_onnx_file_is_cached_only_if_it_holds_its_weights(study, tmp_path, external, cached):
+    torch.onnx.export(Watched(), (torch.rand(1, 3, 240, 400),), path := tmp_path / "net.onnx", dynamo=False)
+    network = onnx.load(path)
+    network.graph.initializer.append(onnx.numpy_helper.from_array(np.ones(300, "float32"), "weights"))
+    onnx.save(network, path, save_as_external_data=external)
+    said = [howfar("predict", study, path, "--kind=depth", "--normalise=none") for _ in range(2)]
+    assert f"({cached} images from the cache)" in said[1]
 
 
 class Watched(torch.nn.Module):
@@ -158,20 +185,23 @@ class Watched(torch.nn.Module):
 
     def forward(self, pixels):
         self.sizes.append(len(pixels))
-        return self.trouble(self.sizes, pixels[:, :1])
+        return self.trouble(self.sizes, pixels[:, :1] - torch.arange(pixels.shape[2])[:, None] / 40)
 
 
-def test_an_interrupted_run_resumes(study):
-    def interrupt(sizes, maps):
-        if len(sizes) == 4:  # the first call only identifies the model
-            raise KeyboardInterrupt
-        return maps
+def test_an_interrupted_run_resumes(study, checkpoint):
+    seen = []
 
-    with pytest.raises(KeyboardInterrupt):
-        predict(study, Watched(interrupt), name="m", kind="depth", device="cpu")
-    assert not (study / "predictions").exists()
-    predict(study, resumed := Watched(), name="m", kind="depth", device="cpu")
-    assert (len(resumed.sizes), len(values(study, "m"))) == (2, 48)
+    def interrupt(module, _):
+        if isinstance(module, transformers.DepthAnythingForDepthEstimation):
+            seen.append(module)
+            if len(seen) == 3:
+                raise KeyboardInterrupt
+
+    with torch.nn.modules.module.register_module_forward_pre_hook(interrupt):
+        refused_run = CliRunner().invoke(main, ["predict", str(study), str(checkpoint), "--device=cpu"])
+        assert (refused_run.exit_code, (study / "predictions").exists()) == (1, False)
+        assert "2 images from the cache" in howfar("predict", study, checkpoint, "--device=cpu")
+    assert (len(seen), len(values(study, "tiny"))) == (4, 48)
 
 
 def test_the_batch_halves_when_memory_runs_out(tmp_path):
@@ -182,22 +212,16 @@ def test_the_batch_halves_when_memory_runs_out(tmp_path):
 
     study = make_study(tmp_path / "study", write_frames(tmp_path / "frames", 11), design__points_per_image=2)
     halved = predict(study, model := Watched(small_memory), name="m", kind="depth", batch_size=8)
-    assert model.sizes == [1, 8, 4, 2, 2, 4, 2, 2, 2, 1]
-    shutil.rmtree(study / "cache")
+    assert model.sizes == [8, 4, 2, 2, 4, 2, 2, 2, 1]
     assert halved.values.equals(predict(study, Watched(), name="m", kind="depth").values)
 
 
-@pytest.mark.parametrize(("factor", "fault"), [(np.nan, "not finite"), (0, "constant")])
-def test_a_bad_map_is_named_and_never_cached(study, factor, fault):
-    with pytest.raises(UserError, match=rf"{fault} for 1 image \(0001\)"):
-        predict(
-            study,
-            Watched(lambda sizes, maps: maps * factor if len(sizes) == 3 else maps),
-            name="m",
-            kind="depth",
-            device="cpu",
-        )
-    assert len(list(study.glob("cache/*/*"))) == 2
+@pytest.mark.parametrize(("factor", "fault"), [(np.nan, "not finite"), (0, "one value everywhere")])
+def test_a_bad_map_is_named(study, factor, fault):
+    spoilt = Watched(lambda sizes, maps: maps * factor if len(sizes) == 2 else maps)
+    with pytest.raises(UserError, match=f"The map of 0001 .*{fault}"):
+        predict(study, spoilt, name="m", kind="depth", device="cpu")
+    assert not (study / "predictions").exists()
 
 
 def test_one_models_failure_does_not_stop_the_others(study, checkpoint, code):
@@ -261,7 +285,7 @@ def test_several_devices_and_a_cluster_that_loses_a_worker_give_the_local_result
             cluster.wait_for_workers(2, timeout=90)
             running = pool.submit(results, "--scheduler", cluster.scheduler_address, "--device", "cpu")
             wait_until(lambda: len(list(tmp_path.glob("busy-*"))) == 2, 60)
-            assert len(list(study.glob("cache/*/*"))) < 24
+            assert not list(study.glob("cache/*/*"))  # so the slow model, which comes first, is still running
             workers[0].send_signal(signal.SIGKILL)
             assert running.result(120) == pytest.approx(local, rel=1e-5)
         finally:
@@ -307,7 +331,7 @@ def test_each_model_runs_its_own_imported_code_as_it_now_stands(study, source):
         (study / name).mkdir(exist_ok=True)
         (study / name / "hubconf.py").write_text("from model import Net\ndef build(pretrained=True): return Net()")
         (study / name / "model.py").write_text(
-            f"import torch\nclass Net(torch.nn.Module):\n def forward(self, x): return x[:, 0] * {gain}"
+            f"import torch\nclass Net(torch.nn.Module):\n def forward(self, x): return ({RECEDING}) * {gain}"
         )
         return f'[{name}]\nsource = "{source.format(name)}"\nkind = "depth"\nnormalise = "none"\n'
 
@@ -322,10 +346,10 @@ def test_each_model_runs_its_own_imported_code_as_it_now_stands(study, source):
 def test_a_changed_setting_is_never_served_stale_and_the_module_is_left_as_it_was(study):
     model = Watched().train()
     torch.backends.cudnn.conv.fp32_precision = "tf32"
-    for cap in (100, 50):  # neither shows in the first picture's map
+    for cap in (100, 50):
         model.cap, model.sizes = cap, []
         predict(study, model, name="m", kind="depth", device="cpu")
-        assert (len(model.sizes), model.training) == (4, True)
+        assert (len(model.sizes), model.training) == (3, True)
     assert torch.backends.cudnn.conv.fp32_precision == "tf32"
 
 

@@ -18,8 +18,8 @@ def load(model: Model, device: torch.device) -> Adapter:
     except ModuleNotFoundError as error:
         extra = EXTRAS.get(error.name or "", "models")
         raise missing_extra(f"it needs {error.name}", extra) from None
-    if model.prepares_own_input and (model.input_size or model.normalise):
-        raise UserError("it brings its own preprocessing, so --input-size and --normalise cannot apply.")
+    if model.prepares_own_input and (model.input_size or model.normalise or model.covers):
+        raise UserError("it brings its own preprocessing, so --input-size, --normalise and --covers cannot apply.")
     torch.set_default_dtype(torch.float32)  # whatever an earlier model's code left behind
     adapter: Adapter = module.load(model, device)
     return adapter

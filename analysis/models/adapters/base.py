@@ -27,13 +27,19 @@ class Adapter:
     """From a batch of inputs to (batch, height, width), at any resolution."""
     kind: Kind
     identity: dict[str, Any]
-    """All that the values depend on, besides the picture: it keys the cache, and is kept as provenance."""
+    """What is known to decide the values, besides the picture. It is kept as provenance."""
     family: str = ""
     batches: bool = True
-    finish: Callable[[Floats], Floats] = np.positive
+    finish: Callable[[Floats], Floats] | None = None
     """What the model does to its map only after resizing it."""
-    opaque: bool = False
-    """The identity may miss something, since the model is anyone's code."""
+    depth_scale: float | None = None
+    """1 where its own configuration says that it gives metres."""
+    identity_is_certain: bool = True
+    """Only then are values cached. Anyone's code can depend on anything."""
+    framing_is_known: bool = True
+    """Otherwise the model may pad, crop or transpose, so the shape of its map is checked."""
+    covers: str | None = None
+    """What the user says that such a map shows."""
 
 
 def declared_kind(model: Model, from_config: Kind | None = None) -> Kind:

@@ -1,14 +1,8 @@
-"""Keeping one model's code apart from the next's, and knowing when it has changed."""
+"""Keeping one model's code apart from the next's."""
 
-import inspect
 import sys
 import sysconfig
-from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
-
-import torch
 
 from howfar.analysis.files import sha256
 
@@ -47,22 +41,3 @@ class Imports:
 
 
 imports = Imports()
-
-
-def digest_of(code: Callable[..., Any]) -> str:
-    """Of its source and its plain settings, such as a cap on depth, which no weights hold."""
-    source, settings = "", list[Iterable[tuple[str, Any]]]()
-    with suppress(OSError, TypeError):
-        source = inspect.getsource(code if inspect.isroutine(code) else type(code))
-    if isinstance(code, torch.nn.Module):
-        settings = [vars(part).items() for part in code.modules()]
-    elif inspect.isfunction(code):
-        used = inspect.getclosurevars(code)
-        settings = [used.nonlocals.items(), used.globals.items(), [("defaults", code.__defaults__)]]
-    else:
-        settings = [getattr(code, "__dict__", {}).items(), getattr(code, "keywords", {}).items()]
-    return sha256(source + repr([sorted(pair for pair in part if _is_plain(pair[1])) for part in settings]))
-
-
-def _is_plain(value: object) -> bool:
-    return all(map(_is_plain, value)) if isinstance(value, tuple) else isinstance(value, int | float | str | None)

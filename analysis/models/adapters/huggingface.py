@@ -63,7 +63,16 @@ def load(model: Model, device: torch.device) -> Adapter:
     network.to(device).eval()
     # ZoeDepth with two heads picks one by a vote over the batch.
     votes = len(getattr(config, "bin_configurations", ())) > 1
-    adapter = Adapter(prepare, forward, kind, identity, FAMILIES[architecture], batches=not votes)
+    in_metres = _kind_in(config) == "metric" and architecture != "glpn"  # GLPN's KITTI file has NYU's max_depth
+    adapter = Adapter(
+        prepare,
+        forward,
+        kind,
+        identity,
+        FAMILIES[architecture],
+        batches=not votes,
+        depth_scale=1 if in_metres else None,
+    )
     if architecture == "depth_pro" and config.use_fov_model:
         return replace(adapter, finish=lambda inverse: 1 / inverse.clip(1e-4, 1e4))
     return adapter

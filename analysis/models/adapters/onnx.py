@@ -10,6 +10,8 @@ from howfar.analysis.messages import UserError
 from howfar.analysis.models.adapters.base import Adapter, as_maps, declared_kind, plain_input, require_normalisation
 from howfar.analysis.models.catalogue import Model
 
+EXTERNAL_DATA = b"\x0a\x08location"  # the key by which a tensor names another file that holds its weights
+
 
 def load(model: Model, device: torch.device) -> Adapter:
     kind, weights = declared_kind(model), sha256(Path(model.source))
@@ -25,8 +27,15 @@ def load(model: Model, device: torch.device) -> Adapter:
     def forward(pixels: torch.Tensor) -> torch.Tensor:
         return as_maps(session.run(None, {first.name: pixels.cpu().numpy()})[0], len(pixels))
 
-    identity = {"weights": weights, "input_size": model.input_size or fixed, "normalise": model.normalise}
-    # Opaque, because a large model keeps its weights in files of their own.
+    size = model.input_size or fixed
+    identity = {"weights": weights, "input_size": size, "normalise": model.normalise, "covers": model.covers}
     return Adapter(
-        plain_input(model.input_size or fixed, model.normalise), forward, kind, identity, batches=False, opaque=True
+        plain_input(size, model.normalise),
+        forward,
+        kind,
+        identity | {"onnxruntime": onnxruntime.__version__, "provider": session.get_providers()[0]},
+        batches=False,
+        identity_is_certain=EXTERNAL_DATA not in Path(model.source).read_bytes(),
+        framing_is_known=False,
+        covers=model.covers,
     )

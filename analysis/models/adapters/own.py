@@ -3,6 +3,7 @@
 import inspect
 import runpy
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,6 @@ import torch
 from PIL import Image
 
 from howfar.analysis.datasets.frames import Region, whole_frame
-from howfar.analysis.files import sha256
 from howfar.analysis.messages import UserError
 from howfar.analysis.models.adapters.base import (
     Adapter,
@@ -21,7 +21,7 @@ from howfar.analysis.models.adapters.base import (
     require_normalisation,
     weights_digest,
 )
-from howfar.analysis.models.adapters.code import digest_of, imports
+from howfar.analysis.models.adapters.code import imports
 from howfar.analysis.models.catalogue import Model
 
 
@@ -39,21 +39,24 @@ def adapt(code: Callable[..., Any], model: Model, device: torch.device, files_di
     if not callable(code):
         raise UserError(f"it is a {type(code).__name__}, not a torch module or a function.")
     code = code.to(device).eval() if isinstance(code, torch.nn.Module) else code
-    kind, identity = declared_kind(model), {"code": sha256(files_digest + digest_of(code))}
+    identity: dict[str, Any] = {"code": files_digest} if files_digest else {}
+    own = partial(
+        Adapter, kind=declared_kind(model), identity_is_certain=False, framing_is_known=False, covers=model.covers
+    )
     if isinstance(code, torch.nn.Module):
         identity |= model.model_dump(include={"input_size", "normalise"}) | {"weights": weights_digest(code)}
         prepare = plain_input(model.input_size, model.normalise)
-        return Adapter(prepare, lambda pixels: as_maps(code(pixels), len(pixels)), kind, identity, opaque=True)
+        return own(prepare, lambda pixels: as_maps(code(pixels), len(pixels)), identity=identity)
     if model.input_size or model.normalise:
         raise UserError("a function is given the picture as it is, so --input-size and --normalise cannot apply.")
 
     def as_it_is(picture: Image.Image) -> tuple[torch.Tensor, Region]:
-        return torch.from_numpy(np.array(picture)), whole_frame(picture.height, picture.width)
+        return torch.from_numpy(np.array(picture)).permute(2, 0, 1), whole_frame(picture.height, picture.width)
 
     def forward(pixels: torch.Tensor) -> torch.Tensor:
-        return as_maps(code(Image.fromarray(pixels[0].cpu().numpy())), 1)
+        return as_maps(code(Image.fromarray(pixels[0].permute(1, 2, 0).cpu().numpy())), 1)
 
-    return Adapter(as_it_is, forward, kind, identity, batches=False, opaque=True)
+    return own(as_it_is, forward, identity=identity, batches=False)
 
 
 def _from_hub(model: Model, repository: str, entry: str) -> Any:

@@ -1,0 +1,138 @@
+"""The checks on a model's values. `predict`, `import predictions` and `Benchmark.score` all go through `checked`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.humans.reference import is_pooled
+from howfar.analysis.messages import UserError, count
+from howfar.analysis.models.predictions import KINDS, Kind, Prediction, check_name
+from howfar.analysis.models.sampling import MapError, covered_region, sample
+from howfar.analysis.progress import progress
+from howfar.analysis.stats.grid import Floats, divide
+from howfar.analysis.stimuli import Stimuli, has_positions
+from howfar.analysis.study import Study
+
+SUSPICIOUS_RATIO = 5  # metric values this many times too large or small are more likely in another unit
+USUAL_SCALES = {10: "decimetres", 100: "centimetres", 256: "KITTI's files", 1000: "millimetres"}
+CLEARLY_REVERSED_R = -0.2  # a model that knows nothing is a little against the truth in half of its images
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user says of a model."""
+
+    model: str | None = None
+    kind: Kind | None = None
+    depth_scale: float | None = None
+    covers: str | None = None
+    simulated: bool = False
+    family: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.kind not in (None, *KINDS):
+            raise UserError(f"The kind '{self.kind}' is not one of {', '.join(KINDS)}.")
+        if self.depth_scale is not None and not 0 < self.depth_scale < np.inf:
+            raise UserError("depth_scale is in units per metre, and must be above 0.")
+
+
+def checked(
+    study: Study, values: Floats, model: str, kind: Kind, options: Options, provenance: dict[str, Any]
+) -> Prediction:
+    """A prediction from values in the order of the study's points, in metres if metric. Refuses doubtful ones."""
+    check_name(model)
+    points = study.stimuli.points
+    _require_everywhere(points, model, np.isfinite(values), "finite value", "Ids are text: 0007 is not 7.")
+    if len(values) > 1 and values.min() == values.max():
+        raise UserError(f"{model} has one value at every point, which is how a failed model looks.")
+    _require_comparable(study, values, model, kind)
+    if kind == "metric":
+        advice = "In metres, 0 marks a hole. If only their order and spacing count, give --kind depth."
+        _require_everywhere(points, model, values > 0, "distance above 0", advice)
+        if options.depth_scale is None:
+            _require_metres(model, ratio_to_truth(points, values))
+        values = values / (options.depth_scale or 1)
+    return Prediction.at(
+        points, values, model, kind, provenance, simulated=options.simulated, family=options.family or ""
+    )
+
+
+def require_scorable(study: Study, prediction: Prediction) -> None:
+    """For stored values, since the study may have changed after they were checked."""
+    values = prediction.values_at(study.stimuli.points)
+    if missing := int((~np.isfinite(values)).sum()):
+        raise UserError(
+            f"{prediction.model} has no value at {count(missing, 'point')}: the points have changed. "
+            "Import or run it again."
+        )
+    _require_comparable(study, values, prediction.model, prediction.kind)
+
+
+def sample_maps(
+    stimuli: Stimuli, map_of: Callable[[str], tuple[str, Floats]], options: Options, *, from_pictures: bool = False
+) -> Floats:
+    """`map_of` gives an image's map, and what messages call it. `from_pictures` says that it runs a model on each."""
+    if not has_positions(stimuli.points):
+        raise UserError(
+            "Maps need each point's x, y, width and height, which this study lacks. Give a table of values."
+        )
+    values = np.empty(len(stimuli.points))
+    x, y, heights, widths = (stimuli.points[name].to_numpy() for name in ("x", "y", "height", "width"))
+    for image, rows in progress(stimuli.points.groupby("image").indices.items(), "Reading maps"):
+        (label, whole), picture = map_of(str(image)), (int(heights[rows[0]]), int(widths[rows[0]]))
+        try:
+            size = whole.shape[0], whole.shape[1]
+            region = covered_region(size, picture, options.covers, picture if from_pictures else None)
+            values[rows] = sample(whole, region, x[rows], y[rows], metric=options.kind == "metric")
+        except MapError as fault:
+            raise UserError(f"{label} {fault}.") from None
+    return values
+
+
+def ratio_to_truth(points: pd.DataFrame, values: Floats) -> float:
+    return float(np.median(values / points["truth_m"]))
+
+
+def is_plausible(ratio: float) -> bool:
+    return 1 / SUSPICIOUS_RATIO < ratio < SUSPICIOUS_RATIO
+
+
+def _require_everywhere(points: pd.DataFrame, model: str, present: np.ndarray, what: str, advice: str) -> None:
+    if not present.all():
+        lacking = points[~present]
+        raise UserError(
+            f"{model} has no {what} at {count(len(lacking), 'point')}, first image {lacking['image'].iloc[0]}, point "
+            f"{lacking['point'].iloc[0]}. Models are ranked on the same points, so all are needed. {advice}"
+        )
+
+
+def _require_metres(model: str, ratio: float) -> None:
+    if not is_plausible(ratio):
+        scale = min(USUAL_SCALES, key=lambda usual: abs(np.log(usual / ratio)))
+        raise UserError(
+            f"{model}'s values are about {ratio:.3g} times the true distances in metres. Give their units per metre, "
+            f"such as --depth-scale {scale} for {USUAL_SCALES[scale]}, or --depth-scale 1 if they are metres after all."
+        )
+
+
+def _require_comparable(study: Study, values: Floats, model: str, kind: Kind) -> None:
+    points = study.stimuli.points
+    if study.settings.design.distance == "range" and "fx" not in points:
+        raise UserError(f"{model} gives depth, and turning that into range needs intrinsics, which the study lacks.")
+    image = np.zeros(len(points), np.intp) if is_pooled(points) else pd.factorize(points["image"])[0]
+    truth = points["truth_m"].to_numpy()
+    own, true = (
+        each - (np.bincount(image, each) / np.bincount(image))[image]
+        for each in (values, 1 / truth if kind == "disparity" else truth)
+    )
+    both, own_spread, true_spread = (np.bincount(image, each) for each in (own * true, own**2, true**2))
+    r = divide(np.asarray(both, np.float64), np.sqrt(own_spread * true_spread))
+    if (against := int((r < CLEARLY_REVERSED_R).sum())) > len(r) / 2:
+        likely = "depth (or metric)" if kind == "disparity" else "disparity"
+        raise UserError(
+            f"{model} is declared as {kind}, but runs against the truth in {against} of {count(len(r), 'image')}. "
+            f"Its kind is probably {likely}."
+        )
