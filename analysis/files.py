@@ -32,11 +32,12 @@ def read_text(path: Path) -> str:
 
 
 def read_versioned_json(path: Path, version: int) -> dict[str, Any]:
+    """In that format version, or an earlier one, which the caller upgrades."""
     try:
         content: dict[str, Any] = json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise UserError(f"{path} is damaged ({error}). Restore it, or rerun the command that wrote it.") from None
-    if content.get("format") != version:
+    if content.get("format") not in range(1, version + 1):
         raise UserError(f"{path} has format {content.get('format')}, and this howfar reads {version}. Upgrade howfar.")
     return content
 

@@ -9,7 +9,9 @@ from howfar.analysis.messages import UserError
 from howfar.analysis.settings import Analysis
 from howfar.analysis.study import Study
 
-FORMAT = 1
+FORMAT = 2
+# Format 1 was screened before anyone could be pending, an image void, or a person's scale a reason.
+NOT_IN_FORMAT_1 = {"pending": 0, "answers_voided": 0, "lowest_scale": None, "highest_scale": None}
 POINTS, ANSWERS = "stimuli/points.csv", "responses/answers.csv"
 
 
@@ -20,6 +22,8 @@ class Publication(BaseModel):
     howfar: str
     people: dict[str, Any]
     """The summary of the screening, which is not done again."""
+    at_other_fences: dict[str, dict[str, float]] = {}
+    """The people's figures under a laxer and a stricter screening, for the intervals. Format 1 has none."""
     collected_here: bool
     ceiling: dict[str, float | None]
     scale: dict[str, float]
@@ -32,6 +36,8 @@ class Publication(BaseModel):
     def of(cls, study: Study) -> Self:
         """Refuses a benchmark that would no longer give the published scores."""
         publication = cls.model_validate(read_versioned_json(study.publication_path, FORMAT))
+        if publication.format == 1:
+            publication.people |= NOT_IN_FORMAT_1
         for name in (POINTS, ANSWERS):
             if sha256(study.folder / name) != publication.sha256[name]:
                 raise UserError(f"{study.folder / name} has changed since it was exported. Get a fresh copy.")

@@ -31,6 +31,7 @@ HOST_AND_PORT = r"([\w.-]+|\[[\da-f:]+\])(:([1-5]?\d{1,4}|6[0-5]\d{3}))?"
 Distance = Literal["depth", "range"]
 Currency = Literal["GBP", "USD"]
 Fence = Literal["median", "q1"]
+Averaging = Literal["mean", "median", "scaled"]
 
 
 class Section(BaseModel):
@@ -124,6 +125,7 @@ class Question(Section):
 class Analysis(Section):
     splits: int = Field(default=1000, ge=1, le=20_000)
     seed: int = Field(default=0, ge=0)
+    reference: Averaging = "mean"
 
 
 class Export(Section):

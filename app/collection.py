@@ -72,23 +72,35 @@ def completion_codes_of(study: Study) -> list[dict[Any, Any]]:
 
 
 def replace_excluded(people: "People") -> str:
-    """Give the excluded people's places to newcomers, as far as the study allows. Returns what was done."""
-    study, participants = people.study, people.screening.participants
-    kind: VisitKind = "simulated" if people.answers.simulated else "real"
-    worst_first = participants[~participants["kept"]].sort_values("agreement", na_position="first")["participant"]
-    visits = [visit for name in worst_first if (visit := visit_id_of(kind, name)) is not None]
-    if not (visits and has_database(study)):
+    """Give the excluded people's places to newcomers, as far as the study allows. Returns what was done.
+
+    Whoever is no longer excluded takes their place back.
+    """
+    study, finishers = people.study, len(people.screening.participants)
+    if not has_database(study):
         return ""
-    if len(participants) < MIN_FINISHERS_TO_REPLACE:
-        return f"No places were freed: the fence is too unsteady until {MIN_FINISHERS_TO_REPLACE} people have finished."
+    kind: VisitKind = "simulated" if people.answers.simulated else "real"
+    worst_first = people.screening.excluded.sort_values("agreement", na_position="first")["participant"]
+    visits = [visit for name in worst_first if (visit := visit_id_of(kind, name)) is not None]
     needed = people_needed(study.stimuli.points["image"].nunique(), study.settings.design)
-    cap = int(study.settings.screening.replace_up_to * needed)
+    steady = finishers >= MIN_FINISHERS_TO_REPLACE
+    cap = int(study.settings.screening.replace_up_to * needed) if steady else 0
     with database(study) as engine:
         if is_fetched_copy(engine):
             return ""
-        freed, waiting = release_excluded(engine, kind, visits, cap)
-    beyond = f" {waiting} more would pass the cap of {cap}, which screening.replace_up_to sets." if waiting else ""
-    return f"Freed the places of {count(freed, 'more excluded person', 'more excluded people')}.{beyond}"
+        freed, waiting, restored = release_excluded(engine, kind, visits, needed, cap)
+    sentences = []
+    if restored:
+        sentences.append(f"Gave back the places of {count(restored, 'person', 'people')} no longer excluded.")
+    if visits and not steady:
+        sentences.append(
+            f"No places were freed: the fence is too unsteady until {MIN_FINISHERS_TO_REPLACE} people have finished."
+        )
+    elif visits:
+        sentences.append(f"Freed the places of {count(freed, 'more excluded person', 'more excluded people')}.")
+        if waiting:
+            sentences.append(f"{waiting} more would pass the cap of {cap}, which screening.replace_up_to sets.")
+    return " ".join(sentences)
 
 
 def progress_of(study: Study) -> dict[str, Any]:

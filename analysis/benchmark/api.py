@@ -1,25 +1,26 @@
 """Scoring a model from Python, in a notebook or a training loop."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 import pandas as pd
 
 from howfar.analysis.benchmark.inputs import as_prediction
 from howfar.analysis.humans.answers import gather
-from howfar.analysis.messages import UserError, count, some
+from howfar.analysis.messages import UserError, count, in_pythons_words, some
 from howfar.analysis.models import predictions
-from howfar.analysis.models.given import Options
+from howfar.analysis.models.checks import Options
 from howfar.analysis.models.predictions import Kind, Prediction
 from howfar.analysis.publication import Publication
 from howfar.analysis.report.sentences import interval, number, probability, who
+from howfar.analysis.scoring.beyond_compression import CANNOT_SAY, NO, NOT_SHOWN, YES, verdicts
 from howfar.analysis.scoring.estimates import model_estimate
 from howfar.analysis.scoring.field import Field
+from howfar.analysis.scoring.paired import differences
 from howfar.analysis.scoring.results import Results, score_study
 from howfar.analysis.stats import accuracy
 from howfar.analysis.study import Study
@@ -27,7 +28,17 @@ from howfar.analysis.study import Study
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-RANKING = ["kind", "family", "similarity", "similarity_low", "similarity_high", "rmse_m", "abs_rel", "delta1"]
+RANKING = [
+    *("kind", "family", "similarity", "similarity_low", "similarity_high", "rmse_m", "abs_rel", "delta1"),
+    *("similarity_curved", "beyond_compression"),
+]
+SHARING = {
+    YES: "so it shares more with them than compression",
+    NOT_SHOWN: "so it is not shown to share more with them than compression",
+    NO: "as it is only a curve of the truth, and shares no more with them than compression",
+    CANNOT_SAY: "and this benchmark cannot say whether it shares more with them than compression",
+}
+Measure = Literal["similarity", "similarity_curved", "rmse_common_m"]
 
 
 class Benchmark:
@@ -42,6 +53,7 @@ class Benchmark:
         self._results = score_study(study, gather(study, []))
         self.ceiling: float = self._results.aligned.ceiling
         """The similarity of a noiseless copy of people's errors."""
+        self.ceiling_curved: float = self._results.aligned.ceiling_curved
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:
@@ -101,12 +113,9 @@ class Benchmark:
         `kind` is "metric" (metres), "depth" (larger is farther) or "disparity" (larger is nearer). A map of another
         size than its image needs `covers`: "frame", or "TOP:BOTTOM,LEFT:RIGHT". `depth_scale` is units per metre.
         """
-        try:
+        with in_pythons_words():
             options = Options(name, kind, depth_scale, covers, family=family)
             return self._scored(as_prediction(self._study, model, options, **running))
-        except UserError as error:  # in Python's words, where it names the command line's options
-            message = re.sub(r" --([a-z-]+) ?", lambda found: f" {found[1].replace('-', '_')}=", str(error))
-            raise UserError(message) from None
 
     def _scored(self, prediction: Prediction) -> "Score":
         others = self._results.aligned
@@ -115,7 +124,7 @@ class Benchmark:
 
 
 class Difference(NamedTuple):
-    """Two models' similarities, in a paired test. Above 0, the first is the more human-like."""
+    """Two models' scores, in a paired test. Above 0, the first has the higher one."""
 
     first: str
     second: str
@@ -126,7 +135,7 @@ class Difference(NamedTuple):
 
     def __repr__(self) -> str:
         return (
-            f"{self.first} minus {self.second}: {number(self.difference)} in similarity "
+            f"{self.first} minus {self.second}: {number(self.difference)} "
             f"(95% interval {interval(self.low, self.high, 3)}, {probability(self.p)})"
         )
 
@@ -150,8 +159,24 @@ class Score:
     @property
     def interval(self) -> tuple[float, float]:
         """The similarity's, at 95%."""
-        margin = float(self._field.similarity.margin[1])
-        return max(self.similarity - margin, -1), min(self.similarity + margin, 1)
+        low, high = self._field.similarity.correlation_interval
+        return float(low[1]), float(high[1])
+
+    @property
+    def similarity_curved(self) -> float:
+        """With the compression of far distances taken out."""
+        return float(self._field.similarity_curved.value[1])
+
+    @property
+    def interval_curved(self) -> tuple[float, float]:
+        low, high = self._field.similarity_curved.correlation_interval
+        return float(low[1]), float(high[1])
+
+    @property
+    def beyond_compression(self) -> str:
+        """Whether it shares more with people than compression: "yes", "not shown", "no" or "cannot say"."""
+        others = self._published.aligned
+        return verdicts(self._field, others.similarity_curved.fisher_z.p[1:][others.names[1:] != self.name])[1]
 
     @property
     def similarity_normalised(self) -> float:
@@ -195,21 +220,23 @@ class Score:
         field, arrangement = self._field, self._field.crowd.arrangement
         images = ["all"] if arrangement.pooled else arrangement.points["image"].unique()
         columns = {
-            "similarity": field.crowd.similarity_per_image(field.others, "aligned")[:, 1],
+            "similarity": field.similarity_per_image()[:, 1],
+            "similarity_curved": field.similarity_per_image(curved=True)[:, 1],
             "rmse_m": accuracy.rmse(field.grid, field.others)[:, 0],
         }
         return pd.DataFrame(columns, pd.Index(images, name="image"))
 
-    def compare(self, other: "Score") -> Difference:
+    def compare(self, other: "Score", measure: Measure = "similarity") -> Difference:
+        if measure not in get_args(Measure):
+            raise UserError(f"The measure '{measure}' is not one of {', '.join(get_args(Measure))}.")
         if not isinstance(other, Score):
             raise UserError('Compare it with another result, or with benchmark["a model\'s name"].')
         ours, theirs = (each._published.people for each in (self, other))
         if ours is not theirs and ours.answers.fingerprint() != theirs.answers.fingerprint():
             raise UserError("These two were scored on different benchmarks, so they cannot be paired.")
-        both = self._field.crowd.similarity(np.hstack([self._field.others, other._field.others]), "aligned")
-        gap = both.difference(np.array([1]), np.array([2]))
-        value, margin = float(gap.value[0]), float(gap.margin[0])
-        return Difference(self.name, other.name, value, value - margin, value + margin, float(gap.p[0]))
+        both = Field(self._field.crowd, [*self._field.estimates, other._field.estimates[1]], "aligned")
+        test = differences(both, measure, np.array([1]), np.array([2]))
+        return Difference(self.name, other.name, *test.iloc[0].tolist())
 
     def plot(self, what: Literal["accuracy", "ranking"] = "accuracy") -> "Figure":
         """This model among the benchmark's: similarity against error, or the ranking with its intervals."""
@@ -229,9 +256,12 @@ class Score:
             if self.rank
             else "undefined, since no error is left once the truth is controlled"
         )
+        curved = f"{number(self.similarity_curved)} (95% interval {interval(*self.interval_curved, 3)}), "
+        curved = curved if np.isfinite(self.similarity_curved) else "undefined, "
         return (
             f"{self.name} ({self._prediction.kind})\n"
             f"  similarity to {who(self._published.people)}: {likeness}\n"
+            f"  curved similarity: {curved}{SHARING[self.beyond_compression]}\n"
             f"  accuracy, aligned: RMSE {self.rmse_m:.3f} m, AbsRel {self.abs_rel:.3f}, delta1 {self.delta1:.3f}"
         )
 

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from howfar.analysis.benchmark.metadata import description
 from howfar.analysis.publication import Publication
 from howfar.analysis.report import sentences
-from howfar.analysis.report.findings import about_ceiling
+from howfar.analysis.report.findings import about_accuracy, about_ceiling, about_compression
 from howfar.analysis.report.methods import methods
 from howfar.analysis.scoring.results import Results
 
@@ -37,7 +37,7 @@ def data_card(results: Results, publication: Publication, photographs: bool) -> 
         source=next((credit for word, credit in CREDITS.items() if word in manifest.layout.split()), ""),
         photographs=photographs,
         ranking=results.ranking("aligned"),
-        ceiling=about_ceiling(results),
+        findings=" ".join(about(results) for about in (about_ceiling, about_compression, about_accuracy)),
         methods=methods(results),
         sentences=sentences,
     )

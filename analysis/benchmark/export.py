@@ -89,6 +89,7 @@ def _publication(results: Results, checksums: dict[str, str]) -> Publication:
         version=study.settings.export.version,
         howfar=version("howfar"),
         people=summary,
+        at_other_fences=results.aligned.crowd.at_other_fences,
         collected_here=people.answers.collected_here,
         ceiling={condition: round(field.ceiling, DECIMALS) for condition, field in results.fields.items()},
         scale=study.limits._asdict(),

@@ -14,7 +14,7 @@ from howfar.analysis.stimuli import POINT
 from howfar.analysis.study import Study
 
 REFERENCE, SCORES = "reference.csv", "scores.csv"
-TEXT = {*KEY, "scene", "source", "model", "condition", "family", "role", "kind", "note"}
+TEXT = {*KEY, "scene", "source", "model", "condition", "family", "role", "kind", "note", "beyond_compression"}
 FLAGS = {"simulated", "saw_data"}
 MEANINGS = {
     "image": "The photograph's id.",
@@ -25,9 +25,12 @@ MEANINGS = {
     "participant": "A pseudonym.",
     "distance_m": "The answer, in metres. A person's repeats are averaged.",
     "source": "people, or simulated.",
-    "mean_m": "The kept answers' mean, in metres: the human reference.",
+    "mean_m": "The kept answers' mean, in metres.",
+    "reference_m": "The human reference, in metres: the average that study.toml names as analysis.reference.",
     "value": "The model's output at the point. model.json, beside it, gives its kind.",
     "similarity": "The partial correlation with half of the raters, the true distance controlled.",
+    "similarity_curved": "The same, with any curve of the true distance controlled.",
+    "beyond_compression": "Whether it is shown to share more with people than the squeezing of far distances.",
 }
 CROISSANT_TERMS = ("citeAs", "column", "extract", "field", "fileObject", "key", "recordSet", "source")
 

@@ -1,20 +1,38 @@
-"""The human reference: what the kept people say, on average, at each point."""
+"""The human reference: what the kept people say at each point."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
+from howfar.analysis.humans.individuals import against_others
+from howfar.analysis.settings import Averaging
+from howfar.analysis.stats.grid import Floats
 from howfar.analysis.stimuli import POINT
 
 MIN_RATERS = 2
 MIN_POINTS = 6
-COLUMNS = [*POINT, "truth_m", "mean_m", "median_m", "sd_m", "raters"]
+COLUMNS = [*POINT, "truth_m", "mean_m", "median_m", "sd_m", "raters", "reference_m"]
+
+
+class Scaling(NamedTuple):
+    """People are in the order of their ids."""
+
+    log_scales: Floats
+    judged: csr_array
+    """(people, images): 1 where a person judged an image."""
 
 
 @dataclass(frozen=True)
 class Reference:
     points: pd.DataFrame
-    """The columns of points.csv, with mean_m, median_m, sd_m and raters, for the points that can be scored."""
+    """The columns of points.csv and of reference.csv, for the points that can be scored."""
+    answers: pd.DataFrame
+    """Those that `reference_m` averages. For the method "scaled", each is divided by its person's scale."""
+    method: Averaging
+    scaling: Scaling | None
     pooled: bool
     """No image has enough points for a correlation, so the whole set is treated as one image."""
     points_dropped: int
@@ -27,10 +45,25 @@ def is_pooled(points: pd.DataFrame) -> bool:
     return bool(points.groupby("image").size().max() < MIN_POINTS)
 
 
-def build_reference(kept: pd.DataFrame, points: pd.DataFrame) -> Reference:
+def build_reference(kept: pd.DataFrame, points: pd.DataFrame, method: Averaging = "mean") -> Reference:
     summary = kept.groupby(POINT)["distance_m"].agg(mean_m="mean", median_m="median", sd_m="std", raters="size")
+    if method == "scaled" and len(kept):
+        answers, scaling = _scaled(kept)
+        summary["reference_m"] = answers.groupby(POINT)["distance_m"].mean()
+    else:
+        answers, scaling = kept, None
+        summary["reference_m"] = summary["median_m" if method == "median" else "mean_m"]
     rated = points.join(summary[summary["raters"] >= MIN_RATERS], on=POINT, how="inner")
     pooled = is_pooled(points)
     sizes = pd.Series(len(rated), rated.index) if pooled else rated.groupby("image")["point"].transform("size")
     scored = rated[sizes >= MIN_POINTS].sort_values("image", kind="stable").reset_index(drop=True)
-    return Reference(scored, pooled, len(points) - len(rated), points["image"].nunique() - scored["image"].nunique())
+    images_dropped = points["image"].nunique() - scored["image"].nunique()
+    return Reference(scored, answers, method, scaling, pooled, len(points) - len(rated), images_dropped)
+
+
+def _scaled(kept: pd.DataFrame) -> tuple[pd.DataFrame, Scaling]:
+    """Scales are taken again among the kept people, so that nobody who was excluded sways the reference."""
+    person, names = pd.factorize(kept["participant"], sort=True)
+    scales = against_others(kept)["scale"].reindex(names).fillna(1).to_numpy()
+    answered = csr_array((np.ones(len(kept)), (person, pd.factorize(kept["image"])[0])))
+    return kept.assign(distance_m=kept["distance_m"] / scales[person]), Scaling(np.log(scales), answered.sign())

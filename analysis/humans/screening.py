@@ -1,116 +1,164 @@
-"""Deciding whose answers count, by how well each person agrees with the others."""
+"""Deciding whose answers count. docs/statistics.md gives the rules."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from howfar.analysis.humans.answers import KEY
+from howfar.analysis.humans.individuals import MIN_ANSWERS, against_others, retest_r
 from howfar.analysis.settings import Fence
-from howfar.analysis.stats.correlation import ROUNDING
-from howfar.analysis.stats.grid import Floats, Indices
-from howfar.analysis.stimuli import POINT
+from howfar.analysis.stats.grid import Floats
 from howfar.analysis.study import Limits
 
-MIN_COMPARED_ANSWERS = 5
 END_OF_SCALE = 0.01  # an answer within this share of an end is at that end
+ROUNDING_GAP = 1e-9
+SCALE_IQRS, SCALE_FACTOR = 3, 2
+FENCE_RESAMPLES = 500
+
+
+class Fences(NamedTuple):
+    """A person needs an agreement of at least `threshold`, and a scale between the other two."""
+
+    threshold: float = np.nan
+    lowest_scale: float = np.nan
+    highest_scale: float = np.nan
+
+    @classmethod
+    def among(cls, people: pd.DataFrame, fence: Fence) -> "Fences":
+        """From everyone whose agreement is defined."""
+        defined = people.loc[people["agreement"].notna(), ["agreement", "scale"]].astype(float)
+        low, high = np.log(defined["scale"]).quantile([0.25, 0.75])
+        return cls(
+            float(_threshold(defined["agreement"].to_numpy(), fence)) if len(defined) else np.nan,
+            float(np.minimum(np.exp(low - SCALE_IQRS * (high - low)), 1 / SCALE_FACTOR)),
+            float(np.maximum(np.exp(high + SCALE_IQRS * (high - low)), SCALE_FACTOR)),
+        )
+
+    def crossed_by(self, people: pd.DataFrame) -> "dict[str, pd.Series[bool]]":
+        """Who is beyond each fence, by the reason that they are given."""
+        return {
+            f"agreement below {self.threshold:.3f}": people["agreement"] < self.threshold - ROUNDING_GAP,
+            f"answers over {self.highest_scale:.2f} times the others', as if in another unit": (
+                people["scale"] > self.highest_scale + ROUNDING_GAP
+            ),
+            f"answers under {self.lowest_scale:.2f} times the others', as if in another unit": (
+                people["scale"] < self.lowest_scale - ROUNDING_GAP
+            ),
+        }
 
 
 @dataclass(frozen=True)
 class Screening:
     participants: pd.DataFrame
-    """participant, agreement, kept, reason, answers (usable ones), unusable, retest_r"""
+    """participant, agreement, kept, pending, reason, answers (usable ones), unusable, retest_r, scale"""
     usable: pd.DataFrame
     """Everyone's usable answers, with a person's repeats at a point averaged."""
     fence: Fence | None
-    threshold: float
+    fences: Fences
+    only_fences_apply: "pd.Series[bool]"
+    """For each row of `participants`, whether they passed every other rule."""
+    voided: int
+    """Answers within the scale that were lost with one above it."""
     at_near_end: int
     at_far_end: int
 
-    @property
+    @cached_property
     def kept(self) -> pd.DataFrame:
-        kept = self.participants.loc[self.participants["kept"], "participant"]
-        return self.usable[self.usable["participant"].isin(kept)]
+        return self._answers_of(self.participants["kept"])
+
+    @property
+    def excluded(self) -> pd.DataFrame:
+        """The rows of `participants` who are neither kept nor pending."""
+        return self.participants[~self.participants["kept"] & ~self.participants["pending"]]
+
+    def plausible_fences(self, rng: np.random.Generator) -> dict[str, Fences]:
+        """The ends, "lax" and "strict", of the threshold's 95% bootstrap interval."""
+        agreements = self.participants["agreement"].dropna().to_numpy(float)
+        if self.fence is None or not len(agreements):
+            return {}
+        thresholds = _threshold(rng.choice(agreements, (FENCE_RESAMPLES, len(agreements))), self.fence)
+        lax, strict = np.quantile(thresholds, [0.025, 0.975])
+        return {"lax": self.fences._replace(threshold=lax), "strict": self.fences._replace(threshold=strict)}
+
+    def kept_within(self, fences: Fences) -> pd.DataFrame:
+        """The answers that other fences would keep."""
+        beyond = pd.DataFrame(fences.crossed_by(self.participants)).any(axis=1)
+        return self._answers_of(self.only_fences_apply & ~beyond)
+
+    def _answers_of(self, chosen: "pd.Series[bool]") -> pd.DataFrame:
+        return self.usable[self.usable["participant"].isin(self.participants.loc[chosen, "participant"])]
 
 
 def screen(
-    answers: pd.DataFrame, limits: Limits, fence: Fence | None, inattentive: frozenset[str] = frozenset()
+    answers: pd.DataFrame,
+    limits: Limits,
+    fence: Fence | None,
+    inattentive: frozenset[str] = frozenset(),
+    raters_to_decide: int = 2,
 ) -> Screening:
-    """Exclude the inattentive, then those whose agreement is undefined, or over 1.5 IQR below the fence's start.
+    """Keep each person, exclude them, or leave them pending.
 
+    Nobody is excluded for differing from the others until their typical image has `raters_to_decide` raters.
     With no fence, the answers have been screened before, and everyone is kept.
     """
-    is_usable = (answers["distance_m"] > 0) & (answers["distance_m"] <= limits.max_m)
-    distances = answers.loc[is_usable, "distance_m"]
+    distance, person = answers["distance_m"], answers["participant"]
+    on_scale = (distance > 0) & (distance <= limits.max_m)
+    # Dropping a large answer alone would take those who answer large from the far points only, and bend the reference.
+    image_voided = (distance > limits.max_m).groupby([person, answers["image"]]).transform("any")
+    is_usable = on_scale & ~image_voided
     usable = answers[is_usable].groupby(KEY, as_index=False)[["distance_m"]].mean()
-    counts = is_usable.groupby(answers["participant"]).agg(["sum", "size"])
-    people = _agreement(usable[~usable["participant"].isin(inattentive)]).reindex(counts.index)
 
-    threshold = threshold_for(people["agreement"], fence) if fence else np.nan
-    causes = {
-        "failed two attention checks": people.index.to_series().isin(inattentive),
-        f"fewer than {MIN_COMPARED_ANSWERS} usable answers at points that others judged": ~(
-            people["compared"] >= MIN_COMPARED_ANSWERS
-        ),
-        "the same answer at every point": people["constant"].eq(True),
-        "the others' answers do not vary at these points": people["agreement"].isna(),
-        f"agreement below {threshold:.3f}": people["agreement"] < threshold,
+    flags = {"answers": is_usable, "unusable": ~is_usable, "given": distance.notna(), "on_scale": on_scale}
+    people = pd.DataFrame(flags).groupby(person).sum()
+    people = people.join(against_others(usable[~usable["participant"].isin(inattentive)]))
+    people = people.join(usable.groupby("participant")["distance_m"].agg(["size", "min", "max"]))
+    people = people.assign(retest_r=retest_r(answers[is_usable]), raters=_raters_met(answers, inattentive))
+    people = people.assign(scale=people["scale"].where(people["agreement"].notna())).reset_index()
+
+    by_own_answers = {
+        "failed two attention checks": people["participant"].isin(inattentive),
+        f"most answers were 0 or less, or over {limits.max_m:.4g} m": 2 * people["on_scale"] < people["given"],
+        f"fewer than {MIN_ANSWERS} usable answers": ~(people["size"] >= MIN_ANSWERS),
+        "the same answer at every point": people["max"] - people["min"] < ROUNDING_GAP,
     }
-    reason = np.select(list(causes.values()), list(causes), default="") if fence else np.full(len(people), "")
-    participants = people[["agreement"]].assign(
-        kept=reason == "",
-        reason=reason,
-        answers=counts["sum"],
-        unusable=counts["size"] - counts["sum"],
-        retest_r=_retest_r(answers[is_usable]),
+    alone = ~(people["compared"] >= MIN_ANSWERS)
+    undefined = {
+        f"fewer than {MIN_ANSWERS} answers at points that others judged": alone,
+        "their answers, or the others', do not vary at the points they share": people["agreement"].isna(),
+    }
+    fences = Fences.among(people, fence) if fence else Fences()
+    causes = by_own_answers | undefined | fences.crossed_by(people)
+    reason = pd.Series(np.select(list(causes.values()), list(causes), default="") if fence else "", people.index)
+    kept = reason == ""
+    pending = ~kept & ~reason.isin(list(by_own_answers)) & (alone | (people["raters"] < raters_to_decide))
+    people = people.assign(
+        kept=kept,
+        pending=pending,
+        reason=reason.mask(pending, "pending until more people judge these images: " + reason),
     )
     return Screening(
-        participants.reset_index(),
+        people[["participant", "agreement", "kept", "reason", "answers", "unusable", "retest_r", "pending", "scale"]],
         usable,
         fence,
-        threshold,
-        at_near_end=int((distances <= limits.min_m * (1 + END_OF_SCALE)).sum()),
-        at_far_end=int((distances >= limits.max_m * (1 - END_OF_SCALE)).sum()),
+        fences,
+        only_fences_apply=~reason.isin([*by_own_answers, *undefined]),
+        voided=int((on_scale & image_voided).sum()),
+        at_near_end=int((distance[is_usable] <= limits.min_m * (1 + END_OF_SCALE)).sum()),
+        at_far_end=int((distance[is_usable] >= limits.max_m * (1 - END_OF_SCALE)).sum()),
     )
 
 
-def threshold_for(agreement: "pd.Series[float]", fence: Fence) -> float:
-    q1, median, q3 = agreement.astype(float).quantile([0.25, 0.5, 0.75])
-    return float((median if fence == "median" else q1) - 1.5 * (q3 - q1))
+def _threshold(agreements: Floats, fence: Fence) -> Floats:
+    """Along the last axis."""
+    q1, median, q3 = np.quantile(agreements, [0.25, 0.5, 0.75], axis=-1)
+    return np.asarray((median if fence == "median" else q1) - 1.5 * (q3 - q1))
 
 
-def median_of_others(group: Indices, values: Floats) -> Floats:
-    """For each value, the median of the rest of its group; NaN where it is alone."""
-    order = np.lexsort((values, group))
-    ordered, sizes = np.append(values[order], np.nan), np.bincount(group)
-    start, others = (np.cumsum(sizes) - sizes)[group], sizes[group] - 1
-    rank = np.argsort(order) - start
-    # The two middle places among the others, stepping over the value's own place.
-    low, high = (ordered[start + middle + (middle >= rank)] for middle in ((others - 1) // 2, others // 2))
-    return np.where(others > 0, (low + high) / 2, np.nan)
-
-
-def _agreement(usable: pd.DataFrame) -> pd.DataFrame:
-    """With the median of the others."""
-    own = usable["distance_m"].to_numpy()
-    others = median_of_others(usable.groupby(POINT).ngroup().to_numpy(), own)
-    return _r_per_person(pd.DataFrame({"own": own, "others": others}, index=usable["participant"]).dropna())
-
-
-def _retest_r(answers: pd.DataFrame) -> "pd.Series[float]":
-    """A person's first answers against their last, at the points that they judged more than once."""
-    repeated = answers[answers.duplicated(KEY, keep=False)].groupby(KEY)["distance_m"]
-    pairs = pd.DataFrame({"own": repeated.first(), "others": repeated.last()}).reset_index(POINT, drop=True)
-    return _r_per_person(pairs)["agreement"]
-
-
-def _r_per_person(pairs: pd.DataFrame) -> pd.DataFrame:
-    """The Pearson r of the columns own and others, how many answers it rests on, and whether `own` is constant."""
-    by_person = pairs.groupby("participant")
-    centred = pairs - by_person.transform("mean")
-    spread = (centred**2).groupby("participant").sum()
-    varies = spread > ROUNDING**2 * (pairs**2).groupby("participant").sum()
-    covariance = (centred["own"] * centred["others"]).groupby("participant").sum()
-    defined = varies.all(axis=1) & (by_person.size() >= MIN_COMPARED_ANSWERS)
-    agreement = covariance / (spread["own"] * spread["others"]).where(defined) ** 0.5
-    return pd.DataFrame({"agreement": agreement, "compared": by_person.size(), "constant": ~varies["own"]})
+def _raters_met(answers: pd.DataFrame, inattentive: frozenset[str]) -> "pd.Series[float]":
+    """For each person, the number of raters that the median one of their images has."""
+    seen = answers[["participant", "image"]].drop_duplicates()
+    seen = seen[~seen["participant"].isin(inattentive)]
+    return seen.groupby("image")["participant"].transform("size").groupby(seen["participant"]).median()

@@ -9,10 +9,11 @@ from matplotlib.figure import Figure
 from howfar.analysis.files import write_file
 from howfar.analysis.messages import count, some
 from howfar.analysis.report import style, tradeoff_figures
+from howfar.analysis.report.findings import about_compression
 from howfar.analysis.report.page import template
 from howfar.analysis.report.scatter import Marks, name_estimators
 from howfar.analysis.report.sentences import interval, number, probability, who
-from howfar.analysis.scoring.comparison import Comparison
+from howfar.analysis.scoring.comparison import ORDERS, Comparison
 from howfar.analysis.scoring.outputs import FIGURES, REPORT
 
 
@@ -21,8 +22,10 @@ def findings(comparison: Comparison) -> list[str]:
     sentences = [f"{first} and {second} have {count(len(comparison.models), 'model')} in common."]
     if comparison.left_out:
         sentences[0] += f" Scored in only one: {some(comparison.left_out)}."
-    for measure in ("similarity", "accuracy"):
-        r, low, high = comparison.preserved[measure].values()
+    for key, measure in zip(ORDERS, ("similarity", "curved similarity", "accuracy"), strict=True):
+        r, low, high = comparison.preserved[key].values()
+        if np.isnan(r):
+            continue
         reading = "partly carries over" if r < 0.7 else "largely carries over"
         reading = reading if low > 0 else "is reversed" if high < 0 else "is not shown to carry over"
         support = (
@@ -34,8 +37,13 @@ def findings(comparison: Comparison) -> list[str]:
         f"Which models err alike correlates between the studies at r = {number(r, 2)} (Mantel test, {probability(p)})."
     )
     for name, results in zip(comparison.names, comparison.studies, strict=True):
-        verdict = tradeoff_figures.VERDICTS[results.tradeoff.inverse_u]
-        sentences.append(f"In {name}, accuracy against similarity to {who(results.people)}: {verdict}.")
+        plain, curved = (
+            tradeoff_figures.VERDICTS[each.inverse_u] for each in (results.tradeoff, results.tradeoff_curved)
+        )
+        sentences.append(
+            f"In {name}, accuracy against similarity to {who(results.people)}: {plain}; beyond compression: {curved}. "
+            + about_compression(results)
+        )
         sentences += [f"Left out of {name}: {refusal}" for refusal in results.refused]
     return sentences
 

@@ -4,14 +4,26 @@ import numpy as np
 
 from howfar.analysis.messages import count, some
 from howfar.analysis.models.predictions import BASELINE_PREFIX, CEILING
-from howfar.analysis.report.sentences import interval, label, number, probability, who
+from howfar.analysis.report.sentences import AVERAGES, interval, label, number, probability, who
+from howfar.analysis.scoring.beyond_compression import CANNOT_SAY, YES
+from howfar.analysis.scoring.estimates import CONDITIONS
 from howfar.analysis.scoring.paired import tests_of
 from howfar.analysis.scoring.results import Results
+from howfar.analysis.stats.compression import MIN_POINTS
 from howfar.analysis.stats.reversal import ALPHA
 
 
 def findings(results: Results) -> list[str]:
-    parts = (about_ceiling, _best, about_tradeoff, _noise_floor, _accurate_third, _robustness)
+    parts = (
+        about_ceiling,
+        _best,
+        about_compression,
+        about_accuracy,
+        about_tradeoff,
+        _noise_floor,
+        _accurate_third,
+        _robustness,
+    )
     return [sentence for part in parts if (sentence := part(results))]
 
 
@@ -32,7 +44,7 @@ def about_tradeoff(results: Results) -> str:
     if tradeoff.inverse_u:
         place = "below" if high < tradeoff.human_x else "above" if low > tradeoff.human_x else "a range that holds"
         sentences.append(
-            f"The peak lies between {np.exp(low):.3g} and {np.exp(high):.3g} m, {place} the RMSE of "
+            f"The peak lies between {np.exp(low):.3g} and {np.exp(high):.3g} m, {place} the RMSE of the crowd of "
             f"{who(results.people)} ({np.exp(tradeoff.human_x):.3g} m)."
         )
         if unstated := sum(not results.aligned.estimates[place].family for place in tradeoff.models):
@@ -40,7 +52,49 @@ def about_tradeoff(results: Results) -> str:
                 f"No family was stated for {count(unstated, 'model')}, so each counted as independent: if some are "
                 "related, state that before relying on this verdict."
             )
-    return " ".join(sentences) + copies
+    return " ".join([*sentences, _curved_tradeoff(results)]) + copies
+
+
+def _curved_tradeoff(results: Results) -> str:
+    curved = results.tradeoff_curved
+    if curved.inverse_u:
+        return "Beyond compression, it also does." if results.tradeoff.inverse_u else "Beyond compression, it does."
+    shape = ", so compression alone may explain this shape" if results.tradeoff.inverse_u else " either"
+    return f"No inverse U is shown beyond compression{shape}: {curved.reason}."
+
+
+def about_compression(results: Results) -> str:
+    """Which models share more with people than the squeezing of far distances."""
+    models, people = results.ranking("aligned").query("role == 'model'"), who(results.people)
+    if models.empty:
+        return ""
+    if (models["beyond_compression"] == CANNOT_SAY).all():
+        return f"This study cannot say whether a model shares more with {people} than compression."
+    sharing = models[models["beyond_compression"] == YES].sort_values("similarity_curved", ascending=False)
+    if sharing.empty:
+        return (
+            f"No model is shown to share more with {people} than compression: squeezing far distances, which any "
+            "two estimators can have in common, may account for every similarity here."
+        )
+    named = some((f"{label(row)} ({number(row['similarity_curved'], 2)})" for _, row in sharing.iterrows()), 3)
+    sentence = (
+        f"{len(sharing):,} of {count(len(models), 'model')} {'shares' if len(sharing) == 1 else 'share'} more with "
+        f"{people} than compression. By curved similarity, which takes that out: {named}."
+    )
+    if models["beyond_compression"].iloc[0] == YES:
+        return sentence
+    return f"{sentence} The one with the highest similarity, {label(models.iloc[0])}, is not shown to."
+
+
+def about_accuracy(results: Results) -> str:
+    aligned, absolute = (results.ranking(condition).iloc[0] for condition in CONDITIONS)
+    average = AVERAGES[results.people.reference.method]
+    between = interval(absolute["rmse_low_m"], absolute["rmse_high_m"])
+    return (
+        f"The crowd's {average} has an RMSE of {number(aligned['rmse_m'], 2)} m aligned, and "
+        f"{number(absolute['rmse_m'], 2)} m as given (95% interval {between}). The median individual has "
+        f"{number(aligned['rmse_individual_m'], 2)} m and {number(absolute['rmse_individual_m'], 2)} m."
+    )
 
 
 def about_ceiling(results: Results) -> str:
@@ -59,12 +113,23 @@ def _ceiling(results: Results) -> str:
         return f"No two halves of the {people} can be compared, so there is no similarity to report."
     between = interval(human["similarity_low"], human["similarity_high"])
     agreement = f"r = {number(human['similarity'], 2)}, 95% interval {between}"
-    if human["similarity"] <= 0 or human["similarity_low"] <= 0:
+    if not human["similarity_low"] > 0:
         return f"Two halves of the {people} do not reliably err alike ({agreement}), so similarities mean little."
     return (
         f"Two halves of the {people} make similar errors ({agreement}), so a noiseless copy of their pattern would "
-        f"score {results.aligned.ceiling:.2f}: the ceiling."
+        f"score {results.aligned.ceiling:.2f}: the ceiling. {_curved_ceiling(results)}"
     )
+
+
+def _curved_ceiling(results: Results) -> str:
+    human = results.ranking("aligned").iloc[0]
+    if human["beyond_compression"] == CANNOT_SAY:
+        return f"Whether that is more than compression cannot be said: it needs {MIN_POINTS} points in an image."
+    between = interval(human["similarity_curved_low"], human["similarity_curved_high"])
+    agreement = f"curved r = {number(human['similarity_curved'], 2)}, {between}"
+    if human["beyond_compression"] == YES:
+        return f"They share more than compression ({agreement}; ceiling {results.aligned.ceiling_curved:.2f})."
+    return f"They are not shown to share more than compression ({agreement})."
 
 
 def _best(results: Results) -> str:
@@ -131,13 +196,13 @@ def _accurate_third(results: Results) -> str:
 
 def _robustness(results: Results) -> str:
     variants = results.sensitivity[0].set_index("variant")
-    choices = variants[variants.index.str.contains("fence|median")].dropna(subset="spearman_r")
+    choices = variants[variants.index.str.contains("fence|answer")].dropna(subset="spearman_r")
     if choices.empty:
         return ""
     changed = choices.index[choices["inverse_u"].isna() | (choices["inverse_u"] != results.tradeoff.inverse_u)]
+    fences = "another screening fence, none, or " if results.people.screening.fence else ""
     sentence = (
-        f"With {'another screening fence, none, or ' * bool(results.people.screening.fence)}the median answer, "
-        "the ranking correlates with this one at "
+        f"With {fences}another way of averaging the answers, the ranking correlates with this one at "
         f"{number(choices['spearman_r'].min())} at the least (Spearman)."
     )
     if results.tradeoff.inverse_u is None:

@@ -17,11 +17,13 @@ def ranking_table(results: Results) -> str:
     dagger = r" $^\dagger$Trained on this data set." * bool(results.scores["saw_data"].any())
     lines = [
         r"% Needs \usepackage{booktabs,longtable}.",
-        r"\begin{longtable}{lrcrrr}",
+        r"\begin{longtable}{lrcrlrrr}",
         rf"\caption{{Similarity to {who(results.people)} and accuracy, after alignment. "
-        rf"The ceiling is {cell(results.aligned.ceiling)}.{dagger}}} \\",
+        rf"The ceiling is {cell(results.aligned.ceiling)}. Curved similarity takes out the compression of far "
+        rf"distances; its ceiling is {cell(results.aligned.ceiling_curved)}. The human RMSE is the crowd's; the median "
+        rf"individual has {cell(results.people.individual_rmse(aligned=True))}.{dagger}}} \\",
         r"\toprule",
-        r"Estimator & Similarity & 95\% interval & RMSE (m) & AbsRel & $\delta_1$ \\",
+        r"Estimator & Similarity & 95\% interval & Curved & Beyond compression & RMSE (m) & AbsRel & $\delta_1$ \\",
     ]
     for index, (_, rows) in enumerate(results.ranking("aligned").groupby("role", sort=False)):
         lines.append(r"\midrule" + (r"\endhead" if index == 0 else ""))
@@ -34,6 +36,8 @@ def ranking_table(results: Results) -> str:
                         label(row).translate(ESCAPES) + r"$^\dagger$" * row["saw_data"],
                         cell(row["similarity"]),
                         between,
+                        cell(row["similarity_curved"]),
+                        row["beyond_compression"],
                         *accuracy,
                     ]
                 )

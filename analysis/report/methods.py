@@ -2,8 +2,12 @@
 
 from importlib.metadata import version
 
+import numpy as np
+
 from howfar.analysis.messages import count
-from howfar.analysis.report.sentences import number
+from howfar.analysis.report.sentences import AVERAGES, number
+from howfar.analysis.scoring.field import Field
+from howfar.analysis.scoring.people import People
 from howfar.analysis.scoring.results import Results
 from howfar.analysis.stats.intervals import RESAMPLES
 
@@ -31,37 +35,75 @@ def methods(results: Results) -> str:
             f"to {study.limits.max_m:.3g} m."
         )
     resampling = "a jackknife over" if summary["pooled"] else f"{RESAMPLES:,} bootstrap resamples of"
-    attention = f"who failed two attention checks ({summary['failed_attention']}) or " * bool(
-        summary["failed_attention"]
-    )
-    fence = "median" if settings.screening.fence == "median" else "lower quartile"
     estimators = count(len(models), "simulated model" if len(models) and models["simulated"].all() else "model")
-    aligned = f"Estimates from {estimators} and the mean answers" if len(models) else "The mean answers"
+    average = AVERAGES[people.reference.method]
+    aligned = f"Estimates from {estimators} and the {average} were" if len(models) else f"The {average} was"
+    inverse = " (in inverse depth for disparity models)" if (models["kind"] == "disparity").any() else ""
+    compared = "a model's estimates and" if len(models) else "an estimate and"
     splits = count(settings.analysis.splits, "split")
     if results.usable_splits < 0.95 * settings.analysis.splits:
         splits += f" (of which a median of {results.usable_splits:,} per image had a rater of every point in each half)"
     sentences += [
-        f"Of {count(summary['answers'], 'answer')}, {summary['answers_unusable']:,} were discarded as missing, not "
-        f"positive or above {study.limits.max_m:.3g} m.",
-        f"We excluded {summary['participants'] - summary['kept']:,} of the {summary['participants']:,}, "
-        f"{attention}whose correlation with the median of the others was undefined or more than 1.5 interquartile "
-        f"ranges below the {fence} "
-        f"(r < {number(summary['threshold'], 2)}), leaving {summary['kept']:,} and a median of "
-        f"{points['raters'].median():g} raters per point.",
-        f"{aligned} were aligned to the truth by least-squares scale and shift "
-        f"{within} (in inverse depth for disparity models).",
+        *_screening(people),
+        f"{aligned} aligned to the truth by least-squares scale and shift {within}{inverse}.",
         f"Following Kubota and Fukiage (arXiv:2512.08163), similarity was the partial correlation {within}, "
-        "controlling true distance, between a model's estimates and the mean of a random half of the raters, averaged "
+        f"controlling true distance, between {compared} the {average} of a random half of the raters, averaged "
         f"over {splits}{'' if summary['pooled'] else ' and then over images'}.",
-        f"The halves agreed at r = {number(field.similarity.value[0], 2)}; the square root, "
-        f"{number(field.ceiling, 2)}, served as the noise ceiling.",
-        f"Intervals (95%) and paired tests used {resampling} {unit}s, conditional on these raters, with "
+        *_agreement(field),
+        f"Intervals (95%) and paired tests combined {resampling} {unit}s with a jackknife over raters, with "
         "Benjamini–Hochberg correction of the tests.",
     ]
     if results.tradeoff.reversal:
         sentences.append(
-            "We tested for an inverse U between log RMSE and similarity with the two-lines test (Simonsohn, 2018), "
-            f"requiring both slopes to hold when the {results.tradeoff.summary()['families']} model families "
-            "were resampled."
+            "We tested for an inverse U between log RMSE and each similarity with the two-lines test (Simonsohn, "
+            f"2018), requiring both slopes to hold when the {results.tradeoff.summary()['families']} model families "
+            f"were resampled, and when {unit}s and raters were."
         )
     return " ".join([*sentences, f"Analyses used howfar {version('howfar')} with seed {settings.analysis.seed}."])
+
+
+def _screening(people: People) -> list[str]:
+    summary, settings, max_m = people.summary(), people.study.settings, people.study.limits.max_m
+    voided = summary["answers_voided"]
+    with_them = f", and with the last, the {voided:,} that the same person gave for the same image" if voided else ""
+    start = "median" if settings.screening.fence == "median" else "lower quartile"
+    rules = [
+        f"their correlation with the median of the others was undefined or more than 1.5 interquartile ranges below "
+        f"the {start} (r < {number(summary['threshold'], 2)})"
+    ]
+    if np.isfinite(summary["highest_scale"]):  # a benchmark of format 1 was screened without these two
+        rules += [
+            "most of their answers were out of range",
+            f"their median ratio to the others was outside {summary['lowest_scale']:.2f}–"
+            f"{summary['highest_scale']:.2f} (3 interquartile ranges beyond the quartiles, and a factor of 2)",
+        ]
+    if summary["failed_attention"]:
+        rules.append(f"they failed two attention checks ({summary['failed_attention']:,})")
+    pending = (
+        f" Too few others had judged the images of a further {summary['pending']:,}." if summary["pending"] else ""
+    )
+    sentences = [
+        f"Of {count(summary['answers'], 'answer')}, {summary['answers_unusable'] - voided:,} were discarded as "
+        f"missing, not positive or above {max_m:.3g} m{with_them}.",
+        f"We excluded people if {'; or if '.join(rules)}. That applied to "
+        f"{summary['participants'] - summary['kept'] - summary['pending']:,} of the {summary['participants']:,}."
+        f"{pending} This left {summary['kept']:,}, and a median of {people.reference.points['raters'].median():g} "
+        "raters per point.",
+    ]
+    if people.reference.method == "scaled":
+        sentences.append("Each person's answers were scaled by their median ratio to the other kept people's.")
+    return sentences
+
+
+def _agreement(field: Field) -> list[str]:
+    agreement, curved = field.similarity.value[0], field.similarity_curved.value[0]
+    ceiling = f"; the square root, {field.ceiling:.2f}, served as the noise ceiling" if agreement > 0 else ""
+    sentences = [f"The halves agreed at r = {number(agreement, 2)}{ceiling}."] if np.isfinite(agreement) else []
+    if np.isfinite(curved):
+        spline = ", and a spline of the answers on it" if field.crowd.curve_control.people_bend_sharply else ""
+        sentences.append(
+            f"Curved similarity also controlled the square root and logarithm of true distance{spline}, so that "
+            "compression alone could not produce it, and left out any other curve that a model followed across "
+            f"images; on it, the halves agreed at r = {number(curved, 2)}."
+        )
+    return sentences

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -47,8 +48,7 @@ def write_report(results: Results) -> list[Path]:
     with rc_context(style.SETTINGS):
         drawn = progress(_figures(results, conditions), "Drawing")
         figures = {name: style.save(figure, folder / FIGURES, name) for name, figure in drawn}
-    participants, ranking = people.screening.participants, results.ranking("aligned")
-    best = ranking["model"].iloc[1]
+    best = results.ranking("aligned")["model"].iloc[1]
     page = template("report.html").render(
         results=results,
         study=people.study,
@@ -58,7 +58,7 @@ def write_report(results: Results) -> list[Path]:
         figures=figures,
         best=best,
         against_best=tests_of(results.paired, best),
-        excluded=participants[~participants["kept"]].sort_values("agreement"),
+        excluded=people.screening.excluded.sort_values("agreement"),
         scenes=scene_data(results, BUDGET_BYTES - TEXT_BYTES - sum(map(len, figures.values()))),
         methods=methods(results),
     )
@@ -74,6 +74,8 @@ def _figures(results: Results, conditions: list[Condition]) -> Iterator[tuple[st
         yield f"accuracy-{condition}", tradeoff_figures.accuracy_against_similarity(results, condition)
         if len(results.tradeoffs[condition, "residual_r"].models):
             yield f"components-{condition}", tradeoff_figures.components(results, condition)
+    if np.isfinite(results.aligned.similarity_curved.value[0]):
+        yield "accuracy-curved", tradeoff_figures.accuracy_against_similarity(results, "aligned", curved=True)
     if results.noise_floor:
         yield "noise-floor", tradeoff_figures.noise_floor(results, results.noise_floor)
     if len(results.aligned.models):

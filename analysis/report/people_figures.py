@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from howfar.analysis.report.sentences import who
+from howfar.analysis.report.sentences import AVERAGES, who
 from howfar.analysis.report.style import BLUE, GREY, INK, VERMILION, WIDTH_IN, log_axis
 from howfar.analysis.scoring.people import People
 from howfar.analysis.stats.correlation import spearman_brown
@@ -15,19 +15,26 @@ DISTANCE_BINS = 12
 
 def distances(people: People) -> Figure:
     points = people.reference.points
-    truth, judged = points["truth_m"], points["mean_m"]
+    truth, judged = points["truth_m"], points["reference_m"]
     figure = Figure((WIDTH_IN, 4.2))
     direct, ratio = figure.subplots(1, 2)
     trend = points.groupby(truth.rank(method="first").sub(1) * DISTANCE_BINS // len(points))[
-        ["truth_m", "mean_m"]
+        ["truth_m", "reference_m"]
     ].median()
     ends = np.array([truth.min(), truth.max()])
     for axes, scale, trend_scale, exact in ((direct, 1, 1, ends), (ratio, truth, trend["truth_m"], [1, 1])):
         opacity = float(np.clip(12 / np.sqrt(len(points)), 0.1, 0.6))
         axes.scatter(
-            truth, judged / scale, 9, BLUE, alpha=opacity, lw=0, rasterized=True, label="mean answer at a point"
+            truth,
+            judged / scale,
+            9,
+            BLUE,
+            alpha=opacity,
+            lw=0,
+            rasterized=True,
+            label=AVERAGES[people.reference.method],
         )
-        axes.plot(trend["truth_m"], trend["mean_m"] / trend_scale, color=VERMILION, lw=2, label="running median")
+        axes.plot(trend["truth_m"], trend["reference_m"] / trend_scale, color=VERMILION, lw=2, label="running median")
         axes.plot(ends, exact, color=INK, ls="--", lw=1, label="a true answer")
         axes.set_xlabel("True distance (m)")
         log_axis(axes, "x")
@@ -42,23 +49,18 @@ def agreement(people: People) -> Figure:
     participants = people.screening.participants.dropna(subset="agreement")
     figure = Figure((WIDTH_IN, 2.8))
     axes = figure.subplots()
-    threshold, width = people.screening.threshold, 0.02
-    # One edge falls on the threshold, so that no bar mixes kept and excluded people.
+    threshold, width = people.screening.fences.threshold, 0.02
+    # One edge falls on the threshold, so that no bar spans it.
     edges = threshold + width * np.arange(
         (participants["agreement"].min() - threshold) // width, (1 - threshold) // width + 2
     )
     kept, values = participants["kept"], participants["agreement"]
-    axes.hist(values[kept], list(edges), color=BLUE, label=f"kept ({kept.sum():,})")
-    axes.hist(
-        values[~kept],
-        list(edges),
-        color="white",
-        edgecolor=VERMILION,
-        hatch="////",
-        label=f"excluded ({(~kept).sum():,})",
-    )
+    # The kept are drawn over everyone, so that whoever another rule excluded shows on top of them.
+    not_kept = f"not kept ({(~kept).sum():,})"
+    axes.hist(values, list(edges), color="white", edgecolor=VERMILION, hatch="////", label=not_kept)
+    axes.hist(values[kept], list(edges), color=BLUE, edgecolor=BLUE, label=f"kept ({kept.sum():,})")
     if undefined := len(people.screening.participants) - len(participants):
-        axes.plot([], [], " ", label=f"undefined, so also excluded ({undefined:,})")
+        axes.plot([], [], " ", label=f"undefined, so also not kept ({undefined:,})")
     axes.axvline(threshold, color=GREY, ls="--", lw=1, label=f"threshold {threshold:.3f}")
     axes.set(
         title=f"{who(people).capitalize()}: agreement with the others",

@@ -23,8 +23,8 @@ def short(name: str) -> str:
     return name if len(name) <= MAX_NAME_LENGTH else f"{name[:20]}…{name[21 - MAX_NAME_LENGTH :]}"
 
 
-def similarity_title(people: People) -> str:
-    return f"Similarity to {who(people)} (partial r)"
+def similarity_title(people: People, curved: bool = False) -> str:
+    return f"{'Curved similarity' if curved else 'Similarity'} to {who(people)} (partial r)"
 
 
 class Marks:

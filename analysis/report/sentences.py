@@ -9,6 +9,8 @@ from howfar.analysis.humans.reference import MIN_POINTS, MIN_RATERS
 from howfar.analysis.messages import count
 from howfar.analysis.scoring.people import People
 
+AVERAGES = {"mean": "mean answer", "median": "median answer", "scaled": "mean of scaled answers"}
+
 
 def number(value: float, decimals: int = 3) -> str:
     return f"{value:z.{decimals}f}" if np.isfinite(value) else "–"
@@ -35,12 +37,16 @@ def who(people: People) -> str:
 def about_people(people: People) -> list[str]:
     summary, limits = people.summary(), people.study.limits
     everyone = count(summary["participants"], "simulated participant" if summary["simulated"] else "participant")
+    voided = f"Void, as the person gave one over that in the same image: {summary['answers_voided']:,}. "
+    voided = voided if summary["answers_voided"] else ""
+    pending = f" Pending, until more people have judged their images: {summary['pending']:,}."
+    pending = pending if summary["pending"] else ""
     sentences = [
-        f"Kept {summary['kept']:,} of {everyone}. The reference has {count(summary['points'], 'point')} "
+        f"Kept {summary['kept']:,} of {everyone}.{pending} The reference has {count(summary['points'], 'point')} "
         f"on {count(summary['images'], 'image')}.",
         f"Answers: {summary['answers']:,}. Unusable (empty, 0 or less, or over {limits.max_m:.4g} m): "
-        f"{summary['answers_unusable']:,}. At the scale's near end: {summary['answers_at_near_end']:,}. "
-        f"At its far end: {summary['answers_at_far_end']:,}.",
+        f"{summary['answers_unusable'] - summary['answers_voided']:,}. {voided}At the scale's near end: "
+        f"{summary['answers_at_near_end']:,}. At its far end: {summary['answers_at_far_end']:,}.",
     ]
     if np.isfinite(summary["retest_r"]):
         sentences.append(f"The median test–retest correlation, at points judged twice, was {summary['retest_r']:.2f}.")

@@ -22,11 +22,14 @@ VERDICTS = {True: "an inverse U", False: "no inverse U shown", None: "too few mo
 NEGLIGIBLE_M = 1e-6
 
 
-def accuracy_against_similarity(results: Results, condition: Condition, picked: str = "") -> Figure:
-    rows, tradeoff = _with_error(results, condition), results.tradeoffs[condition, "similarity"]
+def accuracy_against_similarity(
+    results: Results, condition: Condition, picked: str = "", curved: bool = False
+) -> Figure:
+    measure, field = "similarity_curved" if curved else "similarity", results.fields[condition]
+    rows, tradeoff = _with_error(results, condition), results.tradeoffs[condition, measure]
     figure, marks = Figure((WIDTH_IN, 5.6)), Marks(results.scores)
     axes = figure.subplots()
-    marks.draw(axes, rows, "error", "similarity")
+    marks.draw(axes, rows, "error", measure)
     _draw_two_lines(axes, tradeoff)
     if tradeoff.quadratic and tradeoff.segmented:
         x, (knot, level, left, right) = np.linspace(tradeoff.x.min(), tradeoff.x.max(), 200), tradeoff.segmented
@@ -34,16 +37,23 @@ def accuracy_against_similarity(results: Results, condition: Condition, picked: 
         broken = level + np.where(x < knot, left, right) * (x - knot)
         axes.plot(np.exp(x), broken, color=GREY, ls="-.", lw=1, label="segmented")
         axes.axvspan(*np.exp(tradeoff.knot_interval), color=GREY, alpha=0.12, lw=0, label="its break, 95%")
-    if np.isfinite(ceiling := results.fields[condition].ceiling):
+    if np.isfinite(ceiling := field.ceiling_curved if curved else field.ceiling):
         axes.axhline(ceiling, color=VERMILION, ls="--", lw=1, label="ceiling")
     if len(own := rows[rows["model"] == picked]):
-        axes.plot(own["error"], own["similarity"], "o", ms=16, mfc="none", mec=INK, mew=1.5, label=short(picked))
+        axes.plot(own["error"], own[measure], "o", ms=16, mfc="none", mec=INK, mew=1.5, label=short(picked))
     _label_error_axis(axes, condition)
-    axes.set(ylabel=similarity_title(results.people), title=f"{condition.capitalize()}: {VERDICTS[tradeoff.inverse_u]}")
+    beyond = f"beyond compression: {VERDICTS[results.tradeoffs[condition, 'similarity_curved'].inverse_u]}"
+    title = (
+        f"{condition.capitalize()}, {beyond}" if curved else f"{condition.capitalize()}: {VERDICTS[tradeoff.inverse_u]}"
+    )
+    if not curved and tradeoff.inverse_u is not None:
+        title += f". {beyond[0].upper()}{beyond[1:]}"
+    axes.set_title(title, pad=22)
+    axes.set_ylabel(similarity_title(results.people, curved))
     key = axes.get_legend_handles_labels()
-    axes.legend(*key, loc="lower right", bbox_to_anchor=(1, 1), ncols=5, fontsize=8, borderaxespad=0.2, columnspacing=1)
+    axes.legend(*key, loc="lower left", bbox_to_anchor=(0, 1), ncols=6, fontsize=8, borderaxespad=0.2, columnspacing=1)
     marks.legend(figure)
-    name_estimators(axes, rows, "error", "similarity")
+    name_estimators(axes, rows, "error", measure)
     return figure
 
 
@@ -122,7 +132,7 @@ def amplitude_and_matching(results: Results) -> Figure:
 
 
 def _with_error(results: Results, condition: Condition) -> pd.DataFrame:
-    rows = results.in_field_order(condition).assign(error=results.fields[condition].comparable_rmse)
+    rows = results.in_field_order(condition).assign(error=results.fields[condition].rmse_common.value)
     return rows[rows["error"] > NEGLIGIBLE_M]
 
 

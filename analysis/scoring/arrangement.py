@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.settings import Distance
-from howfar.analysis.stats.grid import Floats, Grid, Indices
-from howfar.analysis.stats.halves import Ratings
+from howfar.analysis.stats.averages import Ratings
+from howfar.analysis.stats.grid import Floats, Grid, Indices, divide
 from howfar.analysis.stimuli import POINT, has_positions, range_per_depth
 
 MIN_SCENES = 10
@@ -44,6 +44,11 @@ class Arrangement:
     def distance_per_depth(self) -> Floats:
         """What turns a model's depth into the distance that people were asked for."""
         return self.arrange(range_per_depth(self.points)) if self.distance == "range" else self.grid.ones
+
+    @cached_property
+    def depths(self) -> Grid:
+        """The truth along the optical axis, as models give it."""
+        return Grid(np.nan_to_num(divide(self.grid.truth, self.distance_per_depth)))
 
     @cached_property
     def resampling_unit(self) -> str:

@@ -1,6 +1,7 @@
 """Checks on whether an accurate model's low similarity is only an artefact of its small residual."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,11 @@ SHUFFLED_IMAGES = 300  # a smaller study is shuffled several times over
 def shared_amplitude(field: Field) -> Resampled:
     """For every estimator but people."""
     crowd, relative = field.crowd, field.condition == "aligned"
-    terms = noise.amplitude_terms(field.grid, field.unshrunk[:, 1:], crowd.summary.shared_error, relative)
-    return crowd.bootstrap.ratio(*terms)
+    terms = partial(noise.amplitude_terms, field.grid, field.unshrunk[:, 1:], relative=relative)
+    with_people, between_people = (each[:, 0] for each in terms(crowd.summary.shared_error))
+    amplitude = crowd.bootstrap.ratio(with_people, between_people).value
+    with_fewer, between_fewer = terms(crowd.summary_without_raters.shared_error)
+    return crowd.bootstrap.ratio(with_people, between_people, with_fewer - amplitude * between_fewer)
 
 
 def artefact_columns(field: Field) -> dict[str, Floats]:

@@ -14,10 +14,18 @@ from howfar.analysis.scoring.results import Results
 from howfar.analysis.seeds import generator
 from howfar.analysis.stats.error_space import mantel, spearman_interval, spearman_r
 
-FORMAT = 1
+FORMAT = 2
 MIN_SHARED = 3
 MIN_FOR_INTERVAL = 5  # families
-COLUMNS = ["similarity", "similarity_low", "similarity_high", "rmse_common_m"]
+COLUMNS = [
+    "similarity",
+    "similarity_low",
+    "similarity_high",
+    "similarity_curved",
+    "beyond_compression",
+    "rmse_common_m",
+]
+ORDERS = {"similarity": "similarity", "similarity_curved": "similarity_curved", "accuracy": "rmse_common_m"}
 
 
 @dataclass(frozen=True)
@@ -34,7 +42,8 @@ class Comparison:
 
     def save(self, folder: Path) -> list[Path]:
         studies = [
-            {"name": name, "inverse_u": results.tradeoff.inverse_u, **results.people.record()}
+            {"name": name, "inverse_u": results.tradeoff.inverse_u}
+            | {"inverse_u_curved": results.tradeoff_curved.inverse_u, **results.people.record()}
             for name, results in zip(self.names, self.studies, strict=True)
         ]
         record = {"format": FORMAT, "models": len(self.models), **self.preserved, "left_out": self.left_out}
@@ -61,9 +70,11 @@ def compare(first: Results, second: Results) -> Comparison:
     )[0]
 
     preserved: dict[str, dict[str, Any]] = {}
-    for name, column in (("similarity", "similarity"), ("accuracy", "rmse_common_m")):
-        x, y = models[f"{column}_a"].to_numpy(), models[f"{column}_b"].to_numpy()
-        low, high = spearman_interval(x, y, family) if family.max() + 1 >= MIN_FOR_INTERVAL else (np.nan, np.nan)
+    for name, column in ORDERS.items():
+        both = models[[f"{column}_a", f"{column}_b"]].dropna()
+        (x, y), families = both.to_numpy().T, family[both.index]
+        enough = len(np.unique(families)) >= MIN_FOR_INTERVAL
+        low, high = spearman_interval(x, y, families) if enough else (np.nan, np.nan)
         preserved[name] = {"spearman_r": spearman_r(x, y), "low": low, "high": high}
     matrix_a, matrix_b = _matrices((first, second), models)
     r, p = mantel(matrix_a, matrix_b, generator(first.people.study.settings.analysis.seed, "mantel"))

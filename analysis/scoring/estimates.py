@@ -3,16 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
-from howfar.analysis.humans.reference import is_pooled
-from howfar.analysis.messages import UserError, count
 from howfar.analysis.models.baselines import baselines
 from howfar.analysis.models.predictions import HUMAN, Kind, Prediction
 from howfar.analysis.scoring.arrangement import Arrangement
-from howfar.analysis.stats.alignment import Aligned, align, align_disparity
-from howfar.analysis.stats.grid import Floats, Grid, divide
-from howfar.analysis.study import Study
+from howfar.analysis.stats.alignment import Aligned, align, align_any_kind, align_disparity
+from howfar.analysis.stats.grid import Floats
 
 Condition = Literal["aligned", "absolute"]
 CONDITIONS: tuple[Condition, ...] = ("aligned", "absolute")
@@ -30,6 +25,8 @@ class Estimate:
     simulated: bool = False
     family: str = ""
     training_data: tuple[str, ...] = ()
+    given: Floats | None = None
+    """A model's values as it gave them."""
 
     def values(self, condition: Condition) -> Floats | None:
         return self.aligned.values if condition == "aligned" else self.absolute
@@ -40,8 +37,8 @@ class Estimate:
 
 
 def human_estimate(arrangement: Arrangement, simulated: bool) -> Estimate:
-    mean = arrangement.arrange(arrangement.points["mean_m"])
-    return Estimate(HUMAN, "human", "metric", align(arrangement.grid, mean), mean, simulated)
+    reference = arrangement.arrange(arrangement.points["reference_m"])
+    return Estimate(HUMAN, "human", "metric", align(arrangement.grid, reference), reference, simulated)
 
 
 def baseline_estimates(arrangement: Arrangement) -> list[Estimate]:
@@ -51,47 +48,21 @@ def baseline_estimates(arrangement: Arrangement) -> list[Estimate]:
     ]
 
 
-def check_prediction(study: Study, prediction: Prediction) -> None:
-    """Refuse now what scoring would refuse later."""
-    points = study.stimuli.points
-    model_estimate(
-        Arrangement(points, is_pooled(points), study.settings.design.distance), prediction, study.limits.max_m
-    )
-
-
 def model_estimate(arrangement: Arrangement, prediction: Prediction, max_m: float) -> Estimate:
-    """Refuses a model that lacks values, or whose declared kind is evidently wrong."""
-    name, kind, grid = prediction.model, prediction.kind, arrangement.grid
-    if arrangement.distance == "range" and "fx" not in arrangement.points:
-        raise UserError(f"{name} gives depth, and turning that into range needs intrinsics, which the study lacks.")
-    at_points = prediction.values_at(arrangement.points)
-    if missing := int((~np.isfinite(at_points)).sum()):
-        raise UserError(
-            f"{name} has no value at {count(missing, 'point')}: the points have changed. Import or run it again."
-        )
-    values, stretch = arrangement.arrange(at_points), arrangement.distance_per_depth
+    """The prediction has passed `checks.require_scorable`."""
+    kind, stretch = prediction.kind, arrangement.distance_per_depth
+    values = arrangement.arrange(prediction.values_at(arrangement.points))
     if kind == "metric":
         absolute = values * stretch
-        aligned = align(grid, absolute)
+        aligned = align(arrangement.grid, absolute)
     else:
         # The unknown shift is one of depth, so it is recovered before depth becomes range.
-        absolute, depths = None, Grid(np.nan_to_num(divide(grid.truth, stretch)))
+        absolute, depths = None, arrangement.depths
         aligned = align_disparity(depths, values, max_m) if kind == "disparity" else align(depths, values)
         aligned = aligned._replace(values=aligned.values * stretch)
-    estimate = Estimate(
-        name,
-        "model",
-        kind,
-        aligned,
-        absolute,
-        prediction.simulated,
-        prediction.family,
-        tuple(prediction.provenance.get("training_data", ())),
-    )
-    if estimate.reversed_images > len(grid) / 2:
-        likely = "depth (or metric)" if kind == "disparity" else "disparity"
-        raise UserError(
-            f"{name} is declared as {kind}, but runs against the truth in {estimate.reversed_images} of "
-            f"{count(len(grid), 'image')}. Its kind is probably {likely}."
-        )
-    return estimate
+    about = prediction.simulated, prediction.family, tuple(prediction.provenance.get("training_data", ()))
+    return Estimate(prediction.model, "model", kind, aligned, absolute, *about, values)
+
+
+def aligned_whatever_the_kind(arrangement: Arrangement, given: Floats) -> Aligned:
+    return align(arrangement.grid, align_any_kind(arrangement.depths, given) * arrangement.distance_per_depth)

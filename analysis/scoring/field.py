@@ -1,22 +1,24 @@
 """The estimators of one condition, side by side: people first, then models, then baselines."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from howfar.analysis.scoring import sampling
 from howfar.analysis.scoring.crowd import Crowd
-from howfar.analysis.scoring.estimates import Condition, Estimate
-from howfar.analysis.seeds import generator
+from howfar.analysis.scoring.estimates import Condition, Estimate, aligned_whatever_the_kind
 from howfar.analysis.stats import accuracy, noise
 from howfar.analysis.stats.alignment import align
 from howfar.analysis.stats.correlation import ceiling, unit_residual
 from howfar.analysis.stats.error_space import correlation_matrix
 from howfar.analysis.stats.grid import Floats, Indices
-from howfar.analysis.stats.intervals import ClusterBootstrap, Resampled
+from howfar.analysis.stats.intervals import Resampled
 
 MIN_RESIDUAL = 0.001  # of the distance: finer than any depth sensor
 COPY_R = 0.999
+SIMILARITIES = ("similarity", "similarity_curved")
 
 
 class Field:
@@ -31,33 +33,69 @@ class Field:
     def table(self, **columns: object) -> pd.DataFrame:
         return pd.DataFrame({"model": self.names, "condition": self.condition, **columns})
 
+    def measure(self, column: str) -> Resampled:
+        """By its name in scores.csv: one of SIMILARITIES, or rmse_m or rmse_common_m."""
+        resampled: Resampled = getattr(self, column.removesuffix("_m"))
+        return resampled
+
     @cached_property
     def similarity(self) -> Resampled:
-        return self.crowd.similarity(self.others, self.condition)
+        return sampling.similarity(self.crowd, self.unit_residuals[:, 1:], self.condition)
+
+    @cached_property
+    def similarity_curved(self) -> Resampled:
+        return sampling.similarity(self.crowd, self.curved_unit_residuals, self.condition, curved=True)
+
+    def similarity_per_image(self, curved: bool = False) -> Floats:
+        """(images, estimators)"""
+        pattern = self.crowd.summary.pattern(self.condition == "aligned", curved)
+        return pattern.similarities(self.curved_unit_residuals if curved else self.unit_residuals[:, 1:])[:, 0]
 
     @cached_property
     def ceiling(self) -> float:
         return ceiling(self.similarity.value[0])
 
     @cached_property
-    def rmse(self) -> Resampled:
-        if not self.crowd.arrangement.pooled:
-            return self.crowd.bootstrap.mean(accuracy.rmse(self.grid, self.values))
-        points = ClusterBootstrap.draw(np.arange(self.values.shape[-1]), generator(self.crowd.seed, "bootstrap"))
-        squared = points.mean(((self.values - self.grid.truth) ** 2)[0].T)
-        return Resampled(np.sqrt(squared.value), np.sqrt(squared.draws), squared.units)
+    def ceiling_curved(self) -> float:
+        return ceiling(self.similarity_curved.value[0])
 
     @cached_property
-    def comparable_rmse(self) -> Floats:
+    def rmse(self) -> Resampled:
+        return sampling.accuracy(self.crowd, accuracy.rmse, self.values, self.condition)
+
+    @cached_property
+    def rmse_common(self) -> Resampled:
         """Fitting in 1/z costs RMSE, so aligned values are fitted once more to z before kinds are compared."""
         if self.condition == "absolute":
-            return self.rmse.value
-        rmse: Floats = accuracy.rmse(self.grid, align(self.grid, self.values).values).mean(0)
-        return rmse
+            return self.rmse
+        return sampling.accuracy(self.crowd, accuracy.rmse, align(self.grid, self.values).values, self.condition)
+
+    @cached_property
+    def is_disparity(self) -> np.ndarray:
+        return np.array([estimate.kind == "disparity" for estimate in self.estimates])
+
+    @cached_property
+    def is_model(self) -> np.ndarray:
+        return np.array([estimate.role == "model" for estimate in self.estimates])
+
+    @cached_property
+    def whatever_the_kind(self) -> "Field":
+        """The same estimators, with the models aligned in a way that does not depend on their kind."""
+        arrangement = self.crowd.arrangement
+        estimates = [
+            each if each.given is None else replace(each, aligned=aligned_whatever_the_kind(arrangement, each.given))
+            for each in self.estimates
+        ]
+        return Field(self.crowd, estimates, self.condition)
 
     @cached_property
     def unit_residuals(self) -> Floats:
         return unit_residual(self.grid.linear, self.values)
+
+    @cached_property
+    def curved_unit_residuals(self) -> Floats:
+        """Of every estimator but people."""
+        return self.crowd.curve_control.unit_residuals(self.others)
 
     @cached_property
     def unshrunk(self) -> Floats:
@@ -70,8 +108,7 @@ class Field:
     @cached_property
     def models(self) -> Indices:
         """The places of the models that have a similarity."""
-        is_model = np.array([estimate.role == "model" for estimate in self.estimates])
-        return np.flatnonzero(is_model & np.isfinite(self.similarity.value))
+        return np.flatnonzero(self.is_model & np.isfinite(self.similarity.value))
 
     @cached_property
     def residual_size(self) -> Floats:

@@ -4,54 +4,57 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.models.predictions import CEILING
-from howfar.analysis.scoring.field import Field
-from howfar.analysis.stats.grid import Indices
-from howfar.analysis.stats.intervals import Resampled
+from howfar.analysis.scoring.field import SIMILARITIES, Field
+from howfar.analysis.stats.correlation import ceiling
+from howfar.analysis.stats.grid import Floats, Indices
 from howfar.analysis.stats.multiplicity import q_values, stars
 
 PAIRS_AT_ONCE = 100  # each brings all its resamples into memory
 
 
 def paired_table(field: Field) -> pd.DataFrame:
-    """For similarity the ceiling stands in for people: it, not half against half, is what a model could reach."""
-    similarity = field.similarity
-    value, draws = similarity.value.copy(), similarity.draws.copy()
-    value[0], draws[:, 0] = field.ceiling, np.sqrt(np.maximum(draws[:, 0], 0))
     # Later estimators first, so that a model is set against the ceiling or people, and not the other way round.
-    earlier, later = np.triu_indices(len(value), 1)
+    earlier, later = np.triu_indices(len(field.names), 1)
     first, second = np.where(earlier == 0, later, earlier), np.where(earlier == 0, 0, later)
-    tables = [
-        _compare(
-            "similarity", Resampled(value, draws, similarity.units), np.append(CEILING, field.names[1:]), first, second
-        ),
-        _compare("rmse_m", field.rmse, field.names, first, second),
-    ]
+    tables = []
+    for measure in (*SIMILARITIES, "rmse_common_m" if field.condition == "aligned" else "rmse_m"):
+        names = np.append(CEILING, field.names[1:]) if measure in SIMILARITIES else field.names
+        tests = differences(field, measure, first, second)
+        pairs = pd.DataFrame({"measure": measure, "model": names[first], "against": names[second]})
+        q = q_values(tests["p"].to_numpy())
+        tables.append(pairs.join(tests).assign(q=q, stars=list(map(stars, q))))
     return pd.concat(tables).assign(condition=field.condition)
 
 
-def _compare(measure: str, scores: Resampled, names: np.ndarray, first: Indices, second: Indices) -> pd.DataFrame:
-    batches = np.array_split(np.arange(len(first)), 1 + len(first) // PAIRS_AT_ONCE)
-    differences = (scores.difference(first[batch], second[batch]) for batch in batches)
-    value, margin, p = np.hstack([(each.value, each.margin, each.p) for each in differences])
-    q = q_values(p)
-    return pd.DataFrame(
-        {
-            "measure": measure,
-            "model": names[first],
-            "against": names[second],
-            "difference": value,
-            "low": value - margin,
-            "high": value + margin,
-            "p": p,
-            "q": q,
-            "stars": list(map(stars, q)),
-        }
-    )
+def differences(field: Field, measure: str, first: Indices, second: Indices) -> pd.DataFrame:
+    """The columns difference, low, high and p, for each pair of places.
+
+    A disparity model is aligned in 1/z and any other in z, which alone can part two copies of one model. So between
+    the two, a difference must also hold when both are aligned alike: the interval spans both, and p is the larger.
+    """
+    value, low, high, p = _tested(field, measure, first, second)
+    mixed = field.is_model[first] & field.is_model[second] & (field.is_disparity[first] != field.is_disparity[second])
+    if mixed.any():
+        alike = _tested(field.whatever_the_kind, measure, first[mixed], second[mixed])
+        low[mixed], high[mixed] = np.fmin(low[mixed], alike[1]), np.fmax(high[mixed], alike[2])
+        p[mixed] = np.maximum(p[mixed], np.where(value[mixed] * alike[0] > 0, alike[3], 1))
+    return pd.DataFrame({"difference": value, "low": low, "high": high, "p": p})
 
 
-def tests_of(paired: pd.DataFrame, model: str) -> pd.DataFrame:
-    """One model's tests of aligned similarity, by opponent, with differences in its favour positive."""
-    rows = paired[(paired["condition"] == "aligned") & (paired["measure"] == "similarity")]
+def tests_of(paired: pd.DataFrame, model: str, measure: str = "similarity") -> pd.DataFrame:
+    """One model's aligned tests, by opponent, with its own score less the opponent's."""
+    rows = paired[(paired["condition"] == "aligned") & (paired["measure"] == measure)]
     as_first = rows[rows["model"] == model].set_index("against")
     as_second = rows[rows["against"] == model].set_index("model").assign(difference=lambda each: -each["difference"])
     return pd.concat([as_first, as_second])[["difference", "q"]]
+
+
+def _tested(field: Field, measure: str, first: Indices, second: Indices) -> Floats:
+    """For a similarity the ceiling stands in for people: it, not half against half, is what a model could reach."""
+    scores = field.measure(measure)
+    if measure in SIMILARITIES:
+        top, others = ceiling(scores.value[0]), scores.value[1:]
+        scores = scores.scaled(np.append(top, others), np.append(1 / (2 * top), np.ones(len(others))))
+    batches = np.array_split(np.arange(len(first)), 1 + len(first) // PAIRS_AT_ONCE)
+    gaps = (scores.difference(first[batch], second[batch]) for batch in batches)
+    return np.hstack([(each.value, *each.interval, each.p) for each in gaps])

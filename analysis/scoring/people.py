@@ -1,21 +1,26 @@
 """`howfar screen`: who was kept and what they say, as an object that saves itself to results/."""
 
+import math
 import platform
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from howfar.analysis.humans import reference
 from howfar.analysis.humans.answers import Answers
-from howfar.analysis.humans.reference import Reference, build_reference
+from howfar.analysis.humans.individuals import against_truth
+from howfar.analysis.humans.reference import MIN_RATERS, Reference, build_reference
 from howfar.analysis.humans.screening import Screening, screen
 from howfar.analysis.messages import UserError
 from howfar.analysis.scoring.outputs import save_results
 from howfar.analysis.stimuli import POINT
 from howfar.analysis.study import Study
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -25,17 +30,29 @@ class People:
     screening: Screening
     reference: Reference
 
+    @cached_property
+    def participants(self) -> pd.DataFrame:
+        """participants.csv: the screening's verdicts, and each person's own accuracy."""
+        accuracy = against_truth(self.screening.usable, self.study.stimuli.points, self.reference.pooled)
+        return self.screening.participants.join(accuracy, on="participant")
+
+    def individual_rmse(self, aligned: bool) -> float:
+        """That of the median kept person. The crowd's average is more accurate than most of its members."""
+        return float(self.participants.query("kept")["rmse_m" if aligned else "rmse_absolute_m"].dropna().median())
+
     def summary(self) -> dict[str, Any]:
         participants = self.screening.participants
         return self.answers.screened or {
             "simulated": self.answers.simulated,
             "participants": len(participants),
             "kept": int(participants["kept"].sum()),
+            "pending": int(participants["pending"].sum()),
             "failed_attention": int(participants["participant"].isin(self.answers.inattentive).sum()),
             "retest_r": participants.loc[participants["kept"], "retest_r"].astype(float).dropna().median(),
-            "threshold": self.screening.threshold,
+            **self.screening.fences._asdict(),
             "answers": len(self.answers.finished),
             "answers_unusable": int(participants["unusable"].sum()),
+            "answers_voided": self.screening.voided,
             "answers_at_near_end": self.screening.at_near_end,
             "answers_at_far_end": self.screening.at_far_end,
             "images": self.reference.points["image"].nunique(),
@@ -60,7 +77,7 @@ class People:
     def save(self) -> list[Path]:
         simulated = self.answers.simulated
         tables = {
-            "participants": self.screening.participants.assign(simulated=simulated),
+            "participants": self.participants.assign(simulated=simulated),
             "reference": self.reference.points[reference.COLUMNS].assign(simulated=simulated),
         }
         return save_results(self.study, tables, {"screening": self.record()})
@@ -80,5 +97,11 @@ def screen_study(study: Study, answers: Answers) -> People:
             f"There are answers for image {image}, point {point}, which points.csv lacks. Restore that file."
         )
     fence = None if answers.screened else study.settings.screening.fence
-    screening = screen(answers.finished, study.limits, fence, answers.inattentive)
-    return People(study, answers, screening, build_reference(screening.kept, points))
+    screening = screen(answers.finished, study.limits, fence, answers.inattentive, _raters_to_decide(study, answers))
+    return People(study, answers, screening, build_reference(screening.kept, points, study.settings.analysis.reference))
+
+
+def _raters_to_decide(study: Study, answers: Answers) -> int:
+    """Half of those to come, and enough for a median of three others. An imported table has all that it will get."""
+    wanted = study.settings.design.raters_per_image
+    return min(wanted, max(4, math.ceil(wanted / 2))) if answers.collected_here else MIN_RATERS

@@ -2,15 +2,21 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, get_args
 
 import numpy as np
 from scipy.special import chdtri, ndtr, ndtri
 
+from howfar.analysis.humans.reference import build_reference
 from howfar.analysis.messages import UserError, some
+from howfar.analysis.scoring import sampling
+from howfar.analysis.scoring.crowd import Crowd
+from howfar.analysis.scoring.estimates import baseline_estimates, human_estimate
 from howfar.analysis.scoring.field import Field
+from howfar.analysis.scoring.people import People
 from howfar.analysis.scoring.sensitivity import reliability_table
 from howfar.analysis.seeds import generator
+from howfar.analysis.settings import Averaging
 from howfar.analysis.stats.correlation import spearman_brown, unit_residual
 from howfar.analysis.stats.grid import Floats, divide
 from howfar.analysis.stats.halves import pair
@@ -40,25 +46,21 @@ class Projection:
 
     @classmethod
     def of(cls, field: Field, models: tuple[str, str] | None = None, difference: float | None = None) -> Self:
-        points, table = field.crowd.arrangement.points, reliability_table(field)
+        points, one_rater = field.crowd.arrangement.points, one_rater_reliability(field)
         images, raters = points["image"].nunique(), 1 / (1 / points["raters"]).mean()
-        if (
-            table.empty
-            or images < MIN_IMAGES
-            or not (table["reliability"].iloc[-1] > 0 and field.similarity.value[0] > field.similarity.margin[0])
-        ):
+        if images < MIN_IMAGES or np.isnan(one_rater):
             raise UserError(
                 f"The pilot does not show that raters err alike. It needs {MIN_IMAGES} images or more, each judged by "
                 "several people. Collect more, or plan from the simulated observer with --simulated."
             )
-        measured = table.iloc[-1]
-        one_rater = float(spearman_brown(measured["reliability"], 1 / measured["raters"]))
 
         estimates, basis = _estimates(field, models)
         first, second = np.triu_indices(estimates.shape[1], 1)
-        gaps = field.crowd.similarity(estimates, "aligned").difference(first + 1, second + 1)
+        units = unit_residual(field.grid.linear, estimates)
+        gaps = sampling.similarity(field.crowd, units, "aligned").difference(first + 1, second + 1)
         noise = _covariance_from_half(field, estimates) * (raters / 2) * (images / len(field.grid)) / field.ceiling**2
         rater_variances = noise[first, first] + noise[second, second] - 2 * noise[first, second]
+        rater_variances += raters * images * gaps.rater_variance / field.ceiling**2
         variances = images * (gaps.standard_error / field.ceiling) ** 2
         difference = difference or (abs(gaps.value[0]) / field.ceiling if models else USUAL_DIFFERENCE)
         if not difference > 1e-6:
@@ -71,7 +73,7 @@ class Projection:
         return spearman_brown(self.one_rater, raters)
 
     def raters_for(self, reliability: float) -> int:
-        return max(2, math.ceil(reliability * (1 - self.one_rater) / (self.one_rater * (1 - reliability))))
+        return raters_for(reliability, self.one_rater)
 
     def power(self, images: Floats, raters: int) -> Floats:
         """Of a paired test. Taking CRITICAL² / 2 off the images allows for its t distribution (Guenther, 1981)."""
@@ -92,6 +94,32 @@ class Projection:
     def _variance(self, raters: int) -> float:
         between_scenes = max(self.pilot_variance - self.rater_variance / self.pilot_raters, 0)
         return max(between_scenes + self.rater_variance / raters, 1e-12)
+
+
+def one_rater_reliability(field: Field) -> float:
+    """From the largest groups that the pilot allows. Undefined unless its halves reliably agree."""
+    table = reliability_table(field)
+    if table.empty or not field.similarity.correlation_interval[0][0] > 0:
+        return np.nan
+    return float(spearman_brown(table["reliability"].iloc[-1], 1 / table["raters"].iloc[-1]))
+
+
+def raters_for(reliability: float, one_rater: float) -> int:
+    return max(2, math.ceil(reliability * (1 - one_rater) / (one_rater * (1 - reliability))))
+
+
+def reliability_by_reference(people: People) -> dict[Averaging, float]:
+    """One rater's, under each way of averaging the same answers."""
+    settings, points, found = people.study.settings, people.study.stimuli.points, {}
+    analysis = settings.analysis.model_copy(update={"splits": SPLITS})
+    for method in get_args(Averaging):
+        crowd = Crowd(build_reference(people.screening.kept, points, method), settings.design.distance, analysis)
+        estimates = [
+            human_estimate(crowd.arrangement, people.answers.simulated),
+            *baseline_estimates(crowd.arrangement),
+        ]
+        found[method] = one_rater_reliability(Field(crowd, estimates, "aligned"))
+    return found
 
 
 def _estimates(field: Field, models: tuple[str, str] | None) -> tuple[Floats, str]:

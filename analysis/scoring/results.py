@@ -12,12 +12,14 @@ from howfar.analysis.files import sha256
 from howfar.analysis.humans.answers import Answers
 from howfar.analysis.humans.reference import MIN_POINTS, MIN_RATERS
 from howfar.analysis.messages import UserError, count, some
+from howfar.analysis.models.checks import require_scorable
 from howfar.analysis.models.predictions import Prediction, load, saved_folders
+from howfar.analysis.publication import Publication
 from howfar.analysis.scoring import artefacts
-from howfar.analysis.scoring.arrangement import Arrangement
 from howfar.analysis.scoring.crowd import Crowd
 from howfar.analysis.scoring.estimates import CONDITIONS, Condition, baseline_estimates, human_estimate, model_estimate
 from howfar.analysis.scoring.field import Field
+from howfar.analysis.scoring.other_fences import at_other_fences
 from howfar.analysis.scoring.outputs import save_results
 from howfar.analysis.scoring.paired import paired_table
 from howfar.analysis.scoring.people import FORMAT, People, screen_study
@@ -48,7 +50,7 @@ class Results:
     @property
     def usable_splits(self) -> int:
         """In the median image. A split is of no use to an image if one half missed any of its points."""
-        return int(np.median(self.aligned.crowd.summary.patterns["aligned"].splits))
+        return int(np.median(self.aligned.crowd.usable_splits.sum(1)))
 
     @property
     def analyses_left_out(self) -> list[str]:
@@ -72,6 +74,10 @@ class Results:
         data = self.people.study.stimuli.manifest.data_set
         saw = {each.name: data in map(str.upper, each.training_data) for each in self.aligned.estimates}
         table.insert(table.columns.tolist().index("role"), "saw_data", table["model"].map(saw))
+        individual = table["condition"].map(
+            {each: self.people.individual_rmse(each == "aligned") for each in CONDITIONS}
+        )
+        table.insert(table.columns.tolist().index("abs_rel"), "rmse_individual_m", individual[table["role"] == "human"])
         role = table["role"].map({"human": 0, "model": 1, "baseline": 2})
         order = np.lexsort((-table["similarity"], role, table["condition"].map(CONDITIONS.index)))
         return table.iloc[order].reset_index(drop=True)
@@ -95,6 +101,10 @@ class Results:
     def tradeoff(self) -> Tradeoff:
         """The one that gives the verdict."""
         return self.tradeoffs["aligned", "similarity"]
+
+    @property
+    def tradeoff_curved(self) -> Tradeoff:
+        return self.tradeoffs["aligned", "similarity_curved"]
 
     @property
     def not_counted(self) -> list[str]:
@@ -151,6 +161,8 @@ class Results:
             "format": FORMAT,
             "inverse_u": self.tradeoff.inverse_u,
             "reason": self.tradeoff.reason,
+            "inverse_u_curved": self.tradeoff_curved.inverse_u,
+            "reason_curved": self.tradeoff_curved.reason,
             "simulated_people": simulated,
             **self.tradeoff.summary(),
             "not_counted": self.not_counted,
@@ -161,6 +173,8 @@ class Results:
         }
         scoring = self.people.record() | {
             "ceiling": {condition: field.ceiling for condition, field in self.fields.items()},
+            "ceiling_curved": {condition: field.ceiling_curved for condition, field in self.fields.items()},
+            "common_curve_controlled": self.aligned.crowd.curve_control.people_bend_sharply,
             "usable_splits": self.usable_splits,
             "intervals_resample": self.aligned.crowd.arrangement.resampling_unit,
             "models": self.models,
@@ -180,19 +194,23 @@ def score_study(study: Study, answers: Answers) -> Results:
             f"passed screening, and no image has {MIN_POINTS} points that {MIN_RATERS} of them "
             "judged. Collect more."
         )
-    arrangement = Arrangement(people.reference.points, people.reference.pooled, study.settings.design.distance)
+    how = study.settings.design.distance, study.settings.analysis
+    if study.is_benchmark:
+        crowd = Crowd(people.reference, *how, Publication.of(study).at_other_fences)
+    else:
+        crowd = Crowd(people.reference, *how, at_other_fences(people.screening, study.stimuli.points, *how))
+    arrangement = crowd.arrangement
     estimates, scored = [human_estimate(arrangement, answers.simulated)], []
     saved, models = _saved_predictions(study)
     counted, refused = _without_rehearsals(saved, answers)
     for prediction in counted:
         try:
+            require_scorable(study, prediction)
             estimates.append(model_estimate(arrangement, prediction, study.limits.max_m))
             scored.append(prediction)
         except UserError as refusal:
             refused.append(str(refusal))
     estimates += baseline_estimates(arrangement)
-
-    crowd = Crowd(arrangement, people.screening.kept, study.settings.analysis)
     fields = {condition: Field(crowd, estimates, condition) for condition in CONDITIONS}
     return Results(people, fields, refused, models, scored)
 

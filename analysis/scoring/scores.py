@@ -4,38 +4,44 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.messages import count
+from howfar.analysis.scoring import sampling
 from howfar.analysis.scoring.artefacts import artefact_columns
+from howfar.analysis.scoring.beyond_compression import curved_q, verdicts
 from howfar.analysis.scoring.field import Field
 from howfar.analysis.seeds import generator
 from howfar.analysis.stats import accuracy, components
 from howfar.analysis.stats.components import COEFFICIENTS, COMPONENTS
+from howfar.analysis.stats.compression import MIN_POINTS
 from howfar.analysis.stats.correlation import partial_r
-from howfar.analysis.stats.grid import Floats, Grid, mean_defined
+from howfar.analysis.stats.grid import Floats, Grid, Indices, mean_defined
 
 
 def score_table(field: Field) -> pd.DataFrame:
-    grid, values, similarity = field.grid, field.values, field.similarity
+    grid, values, similarity, curved = field.grid, field.values, field.similarity, field.similarity_curved
     consensus = field.crowd.consensus[field.condition]
     aligned = field.condition == "aligned"
-    undefined = np.isnan(field.crowd.similarity_per_image(field.others, field.condition)).sum(0)
+    undefined, uncurved = (np.isnan(field.similarity_per_image(curved)).sum(0) for curved in (False, True))
+    abs_rel, compression, log_scale = (
+        sampling.accuracy(field.crowd, measure, values, field.condition)
+        for measure in (accuracy.abs_rel, accuracy.compression, accuracy.log_scale)
+    )
+    scale = np.exp([log_scale.value, *log_scale.interval])
     return field.table(
-        rmse_m=field.rmse.value,
-        rmse_low_m=np.maximum(field.rmse.value - field.rmse.margin, 0),
-        rmse_high_m=field.rmse.value + field.rmse.margin,
-        rmse_common_m=field.comparable_rmse if aligned else np.nan,
-        abs_rel=accuracy.abs_rel(grid, values).mean(0),
+        **_columns("rmse{}_m", field.rmse.value, *field.rmse.positive_interval),
+        rmse_common_m=field.rmse_common.value if aligned else np.nan,
+        **_columns("abs_rel{}", abs_rel.value, *abs_rel.positive_interval),
         delta1=accuracy.delta1(grid, values).mean(0),
-        similarity=similarity.value,
-        similarity_low=np.maximum(similarity.value - similarity.margin, -1),
-        similarity_high=np.minimum(similarity.value + similarity.margin, 1),
+        **_columns("similarity{}", similarity.value, *similarity.correlation_interval),
         similarity_normalised=np.append(np.nan, similarity.value[1:] / field.ceiling),
         similarity_full=np.append(np.nan, mean_defined(partial_r(grid.linear, field.others, field.reference))),
-        similarity_curved=np.append(
-            consensus.curved, mean_defined(partial_r(grid.curved, field.others, field.reference))
-        ),
+        **_columns("similarity_curved{}", curved.value, *curved.correlation_interval),
+        similarity_curved_normalised=np.append(np.nan, curved.value[1:] / field.ceiling_curved),
+        similarity_curved_q=curved_q(field),
+        beyond_compression=verdicts(field),
         similarity_pooled=np.append(consensus.pooled, _pooled_r(grid, field.others, field.reference)),
         **{f"{name}_r": r for name, r in zip(COMPONENTS, _component_r(field).T, strict=True)},
-        compression=mean_defined(accuracy.compression(grid, values)),
+        **_columns("compression{}", compression.value, *compression.interval),
+        **_columns("scale{}", *(scale * np.nan if aligned else scale)),
         ordinal_accuracy=mean_defined(accuracy.ordinal_accuracy(grid, values)),
         **artefact_columns(field),
         family=[each.family for each in field.estimates],
@@ -46,7 +52,7 @@ def score_table(field: Field) -> pd.DataFrame:
         images_undefined=undefined,
         images_reversed=[each.reversed_images if aligned else 0 for each in field.estimates],
         points_floored=[int(each.aligned.floored.sum()) if aligned else 0 for each in field.estimates],
-        note=[_why_undefined(int(images), int(undefined[0])) for images in undefined],
+        note=[_why_undefined(undefined, uncurved, place) for place in range(len(undefined))],
     )
 
 
@@ -57,7 +63,7 @@ def component_table(field: Field) -> pd.DataFrame:
         return field.table(component="", r=np.nan, chance_r=np.nan, mean_coefficient=np.nan, error_share=np.nan)[:0]
     rng = generator(field.crowd.seed, "chance")
     chance = components.chance_r(
-        grid, spatial, field.reference, field.comparable_rmse, field.condition == "aligned", rng
+        grid, spatial, field.reference, field.rmse_common.value, field.condition == "aligned", rng
     )
     means = components.coefficients(spatial, field.values).mean(0)
     r, shares = _component_r(field), components.error_shares(grid, spatial, field.values)
@@ -72,6 +78,10 @@ def component_table(field: Field) -> pd.DataFrame:
         for index, name in enumerate(COMPONENTS)
     ]
     return pd.concat(tables).sort_index(kind="stable")
+
+
+def _columns(name: str, *value_low_high: Floats) -> dict[str, Floats]:
+    return dict(zip(map(name.format, ("", "_low", "_high")), value_low_high, strict=True))
 
 
 def _component_r(field: Field) -> Floats:
@@ -89,13 +99,22 @@ def _pooled_r(grid: Grid, estimates: Floats, reference: Floats) -> Floats:
     return r
 
 
-def _why_undefined(images: int, for_people: int) -> str:
-    reasons = []
-    if for_people:
-        reasons.append(f"{count(for_people, 'image')} in which no split gave two halves that can be compared")
-    if images > for_people:
-        reasons.append(
-            f"{count(images - for_people, 'image')} in which the estimate is constant or a linear function of the "
-            "truth, so that it has no error pattern"
-        )
-    return f"Similarity is undefined in {' and '.join(reasons)}." if reasons else ""
+def _why_undefined(undefined: Indices, uncurved: Indices, place: int) -> str:
+    """From how many images lack each estimator's `similarity`, and its `similarity_curved`."""
+    linear = {
+        "in which no split gave two halves that can be compared": undefined[0],
+        "in which the estimate is constant or a linear function of the truth, so that it has no error pattern": (
+            undefined[place] - undefined[0]
+        ),
+    }
+    curved = {
+        f"with under {MIN_POINTS} points, or answers that are only a curve of the truth": uncurved[0] - undefined[0],
+        "in which the estimate is only a curve of the truth, so that nothing is left beyond compression": (
+            uncurved[place] - max(uncurved[0], undefined[place])
+        ),
+    }
+    sentences = []
+    for measure, causes in (("Similarity", linear), ("Curved similarity", curved)):
+        if reasons := [f"{count(int(images), 'image')} {cause}" for cause, images in causes.items() if images > 0]:
+            sentences.append(f"{measure} is undefined in {' and '.join(reasons)}.")
+    return " ".join(sentences)

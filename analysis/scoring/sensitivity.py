@@ -1,28 +1,34 @@
 """How much the ranking owes to our choices, and how reliable the reference is."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.humans.screening import Screening, threshold_for
+from howfar.analysis.humans.reference import build_reference
+from howfar.analysis.humans.screening import Fences, Screening
+from howfar.analysis.scoring.crowd import Crowd
 from howfar.analysis.scoring.field import Field
 from howfar.analysis.scoring.tradeoff import judge
 from howfar.analysis.seeds import generator
-from howfar.analysis.settings import Fence
+from howfar.analysis.settings import Averaging, Fence
 from howfar.analysis.stats.alignment import align
+from howfar.analysis.stats.averages import Ratings
 from howfar.analysis.stats.correlation import partial_r, unit_residual
 from howfar.analysis.stats.error_space import spearman_r
 from howfar.analysis.stats.grid import Floats, Grid, mean_defined
-from howfar.analysis.stats.halves import means_by_group_size
 from howfar.analysis.stimuli import POINT
 
 DRAWS = 10
+STEADY_IMAGES = 10  # a smaller study, or a pooled one, needs several rounds of draws for a steady reliability
 RATER_COUNTS = (1, 2, 3, 5, 10, 20, 40)
 SENSOR_NOISE = (0.01, 0.02, 0.04)
 MAX_GROUP = 50
 AS_SCORED = "as scored"
+REFERENCES: dict[Averaging, str] = {"mean": "mean answer", "median": "median answer", "scaled": "scaled answers"}
 
 
 def sensitivity_tables(field: Field, screening: Screening) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -32,7 +38,7 @@ def sensitivity_tables(field: Field, screening: Screening) -> tuple[pd.DataFrame
     rows: list[dict[str, object]] = []
     for name, draws in variants.items():
         mean = mean_defined(draws)
-        rows.append({"variant": name, "inverse_u": judge(field, name, mean, with_fits=False).inverse_u})
+        rows.append({"variant": name, "inverse_u": judge(field, "similarity", mean, with_fits=False).inverse_u})
         if len(scored) and np.isfinite(r := draws[:, field.models]).all():
             ranks, scored_ranks = (np.argsort(np.argsort(-values, kind="stable")) for values in (r, scored))
             rows[-1] |= {
@@ -50,15 +56,20 @@ def reliability_table(field: Field) -> pd.DataFrame:
     """The partial r between two separate groups of k raters, for every k that at least half of the images allow."""
     crowd, rng = field.crowd, generator(field.crowd.seed, "reliability")
     r = np.full((len(field.grid), MAX_GROUP), np.nan)
+    rounds = range(math.ceil(STEADY_IMAGES / len(field.grid)))
     for image, rated in enumerate(crowd.ratings):
-        grid, half = field.grid[image : image + 1], len(rated.raters) // 2
-        answers = rated.answers[_orders(len(rated.raters), rng)]
-        groups = (means_by_group_size(part)[:, :MAX_GROUP] for part in (answers[:, :half], answers[:, half : 2 * half]))
-        r[image, :half] = mean_defined(partial_r(grid.linear, *groups))
-    images = np.isfinite(r).sum(0)
-    resampled = crowd.bootstrap.mean(r)
-    table = pd.DataFrame({"raters": np.arange(MAX_GROUP) + 1, "reliability": resampled.value, "images": images})
-    table = table.assign(low=resampled.value - resampled.margin, high=resampled.value + resampled.margin)
+        half, linear, draws = len(rated.raters) // 2, field.grid.linear[image : image + 1], []
+        for _ in rounds:
+            parts = np.hsplit(_orders(len(rated.raters), rng)[:, : 2 * half], 2)
+            draws.append(partial_r(linear, *(crowd.by_group_size(rated, part, MAX_GROUP) for part in parts)))
+        r[image, :half] = mean_defined(np.concatenate(draws))
+    images, sizes = np.isfinite(r).sum(0), np.arange(MAX_GROUP) + 1
+    # Raters move a smaller group's reliability as they move the halves', by the slope of Spearman–Brown.
+    agreement, times = field.similarity[np.array([0])], sizes / (crowd.arrangement.points["raters"].median() / 2)
+    slope = times / (1 + (times - 1) * np.clip(agreement.value, 0, 1)) ** 2
+    resampled = replace(crowd.bootstrap.mean(r), raters=agreement.scaled(agreement.value, slope).raters)
+    low, high = resampled.correlation_interval
+    table = pd.DataFrame({"raters": sizes, "reliability": resampled.value, "images": images, "low": low, "high": high})
     return table[2 * table["images"] >= len(field.grid)]
 
 
@@ -70,19 +81,22 @@ def _variants(field: Field, screening: Screening) -> Iterator[tuple[str, Floats]
         units = unit_residual(grid.linear, align(grid, references).values)
         return mean_defined(units @ field.unit_residuals.swapaxes(1, 2))
 
+    def rebuilt(answers: pd.DataFrame, method: Averaging) -> Floats:
+        points = build_reference(answers, arrangement.points[POINT], method).points
+        return against(arrangement.arrange(arrangement.points[POINT].merge(points, how="left")["reference_m"]))
+
     yield AS_SCORED, against(field.reference)
-    agreement, fence = screening.participants.set_index("participant")["agreement"], screening.fence
-    kept = {
-        f"fence {other}": agreement >= threshold_for(agreement, other) for other in get_args(Fence) if other != fence
-    }
-    for name, keeps in (kept | {"no fence": agreement.notna()}).items() if fence else ():
-        answers = screening.usable[screening.usable["participant"].isin(keeps.index[keeps])]
-        means = arrangement.points.join(answers.groupby(POINT)["distance_m"].mean(), on=POINT)["distance_m"]
-        yield name, against(arrangement.arrange(means))
-    yield "median answer", against(arrangement.arrange(arrangement.points["median_m"]))
+    method = field.crowd.reference.method
+    if screening.fence:
+        for fence in set(get_args(Fence)) - {screening.fence}:
+            yield f"fence {fence}", rebuilt(screening.kept_within(Fences.among(screening.participants, fence)), method)
+        yield "no fence", rebuilt(screening.kept_within(Fences()), method)
+    for other_method, name in REFERENCES.items():
+        if other_method != method:
+            yield name, rebuilt(screening.kept, other_method)
 
     counts = [count for count in RATER_COUNTS if count < arrangement.points["raters"].median()]
-    fewer = np.stack([_smaller_groups(rated.answers, counts, rng) for rated in field.crowd.ratings])
+    fewer = np.stack([_smaller_groups(field.crowd, rated, counts, rng) for rated in field.crowd.ratings])
     for index, count in enumerate(counts):
         yield f"{count} {'rater' if count == 1 else 'raters'} per image", against(fewer[:, :, index])
 
@@ -96,8 +110,8 @@ def _orders(raters: int, rng: np.random.Generator) -> np.ndarray:
     return rng.permuted(np.tile(np.arange(raters), (DRAWS, 1)), axis=1)
 
 
-def _smaller_groups(answers: Floats, counts: list[int], rng: np.random.Generator) -> Floats:
+def _smaller_groups(crowd: Crowd, rated: Ratings, counts: list[int], rng: np.random.Generator) -> Floats:
     """(draws, counts, points). A point with fewer raters than the count keeps all of its own."""
-    means = means_by_group_size(answers[_orders(len(answers), rng)])
-    last = np.minimum(np.array(counts, int)[:, None], np.isfinite(answers).sum(0)) - 1
-    return np.take_along_axis(means, last[None], axis=1)
+    averages = crowd.by_group_size(rated, _orders(len(rated.raters), rng), max(RATER_COUNTS))
+    last = np.minimum(np.array(counts, int)[:, None], np.isfinite(rated.answers).sum(0)) - 1
+    return np.take_along_axis(averages, last[None], axis=1)

@@ -1,14 +1,16 @@
 """The error space: how alike all estimators' aligned errors are, people's included."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from howfar.analysis.scoring.field import Field
+from howfar.analysis.scoring.sampling import effects_on_reference
+from howfar.analysis.stats.correlation import unit_residual
 from howfar.analysis.stats.error_space import Embedding, embed
-from howfar.analysis.stats.grid import Floats, Indices, dot, mean_defined
+from howfar.analysis.stats.grid import Floats, Indices, mean_defined
 
 MIN_ESTIMATORS = 3
 
@@ -39,16 +41,20 @@ def error_space(field: Field) -> ErrorSpace | None:
 
 def accurate_third(field: Field) -> dict[str, Any] | None:
     """Do the most accurate third agree more with each other than with people? Pairs within a family do not count."""
-    third = field.evidence[np.argsort(field.comparable_rmse[field.evidence])][: len(field.evidence) // 3]
+    third = field.evidence[np.argsort(field.rmse_common.value[field.evidence])][: len(field.evidence) // 3]
     family = field.families(third)
     unrelated = family[:, None] != family
     if not unrelated.any():
         return None
     units = field.unit_residuals[:, third]
     among: Floats = mean_defined((units @ units.swapaxes(1, 2))[:, unrelated], axis=1)
-    with_people = mean_defined(dot(units, field.unit_residuals[:, :1]), axis=1)
-    both = field.crowd.bootstrap.mean(np.column_stack([among, with_people]))
-    gap = both.difference(np.array([0]), np.array([1]))
+
+    def with_people(references: Floats) -> Floats:
+        return mean_defined(unit_residual(field.grid.linear, references) @ units.swapaxes(1, 2), axis=2)
+
+    both = field.crowd.bootstrap.mean(np.column_stack([among, with_people(field.reference)]))
+    raters = effects_on_reference(field.crowd, with_people, "aligned")
+    gap = replace(both.difference(np.array([0]), np.array([1])), raters=raters)
     return {
         "models": field.names[third].tolist(),
         "with_each_other": both.value[0],

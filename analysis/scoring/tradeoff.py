@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.scoring.field import Field
+from howfar.analysis.scoring.field import SIMILARITIES, Field
 from howfar.analysis.seeds import generator
 from howfar.analysis.stats import curves
 from howfar.analysis.stats.components import COMPONENTS
@@ -14,9 +14,10 @@ from howfar.analysis.stats.curves import Segmented, Tested
 from howfar.analysis.stats.grid import Floats, Indices
 from howfar.analysis.stats.intervals import ClusterBootstrap
 from howfar.analysis.stats.multiplicity import q_values, stars
-from howfar.analysis.stats.reversal import ALPHA, MIN_FAMILIES, MIN_MODELS, Reversal, is_enough, reversal
+from howfar.analysis.stats.reversal import MIN_FAMILIES, MIN_MODELS, Reversal, is_enough, reversal
 
-MEASURES = ("similarity", *(f"{name}_r" for name in COMPONENTS))
+MEASURES = (*SIMILARITIES, *(f"{name}_r" for name in COMPONENTS))
+TRENDS = {1: "rises", 0: "shows no reliable trend", -1: "falls"}
 
 
 @dataclass(frozen=True)
@@ -50,21 +51,12 @@ class Tradeoff:
                 f"and has {len(np.unique(self.x))} from {len(np.unique(self.family))}"
             )
         lines = self.reversal.lines
+        resampled = "model families, images and raters" if self.measure in SIMILARITIES else "model families"
         if self.reversal.inverse_u:
-            return "both slopes are significant, and hold when model families are resampled"
+            return f"both slopes are significant, and hold when {resampled} are resampled"
         if lines.rises_then_falls:
-            return "both slopes are significant, but they do not hold when model families are resampled"
-        accurate, inaccurate = (
-            "shows no reliable trend"
-            if not (slope.p < ALPHA and low * high > 0)
-            else "rises"
-            if slope.estimate > 0
-            else "falls"
-            for slope, (low, high) in (
-                (lines.left, self.reversal.left_interval),
-                (lines.right, self.reversal.right_interval),
-            )
-        )
+            return f"both slopes are significant, but they do not hold when {resampled} are resampled"
+        accurate, inaccurate = (TRENDS[sign] for sign in self.reversal.trends)
         return f"as error grows, it {accurate} among the more accurate models, and {inaccurate} among the rest"
 
     def tests(self) -> list[dict[str, Any]]:
@@ -111,16 +103,17 @@ class Tradeoff:
 def judge(field: Field, measure: str, values: Floats, *, with_fits: bool = True) -> Tradeoff:
     """`values` has one for every estimator of the field. Only models count."""
     models = field.evidence[np.isfinite(values[field.evidence])]
-    log_rmse = np.log(np.maximum(field.comparable_rmse, 1e-12))
+    log_rmse = np.log(np.maximum(field.rmse_common.value, 1e-12))
     x, y, family = log_rmse[models], values[models], field.families(models)
     known = (field.condition, measure, models, family, x, y, float(log_rmse[0]))
     if not is_enough(family) or len(np.unique(x)) < MIN_MODELS:
         return Tradeoff(*known)
     families = ClusterBootstrap.draw(family, generator(field.crowd.seed, "families"))
+    test = reversal(x, y, families, field.measure(measure)[models] if measure in SIMILARITIES else None)
     if not with_fits:
-        return Tradeoff(*known, reversal(x, y, families))
+        return Tradeoff(*known, test)
     fits = curves.quadratic(x, y), curves.segmented(x, y, np.ones((1, len(x)))), curves.knot_interval(x, y, families)
-    return Tradeoff(*known, reversal(x, y, families), *fits)
+    return Tradeoff(*known, test, *fits)
 
 
 def tradeoff_table(tradeoffs: list[Tradeoff]) -> pd.DataFrame:

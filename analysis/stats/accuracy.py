@@ -18,6 +18,12 @@ def delta1(grid: Grid, estimates: Floats) -> Floats:
     return grid.mean(((estimates < 1.25 * grid.truth) & (grid.truth < 1.25 * estimates)).astype(np.float64))
 
 
+def log_scale(grid: Grid, estimates: Floats) -> Floats:
+    """The mean of log(ẑ / z), over the points with ẑ > 0."""
+    positive = (estimates > 0) * grid.ones
+    return divide(dot(positive, np.log(np.where(positive, estimates / grid.safe_truth, 1))), dot(positive, positive))
+
+
 def compression(grid: Grid, estimates: Floats) -> Floats:
     """The slope of log ẑ on log z, over the points with ẑ > 0. Below 1, far distances are squeezed."""
     positive = (estimates > 0) * grid.ones

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from howfar.analysis.stats.grid import Floats, Grid, dot
+from howfar.analysis.stats.grid import Floats, Grid, divide, dot, mean_defined
+
+BENDS = np.exp(np.linspace(-5, 5, 21))
 
 
 class Aligned(NamedTuple):
@@ -26,6 +28,23 @@ def align_disparity(grid: Grid, disparities: Floats, max_m: float) -> Aligned:
     fitted, scale = _fit(grid, disparities, grid.ones / grid.safe_truth)
     floored = dot((fitted < 1 / max_m).astype(np.float64), grid.ones)
     return Aligned(grid.ones / np.maximum(fitted, 1 / max_m), scale, floored)
+
+
+def align_any_kind(grid: Grid, estimates: Floats) -> Floats:
+    """The best fit of (a·v + b) / (c·v + d) to the truth, which is the same for v as for 1/v or 2v + 1.
+
+    Such a function multiplies the odds of a value's place between the image's extremes by a constant.
+    """
+    real = np.where(grid.ones > 0, estimates, np.nan)
+    above, below = real - np.nanmin(real, -1, keepdims=True), np.nanmax(real, -1, keepdims=True) - real
+    inside = (above > 0) & (below > 0)
+    typical_odds = np.exp(np.nan_to_num(mean_defined(np.log(np.where(inside, divide(above, below), np.nan)), -1)))
+    above, below = np.nan_to_num(above), np.where(above + below > 0, below * typical_odds[..., None], 1)
+    truth, explained = grid.centre(grid.truth), []
+    for bend in BENDS:
+        centred = grid.centre(above / (above + bend * below))
+        explained.append(np.nan_to_num(divide(dot(centred, truth) ** 2, dot(centred, centred))))
+    return align(grid, above / (above + BENDS[np.argmax(explained, axis=0), None] * below)).values
 
 
 def _fit(grid: Grid, estimates: Floats, target: Floats) -> tuple[Floats, Floats]:

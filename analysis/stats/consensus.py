@@ -11,7 +11,6 @@ from howfar.analysis.stats.halves import pair
 
 
 class Consensus(NamedTuple):
-    curved: float
     pooled: float
     component_r: Floats
 
@@ -20,14 +19,12 @@ class ConsensusTally:
     """Gathers a `Consensus` from the halves of one image after another."""
 
     def __init__(self, splits: int) -> None:
-        self._curved: list[Floats] = []
         self._residual_r: list[Floats] = []
         self._pooled = RunningCovariance((splits,), 3)
         self._coefficients = RunningCovariance((splits, len(COEFFICIENTS)), 2)
 
     def add(self, image: Grid, halves: Floats) -> None:
         first, second = pair(halves)
-        self._curved.append(mean_defined(partial_r(image.curved, first, second), axis=1))
         together = np.stack(np.broadcast_arrays(image.truth[0], first[0], second[0]), axis=1)
         self._pooled.add(together[..., : int(image.sizes[0, 0])])
         if image.spatial:
@@ -37,7 +34,6 @@ class ConsensusTally:
     def result(self) -> Consensus:
         residual_r = mean_defined(np.concatenate(self._residual_r or [np.empty(0)]))
         return Consensus(
-            curved=float(mean_defined(np.concatenate(self._curved))),
             pooled=float(mean_defined(self._pooled.partial_r())),
             component_r=np.append(mean_defined(self._coefficients.partial_r()), residual_r),
         )

@@ -1,5 +1,6 @@
 """The points of all images as one padded array, and least squares within each image."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -32,9 +33,21 @@ def mean_defined(values: Floats, axis: int = 0) -> Floats:
 class Regression:
     """Least squares on the same covariates for every estimate of an image."""
 
-    def __init__(self, *covariates: Floats) -> None:
+    def __init__(self, *covariates: Floats, undefined: Flags | None = None) -> None:
+        """`undefined` marks images that are to have no fit."""
         self.design = np.concatenate(covariates, axis=1)
         self._solver = np.linalg.pinv(self.design, rtol=1e-12).astype(np.float64)
+        if undefined is not None:
+            self._solver[undefined] = np.nan
+
+    def __getitem__(self, images: slice) -> "Regression":
+        part = copy(self)
+        part.design, part._solver = self.design[images], self._solver[images]
+        return part
+
+    def at(self, points: Flags) -> "Regression":
+        """On these points alone."""
+        return Regression(self.design[..., points])
 
     def coefficients(self, values: Floats) -> Floats:
         """Shaped (images, estimates, covariates)."""
@@ -84,11 +97,6 @@ class Grid:
     def linear(self) -> Regression:
         """On [1, z]."""
         return Regression(self.ones, self.truth)
-
-    @cached_property
-    def curved(self) -> Regression:
-        """On [1, z, log z]."""
-        return Regression(self.ones, self.truth, np.log(self.safe_truth))
 
     @cached_property
     def spatial(self) -> Regression | None:

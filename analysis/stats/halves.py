@@ -1,20 +1,11 @@
 """Random splits of the people into halves, and how well the halves agree."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from howfar.analysis.stats.correlation import unit
-from howfar.analysis.stats.grid import Flags, Floats, Grid, Indices, divide, dot, mean_defined
-
-
-class Ratings(NamedTuple):
-    """One image's answers."""
-
-    raters: Indices
-    answers: Floats
-    """(raters, points), NaN where a person gave none. Padding is 0."""
+from howfar.analysis.stats.correlation import unit, unit_residual
+from howfar.analysis.stats.grid import Flags, Floats, Regression, divide, dot, mean_defined
 
 
 def draw_splits(people: int, splits: int, rng: np.random.Generator) -> Flags:
@@ -22,34 +13,23 @@ def draw_splits(people: int, splits: int, rng: np.random.Generator) -> Flags:
     return rng.permuted(np.tile(np.arange(people) < people // 2, (splits, 1)), axis=1).T.copy()
 
 
-def half_means(ratings: Ratings, in_first: Flags) -> Floats:
-    """(1, 2 × splits, points): every first half's mean, then every second's. NaN where a half judged nothing."""
-    first = in_first[ratings.raters].T
-    members = np.concatenate([first, ~first]).astype(np.float64)
-    judged = np.isfinite(ratings.answers)
-    return divide(members @ np.where(judged, ratings.answers, 0), members @ judged)[None]
-
-
-def each_image(grid: Grid, ratings: list[Ratings], in_first: Flags) -> Iterator[tuple[Grid, Floats]]:
-    """One image at a time keeps memory flat and the arithmetic in the processor's cache."""
-    for image, rated in enumerate(ratings):
-        yield grid[image : image + 1], half_means(rated, in_first)
-
-
 def pair(halves: Floats) -> tuple[Floats, Floats]:
+    """From (..., 2 × splits, points), every first half and every second half."""
     splits = halves.shape[1] // 2
     return halves[:, :splits], halves[:, splits:]
 
 
 class Pattern(NamedTuple):
-    """What similarity is measured against."""
+    """What similarity is measured against. A "sample" is all the people, or all but some."""
 
     unit: Floats
-    """The halves' mean unit residual, (images, 1, points). Its dot product with a model's is their mean partial r."""
+    """The halves' mean unit residual, (images, samples, points). Its dot product with a model's is their mean r."""
     agreement: Floats
-    """The halves' mean partial r with each other, (images, 1)."""
-    splits: Floats
-    """How many splits those rest on, (images, 1)."""
+    """The halves' mean partial r with each other, (images, samples)."""
+
+    def similarities(self, units: Floats) -> Floats:
+        """(images, samples, 1 + estimates): half against half, then each of these unit residuals against the halves."""
+        return np.concatenate([self.agreement[..., None], self.unit @ units.swapaxes(1, 2)], axis=-1)
 
 
 class SharedError(NamedTuple):
@@ -57,33 +37,59 @@ class SharedError(NamedTuple):
 
     residual: Floats
     covariance: Floats
-    """Of one half's residual with the other's, summed over points: (images, 1)."""
+    """Of one half's residual with the other's, summed over points: (images, samples)."""
     slope: Floats
-    """On the truth, (images, 1)."""
+    """On the truth, (images, samples)."""
 
 
-def pattern_of(units: Floats) -> Pattern:
-    """From the halves' unit residuals."""
-    return Pattern(*_over_splits(units), np.isfinite(sum(pair(units[..., 0]))).sum(1, keepdims=True))
+class Summary(NamedTuple):
+    """All that is kept of the halves."""
+
+    absolute: Pattern
+    aligned: Pattern
+    absolute_curved: Pattern
+    aligned_curved: Pattern
+    shared_error: SharedError
+
+    def pattern(self, aligned: bool, curved: bool) -> Pattern:
+        if curved:
+            return self.aligned_curved if aligned else self.absolute_curved
+        return self.aligned if aligned else self.absolute
+
+    @classmethod
+    def join(cls, parts: "list[Summary]", axis: int) -> "Summary":
+        """Of several images (axis 0), or several sets of samples (axis 1)."""
+        *patterns, shared = (
+            [np.concatenate(arrays, axis) for arrays in zip(*field, strict=True)] for field in zip(*parts, strict=True)
+        )
+        absolute, aligned, absolute_curved, aligned_curved = (Pattern(*arrays) for arrays in patterns)
+        return cls(absolute, aligned, absolute_curved, aligned_curved, SharedError(*shared))
 
 
-def summarise(grid: Grid, halves: Floats) -> tuple[Pattern, Pattern, SharedError]:
-    """The pattern as answered, the pattern once aligned, and the shared error.
+def summarise(linear: Regression, curved: Regression, halves: Floats) -> Summary:
+    """One image's halves, (samples, 2 × splits, points).
 
     Aligning only scales a residual, so it changes a unit residual only where it reverses the half.
     """
-    fitted = grid.linear.coefficients(halves)
-    residual, slope = halves - fitted @ grid.linear.design, fitted[..., 1:]
-    units = unit(residual, halves)
-    absolute = pattern_of(units)
-    aligned = pattern_of(units * np.where(slope == 0, np.nan, np.sign(slope))) if (slope <= 0).any() else absolute
-    return absolute, aligned, SharedError(*_over_splits(residual), _over_splits(slope)[0][..., 0])
+    fitted = linear.coefficients(halves)
+    residual, slope = halves - fitted @ linear.design, fitted[..., 1:]
+
+    def absolute_and_aligned(units: Floats) -> tuple[Pattern, Pattern]:
+        absolute = pattern_of(units)
+        if not (slope <= 0).any():
+            return absolute, absolute
+        return absolute, pattern_of(units * np.where(slope == 0, np.nan, np.sign(slope)))
+
+    return Summary(
+        *absolute_and_aligned(unit(residual, halves)),
+        *absolute_and_aligned(unit_residual(curved, halves)),
+        SharedError(*_over_splits(residual), _over_splits(slope)[0][..., 0]),
+    )
 
 
-def means_by_group_size(answers: Floats) -> Floats:
-    """(..., raters, points): row k is the mean of each point's first k + 1 answers, or NaN if it has fewer."""
-    judged_first = np.take_along_axis(answers, np.argsort(np.isnan(answers), axis=-2, kind="stable"), axis=-2)
-    return divide(judged_first.cumsum(-2), np.arange(1.0, answers.shape[-2] + 1)[:, None])
+def pattern_of(units: Floats) -> Pattern:
+    """From the unit residuals of one image's halves."""
+    return Pattern(*_over_splits(units))
 
 
 def _over_splits(halves: Floats) -> tuple[Floats, Floats]:
@@ -91,4 +97,5 @@ def _over_splits(halves: Floats) -> tuple[Floats, Floats]:
     products = dot(*pair(halves))
     defined = np.isfinite(products)
     weights = divide(np.tile(defined, 2), 2 * defined.sum(1, keepdims=True))[:, None]
-    return weights @ (halves if defined.all() else np.nan_to_num(halves)), mean_defined(products, axis=1)[:, None]
+    mean = weights @ (halves if defined.all() else np.nan_to_num(halves))
+    return mean.swapaxes(0, 1), mean_defined(products, axis=1)[None]

@@ -1,23 +1,43 @@
-"""Bootstrap intervals, with the same resamples for every estimate."""
+"""Intervals and tests that hold for new images and new raters. Every estimate shares the same resamples."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import stdtr, stdtrit
 
-from howfar.analysis.stats.correlation import unit_residual
-from howfar.analysis.stats.grid import Floats, Grid, Indices, divide, dot, mean_defined
-from howfar.analysis.stats.halves import pair, pattern_of
+from howfar.analysis.stats.grid import Flags, Floats, Indices, divide, mean_defined
 
 RESAMPLES = 2000
-JACKKNIFE_GROUPS = 400
-JACKKNIFE_SPLITS = 25
+JACKKNIFE_GROUPS = 200
+LARGEST_R = 1 - 1e-12
+FENCE_WEIGHT = np.sqrt(2)  # a fence is lax just when many are careless, so its error adds to theirs
+
+
+class RaterEffects(NamedTuple):
+    """How far estimates move when a group of raters is left out. Each array's sum of squares is a variance.
+
+    Resampling images already sees the noise of each image's raters. It misses that a person who answers large does so
+    in all of their images. That part is `together` less `apart`, as in two-way clustering (Cameron, Gelbach and
+    Miller, 2011).
+    """
+
+    together: Floats
+    """(samples, estimates), as each group leaves all of its images."""
+    apart: Floats
+    """(any, estimates), if each image lost a group of its own."""
+    groups: int
+
+    def combined(self, linear: Callable[[Floats], Floats]) -> "RaterEffects":
+        return RaterEffects(linear(self.together), linear(self.apart), self.groups)
 
 
 @dataclass(frozen=True)
 class Resampled:
-    """A statistic for several estimates, with its value in each bootstrap resample."""
+    """A statistic for several estimates, with its value in each resample of the images."""
 
     value: Floats
     """(estimates,)"""
@@ -25,32 +45,104 @@ class Resampled:
     """(resamples, estimates)"""
     units: Floats
     """How many images, scenes or points stand behind each estimate."""
+    raters: RaterEffects | None = None
+    lean: Floats | float = 0
+    """How much farther the interval reaches upwards, or if negative downwards, for a skewed estimate."""
+    fence_shifts: Floats | None = None
+    """(2, estimates): how far a lax and a strict screening would move each. They widen intervals, and not tests."""
 
     def __getitem__(self, places: Indices) -> "Resampled":
-        return Resampled(self.value[places], self.draws[:, places], self.units[places])
-
-    @property
-    def standard_error(self) -> Floats:
-        """The bootstrap SE × √(n / (n − 1)), which undoes the bootstrap's shrinkage."""
-        variance = mean_defined((self.draws - mean_defined(self.draws)) ** 2)
-        return np.sqrt(variance * divide(self.units, self.units - 1))
-
-    @property
-    def margin(self) -> Floats:
-        """Half the width of the 95% interval: t(n − 1) standard errors."""
-        return stdtrit(np.maximum(self.units - 1, 1), 0.975) * self.standard_error
-
-    @property
-    def p(self) -> Floats:
-        """Two-sided, against 0. It is under 0.05 exactly when the interval excludes 0."""
-        error = np.maximum(self.standard_error, 1e-12)  # two copies of one model differ by 0, with p = 1
-        tail: Floats = stdtr(np.maximum(self.units - 1, 1), -np.abs(self.value) / error)
-        return 2 * tail
+        return self.combined(lambda values: values[..., places], self.units[places])
 
     def difference(self, first: Indices, second: Indices) -> "Resampled":
         """Paired, because both estimates were computed on the same resamples."""
         units = np.minimum(self.units[first], self.units[second])
-        return Resampled(self.value[first] - self.value[second], self.draws[:, first] - self.draws[:, second], units)
+        return self.combined(lambda values: values[..., first] - values[..., second], units)
+
+    def combined(self, linear: Callable[[Floats], Floats], units: Floats) -> "Resampled":
+        """A linear function of the estimates, which lie along the last axis of what it is given."""
+        raters = self.raters.combined(linear) if self.raters else None
+        return Resampled(linear(self.value), linear(self.draws), units, raters)
+
+    def scaled(self, value: Floats, slope: Floats) -> "Resampled":
+        """A smooth function of each estimate, given its value and its slope there (the delta method)."""
+        return replace(self.combined(lambda values: values * slope, self.units), value=value)
+
+    @cached_property
+    def image_variance(self) -> Floats:
+        """The bootstrap's × n / (n − 1), which undoes its shrinkage."""
+        return mean_defined((self.draws - mean_defined(self.draws)) ** 2) * divide(self.units, self.units - 1)
+
+    @cached_property
+    def rater_variance(self) -> Floats:
+        if self.raters is None:
+            return np.zeros(len(self.value))
+        together, apart = ((effects**2).sum(0) for effects in (self.raters.together, self.raters.apart))
+        variance: Floats = np.maximum(together - apart, 0) * divide(self.units, self.units - 1)
+        return variance
+
+    @property
+    def standard_error(self) -> Floats:
+        return np.sqrt(self.image_variance + self.rater_variance)
+
+    @property
+    def degrees_of_freedom(self) -> Floats:
+        """From those of the images and of the raters (Satterthwaite)."""
+        over_images = np.maximum(self.units - 1, 1)
+        if self.raters is None:
+            return over_images
+        unsteadiness = self.image_variance**2 / over_images + (self.raters.together**2).sum(0) ** 2 / max(
+            self.raters.groups - 1, 1
+        )
+        both = np.maximum(divide(self.standard_error**4, unsteadiness), 1)
+        return np.where(self.rater_variance > 0, both, over_images)
+
+    @property
+    def margin(self) -> Floats:
+        """Half the width of the 95% interval."""
+        return stdtrit(self.degrees_of_freedom, 0.975) * self.standard_error
+
+    @property
+    def interval(self) -> tuple[Floats, Floats]:
+        below, above = self._reach
+        return self._widened(self.value - below, self.value + above)
+
+    @cached_property
+    def fisher_z(self) -> "Resampled":
+        """For correlations, whose error shrinks towards ±1."""
+        r = np.clip(self.value, -LARGEST_R, LARGEST_R)
+        return self.scaled(np.arctanh(r), 1 / (1 - r**2))
+
+    @property
+    def correlation_interval(self) -> tuple[Floats, Floats]:
+        low, high = np.clip(self._widened(*np.tanh(self.fisher_z.interval)), -1, 1)
+        return low, high
+
+    @property
+    def positive_interval(self) -> tuple[Floats, Floats]:
+        """For a size, such as an RMSE, whose error grows with it: even in its logarithm."""
+        below, above = (np.exp(reach / np.maximum(self.value, 1e-12)) for reach in self._reach)
+        low, high = self._widened(self.value / below, self.value * above)
+        return np.maximum(low, 0), high
+
+    @property
+    def _reach(self) -> tuple[Floats, Floats]:
+        margin = self.margin
+        return margin - np.minimum(self.lean, 0), margin + np.maximum(self.lean, 0)
+
+    def _widened(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        if self.fence_shifts is None:
+            return low, high
+        shifts = FENCE_WEIGHT * np.nan_to_num(self.fence_shifts)
+        down, up = shifts.min(0, initial=0), shifts.max(0, initial=0)
+        return self.value - np.hypot(self.value - low, down), self.value + np.hypot(high - self.value, up)
+
+    @property
+    def p(self) -> Floats:
+        """Two-sided, against 0. It is under 0.05 exactly when the value is more than `margin` from 0."""
+        error = np.maximum(self.standard_error, 1e-6)  # two copies of one model differ by rounding, with p = 1
+        tail: Floats = stdtr(self.degrees_of_freedom, -np.abs(self.value) / error)
+        return 2 * tail
 
 
 @dataclass(frozen=True)
@@ -67,37 +159,61 @@ class ClusterBootstrap:
         weights = rng.multinomial(clusters, np.full(clusters, 1 / clusters), RESAMPLES)
         return cls(cluster, weights.astype(np.float64))
 
-    def mean(self, per_image: Floats) -> Resampled:
+    def mean(self, per_image: Floats, without_raters: Floats | None = None) -> Resampled:
         """The plain mean over the images where a value is defined."""
-        return self.ratio(per_image, np.where(np.isfinite(per_image), 1.0, np.nan))
+        return self.ratio(per_image, np.where(np.isfinite(per_image), 1.0, np.nan), without_raters)
 
-    def ratio(self, numerators: Floats, denominators: Floats) -> Resampled:
-        """One sum over images divided by another. Both are (images, estimates), and undefined in the same places."""
+    def ratio(self, numerators: Floats, denominators: Floats, without_raters: Floats | None = None) -> Resampled:
+        """One sum over images divided by another. Both are (images, estimates), and undefined in the same places.
+
+        `without_raters` is (images, groups, estimates): numerator − ratio × denominator without each group of raters,
+        give or take what is the same for all groups.
+        """
         above, below, defined = map(self._totals, (numerators, denominators, np.isfinite(numerators) * 1.0))
         draws = divide(self.weights @ above, self.weights @ below)
-        return Resampled(divide(above.sum(0), below.sum(0)), draws, (defined > 0).sum(0).astype(np.float64))
+        raters = None if without_raters is None else self.rater_effects(divide(without_raters, below.sum(0)))
+        return Resampled(divide(above.sum(0), below.sum(0)), draws, (defined > 0).sum(0).astype(np.float64), raters)
+
+    def rater_effects(self, without_raters: Floats) -> RaterEffects:
+        """From what each image adds to each estimate without each group of raters, (images, groups, estimates)."""
+        by_cluster = self._totals(jackknifed(without_raters.swapaxes(0, 1)).swapaxes(0, 1))
+        apart = np.concatenate(by_cluster)
+        variances, directions = np.linalg.eigh(apart.T @ apart)  # far fewer rows, with the same sums of products
+        return RaterEffects(
+            by_cluster.sum(0), np.sqrt(np.maximum(variances, 0))[:, None] * directions.T, without_raters.shape[1]
+        )
 
     def _totals(self, per_image: Floats) -> Floats:
-        totals = np.zeros((self.weights.shape[1], per_image.shape[1]))
-        np.add.at(totals, self.cluster, np.nan_to_num(per_image))
-        return totals
+        images = len(self.cluster)
+        summing = csr_array((np.ones(images), (self.cluster, np.arange(images))))
+        totals: Floats = summing @ np.where(np.isfinite(per_image), per_image, 0).reshape(images, -1)
+        return totals.reshape(summing.shape[0], *per_image.shape[1:])
 
 
-def jackknife_points(grid: Grid, halves: Floats, estimates: Floats, rng: np.random.Generator) -> Floats:
-    """(groups, 1 + estimates): draws of human agreement and each similarity, from one image's points.
+def jackknife_points(statistic: Callable[[Flags], Floats], points: int, rng: np.random.Generator) -> Floats:
+    """(groups, estimates): draws of a statistic of one image, given the points to keep. Only their spread counts.
 
     A few far points carry a pooled correlation, which makes the bootstrap's intervals too narrow. So groups of points
-    are left out in turn, and the results stretched to the spread of a fresh sample. A few splits settle that spread.
+    are left out in turn, and the results stretched to the spread of a fresh sample.
     """
-    first, second = pair(halves)
-    complete = np.flatnonzero(np.isfinite(dot(first, second))[0])[:JACKKNIFE_SPLITS]
-    few_halves = np.concatenate([first[:, complete], second[:, complete]], axis=1)
-    group = rng.permutation(grid.truth.shape[-1]) % JACKKNIFE_GROUPS
-    results = []
-    for kept in (group != left_out for left_out in np.unique(group)):
-        linear = Grid(grid.truth[..., kept]).linear
-        pattern = pattern_of(unit_residual(linear, few_halves[..., kept]))
-        results.append(np.append(pattern.agreement, dot(unit_residual(linear, estimates[..., kept]), pattern.unit)))
-    centre = mean_defined(np.array(results))
-    draws: Floats = centre + np.sqrt(len(results) - 1) * (results - centre)
+    group = rng.permutation(points) % JACKKNIFE_GROUPS
+    results = np.array([statistic(group != left_out) for left_out in np.unique(group)])
+    draws: Floats = np.sqrt(len(results)) * jackknifed(results)
     return draws
+
+
+def lean(without_each_group: Floats, other_crowds: Floats, variance: float) -> float:
+    """A skewed estimate looks surest just when it falls short, so its interval must reach farther along the skew.
+
+    Skew comes from a few extreme raters, seen by leaving each group out, and from the statistic's own curvature, seen
+    in the spread of other crowds. The weights are those of the Cornish–Fisher terms at 95% (Hall, 1992).
+    """
+    from_raters = (jackknifed(-without_each_group) ** 3).sum()
+    from_curvature = mean_defined((other_crowds - mean_defined(other_crowds)) ** 3)
+    return float(np.nan_to_num(divide(1.45 * from_raters + 0.64 * from_curvature, variance)))
+
+
+def jackknifed(left_out: Floats) -> Floats:
+    """From a statistic without each group in turn, deviations whose sum of squares is its variance."""
+    deviations: Floats = np.nan_to_num(left_out - mean_defined(left_out)) * np.sqrt(1 - 1 / len(left_out))
+    return deviations

@@ -25,16 +25,18 @@ def slope_on_truth(grid: Grid, estimates: Floats) -> Floats:
 
 
 def amplitude_terms(grid: Grid, estimates: Floats, shared: SharedError, relative: bool) -> tuple[Floats, Floats]:
-    """Per image, the two parts of the shared amplitude, cov(model, half) / cov(half, other half). Sum, then divide.
+    """The two parts of the shared amplitude, cov(model, half) / cov(half, other half): (images, samples, estimates).
 
-    `relative` estimates have no scale of their own, so residuals are measured against slopes on z. The slopes multiply
-    the opposite terms: dividing by a noisy slope image by image would let a model's own noise bias the result.
+    Sum them over images, then divide. `relative` estimates have no scale of their own, so residuals are measured
+    against slopes on z. The slopes multiply the opposite terms: dividing by a noisy slope image by image would let a
+    model's own noise bias the result.
     """
-    size = grid.mean(grid.truth) ** 2 * grid.sizes
-    with_people = dot(grid.linear.residual(estimates), shared.residual) / size
-    between_people = shared.covariance / size
+    size = (grid.mean(grid.truth) ** 2 * grid.sizes)[..., None]
+    with_people = shared.residual @ grid.linear.residual(estimates).swapaxes(1, 2) / size
+    between_people = shared.covariance[..., None] / size
     if relative:
-        with_people, between_people = with_people * shared.slope, between_people * slope_on_truth(grid, estimates)
+        with_people = with_people * shared.slope[..., None]
+        between_people = between_people * slope_on_truth(grid, estimates)[:, None]
     return with_people, np.where(np.isfinite(with_people), between_people, np.nan)
 
 

@@ -10,7 +10,7 @@ from scipy.interpolate import CubicSpline
 
 from howfar.analysis.stats.curves import MIN_PER_LINE, Lines, Tested, robust_slope
 from howfar.analysis.stats.grid import Flags, Floats, Indices
-from howfar.analysis.stats.intervals import ClusterBootstrap
+from howfar.analysis.stats.intervals import ClusterBootstrap, Resampled
 
 ALPHA = 0.05
 MIN_MODELS = 12
@@ -36,22 +36,45 @@ class Reversal:
     left_interval: tuple[float, float]
     right_interval: tuple[float, float]
     """Each slope's 95% interval when whole families are resampled."""
+    margins: tuple[float, float] = (0, 0)
+    """How far each slope could move, at 95%, with new images and raters."""
+
+    @property
+    def trends(self) -> tuple[int, int]:
+        """The sign of each slope, or 0 where any of the three tests doubts it."""
+        left, right = (
+            int(np.sign(slope.estimate))
+            if slope.p < ALPHA and slope.estimate * low > 0 < slope.estimate * high and abs(slope.estimate) > margin
+            else 0
+            for slope, (low, high), margin in zip(
+                (self.lines.left, self.lines.right),
+                (self.left_interval, self.right_interval),
+                self.margins,
+                strict=True,
+            )
+        )
+        return left, right
 
     @property
     def inverse_u(self) -> bool:
-        return self.lines.rises_then_falls and self.left_interval[0] > 0 > self.right_interval[1]
+        return self.trends == (1, -1)
 
 
 def is_enough(family: Indices) -> bool:
     return len(family) >= MIN_MODELS and len(np.unique(family)) >= MIN_FAMILIES
 
 
-def reversal(x: Floats, y: Floats, families: ClusterBootstrap) -> Reversal:
-    """Checkpoints of one family are not independent, so both slopes must also hold across resampled families."""
+def reversal(x: Floats, y: Floats, families: ClusterBootstrap, sampled: Resampled | None = None) -> Reversal:
+    """Two lines takes the models as independent, which they are not, so both slopes must pass two more tests.
+
+    Checkpoints of one family are alike. And all models meet the same images and raters, whose chance pattern favours
+    similar models together: `sampled` has that error of y.
+    """
     lines = two_lines(x, y)
-    return Reversal(
-        lines, *(_slope_interval(x, y, side, families) for side in (x <= lines.break_at, x >= lines.break_at))
-    )
+    sides = x <= lines.break_at, x >= lines.break_at
+    left, right = (_slope_interval(x, y, side, families) for side in sides)
+    left_margin, right_margin = (_slope_margin(x, side, sampled) if sampled else 0 for side in sides)
+    return Reversal(lines, left, right, (left_margin, right_margin))
 
 
 def two_lines(x: Floats, y: Floats) -> TwoLines:
@@ -99,3 +122,11 @@ def _slope_interval(x: Floats, y: Floats, side: Flags, families: ClusterBootstra
     slopes = Lines.fit(x, y, families.weights[:, families.cluster] * side).slope
     low, high = np.nanquantile(slopes, [ALPHA / 2, 1 - ALPHA / 2])
     return float(low), float(high)
+
+
+def _slope_margin(x: Floats, side: Flags, sampled: Resampled) -> float:
+    if len(np.unique(x[side])) < MIN_PER_LINE:
+        return np.nan
+    centred = np.where(side, x - x[side].mean(), 0)[:, None]
+    slope = sampled.combined(lambda y: y @ centred / (centred**2).sum(), sampled.units.min(keepdims=True))
+    return float(slope.margin[0])

@@ -81,7 +81,7 @@ def export(study: "Study", folder: Path, photographs: bool) -> None:
 
 def score_and_report(study: "Study", report: bool) -> list[Path]:
     """Print the ranking, and return the files written. The report, if any, comes last."""
-    from howfar.analysis.report.findings import about_ceiling, about_tradeoff
+    from howfar.analysis.report.findings import about_accuracy, about_ceiling, about_compression, about_tradeoff
     from howfar.analysis.report.sentences import about_people, interval, label, number
     from howfar.analysis.scoring.outputs import remove_report
     from howfar.analysis.scoring.results import score_study
@@ -90,18 +90,21 @@ def score_and_report(study: "Study", report: bool) -> list[Path]:
     results = score_study(study, all_answers(study))
     click.echo("\n".join(about_people(results.people)) + "\n")
     echo_table(
-        ["aligned", "RMSE (m)", "AbsRel", "similarity", "95% interval", "of ceiling"],
+        ["aligned", "RMSE (m)", "AbsRel", "similarity", "95% interval", "of ceiling", "curved", "beyond compression"],
         (
             [
                 label(row),
                 *(number(row[name]) for name in ("rmse_m", "abs_rel", "similarity")),
                 interval(row["similarity_low"], row["similarity_high"]),
                 number(row["similarity_normalised"], 2),
+                number(row["similarity_curved"]),
+                row["beyond_compression"],
             ]
             for _, row in results.ranking("aligned").iterrows()
         ),
     )
-    click.echo(f"\n{about_ceiling(results)}\n{about_tradeoff(results)}\n")
+    found = (about(results) for about in (about_ceiling, about_compression, about_accuracy, about_tradeoff))
+    click.echo("\n" + "\n".join(filter(None, found)) + "\n")
     for reason in results.analyses_left_out:
         click.echo(f"Left out: {reason}.")
     for refusal in results.refused:

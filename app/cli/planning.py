@@ -96,7 +96,7 @@ def power(
     from howfar.analysis.own_tables import write_csv
     from howfar.analysis.report.power_figure import write_power_figure
     from howfar.analysis.scoring.outputs import POWER
-    from howfar.analysis.scoring.power import Projection
+    from howfar.analysis.scoring.power import Projection, raters_for, reliability_by_reference
     from howfar.app.recruiting.costs import Terms, money, people_to_pay
 
     results, currency = _pilot(study, simulated), study.settings.recruit.paid_in
@@ -114,7 +114,19 @@ def power(
     click.echo(
         f"One rater has a reliability of {projection.one_rater:.2f}, so {reliability:g} needs {needed:,} kept raters "
         f"per image. For this study's {count(images, 'image')}, that is {people:,} people and {money(cents, currency)}."
-        f"\n\nTo find a difference of {projection.difference:.3f} of the ceiling between {projection.basis}, "
+    )
+    click.echo(f'\nThat is with analysis.reference = "{study.settings.analysis.reference}". Each reference would need:')
+    by_reference = reliability_by_reference(results.people)
+    raters_by_reference = {method: raters_for(reliability, r) for method, r in by_reference.items() if r > 0}
+    options = [(method, by_reference[method], k, *priced(images, k)) for method, k in raters_by_reference.items()]
+    echo_table(
+        ["reference", "one rater", "raters", "people to pay", "cost, with fees"],
+        ([name, f"{r:.2f}", f"{k:,}", f"{paid:,}", money(cost, currency)] for name, r, k, paid, cost in options),
+    )
+    for method in sorted(by_reference.keys() - raters_by_reference):
+        click.echo(f'With "{method}", the pilot does not show that raters err alike.')
+    click.echo(
+        f"\nTo find a difference of {projection.difference:.3f} of the ceiling between {projection.basis}, "
         "with 80% power at p < 0.05:"
     )
     rows = []
@@ -130,11 +142,15 @@ def power(
     )
     click.echo("A pilot with more images, from more scenes, narrows the range.")
     columns = ["raters", "reliability", "images", "images_low", "images_high", "people", "cost"]
-    designs = pd.DataFrame(rows, columns=columns)
-    designs = designs.assign(cost=designs["cost"] / 100, currency=currency, simulated=results.people.answers.simulated)
-    folder = study.results_folder / POWER
-    write_csv(folder / "designs.csv", designs)
-    write_power_figure(results, projection, designs, reliability, folder)
+    tables = {
+        "designs": pd.DataFrame(rows, columns=columns),
+        "references": pd.DataFrame(options, columns=["reference", "one_rater", "raters", "people", "cost"]),
+    }
+    folder, about = study.results_folder / POWER, {"currency": currency, "simulated": results.people.answers.simulated}
+    for name, table in tables.items():
+        tables[name] = table.assign(cost=table["cost"] / 100, **about)
+        write_csv(folder / f"{name}.csv", tables[name])
+    write_power_figure(results, projection, tables["designs"], reliability, folder)
     click.echo()
     conclude(sorted(folder.iterdir()), command_line("recruit", "plan", study.folder, "--images", "N"))
 

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Engine
 
-from howfar.analysis.scoring.arrangement import Arrangement
 from howfar.analysis.scoring.crowd import Crowd
 from howfar.analysis.scoring.people import screen_study
 from howfar.analysis.settings import Analysis
@@ -98,20 +97,17 @@ class Overview:
             return quality
 
     def _work_out_quality(self, kind: VisitKind) -> Quality:
-        columns = ["agreement", "kept", "reason", "retest_r"]
+        columns = ["agreement", "kept", "pending", "reason", "retest_r"]
         with snapshot(self.engine) as connection:
             answers = collected.stored_answers(connection, kind)
         if answers.finished.empty:
             return Quality(pd.DataFrame(np.nan, pd.Index([], dtype="str"), columns))
         people, split_half = screen_study(self.study, answers), np.nan
         if len(people.reference.points):
-            arrangement = Arrangement(
-                people.reference.points, people.reference.pooled, self.study.settings.design.distance
-            )
-            crowd = Crowd(arrangement, people.screening.kept, Analysis(splits=LIVE_SPLITS))
-            split_half = mean_defined(crowd.summary.patterns["aligned"].agreement).item()
+            crowd = Crowd(people.reference, self.study.settings.design.distance, Analysis(splits=LIVE_SPLITS))
+            split_half = mean_defined(crowd.summary.aligned.agreement).item()
         table = people.screening.participants.set_index("participant")[columns]
-        return Quality(table, people.screening.threshold, split_half, people.summary()["retest_r"])
+        return Quality(table, people.screening.fences.threshold, split_half, people.summary()["retest_r"])
 
 
 def _steps(visits: pd.DataFrame) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Enrolment: who holds a place on which image, and when places go back into the pool."""
 
 import secrets
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -39,6 +39,14 @@ class Arrival(NamedTuple):
     submission: str | None = None
     assured: bool = False
     """The recruiter has given them a place, so there is always room."""
+
+
+class Replacing(NamedTuple):
+    """How many excluded people's places were newly freed, how many wait for the cap, and how many were given back."""
+
+    freed: int
+    waiting: int
+    restored: int
 
 
 @dataclass(frozen=True)
@@ -124,20 +132,28 @@ def set_paused(engine: Engine, paused: bool) -> None:
         connection.execute(update(StudyRow).values(paused=paused))
 
 
-def release_excluded(engine: Engine, kind: VisitKind, visit_ids: Iterable[int], cap: int) -> tuple[int, int]:
-    """Free these finishers' places in turn, until `cap` have been freed in all. Returns how many were, and were not.
+def release_excluded(engine: Engine, kind: VisitKind, visit_ids: Sequence[int], needed: int, cap: int) -> Replacing:
+    """Free these finishers' places in turn, up to `cap` in all, and give back any others that exclusion freed.
 
-    A place stays freed if the fence later moves, or each run of the screening could raise the number recruited.
+    None is freed once `needed` + `cap` people have finished, or a fence that moves to and fro would buy another
+    replacement each time.
     """
     with engine.begin() as connection:
         lock_study(connection)
-        freed = set(connection.scalars(select(Visit.id).where(Visit.kind == kind, Visit.released == "excluded")))
-        waiting = [visit_id for visit_id in visit_ids if visit_id not in freed]
-        chosen = waiting[: max(0, cap - len(freed))]
+        finishers = select(Visit.id).where(Visit.kind == kind, Visit.finished_at.is_not(None))
+        freed = set(connection.scalars(finishers.where(Visit.released == "excluded")))
+        holding = set(connection.scalars(finishers.where(Visit.released.is_(None))))
+        restored = freed - set(visit_ids)
+        room = cap - len(freed - restored) if len(holding | freed) < needed + cap else 0
+        waiting = [visit_id for visit_id in visit_ids if visit_id in holding]
+        chosen = waiting[: max(0, room)]
         connection.execute(
-            update(Visit).where(Visit.id.in_(chosen), Visit.released.is_(None)).values(released="excluded")
+            update(Visit).where(Visit.id.in_(restored)).filter_by(released="excluded").values(released=None)
         )
-        return len(chosen), len(waiting) - len(chosen)
+        connection.execute(
+            update(Visit).where(Visit.id.in_(chosen)).filter_by(released=None).values(released="excluded")
+        )
+        return Replacing(len(chosen), len(waiting) - len(chosen), len(restored))
 
 
 def release_simulated(engine: Engine) -> None:

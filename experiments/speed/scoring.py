@@ -13,6 +13,7 @@ import pandas as pd
 from howfar.analysis import Benchmark
 from howfar.analysis.humans.answers import gather
 from howfar.analysis.scoring.crowd import Crowd
+from howfar.analysis.scoring.field import Field
 from howfar.analysis.scoring.results import score_study
 from howfar.analysis.study import Study
 from howfar.experiments.simulated import PAPER_IMAGES, PAPER_MODELS, simulated_study
@@ -23,14 +24,16 @@ PINGOUIN_CALLS = 300
 
 
 def similarity_seconds(study: Study) -> tuple[float, float]:
-    """Ours, from the kept answers to every similarity with its interval; and pingouin's, scaled up from a sample."""
+    """Ours, from the kept answers to both similarities and their intervals; and pingouin's, scaled up from a sample."""
     import pingouin
 
     results, times = score_study(study, gather(study, [])), []
-    field, kept = results.aligned, results.people.screening.kept
+    field = results.aligned
     for _ in range(REPEATS):
         start = time.perf_counter()
-        Crowd(field.crowd.arrangement, kept, study.settings.analysis).similarity(field.others, "aligned")
+        crowd = Crowd(results.people.reference, study.settings.design.distance, study.settings.analysis)
+        again = Field(crowd, field.estimates, "aligned")
+        _ = again.similarity.margin, again.similarity_curved.margin
         times.append(time.perf_counter() - start)
 
     halves = field.crowd.halves("aligned", splits=1)

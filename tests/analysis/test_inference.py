@@ -15,8 +15,8 @@ from howfar.analysis.models.predictions import Prediction
 from howfar.analysis.scoring.paired import tests_of as paired_tests_of
 from howfar.analysis.scoring.results import score_study
 from howfar.analysis.stats import error_space, noise
+from howfar.analysis.stats.averages import by_group_size
 from howfar.analysis.stats.grid import Grid
-from howfar.analysis.stats.halves import means_by_group_size
 from howfar.analysis.stats.intervals import ClusterBootstrap, Resampled
 from oracle import plain_partial_r, random_answers, random_points, row, score
 
@@ -53,9 +53,7 @@ def mean_r(points, a, b):
 
 def test_paired_tests_equal_a_paired_t_test(world):
     results = world[2]
-    per_image = pd.DataFrame(
-        results.aligned.crowd.similarity_per_image(results.aligned.others, "aligned"), columns=results.aligned.names
-    )
+    per_image = pd.DataFrame(results.aligned.similarity_per_image(), columns=results.aligned.names)
     tests = results.paired.query("condition == 'aligned' and measure == 'similarity'").set_index(["model", "against"])
     expected, found = stats.ttest_rel(per_image["a"], per_image["unrelated"]), tests.loc["a", "unrelated"]
     assert (found["low"], found["high"]) == pytest.approx(expected.confidence_interval(), abs=0.01)
@@ -151,7 +149,7 @@ def test_reliability_runs_from_single_raters_up_to_the_halves(world):
 
 def test_group_means_step_over_gaps():
     np.testing.assert_array_equal(
-        means_by_group_size(np.array([[np.nan, 1], [2, 3], [4, 8]])), [[2, 1], [3, 2], [np.nan, 4]]
+        by_group_size(np.array([[np.nan, 1], [2, 3], [4, 8]]), 3), [[2, 1], [3, 2], [np.nan, 4]]
     )
 
 

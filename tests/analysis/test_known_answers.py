@@ -17,7 +17,8 @@ def test_the_known_answer_study(shared, tmp_path):
 
     expected = read_csv(given / "expected_participants.csv").set_index("participant")
     found = read_csv(study / "results/participants.csv").set_index("participant").loc[expected.index]
-    np.testing.assert_allclose(found["agreement"], expected["agreement"], atol=1e-6, rtol=0)
+    for column in ("agreement", "scale"):
+        np.testing.assert_allclose(found[column], expected[column], atol=1e-6, rtol=0)
     assert found["kept"].tolist() == expected["kept"].tolist()
     assert found["reason"].notna().tolist() == (~expected["kept"]).tolist()
 
@@ -25,10 +26,8 @@ def test_the_known_answer_study(shared, tmp_path):
     found = read_csv(study / "results/scores.csv").query("role != 'baseline'").set_index(["model", "condition"])
     assert set(found.index) == set(expected.index)
     for (*key, column), value in expected.stack().dropna().items():
-        assert found.loc[tuple(key), column] == pytest.approx(value, abs=0.01 if column == "similarity" else 1e-6), (
-            key,
-            column,
-        )
+        tolerance = 0.01 if column in ("similarity", "similarity_curved") else 1e-6  # these two depend on the splits
+        assert found.loc[tuple(key), column] == pytest.approx(value, abs=tolerance), (key, column)
 
 
 @pytest.mark.parametrize(
@@ -38,9 +37,9 @@ def test_the_known_answer_study(shared, tmp_path):
         (
             "renders_prolific_unscreened",
             ["distance_m=estimate_as_typed", "unit=unit_chosen"],
-            (733, 646),
-            0.718,
-            (0.6511, 0.8216),
+            (733, 630),
+            0.722,
+            (0.6513, 0.8222),
         ),
     ],
 )

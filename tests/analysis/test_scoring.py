@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -89,7 +90,9 @@ def test_the_human_row_equals_a_plain_loop(world, tmp_path):
         rows.append(
             {
                 "similarity_pooled": plain_partial_r(a, b, z),
-                "similarity_curved": np.mean([plain_partial_r(a[at], b[at], z[at], np.log(z[at])) for at in images]),
+                "similarity_curved": np.mean(
+                    [plain_partial_r(a[at], b[at], z[at], z[at] ** 0.5, np.log(z[at])) for at in images if len(at) >= 8]
+                ),
                 "residual_r": np.mean([plain_partial_r(a[at], b[at], z[at], u[at], v[at]) for at in images]),
                 "scale_r": np.corrcoef(fits[0][:, 0], fits[1][:, 0])[0, 1],
                 "shear_y_r": np.corrcoef(fits[0][:, 2], fits[1][:, 2])[0, 1],
@@ -173,12 +176,12 @@ def test_intervals_are_t_intervals_over_images_or_scenes(tmp_path, scenes, unit)
     pattern = points["truth_m"] * rng.lognormal(0, 0.15, len(points))
     results = score(tmp_path, points, random_answers(rng, points, pattern), {})
     crowd = results.fields["aligned"].crowd
-    values = crowd.summary.patterns["aligned"].agreement[:, 0]
+    values = crowd.summary.aligned.agreement[:, 0]
     values = values.reshape(-1, scenes).mean(0) if unit == "scene" else values
     expected = stats.ttest_1samp(values, 0).confidence_interval()
-    human = row(results, "human")
+    over_images = replace(results.aligned.similarity, raters=None)
     assert crowd.arrangement.resampling_unit == unit
-    assert human["similarity_high"] - human["similarity_low"] == pytest.approx(expected.high - expected.low, rel=0.05)
+    assert 2 * over_images.margin[0] == pytest.approx(expected.high - expected.low, rel=0.05)
 
 
 def test_there_is_no_ceiling_without_agreement():

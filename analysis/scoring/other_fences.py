@@ -1,0 +1,48 @@
+"""The people's figures if the screening's fence had fallen elsewhere, as it would among other people.
+
+Leaving out kept raters cannot show this, and in a small study with many careless people it is the largest error.
+"""
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.humans.reference import build_reference
+from howfar.analysis.humans.screening import Screening
+from howfar.analysis.scoring.crowd import AtOtherFences, Crowd, in_condition
+from howfar.analysis.scoring.estimates import CONDITIONS
+from howfar.analysis.seeds import generator
+from howfar.analysis.settings import Analysis, Distance
+from howfar.analysis.stats import accuracy
+from howfar.analysis.stats.grid import mean_defined
+
+DECIMALS = 6  # a benchmark stores them, since it lacks the people who were excluded
+SPLITS_TIMES_IMAGES, MIN_SPLITS, MAX_SPLITS = 1000, 10, 200
+
+
+def at_other_fences(
+    screening: Screening, points: pd.DataFrame, distance: Distance, settings: Analysis
+) -> AtOtherFences:
+    """At the laxest and the strictest plausible fence, unless it keeps the same people."""
+    found: AtOtherFences = {}
+    for end, fences in screening.plausible_fences(generator(settings.seed, "fences")).items():
+        kept = screening.kept_within(fences)
+        if len(kept) == len(screening.kept):
+            continue
+        reference = build_reference(kept, points, settings.reference)
+        if len(reference.points):
+            images = 1 if reference.pooled else reference.points["image"].nunique()
+            splits = int(np.clip(SPLITS_TIMES_IMAGES // images, MIN_SPLITS, MAX_SPLITS))
+            found[end] = _figures(Crowd(reference, distance, settings.model_copy(update={"splits": splits})))
+    return found
+
+
+def _figures(crowd: Crowd) -> dict[str, float]:
+    figures = {}
+    for condition in CONDITIONS:
+        values = in_condition(crowd.grid, crowd.values, condition)
+        for measure in (accuracy.rmse, accuracy.abs_rel, accuracy.log_scale, accuracy.compression):
+            figures[f"{condition} {measure.__name__}"] = measure(crowd.grid, values)
+        for name, curved in (("similarity", False), ("similarity_curved", True)):
+            figures[f"{condition} {name}"] = crowd.summary.pattern(condition == "aligned", curved).agreement
+    means = {name: mean_defined(per_image).item() for name, per_image in figures.items()}
+    return {name: round(mean, DECIMALS) for name, mean in means.items() if np.isfinite(mean)}

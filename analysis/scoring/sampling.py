@@ -1,0 +1,98 @@
+"""The crowd's statistics with their sampling error, over new images and new raters.
+
+Images or scenes are resampled, or the points of a pooled study are left out in turn. So are groups of raters.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from howfar.analysis.scoring.crowd import STEADY_SPLITS, Crowd, in_condition
+from howfar.analysis.scoring.estimates import Condition
+from howfar.analysis.seeds import generator
+from howfar.analysis.stats.correlation import unit_residual
+from howfar.analysis.stats.grid import Flags, Floats, Grid, divide, mean_defined
+from howfar.analysis.stats.halves import pattern_of
+from howfar.analysis.stats.intervals import RaterEffects, Resampled, jackknife_points, jackknifed, lean
+
+
+def similarity(crowd: Crowd, units: Floats, condition: Condition, curved: bool = False) -> Resampled:
+    """Human agreement, then the similarity of each estimate, given as its unit residuals."""
+    resampled = _similarity(crowd, units, condition, curved)
+    agreement = resampled.value[0]
+    lax, strict = _fence_shifts(crowd, f"{condition} similarity{'_curved' if curved else ''}", agreement)
+    # More careless people lower agreement. A shift the other way is only that of a larger or smaller crowd.
+    shifts = np.array([[min(lax, 0)], [max(strict, 0)]])
+    # A model's similarity rises and falls with the ceiling, where there is one.
+    of_ceiling = np.sqrt(np.maximum(1 + shifts / agreement, 0)) - 1 if agreement > resampled.margin[0] else 0 * shifts
+    return replace(resampled, fence_shifts=np.hstack([shifts, of_ceiling * resampled.value[1:]]))
+
+
+def _similarity(crowd: Crowd, units: Floats, condition: Condition, curved: bool) -> Resampled:
+    aligned = condition == "aligned"
+    per_image = crowd.summary.pattern(aligned, curved).similarities(units)[:, 0]
+    without_raters = crowd.summary_without_raters.pattern(aligned, curved).similarities(units)
+    if not crowd.arrangement.pooled:
+        return crowd.bootstrap.mean(per_image, without_raters)
+    controls = crowd.curve_control.regression if curved else crowd.grid.linear
+    halves = crowd.halves(condition, STEADY_SPLITS)
+
+    def at(kept: Flags) -> Floats:
+        regression = controls.at(kept)
+        pattern = pattern_of(unit_residual(regression, halves[..., kept]))
+        return pattern.similarities(unit_residual(regression, units[..., kept])).ravel()
+
+    sets = np.split(without_raters[0], without_raters.shape[1] // crowd.rater_groups)
+    return replace(_over_points(crowd, per_image[0], at), raters=_pooled_rater_effects(sets))
+
+
+def accuracy(
+    crowd: Crowd, measure: Callable[[Grid, Floats], Floats], values: Floats, condition: Condition
+) -> Resampled:
+    """`values` has people first. Only their figure depends on the raters."""
+    grid = crowd.grid
+    per_image = measure(grid, values)
+    if crowd.arrangement.pooled:
+        resampled = _over_points(
+            crowd, per_image[0], lambda kept: measure(Grid(grid.truth[..., kept]), values[..., kept]).ravel()
+        )
+    else:
+        resampled = crowd.bootstrap.mean(per_image)
+    raters, only_people = effects_on_reference(crowd, partial(measure, grid), condition), np.eye(1, values.shape[1])
+    resampled = replace(resampled, raters=raters.combined(lambda effects: effects @ only_people))
+    fewer = mean_defined(measure(grid, in_condition(grid, crowd.references_without_raters, condition)))
+    other_crowds = raters.together[:, 0] * np.sqrt(len(raters.together))
+    return replace(
+        resampled,
+        lean=lean(fewer, other_crowds, resampled.standard_error[0] ** 2) * only_people[0],
+        fence_shifts=_fence_shifts(crowd, f"{condition} {measure.__name__}", resampled.value[0])[:, None] * only_people,
+    )
+
+
+def effects_on_reference(crowd: Crowd, per_image: Callable[[Floats], Floats], condition: Condition) -> RaterEffects:
+    """For the mean over images of a statistic of the reference, which maps (images, any, points) to (images, any)."""
+    sets = [per_image(in_condition(crowd.grid, others, condition))[..., None] for others in crowd.other_references]
+    if crowd.arrangement.pooled:
+        effects = _pooled_rater_effects([each[0] for each in sets])
+    else:
+        effects = crowd.bootstrap.rater_effects(divide(sets[0], np.isfinite(sets[0]).sum(0)))
+    # Each of these crowds lies a whole standard error off, so their squares are averaged and not summed.
+    return effects.combined(lambda each: each / np.sqrt(sets[0].shape[1] - 1))._replace(groups=crowd.rater_groups)
+
+
+def _fence_shifts(crowd: Crowd, figure: str, value: float) -> Floats:
+    return np.array([crowd.at_other_fences.get(end, {}).get(figure, value) - value for end in ("lax", "strict")])
+
+
+def _over_points(crowd: Crowd, value: Floats, at: Callable[[Flags], Floats]) -> Resampled:
+    points = crowd.grid.truth.shape[-1]
+    draws = jackknife_points(at, points, generator(crowd.seed, "bootstrap"))
+    return Resampled(value, draws, np.full(len(value), float(points)))
+
+
+def _pooled_rater_effects(sets: list[Floats]) -> RaterEffects:
+    """Each is (samples, estimates): first with the groups of raters as they are, then shuffled at each point."""
+    together, *apart = map(jackknifed, sets)
+    return RaterEffects(together, np.concatenate(apart) / np.sqrt(len(apart)), len(together))

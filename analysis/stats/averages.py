@@ -1,0 +1,69 @@
+"""What a group of people says at each point, for many groups at once."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from howfar.analysis.stats.grid import Flags, Floats, Indices, divide
+
+GROUPS_AT_ONCE = 200  # for medians, which hold every member of every group at every point
+
+
+class Ratings(NamedTuple):
+    """One image's answers."""
+
+    raters: Indices
+    answers: Floats
+    """(raters, points), NaN where a person gave none. Padding is 0."""
+
+
+class Groups(NamedTuple):
+    members: Flags
+    """(people, groups)"""
+    factors: Floats | None = None
+    """(people, groups): what each person's answers are multiplied by, within each group."""
+
+
+def group_means(ratings: Ratings, groups: Groups) -> Floats:
+    """(groups, points). NaN where a group judged nothing."""
+    members = groups.members[ratings.raters].T.astype(np.float64)
+    weights = members if groups.factors is None else members * groups.factors[ratings.raters].T
+    judged = np.isfinite(ratings.answers)
+    return divide(weights @ np.where(judged, ratings.answers, 0), members @ judged)
+
+
+def group_medians(ratings: Ratings, groups: Groups) -> Floats:
+    """(groups, points). Each point's answers are sorted once, and a group's members are then counted off."""
+    order = np.argsort(ratings.answers, axis=0)[: np.isfinite(ratings.answers).sum(0).max()]
+    ordered = np.take_along_axis(ratings.answers, order, axis=0)
+    judged, points, medians = np.isfinite(ordered)[..., None], np.arange(ordered.shape[1])[:, None], []
+    members = groups.members[ratings.raters]
+    for start in range(0, members.shape[1], GROUPS_AT_ONCE):
+        counted = np.cumsum(members[:, start : start + GROUPS_AT_ONCE][order] & judged, axis=0, dtype=np.int32)
+        sizes = counted[-1]
+        low, high = (
+            ordered[(counted < rank).sum(0) % len(ordered), points] for rank in ((sizes + 1) // 2, sizes // 2 + 1)
+        )
+        medians.append(np.where(sizes > 0, (low + high) / 2, np.nan).T)
+    return np.concatenate(medians)
+
+
+def own_level(members: Flags, log_scales: Floats, judged: csr_array) -> Floats:
+    """(people, groups): the factors that leave scaled answers at the level of their group alone.
+
+    Scaling brings a person to the level of everyone who judged the same images, the other half included. Two halves
+    would then agree on that level's error. `judged` is (people, images), with 1 where a person judged an image.
+    """
+    on_image = divide(judged.T @ (members * log_scales[:, None]), judged.T @ members.astype(np.float64))
+    factors: Floats = np.exp(judged @ np.nan_to_num(on_image) / judged.sum(1)[:, None])
+    return factors
+
+
+def by_group_size(answers: Floats, most: int, median: bool = False) -> Floats:
+    """(..., sizes, points): row k is the average of each point's first k + 1 answers, or NaN if it has fewer."""
+    order = np.argsort(np.isnan(answers), axis=-2, kind="stable")[..., :most, :]
+    judged_first, sizes = np.take_along_axis(answers, order, axis=-2), np.arange(order.shape[-2]) + 1
+    if median and len(sizes):
+        return np.stack([np.median(judged_first[..., :size, :], axis=-2) for size in sizes], axis=-2)
+    return divide(judged_first.cumsum(-2), sizes[:, None].astype(np.float64))
