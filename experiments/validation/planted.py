@@ -1,27 +1,19 @@
-"""Do the statistics find what was planted? Run: python -m howfar.experiments.validation [--studies 1000]
+"""Checks on single methods, each in a simple world with a planted effect. Every person and model is simulated."""
 
-Every person and model here is simulated. Each check runs the same code as `howfar score`.
-"""
-
-import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import click
 import numpy as np
 import pandas as pd
 
+from howfar.analysis.humans.reference import build_reference
 from howfar.analysis.models.predictions import Prediction
-from howfar.analysis.scoring.arrangement import Arrangement
 from howfar.analysis.scoring.artefacts import noise_floor, shared_amplitude
 from howfar.analysis.scoring.crowd import Crowd
-from howfar.analysis.scoring.estimates import human_estimate, model_estimate
 from howfar.analysis.scoring.field import Field
 from howfar.analysis.scoring.power import Projection
 from howfar.analysis.scoring.tradeoff import judge
-from howfar.analysis.seeds import generator
 from howfar.analysis.settings import Analysis
 from howfar.analysis.stats.curves import knot_interval
 from howfar.analysis.stats.error_space import spearman_interval, spearman_r
@@ -31,22 +23,10 @@ from howfar.analysis.stats.noise import FloorCurve
 from howfar.analysis.stats.reversal import reversal
 from howfar.analysis.stimuli import POINT
 from howfar.experiments.simulated import street_points
+from howfar.experiments.validation.common import Finding, Rng, aligned_field, coverage
 
-Rng = np.random.Generator
 RATERS, RATER_NOISE, HUMAN_BIAS = 12, 0.2, 0.12
 PEAK, FLOOR = 0.4, 0.02
-
-
-@dataclass(frozen=True)
-class Finding:
-    what: str
-    value: float | np.floating
-    low: float = -np.inf
-    high: float = np.inf
-
-    @property
-    def holds(self) -> bool:
-        return bool(self.low <= self.value <= self.high)
 
 
 class World:
@@ -69,15 +49,11 @@ class World:
         table = pd.concat([self.points[POINT]] * raters).assign(
             participant=np.arange(raters).repeat(len(self.truth)), distance_m=answers.ravel()
         )
-        pooled = not self.points["image"].duplicated().any()
-        arrangement = Arrangement(self.points.assign(mean_m=answers.mean(0), raters=raters), pooled, "depth")
-        models = (
+        models = [
             Prediction.at(self.points, self.truth * (1 + error), str(n), "depth", {}) for n, error in enumerate(errors)
-        )
-        estimates = [human_estimate(arrangement, True), *(model_estimate(arrangement, model, 120) for model in models)]
-        return Field(
-            Crowd(arrangement, table, Analysis(splits=10, seed=int(self.rng.integers(2**32)))), estimates, "aligned"
-        )
+        ]
+        settings = Analysis(splits=10, seed=int(self.rng.integers(2**32)))
+        return aligned_field(Crowd(build_reference(table, self.points), "depth", settings), models)
 
 
 def model_field(rng: Rng, fall: float, clustered: bool) -> tuple[Floats, Floats, Indices]:
@@ -122,7 +98,7 @@ def intervals_over_images(studies: int, rng: Rng) -> Iterator[Finding]:
     ):
         results = [measure(make()) for _ in range(studies)]
         for name, true in large.items():
-            yield _coverage(f"{name}, {design}", [_covers(result[name], true) for result in results])
+            yield coverage(f"{name}, {design}", [_covers(result[name], true) for result in results])
 
 
 def intervals_over_points(studies: int, rng: Rng) -> Iterator[Finding]:
@@ -131,10 +107,10 @@ def intervals_over_points(studies: int, rng: Rng) -> Iterator[Finding]:
         return world.score([0.05 * world.bias + 0.08 * world.noise()])
 
     large = measure(200 * studies)
-    true = large.crowd.similarity_per_image(large.others, "aligned")[0]
+    true = large.similarity_per_image()[0]
     results = [measure(200).similarity for _ in range(studies)]
     for place, name in enumerate(("human agreement", "similarity")):
-        yield _coverage(
+        yield coverage(
             f"{name}, 200 pooled points", [abs(each.value - true)[place] <= each.margin[place] for each in results]
         )
 
@@ -147,10 +123,10 @@ def intervals_over_models(studies: int, rng: Rng) -> Iterator[Finding]:
 
     fields = (model_field(rng, 0.67, clustered=True) for _ in range(studies))
     knots = [knot_interval(x, y, ClusterBootstrap.draw(family, rng)) for x, y, family in fields]
-    yield _coverage("the break, 16 families", [low <= PEAK <= high for low, high in knots])
+    yield coverage("the break, 16 families", [low <= PEAK <= high for low, high in knots])
     true = spearman_r(*two_studies(100_000)[:2])
     ranks = [spearman_interval(*two_studies(16)) for _ in range(studies)]
-    yield _coverage("Spearman r of two studies, 16 families", [low <= true <= high for low, high in ranks])
+    yield coverage("Spearman r of two studies, 16 families", [low <= true <= high for low, high in ranks])
 
 
 def ceiling_and_amplitude(studies: int, rng: Rng) -> Iterator[Finding]:
@@ -225,10 +201,6 @@ def _covers(found: Resampled, true: Resampled) -> bool:
     return bool((abs(found.value - true.value) <= found.margin).item())
 
 
-def _coverage(what: str, covered: list[bool]) -> Finding:
-    return Finding(f"95% interval covers: {what}", np.mean(covered), 0.92, 0.98)
-
-
 CHECKS: list[Callable[[int, Rng], Iterator[Finding]]] = [
     inverse_u,
     intervals_over_images,
@@ -238,21 +210,3 @@ CHECKS: list[Callable[[int, Rng], Iterator[Finding]]] = [
     floors,
     planning,
 ]
-
-
-@click.command(help=__doc__)
-@click.option("--studies", type=click.IntRange(1), default=1000, show_default=True)
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-def main(studies: int, seed: int) -> None:
-    click.echo("| Check | Found | Wanted |\n|---|---|---|")
-    failed = False
-    for check in CHECKS:
-        for finding in check(studies, generator(seed, check.__name__)):
-            wanted = f"{finding.low:g} to {finding.high:g}" if np.isfinite(finding.low) else ""
-            click.echo(f"| {finding.what} | {finding.value:.3f}{'' if finding.holds else ' MISSED'} | {wanted} |")
-            failed |= not finding.holds
-    sys.exit(failed)
-
-
-if __name__ == "__main__":
-    main()

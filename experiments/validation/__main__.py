@@ -1,0 +1,86 @@
+"""Do the statistics find what is there, and nothing else? Run: python -m howfar.experiments.validation"""
+
+import sys
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import click
+import numpy as np
+
+from howfar.analysis.seeds import generator
+from howfar.analysis.study import Study
+from howfar.app.cli.common import EXISTING_FOLDER, Command
+from howfar.app.collection import all_answers
+from howfar.experiments.validation import hostile, planted
+from howfar.experiments.validation.common import Finding, Rng
+from howfar.experiments.validation.real_people import separate_groups
+from howfar.experiments.validation.worlds import WORLDS
+
+Check = Callable[[int, Rng], Iterable[Finding]]
+SINGLE_METHODS: list[Check] = [*planted.CHECKS, hostile.unbiased_raters, hostile.people_in_feet]
+
+
+@click.command(cls=Command, help=__doc__)
+@click.option("--studies", type=click.IntRange(1), default=1000, show_default=True)
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.option("--only", type=click.Choice(["worlds", "methods"]), help="[default: both]")
+@click.option("--real", type=EXISTING_FOLDER, metavar="STUDY", help="Instead, cut this study's people into groups.")
+@click.option("--groups", type=click.IntRange(2), default=9, show_default=True, help="For --real.")
+def main(studies: int, seed: int, only: str | None, real: Path | None, groups: int) -> None:
+    found = []
+    if real:
+        study, rounds = Study.open(real), max(1, studies // groups)
+        found += _list([separate_groups(study, all_answers(study), groups, rounds, generator(seed, "groups"))])
+    with ProcessPoolExecutor() as pool:
+        if not real and only != "methods":
+            found += _tabulate(pool.map(partial(_in_world, studies, seed), WORLDS))
+        if not real and only != "worlds":
+            found += _list(pool.map(partial(_run, studies, seed), SINGLE_METHODS))
+    sys.exit(not all(finding.holds for finding in found))
+
+
+def _in_world(studies: int, seed: int, name: str) -> list[Finding]:
+    return [
+        Finding(f"{each.what}, {'with' if shared else 'without'} a shared pattern", each.value, each.low, each.high)
+        for shared in (False, True)
+        for each in hostile.check_world(WORLDS[name], shared, studies, generator(seed, name, shared))
+    ]
+
+
+def _run(studies: int, seed: int, check: Check) -> list[Finding]:
+    return list(check(studies, generator(seed, check.__name__)))
+
+
+def _tabulate(by_world: Iterable[list[Finding]]) -> list[Finding]:
+    """A row for each world, with its worst figures."""
+    click.echo("| World | `inverse_u` from compression | False findings, most | Power, least | Coverage | Missed |")
+    click.echo("|---|--:|--:|--:|--:|---|")
+    found = []
+    for name, findings in zip(WORLDS, by_world, strict=True):
+        plain, false, power, covered = (
+            100 * np.array([each.value for each in findings if each.what.startswith(start)])
+            for start in ("inverse_u", "false", "power", "coverage")
+        )
+        missed = "; ".join(f"{each.what}: {each.value:.1%}" for each in findings if not each.holds)
+        click.echo(
+            f"| {name} | {plain[0]:.0f}% | {false.max():.1f}% | {power.min():.1f}% | "
+            f"{covered.min():.1f}–{covered.max():.1f}% | {missed} |"
+        )
+        found += findings
+    return found
+
+
+def _list(by_check: Iterable[Iterable[Finding]]) -> list[Finding]:
+    click.echo("\n| Check | Found | Wanted |\n|---|---|---|")
+    found = []
+    for finding in (each for findings in by_check for each in findings):
+        wanted = f"{finding.low:g} to {finding.high:g}" if np.isfinite(finding.low) else ""
+        click.echo(f"| {finding.what} | {finding.value:.3f}{'' if finding.holds else ' MISSED'} | {wanted} |")
+        found.append(finding)
+    return found
+
+
+if __name__ == "__main__":
+    main()

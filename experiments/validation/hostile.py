@@ -1,0 +1,114 @@
+"""False findings, power and coverage in each of the hostile worlds, through the code that `howfar score` runs."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.humans.screening import screen
+from howfar.analysis.scoring.beyond_compression import YES, verdicts
+from howfar.analysis.scoring.crowd import Crowd
+from howfar.analysis.scoring.paired import differences
+from howfar.analysis.scoring.tradeoff import judge
+from howfar.analysis.settings import Analysis
+from howfar.analysis.stats.reversal import ALPHA
+from howfar.experiments.validation.common import (
+    COVERAGE,
+    LIMITS,
+    Finding,
+    Rng,
+    aligned_field,
+    intervals_of_people,
+    screened_crowd,
+)
+from howfar.experiments.validation.worlds import IN_TEAMS, WORLDS, Draw, World
+
+FALSE_FINDINGS, POWER = (0, 0.1), (0.9, 1)
+SPLITS = 50
+FIELD_EVERY = 4  # a field of 32 models is slow to score, so only one study in so many has it
+ALIKE, AS_DISPARITY, SAME_CURVE, NOISELESS = 1, 2, 3, 4
+
+
+def check_world(world: World, shared: bool, studies: int, rng: Rng) -> Iterator[Finding]:
+    """An interval should cover the mean of its figure over all the studies, each with new people and new images."""
+    calls, intervals = [], []
+    for study in range(studies):
+        draw = world.draw(shared, rng)
+        crowd = _screened(world, draw)
+        called, found = _four_models(crowd, draw, shared)
+        calls.append(called | (_field_of_models(crowd, draw, shared) if study % FIELD_EVERY == 0 else {}))
+        intervals.append(found)
+    for what, rate in pd.DataFrame(calls).astype(float).mean().items():
+        bounds = {"false": FALSE_FINDINGS, "power": POWER}.get(str(what).partition(":")[0], ())
+        yield Finding(str(what), rate, *bounds)
+    for what in intervals[0]:
+        value, low, high = np.transpose([found[what] for found in intervals])
+        yield Finding(f"coverage: {what}", np.mean((low <= value.mean()) & (value.mean() <= high)), *COVERAGE)
+
+
+def unbiased_raters(studies: int, rng: Rng) -> Iterator[Finding]:
+    """People who share nothing, not even compression, should agree at 0 on the paper's measure too."""
+    for name, world in (
+        ("cut off at 120 m", WORLDS["personal scales, cut off at 120 m"]),
+        ("scaled reference, one point an image, in teams", IN_TEAMS),
+    ):
+        crowds = (_screened(world, world.draw(False, rng)) for _ in range(studies))
+        agreement = np.mean([np.nanmean(crowd.summary.aligned.agreement) for crowd in crowds])
+        yield Finding(f"Agreement of unbiased raters: {name}", agreement, -0.05, 0.05)
+
+
+def people_in_feet(studies: int, rng: Rng) -> Iterator[Finding]:
+    def level(world: World) -> float:
+        references = (_screened(world, world.draw(True, rng)).reference.points for _ in range(studies))
+        return float(np.mean([np.log(each["reference_m"] / each["truth_m"]).mean() for each in references]))
+
+    yield Finding(
+        "The reference when 8% give feet, over that when none do",
+        np.exp(level(WORLDS["8% give feet"]) - level(World())),
+        0.97,
+        1.03,
+    )
+
+
+def _screened(world: World, draw: Draw) -> Crowd:
+    settings = Analysis(splits=SPLITS, seed=int(draw.rng.integers(2**32)), reference=world.reference)
+    return screened_crowd(screen(draw.answers, LIMITS, "median"), draw.points, settings)
+
+
+def _four_models(crowd: Crowd, draw: Draw, shared: bool) -> tuple[dict[str, bool], dict[str, tuple[float, ...]]]:
+    field = aligned_field(crowd, draw.four_models())
+    beyond = np.array(verdicts(field)) == YES
+    itself = [
+        differences(field, measure, np.array([ALIKE]), np.array([AS_DISPARITY]))["p"].item() < ALPHA
+        for measure in ("similarity", "similarity_curved", "rmse_common_m")
+    ]
+    real = "power" if shared else "false"
+    calls = {
+        f"{real}: the halves share more than compression": beyond[0],
+        f"{real}: the model with the pattern does": beyond[ALIKE],
+        "false: a model with people's curve does": beyond[SAME_CURVE],
+        "false: a noiseless curve does": beyond[NOISELESS],
+        "false: a model differs from itself as 1/z": any(itself),
+    }
+    intervals = intervals_of_people(field)
+    for name, scores in (("similarity", field.similarity), ("curved similarity", field.similarity_curved)):
+        intervals[name] = tuple(each[ALIKE] for each in (scores.value, *scores.correlation_interval))
+    gap = differences(field, "similarity", np.array([ALIKE]), np.array([SAME_CURVE])).iloc[0]
+    intervals["paired difference"] = tuple(gap[["difference", "low", "high"]])
+    intervals["a model's RMSE"] = tuple(each[ALIKE] for each in (field.rmse.value, *field.rmse.positive_interval))
+    return calls, intervals
+
+
+def _field_of_models(crowd: Crowd, draw: Draw, shared: bool) -> dict[str, bool]:
+    field = aligned_field(crowd, draw.field_of_models())
+    plain, curved = (
+        judge(field, measure, field.measure(measure).value, with_fits=False).inverse_u is True
+        for measure in ("similarity", "similarity_curved")
+    )
+    if shared:
+        return {"power: inverse_u_curved": curved}
+    return {
+        "false: inverse_u_curved": curved,
+        "false: any of 32 models does": YES in verdicts(field)[1:],
+        "inverse_u, from compression alone": plain,
+    }

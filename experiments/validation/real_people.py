@@ -1,0 +1,37 @@
+"""Coverage on real people: a study's participants are cut into separate groups, and each is analysed alone."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.humans.answers import Answers
+from howfar.analysis.scoring.people import screen_study
+from howfar.analysis.study import Study
+from howfar.experiments.validation.common import Finding, Rng, aligned_field, intervals_of_people, screened_crowd
+
+SPLITS = 200
+
+
+def separate_groups(study: Study, answers: Answers, groups: int, rounds: int, rng: Rng) -> Iterator[Finding]:
+    """Each round deals everyone into groups afresh. The groups share their images, so wider coverage is no fault.
+
+    A group's interval should cover the mean of all the groups. A smaller crowd is less accurate and agrees less, so
+    everyone's figure is not quite what a group estimates; that coverage is given beside it.
+    """
+
+    def figures(finished: pd.DataFrame) -> dict[str, tuple[float, ...]]:
+        screening = screen_study(study, replace(answers, finished=finished)).screening
+        settings = study.settings.analysis.model_copy(update={"splits": SPLITS})
+        return intervals_of_people(aligned_field(screened_crowd(screening, study.stimuli.points, settings), []))
+
+    person, names = pd.factorize(answers.finished["participant"])
+    dealt = (rng.permutation(len(names))[person] % groups for _ in range(rounds))
+    found = [figures(part) for group in dealt for _, part in answers.finished.groupby(group)]
+    for what, (everyone, *_) in figures(answers.finished).items():
+        value, low, high = np.transpose([each[what] for each in found])
+        typical = np.nanmean(value)
+        yield Finding(f"{what}: covers the groups' mean", np.mean((low <= typical) & (typical <= high)), 0.92, 1)
+        if "agreement" not in what:
+            yield Finding(f"{what}: covers everyone's", np.mean((low <= everyone) & (everyone <= high)))

@@ -1,0 +1,169 @@
+"""Known worlds that do not share howfar's assumptions. Every person and model in them is simulated."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.models.predictions import Kind, Prediction
+from howfar.analysis.settings import Averaging
+from howfar.analysis.stats.grid import Floats, Indices
+from howfar.analysis.stimuli import POINT
+from howfar.experiments.simulated import street_points
+from howfar.experiments.validation.common import LIMITS, Rng
+
+PIVOT_M = 15  # where every power curve meets the truth
+PATTERN_SD = 0.15  # like every SD here, of log distance
+FAVOURITES = np.array([1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 60, 75, 100, 150, 200, 500])
+FEET_PER_METRE = 3.28
+FAMILIES = 16
+
+
+def power(truth: Floats, exponent: Floats | float = 0.6) -> Floats:
+    return PIVOT_M * (truth / PIVOT_M) ** exponent
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One study in a world."""
+
+    points: pd.DataFrame
+    answers: pd.DataFrame
+    pattern: Floats
+    curve: Callable[[Floats], Floats]
+    rng: Rng
+
+    def four_models(self) -> list[Prediction]:
+        """One that carries the pattern, the same as 1/z, and two that only compress."""
+        truth = self.points["truth_m"].to_numpy()
+        alike = power(truth, 0.8) * np.exp(0.1 * self.pattern + 0.08 * self._noise())
+        return [
+            self._model("alike", alike),
+            self._model("alike, as 1/z", 1 / alike, "disparity"),
+            self._model("same curve", self.curve(truth) * np.exp(0.03 * self._noise())),
+            self._model("noiseless", power(truth, 0.4)),
+        ]
+
+    def field_of_models(self) -> list[Prediction]:
+        """Two in each family. Those of middling accuracy compress most, and carry most of the pattern."""
+        truth, machine, models = self.points["truth_m"].to_numpy(), self._noise(), []
+        for family, place in enumerate(np.linspace(-1, 1, FAMILIES)):
+            kin, middling = self._noise(), 1 - abs(place)
+            for size in (0.1 * 4**place, 0.11 * 4**place):
+                likeness, own = 0.9 * middling, (machine + kin + self._noise()) / np.sqrt(3)
+                error = size * (likeness * self.pattern + np.sqrt(1 - likeness**2) * own)
+                models.append(self._model(str(size), power(truth, 1 - 0.3 * middling) * np.exp(error), family=family))
+        return models
+
+    def _noise(self) -> Floats:
+        return self.rng.standard_normal(len(self.points))
+
+    def _model(self, name: str, values: Floats, kind: Kind = "metric", family: object = "") -> Prediction:
+        return Prediction.at(self.points, values, name, kind, {}, simulated=True, family=str(family))
+
+
+@dataclass(frozen=True)
+class World:
+    """People see a curve of the truth, bent and scaled in their own way, and answer with noise."""
+
+    curve: Callable[[Floats], Floats] = power
+    scale_sd: float = 0.15
+    exponent_sd: float = 0.05
+    image_exponent_sd: float = 0
+    tilt_sd: float = 0
+    """Each person sees one side of every picture as nearer."""
+    noise_sd: float = 0.15
+    heavy_tails: bool = False
+    favourite_numbers: bool = False
+    bar_ends_at: float = np.inf
+    in_feet: float = 0
+    """The share of people who give feet as metres."""
+    lapses: float = 0
+    """The share of answers that fall anywhere on the bar."""
+    guessers: float = 0
+    images: int = 32
+    points: int = 16
+    people: int = 48
+    images_each: tuple[int, int] = (8, 8)
+    """The fewest and the most that a person judges."""
+    popularity_sd: float = 0
+    """How unevenly images are dealt out."""
+    in_teams: bool = False
+    """People who share one image share all of them."""
+    reference: Averaging = "mean"
+
+    def draw(self, shared: bool, rng: Rng) -> Draw:
+        """New points, and new people's answers. `shared` gives the people the pattern that some models carry."""
+        points = street_points(self.images, rng, self.points)
+        pattern = rng.standard_normal(len(points))
+        answers = self._answers(points, PATTERN_SD * pattern if shared else 0 * pattern, rng)
+        return Draw(points, answers, pattern, self.curve, rng)
+
+    def _answers(self, points: pd.DataFrame, pattern: Floats, rng: Rng) -> pd.DataFrame:
+        dealt = self._deal(rng)
+        image = np.concatenate(dealt).repeat(self.points)
+        row = image * self.points + np.arange(len(image)) % self.points
+        person = np.arange(self.people).repeat([len(images) * self.points for images in dealt])
+
+        def personal(sd: float) -> Floats:
+            return rng.normal(0, sd, self.people)[person]
+
+        def among_people(share: float) -> np.ndarray:
+            return (rng.random(self.people) < share)[person]
+
+        exponent = 1 + personal(self.exponent_sd) + rng.normal(0, self.image_exponent_sd, self.images)[image]
+        across = (points["x"] / points["width"] - 0.5).to_numpy()[row]
+        noise = self.noise_sd * (rng.standard_t(3, len(row)) if self.heavy_tails else rng.standard_normal(len(row)))
+        errors = pattern[row] + personal(self.scale_sd) + personal(self.tilt_sd) * across + noise
+        distance = power(self.curve(points["truth_m"].to_numpy()[row]), exponent) * np.exp(errors)
+        distance = np.where(among_people(self.in_feet), FEET_PER_METRE * distance, distance)
+        at_random = among_people(self.guessers) | (rng.random(len(row)) < self.lapses)
+        distance = np.where(at_random, LIMITS.max_m ** rng.random(len(row)), distance)
+        if self.favourite_numbers:
+            distance = FAVOURITES[np.abs(np.log(distance[:, None] / FAVOURITES)).argmin(1)]
+        names = np.array([f"simulated-{number:03d}" for number in range(self.people)])
+        answers = {"participant": names[person], "distance_m": np.minimum(distance, self.bar_ends_at)}
+        return points[POINT].iloc[row].reset_index(drop=True).assign(**answers)
+
+    def _deal(self, rng: Rng) -> list[Indices]:
+        """Each person gets the images that have been judged least, for their popularity."""
+        popularity, raters = rng.lognormal(0, self.popularity_sd, self.images), np.zeros(self.images)
+        dealt: list[Indices] = []
+        for number in rng.integers(*self.images_each, self.people, endpoint=True):
+            ties = np.arange(self.images) if self.in_teams else rng.random(self.images)
+            dealt.append(np.lexsort((ties, raters / popularity))[:number])
+            raters[dealt[-1]] += 1
+        return dealt
+
+
+WORLDS = {
+    "z^0.6": World(),
+    "saturating, 30z / (z + 30)": World(lambda z: 30 * z / (z + 30)),
+    "logarithmic": World(lambda z: 10 * np.log1p(z / 4)),
+    "tanh": World(lambda z: 25 * np.tanh(z / 25)),
+    "a knee at 12 m": World(lambda z: np.minimum(z, 12 + 0.3 * (z - 12))),
+    "flat beyond 25 m": World(lambda z: np.minimum(z, 25)),
+    "an S": World(lambda z: 3 + 40 / (1 + np.exp(4 - z / 5))),
+    "an exponent for each image": World(image_exponent_sd=0.25),
+    "personal scales, cut off at 120 m": World(lambda z: z, scale_sd=0.4, exponent_sd=0),
+    "personal scales, on a bar that ends at 80 m": World(lambda z: z, scale_sd=0.4, exponent_sd=0, bar_ends_at=80),
+    "personal exponents and tilts": World(exponent_sd=0.25, tilt_sd=0.3),
+    "favourite numbers": World(favourite_numbers=True),
+    "heavy tails": World(heavy_tails=True),
+    "8% give feet": World(in_feet=0.08),
+    "2% lapses, and 10% guess": World(lapses=0.02, guessers=0.1),
+    "uneven overlap": World(images_each=(2, 14), popularity_sd=0.5),
+    "everyone judges every image": World(scale_sd=0.3, tilt_sd=0.3, images=24, people=20, images_each=(24, 24)),
+    "4 raters an image": World(people=16),
+    "6 people in all": World(people=6, images_each=(32, 32)),
+    "8 images": World(images=8, people=12),
+    "200 images": World(lambda z: 25 * np.tanh(z / 25), images=200, people=250),
+    "one point an image": World(scale_sd=0.3, images=200, points=1, people=60, images_each=(60, 60)),
+    "median reference": World(heavy_tails=True, reference="median"),
+    "scaled reference": World(scale_sd=0.4, reference="scaled"),
+}
+IN_TEAMS = World(
+    lambda z: z, 0.4, images=200, points=1, people=120, images_each=(20, 20), in_teams=True, reference="scaled"
+)
+"""The hardest for the scaled reference: each image's level rests on the same few people."""
