@@ -75,12 +75,18 @@ class Screening:
         return self.participants[~self.participants["kept"] & ~self.participants["pending"]]
 
     def plausible_fences(self, rng: np.random.Generator) -> dict[str, Fences]:
-        """The ends, "lax" and "strict", of the threshold's 95% bootstrap interval."""
+        """The ends, "lax" and "strict", of the threshold's 95% bootstrap interval.
+
+        A small study may have drawn few guessers by luck. So the lax end allows for two more, as Agresti and Coull's
+        interval for a proportion does.
+        """
         agreements = self.participants["agreement"].dropna().to_numpy(float)
         if self.fence is None or not len(agreements):
             return {}
-        thresholds = _threshold(rng.choice(agreements, (FENCE_RESAMPLES, len(agreements))), self.fence)
-        lax, strict = np.quantile(thresholds, [0.025, 0.975])
+        lax, strict = (
+            np.quantile(_threshold(rng.choice(pool, (FENCE_RESAMPLES, len(agreements))), self.fence), end)
+            for pool, end in ((np.append(agreements, [0, 0]), 0.025), (agreements, 0.975))
+        )
         return {"lax": self.fences._replace(threshold=lax), "strict": self.fences._replace(threshold=strict)}
 
     def kept_within(self, fences: Fences) -> pd.DataFrame:

@@ -43,6 +43,7 @@ def methods(results: Results) -> str:
     splits = count(settings.analysis.splits, "split")
     if results.usable_splits < 0.95 * settings.analysis.splits:
         splits += f" (of which a median of {results.usable_splits:,} per image had a rater of every point in each half)"
+    fence = " Intervals also allowed for the screening threshold's error." if field.crowd.at_other_fences else ""
     sentences += [
         *_screening(people),
         f"{aligned} aligned to the truth by least-squares scale and shift {within}{inverse}.",
@@ -51,7 +52,7 @@ def methods(results: Results) -> str:
         f"over {splits}{'' if summary['pooled'] else ' and then over images'}.",
         *_agreement(field),
         f"Intervals (95%) and paired tests combined {resampling} {unit}s with a jackknife over raters, with "
-        "Benjamini–Hochberg correction of the tests.",
+        f"Benjamini–Hochberg correction of the tests.{fence}",
     ]
     if results.tradeoff.reversal:
         sentences.append(

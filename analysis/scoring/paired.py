@@ -57,4 +57,5 @@ def _tested(field: Field, measure: str, first: Indices, second: Indices) -> Floa
         scores = scores.scaled(np.append(top, others), np.append(1 / (2 * top), np.ones(len(others))))
     batches = np.array_split(np.arange(len(first)), 1 + len(first) // PAIRS_AT_ONCE)
     gaps = (scores.difference(first[batch], second[batch]) for batch in batches)
-    return np.hstack([(each.value, *each.interval, each.p) for each in gaps])
+    # Rounded, so that the interval between two copies of one model holds 0.
+    return np.hstack([(*np.round([each.value, *each.interval], 12), each.p) for each in gaps])

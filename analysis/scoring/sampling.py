@@ -12,6 +12,7 @@ import numpy as np
 from howfar.analysis.scoring.crowd import STEADY_SPLITS, Crowd, in_condition
 from howfar.analysis.scoring.estimates import Condition
 from howfar.analysis.seeds import generator
+from howfar.analysis.stats.accuracy import abs_rel, rmse
 from howfar.analysis.stats.correlation import unit_residual
 from howfar.analysis.stats.grid import Flags, Floats, Grid, divide, mean_defined
 from howfar.analysis.stats.halves import pattern_of
@@ -22,11 +23,10 @@ def similarity(crowd: Crowd, units: Floats, condition: Condition, curved: bool =
     """Human agreement, then the similarity of each estimate, given as its unit residuals."""
     resampled = _similarity(crowd, units, condition, curved)
     agreement = resampled.value[0]
-    lax, strict = _fence_shifts(crowd, f"{condition} similarity{'_curved' if curved else ''}", agreement)
-    # More careless people lower agreement. A shift the other way is only that of a larger or smaller crowd.
-    shifts = np.array([[min(lax, 0)], [max(strict, 0)]])
-    # A model's similarity rises and falls with the ceiling, where there is one.
-    of_ceiling = np.sqrt(np.maximum(1 + shifts / agreement, 0)) - 1 if agreement > resampled.margin[0] else 0 * shifts
+    if not agreement > resampled.margin[0]:
+        return resampled  # careless people dilute agreement, and here there is none to dilute
+    shifts = _from_carelessness(_fence_shifts(crowd, f"{condition} similarity{'_curved' if curved else ''}", agreement))
+    of_ceiling = np.sqrt(np.maximum(1 + shifts / agreement, 0)) - 1  # a model's similarity moves with the ceiling
     return replace(resampled, fence_shifts=np.hstack([shifts, of_ceiling * resampled.value[1:]]))
 
 
@@ -64,10 +64,13 @@ def accuracy(
     resampled = replace(resampled, raters=raters.combined(lambda effects: effects @ only_people))
     fewer = mean_defined(measure(grid, in_condition(grid, crowd.references_without_raters, condition)))
     other_crowds = raters.together[:, 0] * np.sqrt(len(raters.together))
+    shifts = _fence_shifts(crowd, f"{condition} {measure.__name__}", resampled.value[0])
+    if condition == "aligned" and measure in (rmse, abs_rel):
+        shifts = -_from_carelessness(-shifts)
     return replace(
         resampled,
         lean=lean(fewer, other_crowds, resampled.standard_error[0] ** 2) * only_people[0],
-        fence_shifts=_fence_shifts(crowd, f"{condition} {measure.__name__}", resampled.value[0])[:, None] * only_people,
+        fence_shifts=shifts * only_people,
     )
 
 
@@ -83,7 +86,13 @@ def effects_on_reference(crowd: Crowd, per_image: Callable[[Floats], Floats], co
 
 
 def _fence_shifts(crowd: Crowd, figure: str, value: float) -> Floats:
-    return np.array([crowd.at_other_fences.get(end, {}).get(figure, value) - value for end in ("lax", "strict")])
+    return np.array([[crowd.at_other_fences.get(end, {}).get(figure, value) - value] for end in ("lax", "strict")])
+
+
+def _from_carelessness(shifts: Floats) -> Floats:
+    """A lax fence makes a figure worse, and a strict one better. The reverse comes only from the crowd's size."""
+    lax, strict = shifts
+    return np.array([np.minimum(lax, 0), np.maximum(strict, 0)])
 
 
 def _over_points(crowd: Crowd, value: Floats, at: Callable[[Flags], Floats]) -> Resampled:
