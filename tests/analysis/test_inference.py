@@ -158,7 +158,7 @@ def test_people_who_share_nothing_have_no_reliability(tmp_path):
     points = random_points(rng, [16] * 60)
     results = score(tmp_path, points, random_answers(rng, points, points["truth_m"]), {})
     human = row(results, "human")
-    assert human["similarity_low"] < 0 < human["similarity_high"] < 0.08
+    assert human["similarity_low"] < 0 < human["similarity_high"] and abs(human["similarity"]) < 0.08
     assert results.reliability["low"].max() < 0 < results.reliability["high"].min()
 
 

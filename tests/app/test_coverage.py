@@ -12,7 +12,7 @@ from client import Visitor, enrol
 from howfar.analysis.settings import Design, Settings
 from howfar.app.allocation import is_full, plan_visit
 from howfar.app.store import places
-from support import change_setting, howfar, make_study, query, read_csv, serving, wait_until, write_frames
+from support import change_setting, configure, howfar, make_study, query, read_csv, serving, wait_until, write_frames
 
 
 @given(st.integers(0, 10**6), st.integers(1, 25), st.integers(1, 8), st.integers(1, 12), st.booleans())
@@ -78,6 +78,31 @@ def test_only_screen_frees_places_after_thirty_finishers_and_within_the_cap(stud
         recruited += newcomers()
     assert "would pass the cap of 9" in last
     assert len(freed) <= recruited <= 9
+
+
+def test_nobody_is_replaced_before_others_have_judged_their_images(tmp_path):
+    study = make_study(tmp_path / "study", write_frames(tmp_path / "frames", 40), design__points_per_image=6)
+    configure(study, design__images_per_participant=1)
+    howfar("simulate", study, "--participants", 50, "--careless", 0)
+    assert "Pending, until more people have judged their images: 30" in howfar("screen", study)
+    people = read_csv(study / "results/participants.csv")
+    assert people["pending"].sum() == 30 and (people["pending"] != people["kept"]).all()
+    assert query(study, "SELECT released FROM visits")["released"].isna().all()
+
+
+def test_a_freed_place_is_taken_back_when_its_holder_is_kept_after_all(study, either_database):
+    change_setting(study, "raters_per_image", 24)
+    howfar("simulate", study, "--participants", 36, "--careless", 0.1)
+
+    def freed():
+        return set(query(study, "SELECT id FROM visits WHERE released = 'excluded'")["id"])
+
+    howfar("screen", study)
+    before = freed()
+    configure(study, screening__fence="q1")
+    assert "Gave back the places" in howfar("screen", study)
+    excluded = read_csv(study / "results/participants.csv").query("not kept")["participant"]
+    assert {int(name[-5:]) for name in excluded} == freed() < before
 
 
 @pytest.mark.usefixtures("either_database")

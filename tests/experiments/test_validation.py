@@ -1,17 +1,69 @@
-"""A quick run of experiments/validation.py. Its bounds widen by the sampling error of so few studies."""
+"""A quick run of experiments/validation. Its bounds widen by the sampling error of so few studies."""
 
+import numpy as np
 import pytest
 
 from howfar.analysis.seeds import generator
-from howfar.experiments.validation import CHECKS
+from howfar.analysis.study import Study
+from howfar.app.collection import all_answers
+from howfar.experiments.validation import hostile, planted
+from howfar.experiments.validation.common import Finding
+from howfar.experiments.validation.real_people import separate_groups
+from howfar.experiments.validation.worlds import WORLDS
+from support import howfar
 
 STUDIES = {"inverse_u": 100, "intervals_over_points": 30, "floors": 12}
+QUICK_WORLDS = [
+    "tanh",
+    "flat beyond 25 m",
+    "personal scales, cut off at 120 m",
+    "favourite numbers",
+    "8% give feet",
+    "2% lapses, and 10% guess",
+    "uneven overlap",
+    "everyone judges every image",
+    "8 images",
+    "scaled reference",
+]
 
 
-@pytest.mark.parametrize("check", CHECKS)
+def missed(findings, studies):
+    slack = 2.5 * (0.05 * 0.95 / studies) ** 0.5
+    return [each for each in findings if not each.low - slack <= each.value <= each.high + slack]
+
+
+@pytest.mark.parametrize("check", planted.CHECKS)
 def test_the_statistics_find_what_was_planted(check):
     studies = STUDIES.get(check.__name__, 60)
-    slack = 2.5 * (0.05 * 0.95 / studies) ** 0.5
     findings = list(check(studies, generator(0, check.__name__)))
     assert len(findings) >= 2
-    assert [each for each in findings if not each.low - slack <= each.value <= each.high + slack] == []
+    assert missed(findings, studies) == []
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_the_hostile_worlds_taken_together(shared):
+    """A few studies of each world make enough for the rates over all of them."""
+    studies = 12
+    found = [list(hostile.check_world(WORLDS[name], shared, studies, generator(0, name))) for name in QUICK_WORLDS]
+    together = [
+        Finding(same[0].what, np.mean([each.value for each in same]), same[0].low, same[0].high)
+        for same in zip(*found, strict=True)
+    ]
+    assert {each.what.partition(":")[0] for each in together} >= {"false", "coverage"}
+    assert missed(together, studies * len(QUICK_WORLDS)) == []
+
+
+@pytest.mark.parametrize("check", [hostile.unbiased_raters, hostile.people_in_feet])
+def test_neither_the_cut_off_nor_scaling_nor_feet_bend_the_reference(check):
+    findings = list(check(40, generator(0, check.__name__)))
+    assert findings and all(each.holds for each in findings), findings
+
+
+def test_separate_groups_of_real_people_cover_everyones_accuracy(shared, tmp_path):
+    howfar("init", tmp_path / "photos")
+    columns = [f"--column={pair}" for pair in ("image=stimulus", "truth_m=actual_depth_m", "distance_m=estimate_m")]
+    howfar("import", "responses", tmp_path / "photos", shared / "human/photos_mturk.csv", *columns)
+    study = Study.open(tmp_path / "photos")
+    findings = list(separate_groups(study, all_answers(study), 9, 4, generator(0, "groups")))
+    assert missed(findings, 36) == []
+    assert {each.what: each.value for each in findings}["people's RMSE, absolute: covers everyone's"] > 0.85
