@@ -58,7 +58,7 @@ def about_tradeoff(results: Results) -> str:
 def _curved_tradeoff(results: Results) -> str:
     curved = results.tradeoff_curved
     if curved.inverse_u:
-        return "Beyond compression, it also does." if results.tradeoff.inverse_u else "Beyond compression, it does."
+        return f"An inverse U is {'also ' if results.tradeoff.inverse_u else ''}shown beyond compression."
     shape = ", so compression alone may explain this shape" if results.tradeoff.inverse_u else " either"
     return f"No inverse U is shown beyond compression{shape}: {curved.reason}."
 

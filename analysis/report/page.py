@@ -74,7 +74,7 @@ def _figures(results: Results, conditions: list[Condition]) -> Iterator[tuple[st
         yield f"accuracy-{condition}", tradeoff_figures.accuracy_against_similarity(results, condition)
         if len(results.tradeoffs[condition, "residual_r"].models):
             yield f"components-{condition}", tradeoff_figures.components(results, condition)
-    if np.isfinite(results.aligned.similarity_curved.value[0]):
+    if np.isfinite(results.aligned.similarity_curved.value[results.aligned.models]).any():
         yield "accuracy-curved", tradeoff_figures.accuracy_against_similarity(results, "aligned", curved=True)
     if results.noise_floor:
         yield "noise-floor", tradeoff_figures.noise_floor(results, results.noise_floor)

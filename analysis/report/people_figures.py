@@ -77,7 +77,8 @@ def reliability(people: People, table: pd.DataFrame) -> Figure:
     axes = figure.subplots()
     raters, last = people.reference.points["raters"].median(), table.iloc[-1]
     axes.fill_between(table["raters"], table["low"], table["high"], color=BLUE, alpha=0.2, lw=0)
-    axes.plot(table["raters"], table["reliability"], "o-", color=BLUE, ms=4, label="measured, with its 95% interval")
+    measured = "measured, with its 95% interval" if table["low"].notna().any() else "measured"
+    axes.plot(table["raters"], table["reliability"], "o-", color=BLUE, ms=4, label=measured)
     if last["reliability"] > 0:
         more = np.linspace(last["raters"], 2 * raters)
         projected = spearman_brown(last["reliability"], more / last["raters"])

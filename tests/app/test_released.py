@@ -36,7 +36,9 @@ def test_a_study_keeps_its_people_and_scores_and_goes_on(released, name, connect
 
     http = connect(study)
     assert Visitor(http, participant="scripted-014").state()["screens_saved"] == 5
-    assert Visitor(http, participant="newcomer").finish()["completion_code"]
+    newcomer = Visitor(http, participant="newcomer")
+    newcomer.put("comprehension/0", {"choice": "same"})
+    assert newcomer.save(0).status_code == 200
 
 
 def test_a_benchmark_keeps_its_people_and_the_papers_measures(released):
