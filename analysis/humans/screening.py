@@ -9,13 +9,14 @@ import pandas as pd
 
 from howfar.analysis.humans.answers import KEY
 from howfar.analysis.humans.individuals import MIN_ANSWERS, against_others, retest_r
+from howfar.analysis.humans.reference import is_pooled
 from howfar.analysis.settings import Fence
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.study import Limits
 
 END_OF_SCALE = 0.01  # an answer within this share of an end is at that end
 ROUNDING_GAP = 1e-9
-SCALE_IQRS, SCALE_FACTOR = 3, 2
+SCALE_IQRS, SCALE_FACTOR = 2, 2
 FENCE_RESAMPLES = 500
 
 
@@ -98,22 +99,30 @@ class Screening:
         return self.usable[self.usable["participant"].isin(self.participants.loc[chosen, "participant"])]
 
 
+def cut_off(limits: Limits, points: pd.DataFrame) -> float:
+    """The largest usable answer. A pooled study has too few points in an image for voiding to help, so its cut-off
+    stays clear of every honest answer.
+    """
+    return max(limits.max_m, 3 * float(points["truth_m"].max())) if is_pooled(points) else limits.max_m
+
+
 def screen(
     answers: pd.DataFrame,
     limits: Limits,
     fence: Fence | None,
     inattentive: frozenset[str] = frozenset(),
     raters_to_decide: int = 2,
+    cut_off_m: float | None = None,
 ) -> Screening:
     """Keep each person, exclude them, or leave them pending.
 
     Nobody is excluded for differing from the others until their typical image has `raters_to_decide` raters.
     With no fence, the answers have been screened before, and everyone is kept.
     """
-    distance, person = answers["distance_m"], answers["participant"]
-    on_scale = (distance > 0) & (distance <= limits.max_m)
+    distance, person, cut_off_m = answers["distance_m"], answers["participant"], cut_off_m or limits.max_m
+    on_scale = (distance > 0) & (distance <= cut_off_m)
     # Dropping a large answer alone would take those who answer large from the far points only, and bend the reference.
-    image_voided = (distance > limits.max_m).groupby([person, answers["image"]]).transform("any")
+    image_voided = (distance > cut_off_m).groupby([person, answers["image"]]).transform("any")
     is_usable = on_scale & ~image_voided
     usable = answers[is_usable].groupby(KEY, as_index=False)[["distance_m"]].mean()
 
@@ -126,7 +135,7 @@ def screen(
 
     by_own_answers = {
         "failed two attention checks": people["participant"].isin(inattentive),
-        f"most answers were 0 or less, or over {limits.max_m:.4g} m": 2 * people["on_scale"] < people["given"],
+        f"most answers were 0 or less, or over {cut_off_m:.4g} m": 2 * people["on_scale"] < people["given"],
         f"fewer than {MIN_ANSWERS} usable answers": ~(people["size"] >= MIN_ANSWERS),
         "the same answer at every point": people["max"] - people["min"] < ROUNDING_GAP,
     }

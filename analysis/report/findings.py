@@ -113,6 +113,8 @@ def _ceiling(results: Results) -> str:
         return f"No two halves of the {people} can be compared, so there is no similarity to report."
     between = interval(human["similarity_low"], human["similarity_high"])
     agreement = f"r = {number(human['similarity'], 2)}, 95% interval {between}"
+    if np.isnan(human["similarity_low"]):
+        return f"Two halves of the {people} agree at r = {number(human['similarity'], 2)}. One image gives no interval."
     if not human["similarity_low"] > 0:
         return f"Two halves of the {people} do not reliably err alike ({agreement}), so similarities mean little."
     return (

@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 import numpy as np
 
+from howfar.analysis.humans.screening import SCALE_IQRS
 from howfar.analysis.messages import count
 from howfar.analysis.report.sentences import AVERAGES, number
 from howfar.analysis.scoring.field import Field
@@ -64,7 +65,7 @@ def methods(results: Results) -> str:
 
 
 def _screening(people: People) -> list[str]:
-    summary, settings, max_m = people.summary(), people.study.settings, people.study.limits.max_m
+    summary, settings, max_m = people.summary(), people.study.settings, people.cut_off_m
     voided = summary["answers_voided"]
     with_them = f", and with the last, the {voided:,} that the same person gave for the same image" if voided else ""
     start = "median" if settings.screening.fence == "median" else "lower quartile"
@@ -76,7 +77,8 @@ def _screening(people: People) -> list[str]:
         rules += [
             "most of their answers were out of range",
             f"their median ratio to the others was outside {summary['lowest_scale']:.2f}–"
-            f"{summary['highest_scale']:.2f} (3 interquartile ranges beyond the quartiles, and a factor of 2)",
+            f"{summary['highest_scale']:.2f} ({SCALE_IQRS} interquartile ranges beyond the quartiles, "
+            "and a factor of 2)",
         ]
     if summary["failed_attention"]:
         rules.append(f"they failed two attention checks ({summary['failed_attention']:,})")

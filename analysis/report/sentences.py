@@ -35,7 +35,7 @@ def who(people: People) -> str:
 
 
 def about_people(people: People) -> list[str]:
-    summary, limits = people.summary(), people.study.limits
+    summary = people.summary()
     everyone = count(summary["participants"], "simulated participant" if summary["simulated"] else "participant")
     voided = f"Void, as the person gave one over that in the same image: {summary['answers_voided']:,}. "
     voided = voided if summary["answers_voided"] else ""
@@ -44,7 +44,7 @@ def about_people(people: People) -> list[str]:
     sentences = [
         f"Kept {summary['kept']:,} of {everyone}.{pending} The reference has {count(summary['points'], 'point')} "
         f"on {count(summary['images'], 'image')}.",
-        f"Answers: {summary['answers']:,}. Unusable (empty, 0 or less, or over {limits.max_m:.4g} m): "
+        f"Answers: {summary['answers']:,}. Unusable (empty, 0 or less, or over {people.cut_off_m:.4g} m): "
         f"{summary['answers_unusable'] - summary['answers_voided']:,}. {voided}At the scale's near end: "
         f"{summary['answers_at_near_end']:,}. At its far end: {summary['answers_at_far_end']:,}.",
     ]

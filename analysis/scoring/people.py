@@ -14,7 +14,7 @@ from howfar.analysis.humans import reference
 from howfar.analysis.humans.answers import Answers
 from howfar.analysis.humans.individuals import against_truth
 from howfar.analysis.humans.reference import MIN_RATERS, Reference, build_reference
-from howfar.analysis.humans.screening import Screening, screen
+from howfar.analysis.humans.screening import Screening, cut_off, screen
 from howfar.analysis.messages import UserError
 from howfar.analysis.scoring.outputs import save_results
 from howfar.analysis.stimuli import POINT
@@ -35,6 +35,10 @@ class People:
         """participants.csv: the screening's verdicts, and each person's own accuracy."""
         accuracy = against_truth(self.screening.usable, self.study.stimuli.points, self.reference.pooled)
         return self.screening.participants.join(accuracy, on="participant")
+
+    @property
+    def cut_off_m(self) -> float:
+        return cut_off(self.study.limits, self.study.stimuli.points)
 
     def individual_rmse(self, aligned: bool) -> float:
         """That of the median kept person. The crowd's average is more accurate than most of its members."""
@@ -97,7 +101,8 @@ def screen_study(study: Study, answers: Answers) -> People:
             f"There are answers for image {image}, point {point}, which points.csv lacks. Restore that file."
         )
     fence = None if answers.screened else study.settings.screening.fence
-    screening = screen(answers.finished, study.limits, fence, answers.inattentive, _raters_to_decide(study, answers))
+    raters, cut_off_m = _raters_to_decide(study, answers), cut_off(study.limits, points)
+    screening = screen(answers.finished, study.limits, fence, answers.inattentive, raters, cut_off_m)
     return People(study, answers, screening, build_reference(screening.kept, points, study.settings.analysis.reference))
 
 

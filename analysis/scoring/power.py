@@ -66,6 +66,8 @@ class Projection:
         if not difference > 1e-6:
             raise UserError("The pilot shows no difference between these two. Give one to look for with --difference.")
         typical = float(np.median(variances)), float(np.median(rater_variances))
+        if np.isnan(typical).any():
+            raise UserError("No model could have a similarity here: the true distances within an image do not vary.")
         return cls(one_rater, *typical, raters, max(gaps.units.min() - 1, 1), difference, basis)
 
     def reliability(self, raters: Floats | float) -> Floats:

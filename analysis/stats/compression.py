@@ -2,6 +2,7 @@
 
 Within each image, [1, z, √z, log z] fits any gentle curve. It cannot fit a knee, a cap or an S. Such a curve is the
 same from image to image, so it is found by one spline over all of them, and taken out wherever it reliably shows.
+It may be a curve of the distance itself, of its ratio to the image's median, or of its rank in the image.
 """
 
 import numpy as np
@@ -26,13 +27,15 @@ class CurveControl:
 
         # Each image counts equally in a mean of correlations, so it does in the fit of the spline.
         residual = self.regression.residual(reference)
-        splines = np.nan_to_num(divide(_splines(grid), np.sqrt(dot(residual, residual))[..., None]))
-        splines *= np.isfinite(people := unit(residual, reference))
-        curve = _CommonCurves(self.regression, splines).of(people)
+        people = unit(residual, reference)
+        weights = np.nan_to_num(divide(np.isfinite(people) * 1.0, np.sqrt(dot(residual, residual))[..., None]))
+        families = [weights * splines for splines in _families_of_curves(grid)]
+        self._curves = _CommonCurves(self.regression, families)
+        curve = self._curves.of(people)
         self.people_bend_sharply = bool(curve.any())
         if self.people_bend_sharply:
             self.regression = Regression(*gentle, curve, undefined=too_small)
-        self._curves = _CommonCurves(self.regression, splines)
+            self._curves = _CommonCurves(self.regression, families)
 
     def unit_residuals(self, estimates: Floats) -> Floats:
         """What is left of each estimate, at norm 1, less any part that is one curve in all images."""
@@ -43,35 +46,48 @@ class CurveControl:
 class _CommonCurves:
     """The residuals that one curve of the true distance could leave, in all images at once."""
 
-    def __init__(self, regression: Regression, splines: Floats) -> None:
-        columns = _stack_images(regression.residual(splines))
-        directions, sizes, _ = np.linalg.svd(columns, full_matrices=False)
-        self._basis = directions[:, sizes > 1e-6 * sizes.max()]
-        self._free = np.maximum(1 - _stack_images(regression.leverage), 1e-6)
+    def __init__(self, regression: Regression, families: list[Floats]) -> None:
+        self._bases = []
+        for splines in families:
+            directions, sizes, _ = np.linalg.svd(_stack_images(regression.residual(splines)), full_matrices=False)
+            self._bases.append(directions[:, sizes > 1e-6 * sizes.max()])
+        self._free = np.maximum(1 - _stack_images(regression.leverage), 1e-6)[:, 0]
 
     def of(self, residuals: Floats) -> Floats:
-        """Each estimate's fitted curve, or 0 unless it is significant by a score test with HC2 errors."""
-        columns = _stack_images(residuals)
-        fits = self._basis.T @ columns
-        for estimate, variances in enumerate((columns**2 / self._free).T):
-            covariance = (self._basis.T * variances) @ self._basis
-            statistic = fits[:, estimate] @ np.linalg.pinv(covariance, hermitian=True) @ fits[:, estimate]
-            if not chdtrc(len(fits), statistic) < CURVE_P:
-                fits[:, estimate] = 0
+        """Each estimate's curve: the best fit among the families in which it reliably shows, or else 0."""
         images, estimates, points = residuals.shape
-        curves: Floats = (self._basis @ fits).reshape(images, points, estimates).swapaxes(1, 2)
-        return curves
+        curves = np.zeros((estimates, images * points))
+        for estimate, column in enumerate(_stack_images(residuals).T):
+            shown = [basis for basis in self._bases if _score_test(basis, column, self._free) < CURVE_P]
+            curves[estimate] = max((basis @ (column @ basis) for basis in shown), key=np.linalg.norm, default=0)
+        return curves.reshape(estimates, images, points).swapaxes(0, 1)
 
 
-def _splines(grid: Grid) -> Floats:
-    """Cubic B-splines of log z, (images, splines, points). The knots lie closer where there are more points."""
-    real = grid.truth[:, 0] > 0
-    log_truth = np.log(grid.truth[:, 0][real])
-    steps = np.linspace(0, 1, int(np.clip(len(log_truth) // POINTS_PER_KNOT, MIN_KNOTS, MAX_KNOTS)))
-    even = log_truth.min() - 1e-6 + steps * (np.ptp(log_truth) + 2e-6)
-    knots = np.pad((np.quantile(log_truth, steps) + even) / 2, 3, mode="edge")
+def _score_test(basis: Floats, residuals: Floats, free: Floats) -> float:
+    """The p value of the residuals' projection on an orthonormal basis, with HC2 errors."""
+    fit, covariance = residuals @ basis, (basis.T * (residuals**2 / free)) @ basis
+    return float(chdtrc(len(fit), fit @ np.linalg.pinv(covariance, hermitian=True) @ fit)) if len(fit) else 1
+
+
+def _families_of_curves(grid: Grid) -> list[Floats]:
+    """Splines of the distance; and, at each image's own size, of its ratio to the median and of its rank."""
+    truth = np.where(grid.truth > 0, grid.truth, np.nan)
+    median = np.nanmedian(truth, -1, keepdims=True)
+    nearer = np.stack([np.searchsorted(np.sort(image[0]), image) for image in truth])
+    rank = np.where(grid.truth > 0, nearer / grid.sizes[..., None], np.nan)
+    families = [_splines(np.log(truth)), median * _splines(np.log(truth / median)), median * _splines(rank)]
+    return families if len(grid) > 1 else families[:1]  # within one image, the three are the same
+
+
+def _splines(places: Floats) -> Floats:
+    """Cubic B-splines, (images, splines, points), and 0 on padding. Knots lie closer where there are more points."""
+    real = np.isfinite(places[:, 0])
+    known = places[:, 0][real]
+    steps = np.linspace(0, 1, int(np.clip(len(known) // POINTS_PER_KNOT, MIN_KNOTS, MAX_KNOTS)))
+    even = known.min() - 1e-6 + steps * (np.ptp(known) + 2e-6)
+    knots = np.pad((np.quantile(known, steps) + even) / 2, 3, mode="edge")
     splines = np.zeros((*real.shape, len(knots) - 4))
-    splines[real] = BSpline.design_matrix(log_truth, knots, 3).toarray()
+    splines[real] = BSpline.design_matrix(known, knots, 3).toarray()
     return splines.swapaxes(1, 2)
 
 

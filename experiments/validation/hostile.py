@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.humans.screening import screen
+from howfar.analysis.humans.screening import cut_off, screen
 from howfar.analysis.scoring.beyond_compression import YES, verdicts
 from howfar.analysis.scoring.crowd import Crowd
 from howfar.analysis.scoring.paired import differences
 from howfar.analysis.scoring.tradeoff import judge
-from howfar.analysis.settings import Analysis
+from howfar.analysis.settings import Analysis, Averaging
 from howfar.analysis.stats.reversal import ALPHA
 from howfar.experiments.validation.common import (
     COVERAGE,
@@ -50,6 +50,7 @@ def unbiased_raters(studies: int, rng: Rng) -> Iterator[Finding]:
     """People who share nothing, not even compression, should agree at 0 on the paper's measure too."""
     for name, world in (
         ("cut off at 120 m", WORLDS["personal scales, cut off at 120 m"]),
+        ("the same, one point an image", WORLDS["one point an image, cut off at 120 m"]),
         ("scaled reference, one point an image, in teams", IN_TEAMS),
     ):
         crowds = (_screened(world, world.draw(False, rng)) for _ in range(studies))
@@ -62,17 +63,22 @@ def people_in_feet(studies: int, rng: Rng) -> Iterator[Finding]:
         references = (_screened(world, world.draw(True, rng)).reference.points for _ in range(studies))
         return float(np.mean([np.log(each["reference_m"] / each["truth_m"]).mean() for each in references]))
 
-    yield Finding(
-        "The reference when 8% give feet, over that when none do",
-        np.exp(level(WORLDS["8% give feet"]) - level(World())),
-        0.97,
-        1.03,
-    )
+    cases: list[tuple[float, Averaging, tuple[float, ...]]] = [
+        (0.15, "mean", (0.97, 1.03)),
+        (0.25, "mean", (0.97, 1.03)),
+        (0.4, "mean", ()),  # 3.28 times the others is then an ordinary personal scale
+        (0.4, "scaled", ()),
+    ]
+    for spread, reference, bounds in cases:
+        some, none = (level(World(scale_sd=spread, in_feet=share, reference=reference)) for share in (0.08, 0))
+        what = f"8% who give feet multiply the {reference} reference by, at a personal scale of SD {spread}"
+        yield Finding(what, np.exp(some - none), *bounds)
 
 
 def _screened(world: World, draw: Draw) -> Crowd:
     settings = Analysis(splits=SPLITS, seed=int(draw.rng.integers(2**32)), reference=world.reference)
-    return screened_crowd(screen(draw.answers, LIMITS, "median"), draw.points, settings)
+    screening = screen(draw.answers, LIMITS, "median", cut_off_m=cut_off(LIMITS, draw.points))
+    return screened_crowd(screening, draw.points, settings)
 
 
 def _four_models(crowd: Crowd, draw: Draw, shared: bool) -> tuple[dict[str, bool], dict[str, tuple[float, ...]]]:

@@ -31,7 +31,8 @@ class Draw:
     points: pd.DataFrame
     answers: pd.DataFrame
     pattern: Floats
-    curve: Callable[[Floats], Floats]
+    curved: Floats
+    """People's curve of the truth, at each point."""
     rng: Rng
 
     def four_models(self) -> list[Prediction]:
@@ -41,7 +42,7 @@ class Draw:
         return [
             self._model("alike", alike),
             self._model("alike, as 1/z", 1 / alike, "disparity"),
-            self._model("same curve", self.curve(truth) * np.exp(0.03 * self._noise())),
+            self._model("same curve", self.curved * np.exp(0.03 * self._noise())),
             self._model("noiseless", power(truth, 0.4)),
         ]
 
@@ -68,6 +69,7 @@ class World:
     """People see a curve of the truth, bent and scaled in their own way, and answer with noise."""
 
     curve: Callable[[Floats], Floats] = power
+    """Of the true distances, (images, points)."""
     scale_sd: float = 0.15
     exponent_sd: float = 0.05
     image_exponent_sd: float = 0
@@ -97,10 +99,11 @@ class World:
         """New points, and new people's answers. `shared` gives the people the pattern that some models carry."""
         points = street_points(self.images, rng, self.points)
         pattern = rng.standard_normal(len(points))
-        answers = self._answers(points, PATTERN_SD * pattern if shared else 0 * pattern, rng)
-        return Draw(points, answers, pattern, self.curve, rng)
+        curved = self.curve(points["truth_m"].to_numpy().reshape(self.images, -1)).ravel()
+        answers = self._answers(points, curved, PATTERN_SD * pattern if shared else 0 * pattern, rng)
+        return Draw(points, answers, pattern, curved, rng)
 
-    def _answers(self, points: pd.DataFrame, pattern: Floats, rng: Rng) -> pd.DataFrame:
+    def _answers(self, points: pd.DataFrame, curved: Floats, pattern: Floats, rng: Rng) -> pd.DataFrame:
         dealt = self._deal(rng)
         image = np.concatenate(dealt).repeat(self.points)
         row = image * self.points + np.arange(len(image)) % self.points
@@ -116,7 +119,7 @@ class World:
         across = (points["x"] / points["width"] - 0.5).to_numpy()[row]
         noise = self.noise_sd * (rng.standard_t(3, len(row)) if self.heavy_tails else rng.standard_normal(len(row)))
         errors = pattern[row] + personal(self.scale_sd) + personal(self.tilt_sd) * across + noise
-        distance = power(self.curve(points["truth_m"].to_numpy()[row]), exponent) * np.exp(errors)
+        distance = power(curved[row], exponent) * np.exp(errors)
         distance = np.where(among_people(self.in_feet), FEET_PER_METRE * distance, distance)
         at_random = among_people(self.guessers) | (rng.random(len(row)) < self.lapses)
         distance = np.where(at_random, LIMITS.max_m ** rng.random(len(row)), distance)
@@ -145,6 +148,8 @@ WORLDS = {
     "a knee at 12 m": World(lambda z: np.minimum(z, 12 + 0.3 * (z - 12))),
     "flat beyond 25 m": World(lambda z: np.minimum(z, 25)),
     "an S": World(lambda z: 3 + 40 / (1 + np.exp(4 - z / 5))),
+    "a knee at each image's median": World(lambda z: np.minimum(z, 0.3 * z + 0.7 * np.median(z, 1, keepdims=True))),
+    "half by rank within the image": World(lambda z: (power(z) + 5 + 2 * z.argsort().argsort()) / 2),
     "an exponent for each image": World(image_exponent_sd=0.25),
     "personal scales, cut off at 120 m": World(lambda z: z, scale_sd=0.4, exponent_sd=0),
     "personal scales, on a bar that ends at 80 m": World(lambda z: z, scale_sd=0.4, exponent_sd=0, bar_ends_at=80),
@@ -160,6 +165,9 @@ WORLDS = {
     "8 images": World(images=8, people=12),
     "200 images": World(lambda z: 25 * np.tanh(z / 25), images=200, people=250),
     "one point an image": World(scale_sd=0.3, images=200, points=1, people=60, images_each=(60, 60)),
+    "one point an image, cut off at 120 m": World(
+        lambda z: z, scale_sd=0.4, exponent_sd=0, images=200, points=1, people=40, images_each=(200, 200)
+    ),
     "median reference": World(heavy_tails=True, reference="median"),
     "scaled reference": World(scale_sd=0.4, reference="scaled"),
 }

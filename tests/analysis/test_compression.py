@@ -15,6 +15,10 @@ CURVES = {
     "knee": lambda z: np.minimum(z, 8 + 0.3 * (z - 8)),
     "cap": lambda z: np.minimum(z, 15),
     "S": lambda z: 3 + 20 / (1 + np.exp(4 - z / 3)),
+    "knee at each image's median": lambda z: np.minimum(
+        z, 0.3 * z + 0.7 * z.groupby(z.index // 16).transform("median")
+    ),
+    "rank": lambda z: 1 + z.groupby(z.index // 16).rank(),
 }
 
 

@@ -16,6 +16,7 @@ STUDIES = {"inverse_u": 100, "intervals_over_points": 30, "floors": 12}
 QUICK_WORLDS = [
     "tanh",
     "flat beyond 25 m",
+    "a knee at each image's median",
     "personal scales, cut off at 120 m",
     "favourite numbers",
     "8% give feet",
