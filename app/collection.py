@@ -1,5 +1,6 @@
 """Where a study folder meets its database, for commands that run outside the server."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -9,7 +10,7 @@ from howfar.analysis.humans.answers import Answers, gather
 from howfar.analysis.messages import count
 from howfar.analysis.stimuli import Stimuli
 from howfar.analysis.study import Study
-from howfar.app.allocation import people_needed
+from howfar.app.allocation import people_needed, people_still_needed
 from howfar.app.store import design
 from howfar.app.store.collected import completion_codes, stored_answers, visit_id_of
 from howfar.app.store.database import database, has_database, snapshot, uses_postgres
@@ -82,13 +83,18 @@ def replace_excluded(people: "People") -> str:
     kind: VisitKind = "simulated" if people.answers.simulated else "real"
     worst_first = people.screening.excluded.sort_values("agreement", na_position="first")["participant"]
     visits = [visit for name in worst_first if (visit := visit_id_of(kind, name)) is not None]
-    needed = people_needed(study.stimuli.points["image"].nunique(), study.settings.design)
+    images, design = study.stimuli.points["image"].unique(), study.settings.design
+    needed = people_needed(len(images), design)
     steady = finishers >= MIN_FINISHERS_TO_REPLACE
     cap = int(study.settings.screening.replace_up_to * needed) if steady else 0
+
+    def spare(finished: int, raters: Mapping[str, int]) -> int:
+        return needed + cap - finished - people_still_needed(images, raters, design)
+
     with database(study) as engine:
         if is_fetched_copy(engine):
             return ""
-        freed, waiting, restored = release_excluded(engine, kind, visits, needed, cap)
+        freed, waiting, restored = release_excluded(engine, kind, visits, cap, spare)
     sentences = []
     if restored:
         sentences.append(f"Gave back the places of {count(restored, 'person', 'people')} no longer excluded.")

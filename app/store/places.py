@@ -132,24 +132,27 @@ def set_paused(engine: Engine, paused: bool) -> None:
         connection.execute(update(StudyRow).values(paused=paused))
 
 
-def release_excluded(engine: Engine, kind: VisitKind, visit_ids: Sequence[int], needed: int, cap: int) -> Replacing:
+def release_excluded(
+    engine: Engine, kind: VisitKind, visit_ids: Sequence[int], cap: int, spare: Callable[[int, Mapping[str, int]], int]
+) -> Replacing:
     """Free these finishers' places in turn, up to `cap` in all, and give back any others that exclusion freed.
 
-    None is freed once `needed` + `cap` people have finished, or a fence that moves to and fro would buy another
-    replacement each time.
+    `spare` says, from the number of finishers and their coverage, how many more people the study may take. Without it,
+    a fence that moves to and fro would buy another replacement each time.
     """
     with engine.begin() as connection:
         lock_study(connection)
-        finishers = select(Visit.id).where(Visit.kind == kind, Visit.finished_at.is_not(None))
+        finished = Visit.finished_at.is_not(None)
+        finishers = select(Visit.id).where(Visit.kind == kind, finished)
         freed = set(connection.scalars(finishers.where(Visit.released == "excluded")))
         holding = set(connection.scalars(finishers.where(Visit.released.is_(None))))
         restored = freed - set(visit_ids)
-        room = cap - len(freed - restored) if len(holding | freed) < needed + cap else 0
-        waiting = [visit_id for visit_id in visit_ids if visit_id in holding]
-        chosen = waiting[: max(0, room)]
         connection.execute(
             update(Visit).where(Visit.id.in_(restored)).filter_by(released="excluded").values(released=None)
         )
+        room = min(cap - len(freed - restored), spare(len(holding | freed), coverage(connection, kind, finished)))
+        waiting = [visit_id for visit_id in visit_ids if visit_id in holding]
+        chosen = waiting[: max(0, room)]
         connection.execute(
             update(Visit).where(Visit.id.in_(chosen)).filter_by(released=None).values(released="excluded")
         )

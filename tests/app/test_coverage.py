@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,8 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from client import Visitor, enrol
+from howfar.analysis.scoring.people import screen_study
 from howfar.analysis.settings import Design, Settings
+from howfar.analysis.study import Study
 from howfar.app.allocation import is_full, plan_visit
+from howfar.app.collection import all_answers, replace_excluded
 from howfar.app.store import places
 from support import change_setting, configure, howfar, make_study, query, read_csv, serving, wait_until, write_frames
 
@@ -103,6 +107,22 @@ def test_a_freed_place_is_taken_back_when_its_holder_is_kept_after_all(study, ei
     assert "Gave back the places" in howfar("screen", study)
     excluded = read_csv(study / "results/participants.csv").query("not kept")["participant"]
     assert {int(name[-5:]) for name in excluded} == freed() < before
+
+
+def test_a_fence_that_moves_to_and_fro_buys_no_more_than_the_cap(tmp_path):
+    study = make_study(tmp_path / "study", write_frames(tmp_path / "frames", 12), design__points_per_image=6)
+    configure(study, design__images_per_participant=1, design__raters_per_image=4, screening__replace_up_to=0.1)
+    howfar("simulate", study, "--participants", 48, "--careless", 0)  # and the cap is 4
+    people = screen_study(opened := Study.open(study), all_answers(opened))
+    table = people.screening.participants
+
+    def exclude_only(rows):
+        verdicts = table.assign(kept=~table.index.isin(rows), pending=False)
+        replace_excluded(replace(people, screening=replace(people.screening, participants=verdicts)))
+        howfar("simulate", study, "--participants", 20, "--careless", 0)
+        return len(query(study, "SELECT id FROM visits"))
+
+    assert [exclude_only(rows) for rows in ([0, 1, 2], [5, 6, 7, 8], [9, 10, 11])] == [51, 52, 52]
 
 
 @pytest.mark.usefixtures("either_database")
