@@ -17,6 +17,7 @@ def in_pythons_words() -> Iterator[None]:
         yield
     except UserError as error:
         message = re.sub(r" --([a-z-]+) ?", lambda found: f" {found[1].replace('-', '_')}=", str(error))
+        message = re.sub(r"\b(kind|covers)=([\w:,-]*\w)", r'\1="\2"', message)
         raise UserError(message) from error.__cause__
 
 

@@ -50,10 +50,10 @@ def checked(
         raise UserError(f"{model} has one value at every point, which is how a failed model looks.")
     _require_comparable(study, values, model, kind)
     if kind == "metric":
-        advice = "In metres, 0 marks a hole. If only their order and spacing count, give --kind depth."
+        _require_everywhere(points, model, values != 0, "distance above 0", "A 0 marks a hole: fill it in.")
+        advice = "Metres cannot be negative. If only their order and spacing count, give --kind depth."
         _require_everywhere(points, model, values > 0, "distance above 0", advice)
-        if options.depth_scale is None:
-            _require_metres(model, ratio_to_truth(points, values))
+        _require_unit(model, float(np.median(values / points["truth_m"])), options.depth_scale)
         values = values / (options.depth_scale or 1)
     return Prediction.at(
         points, values, model, kind, provenance, simulated=options.simulated, family=options.family or ""
@@ -92,14 +92,6 @@ def sample_maps(
     return values
 
 
-def ratio_to_truth(points: pd.DataFrame, values: Floats) -> float:
-    return float(np.median(values / points["truth_m"]))
-
-
-def is_plausible(ratio: float) -> bool:
-    return 1 / SUSPICIOUS_RATIO < ratio < SUSPICIOUS_RATIO
-
-
 def _require_everywhere(points: pd.DataFrame, model: str, present: np.ndarray, what: str, advice: str) -> None:
     if not present.all():
         lacking = points[~present]
@@ -109,13 +101,26 @@ def _require_everywhere(points: pd.DataFrame, model: str, present: np.ndarray, w
         )
 
 
-def _require_metres(model: str, ratio: float) -> None:
-    if not is_plausible(ratio):
-        scale = min(USUAL_SCALES, key=lambda usual: abs(np.log(usual / ratio)))
+def _require_unit(model: str, ratio: float, depth_scale: float | None) -> None:
+    """`ratio` is the values' typical ratio to the truth. A scale of 1 overrules every doubt."""
+    if depth_scale is None:
+        if _is_off(ratio):
+            scale = min(USUAL_SCALES, key=lambda usual: abs(np.log(usual / ratio)))
+            raise UserError(
+                f"{model}'s values are about {ratio:.3g} times the true distances in metres. Give their units per "
+                f"metre, such as --depth-scale {scale} for {USUAL_SCALES[scale]}, or --depth-scale 1 if they are "
+                "metres after all."
+            )
+    elif depth_scale != 1 and _is_off(ratio / depth_scale, SUSPICIOUS_RATIO**2 if _is_off(ratio) else SUSPICIOUS_RATIO):
+        advice = "It should be their units per metre." if _is_off(ratio) else "They seem to be in metres already."
         raise UserError(
-            f"{model}'s values are about {ratio:.3g} times the true distances in metres. Give their units per metre, "
-            f"such as --depth-scale {scale} for {USUAL_SCALES[scale]}, or --depth-scale 1 if they are metres after all."
+            f"With --depth-scale {depth_scale:g}, {model}'s values are about {ratio / depth_scale:.3g} times the true "
+            f"distances. {advice} A scale applies to every metric model of a table."
         )
+
+
+def _is_off(ratio: float, factor: float = SUSPICIOUS_RATIO) -> bool:
+    return not 1 / factor < ratio < factor
 
 
 def _require_comparable(study: Study, values: Floats, model: str, kind: Kind) -> None:

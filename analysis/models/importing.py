@@ -10,7 +10,7 @@ from howfar.analysis.datasets.maps import MAP_SUFFIXES, read_map
 from howfar.analysis.files import sha256, spelt_as
 from howfar.analysis.humans.importing import complete_point_ids
 from howfar.analysis.messages import UserError, count, some
-from howfar.analysis.models.checks import Options, checked, is_plausible, ratio_to_truth, sample_maps
+from howfar.analysis.models.checks import Options, checked, sample_maps
 from howfar.analysis.models.predictions import ANCHORS, KINDS, Prediction
 from howfar.analysis.stimuli import POINT, Stimuli, has_positions
 from howfar.analysis.study import Study
@@ -64,21 +64,7 @@ def _from_table(study: Study, path: Path, options: Options, renamed: dict[str, s
         values = points[POINT].merge(own, on=POINT, how="left")["value"].to_numpy()
         described = replace(options, family=own["family"].iloc[0] or options.family)
         predictions.append(checked(study, values, str(model), own["kind"].iloc[0], described, provenance))
-    _require_one_unit(points, predictions, options.depth_scale or 1)
     return predictions
-
-
-def _require_one_unit(points: pd.DataFrame, predictions: list[Prediction], scale: float) -> None:
-    """A --depth-scale that was meant for one model of a table must not spoil the others."""
-    ratios = {
-        each.model: ratio_to_truth(points, each.values_at(points)) for each in predictions if each.kind == "metric"
-    }
-    spoilt = [model for model, ratio in ratios.items() if is_plausible(ratio * scale) and not is_plausible(ratio)]
-    if spoilt and len(ratios) > 1:
-        raise UserError(
-            f"--depth-scale {scale:g} would apply to every metric model, but this is in metres already: "
-            f"{some(spoilt)}. Put the table in one unit, or import one model at a time with --model."
-        )
 
 
 def _fill_from_option(table: Table, column: str, option: str | None) -> None:

@@ -11,7 +11,6 @@ from howfar.analysis.stats.grid import Flags, Floats, Indices
 Size = tuple[int, int]
 """Height, then width."""
 PROPORTION_TOLERANCE = 0.01
-MOST_PADDING = 1.25  # a map that is larger by less than this may have been padded, and not resized
 
 
 class MapError(Exception):
@@ -29,12 +28,12 @@ class Corners(NamedTuple):
 def covered_region(size: Size, picture: Size, covers: str | None, given: Size | None = None) -> Region:
     """The part of the picture that a map of this size shows. It is never stretched on a guess.
 
-    `covers` is what the user says. A model that we ran was `given` the whole picture at some size, so a plain
-    rescaling of that needs no word from them.
+    `covers` is what the user says. A model that we ran was `given` the whole picture at some size, so that size,
+    or a half, a third or twice that, needs no word from them. Any other could come from padding or a crop.
     """
     if covers and covers.lower() != "frame":
         return _stated_region(covers, size, picture)
-    if size == picture or (given and _is_rescaled(size, given)):
+    if size == picture or (given and (_is_strided(size, given) or _is_strided(given, size))):
         return whole_frame(*picture)
     (height, width), sizes = picture, f"is {size[1]} × {size[0]}, but its image is {picture[1]} × {picture[0]}"
     if _in_proportion(size[::-1], picture) and not _in_proportion(size, picture):
@@ -103,9 +102,10 @@ def _in_proportion(size: tuple[float, ...], other: tuple[float, ...]) -> bool:
     return abs(size[shorter] - expected) <= max(1, PROPORTION_TOLERANCE * expected)
 
 
-def _is_rescaled(size: Size, given: Size) -> bool:
-    growth = max(size[0] / given[0], size[1] / given[1])
-    return _in_proportion(size, given) and not 1 < growth < MOST_PADDING
+def _is_strided(size: Size, whole: Size) -> bool:
+    """Both sides are divided by one whole number, and rounded either way."""
+    stride = max(round(max(whole) / max(size)), 1)
+    return all(abs(side - full / stride) < 1 for side, full in zip(size, whole, strict=True))
 
 
 def _stated_region(covers: str, size: Size, picture: Size) -> Region:

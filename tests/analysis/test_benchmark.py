@@ -73,7 +73,7 @@ def test_every_form_of_a_model_gets_the_commands_score_and_nothing_is_written(be
         (lambda points: points["truth_m"] * 1000, {"kind": "metric"}, "depth_scale=1000"),
         (lambda points: points["truth_m"].to_numpy()[1:], {"kind": "depth"}, "each of the 128 rows"),
         (lambda points: points["truth_m"][1:], {"kind": "depth"}, "no finite value at 1 point"),
-        (lambda points: dict.fromkeys(points["image"], np.eye(9)), {"kind": "depth"}, "covers=frame"),
+        (lambda points: dict.fromkeys(points["image"], np.eye(9)), {"kind": "depth"}, 'covers="frame"'),
         (lambda points: "values.csv", {"kind": "Depth map"}, "not one of metric"),
         (lambda points: "values.csv", {"kind": "depth"}, "no file or folder"),
         (lambda points: points["truth_m"], {"kind": "metric", "depth_scale": 0}, "above 0"),

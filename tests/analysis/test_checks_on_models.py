@@ -77,6 +77,11 @@ def ways_in(folder, benchmark, scratch, values, **options):
         (PADDED[::2, ::2], {}, "no padding"),
         (np.pad(METRES, ((0, 12), (0, 20)), mode="edge"), {}, "no padding"),  # in the picture's proportions
         (np.pad(METRES, ((80, 80), (0, 0)), mode="edge")[::4, ::4], {}, "no padding"),
+        (np.pad(METRES, ((0, 24), (0, 40)), mode="edge")[::2, ::2], {}, "no padding"),
+        (np.pad(METRES, ((0, 60), (0, 100)), mode="edge"), {}, "no padding"),
+        (METRES[6:-6, 10:-10], {}, "no padding"),
+        (METRES, {"depth_scale": 10}, "in metres already"),
+        (10 * METRES, {"depth_scale": 1000}, "units per metre"),
         (PADDED, {"covers": "0:256,0:416"}, AS_IT_IS),
         (np.pad(METRES, 8), {"covers": "-8:248,-8:408"}, AS_IT_IS),
         (METRES[:120], {"covers": "0:120,0:400"}, "outside"),
@@ -107,7 +112,7 @@ def test_every_way_in_gives_one_verdict_on_a_map(attached, tmp_path, values, opt
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda metres: metres.mask(metres.index == 3, 0), "no distance above 0 at 1 point"),
+        (lambda metres: metres.mask(metres.index == 3, 0), "A 0 marks a hole"),
         (lambda metres: metres - 3, "no distance above 0"),
         (lambda metres: metres.mask(metres.index == 3), "no finite value at 1 point"),
         (lambda metres: 100 * metres, "100 for centimetres"),

@@ -180,7 +180,9 @@ def test_a_scale_meant_for_one_model_does_not_spoil_the_rest(study, points, tmp_
         for name, unit in (("m", 1), ("mm", 1000))
     ]
     command = ("import", "predictions", study, saved(pd.concat(both), tmp_path / "m.csv"), "--depth-scale", 1000)
-    assert "in metres already: m." in refused(study, *command)
+    assert "m's values are about 0.001 times the true distances. They seem to be in metres already" in refused(
+        study, *command
+    )
     howfar(*command, "--model", "mm")
     assert stored_values(study).tolist() == pytest.approx(points["truth_m"].tolist())
 
