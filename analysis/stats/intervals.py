@@ -169,15 +169,20 @@ class ClusterBootstrap:
         `without_raters` is (images, groups, estimates): numerator − ratio × denominator without each group of raters,
         give or take what is the same for all groups.
         """
-        above, below, defined = map(self._totals, (numerators, denominators, np.isfinite(numerators) * 1.0))
+        above, below, defined = (
+            self._totals(np.where(np.isfinite(each), each, 0))
+            for each in (numerators, denominators, np.isfinite(numerators) * 1.0)
+        )
         draws = divide(self.weights @ above, self.weights @ below)
-        raters = None if without_raters is None else self.rater_effects(divide(without_raters, below.sum(0)))
+        raters = None
+        if without_raters is not None:
+            raters = self.rater_effects(without_raters).combined(lambda sums: np.nan_to_num(divide(sums, below.sum(0))))
         return Resampled(divide(above.sum(0), below.sum(0)), draws, (defined > 0).sum(0).astype(np.float64), raters)
 
     def rater_effects(self, without_raters: Floats) -> RaterEffects:
         """From what each image adds to each estimate without each group of raters, (images, groups, estimates)."""
         by_cluster = self._totals(jackknifed(without_raters.swapaxes(0, 1)).swapaxes(0, 1))
-        apart = np.concatenate(by_cluster)
+        apart = by_cluster.reshape(-1, by_cluster.shape[-1])
         variances, directions = np.linalg.eigh(apart.T @ apart)  # far fewer rows, with the same sums of products
         return RaterEffects(
             by_cluster.sum(0), np.sqrt(np.maximum(variances, 0))[:, None] * directions.T, without_raters.shape[1]
@@ -186,7 +191,7 @@ class ClusterBootstrap:
     def _totals(self, per_image: Floats) -> Floats:
         images = len(self.cluster)
         summing = csr_array((np.ones(images), (self.cluster, np.arange(images))))
-        totals: Floats = summing @ np.where(np.isfinite(per_image), per_image, 0).reshape(images, -1)
+        totals: Floats = summing @ per_image.reshape(images, -1)
         return totals.reshape(summing.shape[0], *per_image.shape[1:])
 
 
@@ -215,5 +220,6 @@ def lean(without_each_group: Floats, other_crowds: Floats, variance: float) -> f
 
 def jackknifed(left_out: Floats) -> Floats:
     """From a statistic without each group in turn, deviations whose sum of squares is its variance."""
-    deviations: Floats = np.nan_to_num(left_out - mean_defined(left_out)) * np.sqrt(1 - 1 / len(left_out))
+    deviations: Floats = np.nan_to_num(left_out - mean_defined(left_out), copy=False)
+    deviations *= np.sqrt(1 - 1 / len(left_out))
     return deviations
