@@ -16,7 +16,7 @@ from howfar.analysis.stats.accuracy import abs_rel, rmse
 from howfar.analysis.stats.correlation import unit_residual
 from howfar.analysis.stats.grid import Flags, Floats, Grid, divide, mean_defined
 from howfar.analysis.stats.halves import pattern_of
-from howfar.analysis.stats.intervals import RaterEffects, Resampled, jackknife_points, jackknifed, lean
+from howfar.analysis.stats.intervals import RaterEffects, Resampled, effective_units, jackknife_points, jackknifed, lean
 
 
 def similarity(crowd: Crowd, units: Floats, condition: Condition, curved: bool = False) -> Resampled:
@@ -98,7 +98,7 @@ def _from_carelessness(shifts: Floats) -> Floats:
 def _over_points(crowd: Crowd, value: Floats, at: Callable[[Flags], Floats]) -> Resampled:
     points = crowd.grid.truth.shape[-1]
     draws = jackknife_points(at, points, generator(crowd.seed, "bootstrap"))
-    return Resampled(value, draws, np.full(len(value), float(points)))
+    return Resampled(value, draws, effective_units(draws, points))
 
 
 def _pooled_rater_effects(sets: list[Floats]) -> RaterEffects:

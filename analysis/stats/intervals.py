@@ -207,6 +207,13 @@ def jackknife_points(statistic: Callable[[Flags], Floats], points: int, rng: np.
     return draws
 
 
+def effective_units(draws: Floats, points: int) -> Floats:
+    """A variance that rests on a few far points is unsteady: as that of so many normal ones, by its kurtosis."""
+    kurtosis = divide(mean_defined(draws**4), mean_defined(draws**2) ** 2)
+    units: Floats = np.fmin(1 + divide(2.0 * len(draws), kurtosis - 1), points)
+    return units
+
+
 def lean(without_each_group: Floats, other_crowds: Floats, variance: float) -> float:
     """A skewed estimate looks surest just when it falls short, so its interval must reach farther along the skew.
 
