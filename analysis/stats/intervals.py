@@ -182,11 +182,10 @@ class ClusterBootstrap:
     def rater_effects(self, without_raters: Floats) -> RaterEffects:
         """From what each image adds to each estimate without each group of raters, (images, groups, estimates)."""
         by_cluster = self._totals(jackknifed(without_raters.swapaxes(0, 1)).swapaxes(0, 1))
-        apart = by_cluster.reshape(-1, by_cluster.shape[-1])
+        clusters, groups, estimates = by_cluster.shape
+        apart = by_cluster.reshape(clusters * groups, estimates)
         variances, directions = np.linalg.eigh(apart.T @ apart)  # far fewer rows, with the same sums of products
-        return RaterEffects(
-            by_cluster.sum(0), np.sqrt(np.maximum(variances, 0))[:, None] * directions.T, without_raters.shape[1]
-        )
+        return RaterEffects(by_cluster.sum(0), np.sqrt(np.maximum(variances, 0))[:, None] * directions.T, groups)
 
     def _totals(self, per_image: Floats) -> Floats:
         images = len(self.cluster)
