@@ -190,7 +190,7 @@ class ClusterBootstrap:
     def _totals(self, per_image: Floats) -> Floats:
         images = len(self.cluster)
         summing = csr_array((np.ones(images), (self.cluster, np.arange(images))))
-        totals: Floats = summing @ per_image.reshape(images, -1)
+        totals = np.asarray(summing @ per_image.reshape(images, -1))
         return totals.reshape(summing.shape[0], *per_image.shape[1:])
 
 
