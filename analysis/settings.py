@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import tomlkit
 from pydantic import (
@@ -51,7 +51,7 @@ class Design(Section):
     raters_per_image: int = Field(default=20, ge=1)
     abandon_after_minutes: float = Field(default=30, gt=0, le=1_000_000)
     distance: Distance = "depth"
-    visual_angle_deg: float = Field(default=30, ge=5, le=90)
+    visual_angle_deg: Annotated[float, Field(ge=5, le=90)] | Literal["auto"] = 30
 
 
 class Scale(Section):

@@ -15,6 +15,7 @@ from howfar.analysis.files import read_text, staged_folder, visible, write_file
 from howfar.analysis.messages import UserError
 from howfar.analysis.settings import Settings
 from howfar.analysis.stimuli import Stimuli
+from howfar.analysis.visual_angle import visual_angle_of
 
 
 class Limits(NamedTuple):
@@ -143,6 +144,10 @@ class Study:
     @cached_property
     def limits(self) -> Limits:
         return self.limits_for(self.stimuli)
+
+    @property
+    def visual_angle_deg(self) -> float:
+        return visual_angle_of(self.settings.design, self.stimuli.points)
 
     def limits_for(self, stimuli: Stimuli) -> Limits:
         """The ends of the scale, which must leave room to answer every point truly."""

@@ -7,9 +7,10 @@ import pandas as pd
 
 from howfar.analysis.files import sha256
 from howfar.analysis.humans.answers import Answers, gather
-from howfar.analysis.messages import count
+from howfar.analysis.messages import UserError, count
 from howfar.analysis.stimuli import Stimuli
 from howfar.analysis.study import Study
+from howfar.analysis.visual_angle import visual_angle_of
 from howfar.app.allocation import people_needed, people_still_needed
 from howfar.app.store import design
 from howfar.app.store.collected import completion_codes, stored_answers, visit_id_of
@@ -32,7 +33,7 @@ def design_of(study: Study, stimuli: Stimuli) -> design.LockedDesign:
         "the points": stimuli.fingerprint(),
         "the question": sha256(question(study)),
         "design.distance": settings.design.distance,
-        "design.visual_angle_deg": settings.design.visual_angle_deg,
+        "design.visual_angle_deg": visual_angle_of(settings.design, stimuli.points),
         "scale.min_m": limits.min_m,
         "scale.max_m": limits.max_m,
         "scale.spacing": settings.scale.spacing,
@@ -69,6 +70,8 @@ def completion_codes_of(study: Study) -> list[dict[Any, Any]]:
     if not has_database(study):
         return []
     with database(study) as engine, engine.connect() as connection:
+        if is_fetched_copy(engine):
+            raise UserError("`howfar fetch` leaves out ids and codes. Run this on the server, or download codes.csv.")
         return completion_codes(connection).to_dict("records")
 
 

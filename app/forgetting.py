@@ -6,6 +6,7 @@ from howfar.analysis.humans.answers import files_with, remove_participant
 from howfar.analysis.messages import UserError
 from howfar.analysis.scoring.outputs import remove_results
 from howfar.analysis.study import Study
+from howfar.app.store import ledger
 from howfar.app.store.database import database, has_database
 from howfar.app.store.upkeep import erase_visit, find_visits
 
@@ -31,6 +32,12 @@ def forget(study: Study, name: str) -> list[str]:
             remove_participant(study, path, name)
             done.append(f"Removed their rows from {path}.")
         if engine and visits:
-            erase_visit(engine, visits.pop())
+            unpaid = ledger.unrewarded_submission(engine, visit := visits.pop())
+            erase_visit(engine, visit)
             done.append("Removed their visit, id and answers from the database.")
+            if unpaid:
+                done.append(
+                    "They finished, and the ledger shows no reward yet. `review` no longer knows them, so pay them "
+                    f"with `howfar recruit review {study.folder} --approve {unpaid}`."
+                )
     return done

@@ -31,6 +31,7 @@ class Acknowledged(NamedTuple):
 class Simulation:
     def __init__(self, study: Study, url: str, dropout: float, careless: float) -> None:
         self._study, self._url, self._dropout, self._careless = study, url, dropout, careless
+        self._angle_deg = study.visual_angle_deg
         self._key, self._ends = key_for(study, "simulated"), ScaleBar.of(study).ends["m"]
         self._closed: str | None = None
         self.acknowledged: list[Acknowledged] = []
@@ -64,7 +65,7 @@ class Simulation:
         answered = int(rng.integers(len(screens))) if rng.random() < self._dropout else len(screens)
 
         token, calibration, design = visit["token"], secrets.token_urlsafe(16), self._study.settings.design
-        client.send("PUT", f"calibrations/{calibration}", measurement(design.visual_angle_deg), token)
+        client.send("PUT", f"calibrations/{calibration}", measurement(self._angle_deg), token)
         if not visit["understood"]:
             client.send("PUT", "comprehension/0", {"choice": CORRECT_CHOICE[design.distance]}, token)
         for number, screen in enumerate(screens[:answered]):

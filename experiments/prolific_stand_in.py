@@ -1,11 +1,15 @@
 """A stand-in for Prolific on this machine, to rehearse on. No money moves, and it forgets everything when it stops.
 
 python -m howfar.experiments.prolific_stand_in
+
+It follows Prolific's own description, and takes the stricter reading where that is unclear: STOP is final, and someone
+who timed out cannot be approved.
 """
 
 import math
 import secrets
 import threading
+from collections.abc import Callable
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, NoReturn
@@ -27,12 +31,16 @@ TRANSITIONS = {
     ("ACTIVE", "STOP"): "COMPLETED",
     ("PAUSED", "STOP"): "COMPLETED",
 }
+LEFT = ("RETURNED", "TIMED-OUT", "REJECTED")
+OPEN_TO_CHANGE = {"internal_name", "total_available_places"}  # once a study is published
 PAGE = """<!doctype html><html lang="en"><title>Prolific stand-in</title><h1>A stand-in for Prolific</h1>
 {% for study in studies.values() %}
 <h2>{{ study.name }}: {{ study.status }}, {{ study.total_available_places }} places</h2>
 <form method="post" action="/take-part/{{ study.id }}"><button>Take part</button></form>
 <ul>{% for each in submissions.values() if each.study_id == study.id %}
-<li>{{ each.participant }}: {{ each.status }}; bonuses in cents: {{ each.bonus_payments }}{% endfor %}</ul>
+<li>{{ each.participant }}: {{ each.status }}; bonuses in cents: {{ each.bonus_payments }}
+{% if each.status in ("ACTIVE", "AWAITING REVIEW") %}<form method="post" action="/return/{{ each.id }}">
+<button>Return it{{ ", as asked" if each.return_requested }}</button></form>{% endif %}{% endfor %}</ul>
 {% else %}<p>No study has been launched.{% endfor %}"""
 
 Record = dict[str, Any]
@@ -43,11 +51,15 @@ class StandIn:
         self.studies: dict[str, Record] = {}
         self.submissions: dict[str, Record] = {}
         self._bonuses: dict[str, dict[str, int]] = {}
+        self.approves_latecomers = False
+        self.backlog: list[Callable[[], None]] | None = None
+        """While this is a list, approvals in bulk and bonuses wait in it for `catch_up`."""
+        self._stopped: set[str] = set()
         self._paying = threading.Lock()
         self.app = Flask(__name__)
         self.app.before_request(self._require_token)
         for method, rule, view in [
-            ("GET", "users/me/", lambda: {"id": "researcher", "email": "", "currency_code": "GBP"}),
+            ("GET", "users/me/", lambda: {"id": "researcher", "email": "", "currency_code": "USD"}),
             ("GET", "studies/", lambda: _page(list(self.studies.values()))),
             ("POST", "studies/", self._create),
             ("GET", "studies/<name>/", self._study),
@@ -57,6 +69,7 @@ class StandIn:
             ("POST", "study-cost-calculator/", self._cost),
             ("GET", "submissions/", self._list_submissions),
             ("GET", "submissions/<name>/", self._submission),
+            ("POST", "submissions/<name>/transition/", self._approve_one),
             ("POST", "submissions/bulk-approve/", self._approve),
             ("POST", "submissions/bonus-payments/", self._set_up_bonuses),
             ("POST", "bulk-bonus-payments/<name>/pay/", self._pay),
@@ -64,15 +77,19 @@ class StandIn:
             self.app.add_url_rule(f"/api/v1/{rule}", f"{method} {rule}", view, methods=[method])  # type: ignore[arg-type]
         self.app.get("/")(self._home)
         self.app.post("/take-part/<name>")(self._send_to_study)
+        self.app.post("/return/<name>")(self._return)
         self.app.get("/submissions/complete")(self._come_back)
 
+    def has_room(self, study: Record) -> bool:
+        holding = [each for each in self._of(study["id"]) if each["status"] not in LEFT]
+        return bool(study["status"] == "ACTIVE" and len(holding) < study["total_available_places"])
+
     def take_place(self, study_id: str) -> Record:
-        study = self._study(study_id)
-        holding = [each for each in self._of(study_id) if each["status"] not in ("RETURNED", "TIMED-OUT", "REJECTED")]
-        if study["status"] != "ACTIVE" or len(holding) >= study["total_available_places"]:
+        if not self.has_room(self._study(study_id)):
             _refuse(409, "The study has no free place.")
         submission: Record = {"id": _new_id(), "participant": _new_id(), "study_id": study_id, "status": "ACTIVE"}
         submission |= {"started_at": _now(), "completed_at": None, "entered_code": None, "bonus_payments": []}
+        submission["return_requested"] = None
         self.submissions[submission["id"]] = submission
         return submission
 
@@ -83,13 +100,34 @@ class StandIn:
         return url
 
     def hand_in(self, submission: Record, code: str) -> None:
-        """People who are asked to return a submission do so at once."""
+        """A code can only ask for a return. Until the person acts, their submission awaits review."""
         actions = {each["code"]: each["actions"] for each in self.studies[submission["study_id"]]["completion_codes"]}
-        returns = any(each["action"] == "REQUEST_RETURN" for each in actions.get(code, []))
+        asks = any(each["action"] == "REQUEST_RETURN" for each in actions.get(code, []))
         if submission["status"] == "ACTIVE":
-            submission.update(
-                status="RETURNED" if returns else "AWAITING REVIEW", entered_code=code, completed_at=_now()
-            )
+            submission.update(entered_code=code, completed_at=_now(), return_requested=_now() if asks else None)
+            self.move(submission, "AWAITING REVIEW")
+
+    def move(self, submission: Record, status: str) -> None:
+        """A study that is full awaits review. If a place then comes free, Prolific pauses it."""
+        submission["status"], study = status, self.studies[submission["study_id"]]
+        held = [each["status"] for each in self._of(study["id"]) if each["status"] not in LEFT]
+        full = len(held) >= study["total_available_places"] and "ACTIVE" not in held
+        if study["id"] in self._stopped:
+            return
+        if full and study["status"] in ("ACTIVE", "AWAITING REVIEW"):
+            study["status"] = "AWAITING REVIEW" if "AWAITING REVIEW" in held else "COMPLETED"
+        elif not full and study["status"] == "AWAITING REVIEW":
+            study["status"] = "PAUSED"
+
+    def catch_up(self) -> None:
+        while self.backlog:
+            self.backlog.pop(0)()
+
+    def _soon(self, work: Callable[[], None]) -> None:
+        if self.backlog is None:
+            work()
+        else:
+            self.backlog.append(work)
 
     def _require_token(self) -> None:
         if request.path.startswith("/api/") and request.headers.get("Authorization") != f"Token {TOKEN}":
@@ -105,25 +143,31 @@ class StandIn:
         return self.submissions.get(name) or _refuse(404, "Not found.")
 
     def _create(self) -> ResponseReturnValue:
-        study = request.get_json() | {"id": _new_id(), "status": "UNPUBLISHED"}
+        study = {"filters": None} | request.get_json() | {"id": _new_id(), "status": "UNPUBLISHED"}
+        study["currency_code"] = "GBP"  # the workspace's, which need not be the user's
         self.studies[study["id"]] = study
         return study, 201
 
     def _update(self, name: str) -> Record:
         study, changes = self._study(name), request.get_json()
+        if changes.get("filters") and (study | changes).get("filter_set_id"):
+            _refuse(400, "A study takes filters or a filter set, not both.")
         if study["status"] != "UNPUBLISHED":
-            if (
-                set(changes) != {"total_available_places"}
-                or changes["total_available_places"] < study["total_available_places"]
-            ):
-                _refuse(400, "A published study can only gain places.")
-            changes["status"] = "ACTIVE" if study["status"] == "COMPLETED" else study["status"]
+            more = (
+                changes.get("total_available_places", study["total_available_places"]) - study["total_available_places"]
+            )
+            if set(changes) - OPEN_TO_CHANGE or more < 0:
+                _refuse(400, "A published study can only be renamed, or gain places.")
+            if more and study["status"] in ("AWAITING REVIEW", "COMPLETED") and name not in self._stopped:
+                study["status"] = "ACTIVE"
         study.update(changes)
         return study
 
     def _transition(self, name: str) -> Record:
-        study = self._study(name)
-        study["status"] = TRANSITIONS.get((study["status"], request.get_json()["action"])) or _refuse(400, "Not now.")
+        study, action = self._study(name), request.get_json()["action"]
+        study["status"] = TRANSITIONS.get((study["status"], action)) or _refuse(400, "Not now.")
+        if action == "STOP":
+            self._stopped.add(name)
         return study
 
     def _cost(self) -> Record:
@@ -134,18 +178,31 @@ class StandIn:
         """A list names its fields differently from a single submission."""
         return _page(
             [
-                {name: each[name] for name in ("id", "status", "started_at", "completed_at")}
+                {name: each[name] for name in ("id", "status", "started_at", "completed_at", "return_requested")}
                 | {"participant_id": each["participant"], "study_code": each["entered_code"], "has_siblings": False}
                 for each in self._of(request.args["study"])
             ]
         )
 
+    def _can_approve(self, submission: Record) -> bool:
+        late = self.approves_latecomers and submission["status"] == "TIMED-OUT"
+        return late or submission["status"] in ("AWAITING REVIEW", "APPROVED")
+
+    def _approve_one(self, name: str) -> Record:
+        if not self._can_approve(submission := self._submission(name)):
+            _refuse(400, "This submission cannot be approved.")
+        self.move(submission, "APPROVED")
+        return submission
+
     def _approve(self) -> Response:
+        """The reply says only that it has started. A refusal shows in nothing but the submission's state."""
         chosen = [self._submission(name) for name in request.get_json()["submission_ids"]]
-        if any(each["status"] not in ("AWAITING REVIEW", "TIMED-OUT", "APPROVED") for each in chosen):
-            _refuse(400, "A submission has not been handed in.")
-        for each in chosen:
-            each["status"] = "APPROVED"
+
+        def approve() -> None:
+            for each in filter(self._can_approve, chosen):
+                self.move(each, "APPROVED")
+
+        self._soon(approve)
         return jsonify("The request to bulk approve has been made successfully.")
 
     def _set_up_bonuses(self) -> ResponseReturnValue:
@@ -160,9 +217,13 @@ class StandIn:
 
     def _pay(self, name: str) -> ResponseReturnValue:
         """As on Prolific, asking again pays again."""
-        with self._paying:
-            for submission, cents in self._bonuses[name].items():
-                self.submissions[submission]["bonus_payments"].append(cents)
+
+        def pay() -> None:
+            with self._paying:
+                for submission, cents in self._bonuses[name].items():
+                    self.submissions[submission]["bonus_payments"].append(cents)
+
+        self._soon(pay)
         return jsonify("The bonuses will be paid."), 202
 
     def _demographics(self, name: str) -> Response:
@@ -178,6 +239,10 @@ class StandIn:
         response = redirect(self.link_for(submission := self.take_place(name)), 303)
         response.set_cookie("submission", submission["id"])
         return response
+
+    def _return(self, name: str) -> ResponseReturnValue:
+        self.move(self._submission(name), "RETURNED")
+        return redirect("/", 303)
 
     def _come_back(self) -> ResponseReturnValue:
         self.hand_in(self._submission(request.cookies.get("submission", "")), request.args["cc"])

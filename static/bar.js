@@ -10,6 +10,24 @@ const BOX_KEYS = { ArrowUp: 0.01, ArrowDown: -0.01, PageUp: 0.1, PageDown: -0.1 
 /** @type {Record<string, number>} */
 const BAR_KEYS = { ...BOX_KEYS, ArrowRight: 0.01, ArrowLeft: -0.01, End: 1, Home: -1 };
 
+const DOUBLE_CLICK = { ms: 600, px: 8 };
+/** @type {PointerEvent | undefined} */
+let lastPress;
+addEventListener("pointerdown", (event) => {
+  lastPress = event;
+});
+
+/**
+ * Whether this is the second click of a double click that began on something else, such as the last screen's button.
+ * @param {PointerEvent} event
+ * @param {HTMLElement} bar
+ */
+function isStray({ timeStamp, clientX, clientY }, bar) {
+  if (!lastPress || bar.contains(/** @type {Node} */ (lastPress.target))) return false;
+  const moved = Math.hypot(clientX - lastPress.clientX, clientY - lastPress.clientY);
+  return timeStamp - lastPress.timeStamp < DOUBLE_CLICK.ms && moved < DOUBLE_CLICK.px;
+}
+
 export class ScaleBar {
   /** @type {Estimate["method"]} */
   #method = "typing";
@@ -50,6 +68,14 @@ export class ScaleBar {
     return { typed: this.box.value, method: this.#method, response_ms: this.#changedAt };
   }
 
+  /** @param {Estimate} estimate */
+  restore({ typed, method, response_ms }) {
+    this.box.value = typed;
+    this.#method = method;
+    this.#changedAt = response_ms;
+    this.#showValue();
+  }
+
   #draw() {
     const { label, bar, scale } = this;
     find(".letter", this.element).textContent = label;
@@ -74,7 +100,7 @@ export class ScaleBar {
       if (bar.hasPointerCapture(pointerId)) this.#moveTo((clientX - left) / width, "drag");
     };
     bar.onpointerdown = (event) => {
-      if (event.button !== 0) return;
+      if (event.button !== 0 || isStray(event, bar)) return;
       bar.setPointerCapture(event.pointerId);
       drag(event);
     };

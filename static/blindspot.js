@@ -29,48 +29,51 @@ export async function findBlindSpot(pxPerMm, guidance) {
   start.focus();
   if ((await choice) === "skip") return "skipped";
 
-  find("#blind-spot .actions").inert = true;
+  start.inert = true;
   const offsets = [];
   try {
     while (offsets.length < TRIES) {
       status.textContent = text("blind_spot.progress", { number: offsets.length + 1, total: TRIES });
       const offset = await drift(pxPerMm, trackPx);
-      if (offset === null) return "ran out";
+      if (typeof offset === "string") return offset;
       offsets.push(offset);
     }
     return offsets;
   } finally {
-    find("#blind-spot .actions").inert = false;
+    start.inert = false;
   }
 }
 
 /**
  * @param {number} pxPerMm
  * @param {number} trackPx
- * @returns {Promise<number | null>}
+ * @returns {Promise<number | "ran out" | "skipped">}
  */
 function drift(pxPerMm, trackPx) {
   const began = performance.now();
   const listening = new AbortController();
+  const skip = find("#blind-spot-skip");
   let offset = START_MM;
   return new Promise((resolve) => {
-    /** @param {number | null} result */
+    /** @param {number | "ran out" | "skipped"} result */
     const stop = (result) => {
       listening.abort();
       resolve(result);
     };
     /** @param {KeyboardEvent | PointerEvent} event */
     const respond = (event) => {
+      if (event.target === skip) return;
       if (event instanceof KeyboardEvent && (event.key !== " " || event.repeat)) return;
       event.preventDefault();
       if (performance.now() - began > TOO_SOON_MS) stop(offset);
     };
     addEventListener("keydown", respond, { signal: listening.signal });
     addEventListener("pointerdown", respond, { signal: listening.signal });
+    skip.addEventListener("click", () => stop("skipped"), { signal: listening.signal });
     const draw = () => {
       if (listening.signal.aborted) return;
       offset = START_MM + (SPEED_MM_PER_S * (performance.now() - began)) / 1000;
-      if (offset * pxPerMm > trackPx) return stop(null);
+      if (offset * pxPerMm > trackPx) return stop("ran out");
       place(offset * pxPerMm);
       requestAnimationFrame(draw);
     };

@@ -40,7 +40,10 @@ export async function calibrated(visit, outbox) {
     const asked = arrange(settings.viewing, size.px_per_mm, windowSize());
     if (!asked) {
       outbox.post("turned-away");
-      await sendAway("small", "wrong_device", { again: true });
+      await sendAway("small", "wrong_device", {
+        again: true,
+        body: document.fullscreenElement ? "small_full_screen" : "small",
+      });
       continue;
     }
     await takeSeat(asked.viewing_distance_cm);
@@ -77,6 +80,9 @@ async function checkDistance(asked, pxPerMm) {
     const seating = cm && arrangeAt(settings.viewing, pxPerMm, windowSize(), cm);
     if (seating) return { ...seating, blind_spot: "measured", blind_spot_mm: offsets };
     const problem = result === "ran out" ? "ran_out" : !cm ? "uneven" : cm < wanted ? "too_near" : "too_far";
-    guidance = text(`blind_spot.${problem}`, { cm: Math.round(cm ?? 0), wanted });
+    guidance = text(`blind_spot.${problem}`, {
+      cm: (problem === "too_near" ? Math.floor : Math.ceil)(cm ?? 0),
+      wanted,
+    });
   }
 }

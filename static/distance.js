@@ -44,7 +44,12 @@ export class Scale {
   at(place) {
     const { min, max } = this;
     const value = this.log ? min * (max / min) ** place : min + place * (max - min);
-    return Math.min(max, Math.max(min, threeDigits(value)));
+    return this.within(threeDigits(value));
+  }
+
+  /** @param {number} value */
+  within(value) {
+    return Math.min(this.max, Math.max(this.min, value));
   }
 
   /** The values that get a labelled line: both ends, and round numbers between them. */

@@ -1,7 +1,9 @@
 /** The ways in which a visit ends: finishing, and withdrawing. */
 
+import { discardDraft } from "./draft.js";
 import { showFeedback } from "./feedback.js";
-import { ask, find, notice, show, text } from "./page.js";
+import { offerNextTurn } from "./lab.js";
+import { ask, find, notice, remark, show, text } from "./page.js";
 import { offerWayBack, sendAway } from "./recruiter.js";
 
 /** @import { Outbox } from "./outbox.js" */
@@ -23,6 +25,9 @@ export async function end(visit) {
   if (document.fullscreenElement) await document.exitFullscreen();
   document.body.classList.toggle("enrolled", !visit.ended);
   const code = visit.completion_code ?? "";
+  discardDraft(visit);
+  remark();
+  offerNextTurn(visit.ended && !code ? "notice" : "finished");
   if (visit.ended === "withdrawn" && !code) return sendAway("withdrawn", "no_consent");
   if (visit.ended && !code) return sendAway("misunderstood", "failed_comprehension");
   if (visit.feedback) return showFeedback(visit, visit.feedback);
@@ -32,8 +37,12 @@ export async function end(visit) {
   find("#code-box").hidden = !code;
   find("#copy").hidden = !navigator.clipboard;
   find("#copy").onclick = async () => {
-    await navigator.clipboard.writeText(code);
-    find("#copy").textContent = text("finished.copied");
+    try {
+      await navigator.clipboard.writeText(code);
+      find("#copy").textContent = text("finished.copied");
+    } catch {
+      getSelection()?.selectAllChildren(find("#code")); // a frame may not use the clipboard
+    }
   };
   show("finished");
   await offerWayBack("finished", "finished", visit.token);
@@ -52,7 +61,7 @@ export function offerWithdrawal(outbox) {
     outbox.post("withdrawal"); // so that it outlasts an outage, as the answers that it deletes would
     await outbox
       .emptied()
-      .catch((error) => notice(error.reason === "too_late" ? "too_late" : "failed", { again: true }));
+      .catch((error) => (error.reason === "too_late" ? notice("too_late") : notice("failed", { again: true })));
     location.reload();
   };
 }

@@ -23,7 +23,9 @@ export async function instruct(visit) {
     find("#comprehension-wrong").hidden = visit.attempts === 0;
     for (const choice of find("#comprehension").querySelectorAll("input")) choice.checked = false;
     enable();
-    await ask("instructions");
+    const pressed = ask("instructions");
+    if (!visit.understood && visit.attempts) find("#comprehension").scrollIntoView({ block: "center" });
+    await pressed;
     if (!visit.understood) {
       const body = { choice: chosen("check")?.value };
       done.disabled = true;

@@ -2,9 +2,11 @@
 
 import { Refusal, send } from "./api.js";
 import { calibrated, restore } from "./calibration.js";
+import { discardDraft, draftOf, keepDraft } from "./draft.js";
 import { askQuestions, end, offerWithdrawal } from "./ending.js";
 import { entry, isDesktop } from "./entry.js";
 import { instruct } from "./instructions.js";
+import { confirmNumber, rememberNumber } from "./lab.js";
 import { Outbox } from "./outbox.js";
 import { ask, find, notice, settings, show, text, waitFor } from "./page.js";
 import { loadPicture } from "./picture.js";
@@ -17,6 +19,7 @@ async function main() {
   find("#own-tab").hidden = self === top;
   const visit = await admit();
   if (!visit) return;
+  rememberNumber(visit);
   find("#preview-badge").hidden = visit.kind !== "preview";
   const outbox = new Outbox(visit);
   const refresh = async () => Object.assign(visit, (await send("GET", "visit", { token: visit.token })).visit);
@@ -40,6 +43,7 @@ async function admit() {
   if (settings.asks_for_id && !body.participant && body.key === null) return void show("identify");
   try {
     const { visit } = await send("POST", "resume", { body });
+    if (visit) await confirmNumber(visit, isOver(visit));
     if (visit && isOver(visit)) return visit;
     if (!isDesktop()) return void sendAway("device", "wrong_device");
     if (visit) return visit;
@@ -65,14 +69,16 @@ async function answerScreens(visit, outbox) {
     const following = screens.slice(index).find(({ picture }) => picture !== screen.picture);
     if (following) loading.then(() => loadPicture(following));
 
+    const draft = draftOf(visit, index);
+    visit.unit = draft?.unit ?? visit.unit ?? (await instruct(visit));
+    if (!visit.unit) return;
     await calibrated(visit, outbox);
-    visit.unit ??= await instruct(visit);
-    if (screens[index - 1]?.practice && !screen.practice) {
+    if (screens[index - 1]?.practice && !screen.practice && !draft) {
       find("#ready-body").textContent = text("ready.body", { screens: screens.length - index });
       await ask("ready");
     }
-    if (!visit.unit) return;
-    const trial = new Trial(screen, await waitFor(loading));
+    const trial = new Trial(screen, await waitFor(loading), draft);
+    trial.onchange = (answers) => keepDraft(visit, index, answers);
     showProgress(screens, index);
     for (;;) {
       const calibration = await calibrated(visit, outbox);
@@ -80,6 +86,7 @@ async function answerScreens(visit, outbox) {
       if (outcome === "help") visit.unit = (await instruct(visit)) ?? visit.unit;
       if (outcome !== "answered") continue;
       outbox.post(`screens/${index}`, { ...trial.answers(), calibration: calibration.key });
+      discardDraft(visit);
       break;
     }
   }
@@ -88,6 +95,6 @@ async function answerScreens(visit, outbox) {
 
 main().catch(async (error) => {
   console.error(error);
-  await notice("failed", { again: true });
+  if (error.reason !== "returned") await notice("failed", { again: true }); // otherwise the door says why
   location.reload();
 });

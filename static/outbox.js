@@ -1,6 +1,7 @@
 /** Answers waiting for the server. They go in order, outlast an outage and a reload, and leave only once acknowledged. */
 
 import { randomKey, send } from "./api.js";
+import { remark } from "./page.js";
 
 /** @import { Visit } from "./types.js" */
 /** @typedef {{key: string, path: string, body?: object}} Letter */
@@ -24,10 +25,12 @@ export class Outbox {
     addEventListener("beforeunload", (event) => this.#waiting && event.preventDefault());
   }
 
-  /** Send what an earlier page left behind, and say whether there was any. What the server refuses is dropped. */
+  /** Send what an earlier page left behind, and say whether there was any. The person hears of a refused screen. */
   async recover() {
     const left = this.#stored().map((key) => JSON.parse(localStorage.getItem(key) ?? "null"));
-    for (const letter of left.filter(Boolean)) await this.#deliver(letter).catch(console.error);
+    for (const letter of left.filter(Boolean)) {
+      await this.#deliver(letter).catch(() => letter.path.startsWith("screens/") && remark("page.not_saved"));
+    }
     return left.length > 0;
   }
 
@@ -58,6 +61,7 @@ export class Outbox {
       const reply = await send("PUT", path, { token: this.visit.token, body });
       // Another tab may have got further.
       this.visit.screens_saved = Math.max(this.visit.screens_saved, reply.screens_saved ?? 0);
+      if ("screens_saved" in reply) remark(reply.superseded ? "page.superseded" : undefined);
     } finally {
       withStorage(() => localStorage.removeItem(key));
     }

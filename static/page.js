@@ -66,11 +66,20 @@ export function ask(id) {
  * Show a notice. It resolves only if it offers another try, and that is taken.
  * @param {string} name
  */
-export function notice(name, { again = false } = {}) {
+export function notice(name, { again = false, body = name } = {}) {
   find("#notice-heading").textContent = text(`notices.${name}_heading`);
-  find("#notice-body").textContent = text(`notices.${name}`);
+  find("#notice-body").textContent = text(`notices.${body}`);
   find("#notice-again").hidden = !again;
+  find("#notice-next").hidden = true;
   return ask("notice");
+}
+
+/**
+ * Say something above whatever is showing, or with no name, stop saying it.
+ * @param {string} [name]
+ */
+export function remark(name) {
+  Object.assign(find("#remark"), { hidden: !name, textContent: name ? text(name) : "" });
 }
 
 /**

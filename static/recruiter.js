@@ -2,22 +2,29 @@
 
 import { send } from "./api.js";
 import { entry } from "./entry.js";
-import { find, notice } from "./page.js";
+import { find, notice, text } from "./page.js";
 
 /** @typedef {"finished" | "no_consent" | "wrong_device" | "failed_comprehension" | "no_place"} Outcome */
 
 /**
- * Show a notice, with the way back below it.
+ * Show a notice, and below it the way back, or else how to leave.
  * @param {string} name
  * @param {Outcome} outcome
- * @param {{again?: boolean}} [options]
+ * @param {{again?: boolean, body?: string}} [options]
  */
 export function sendAway(name, outcome, options) {
-  offerWayBack("notice", outcome).catch(console.error);
-  return notice(name, options).finally(() => find("#way-back").toggleAttribute("hidden", true));
+  const shown = notice(name, options);
+  const couldStay = outcome === "wrong_device" || name === "paused";
+  find("#way-back a").classList.toggle("primary", !couldStay);
+  offerWayBack("notice", outcome).then((offered) => {
+    const next = offered ? "notices.giving_up" : "notices.leave";
+    Object.assign(find("#notice-next"), { hidden: offered && !couldStay, textContent: text(next) });
+  }, console.error);
+  return shown.finally(() => find("#way-back").toggleAttribute("hidden", true));
 }
 
 /**
+ * Resolves to whether there is one.
  * @param {string} section
  * @param {Outcome} outcome
  * @param {string} [token]
@@ -25,7 +32,7 @@ export function sendAway(name, outcome, options) {
 export async function offerWayBack(section, outcome, token) {
   /** @type {{way: {url: string, fields: Record<string, string> | null} | null}} */
   const { way } = await send("POST", `ways-back/${outcome}`, { body: entry(), token });
-  if (!way) return;
+  if (!way) return false;
   const form = /** @type {HTMLFormElement} */ (find("#way-back"));
   form.action = way.url;
   Object.assign(find("a", form), { href: way.url, hidden: Boolean(way.fields) });
@@ -35,4 +42,5 @@ export async function offerWayBack(section, outcome, token) {
   }
   find(`#${section}`).append(form);
   form.hidden = false;
+  return true;
 }

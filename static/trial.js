@@ -2,11 +2,11 @@
 
 import { ScaleBar } from "./bar.js";
 import { changeSince } from "./conditions.js";
-import { Scale } from "./distance.js";
+import { METRES_PER, Scale, threeDigits } from "./distance.js";
 import { find, settings, show, text } from "./page.js";
 import { markedPicture } from "./picture.js";
 
-/** @import { Calibration, Screen, Unit } from "./types.js" */
+/** @import { Answers, Calibration, Screen, Unit } from "./types.js" */
 
 const WATCH_EVERY_MS = 300; // no event tells of a move to another monitor
 
@@ -17,15 +17,22 @@ export class Trial {
   #bars = [];
   /** @type {Unit | null} */
   #unit = null;
+  /** @type {(draft: Answers) => void} */
+  onchange = () => {};
 
   /**
    * @param {Screen} screen
    * @param {HTMLImageElement} image
+   * @param {Answers} [draft] What had been answered before a reload.
    */
-  constructor(screen, image) {
+  constructor(screen, image, draft) {
     this.screen = screen;
     this.image = image;
     this.labels = Array.from({ length: screen.points.length || 1 }, (_, index) => String.fromCharCode(65 + index));
+    if (!draft) return;
+    this.#shownMs = draft.screen_ms;
+    this.#useUnit(draft.unit);
+    for (const [index, bar] of this.#bars.entries()) bar.restore(draft.answers[index]);
   }
 
   /**
@@ -54,8 +61,26 @@ export class Trial {
     return outcome;
   }
 
+  /** @returns {Answers} */
   answers() {
-    return { unit: this.#unit, screen_ms: this.#shownMs, answers: this.#bars.map((bar) => bar.estimate()) };
+    const unit = /** @type {Unit} */ (this.#unit);
+    return { unit, screen_ms: this.#shownMs, answers: this.#bars.map((bar) => bar.estimate()) };
+  }
+
+  /**
+   * Distances that have been given are converted.
+   * @param {Unit} unit
+   */
+  #useUnit(unit) {
+    const scale = new Scale(settings.scale.ends[unit], settings.scale.spacing);
+    const [earlier, factor] = [this.#bars, METRES_PER[this.#unit ?? unit] / METRES_PER[unit]];
+    this.#bars = this.labels.map((label) => new ScaleBar(label, scale, unit, () => this.#clock()));
+    this.#unit = unit;
+    for (const [index, bar] of earlier.entries()) {
+      const value = bar.scale.read(bar.box.value);
+      const typed = typeof value === "number" ? String(scale.within(threeDigits(value * factor))) : bar.box.value;
+      this.#bars[index].restore({ ...bar.estimate(), typed });
+    }
   }
 
   #clock() {
@@ -67,11 +92,7 @@ export class Trial {
    * @param {Unit} unit
    */
   #draw(calibration, unit) {
-    if (unit !== this.#unit) {
-      const scale = new Scale(settings.scale.ends[unit], settings.scale.spacing);
-      this.#bars = this.labels.map((label) => new ScaleBar(label, scale, unit, () => this.#clock()));
-      this.#unit = unit;
-    }
+    if (unit !== this.#unit) this.#useUnit(unit);
     const width = calibration.picture_width_px;
     const { element, markers } = markedPicture(this.image, this.screen, this.labels, width);
     find("#stage").replaceChildren(element);
@@ -108,6 +129,7 @@ export class Trial {
     bar.onchange = () => {
       find("#problem").textContent = "";
       highlight();
+      this.onchange({ ...this.answers(), screen_ms: this.#clock() });
     };
     bar.element.onkeydown = (event) => {
       if (event.key !== "Enter") return;

@@ -7,6 +7,7 @@
  * @typedef {"first" | "zoom" | "monitor" | "full screen" | "window"} Reason Why a calibration was made.
  * @typedef {{layout: Layout, viewing_distance_cm: number, picture_width_px: number}} Seating
  * @typedef {{typed: string, method: "drag" | "keys" | "typing", response_ms: number}} Estimate
+ * @typedef {{unit: Unit, screen_ms: number, answers: Estimate[]}} Answers To one screen.
  * @typedef {{screen: number, label: string, distance_m: number, truth_m: number}} Feedback
  *
  * @typedef {object} Screen
@@ -55,6 +56,7 @@
  *
  * @typedef {object} Visit
  * @property {string} token
+ * @property {string} participant Their name in the results.
  * @property {"real" | "preview" | "simulated"} kind
  * @property {Screen[]} screens
  * @property {number} screens_saved

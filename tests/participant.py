@@ -56,7 +56,7 @@ class Participant:
         self.within.get_by_label(unit).check()
         if choice:
             self.within.get_by_label(choice).check()
-        self.press("Start with a practice")
+        self.press("Next: measure your screen")
 
     def carry_on(self):
         self.press("Carry on in full screen")
@@ -68,8 +68,8 @@ class Participant:
 
     def reach_practice(self, unit="Metres", card_px=CARD_PX):
         self.press("I agree")
-        self.calibrate(card_px)
         self.start(unit)
+        self.calibrate(card_px)
         self.sees("Practice")
 
     def reach_trials(self, unit="Metres"):

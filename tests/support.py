@@ -94,7 +94,8 @@ def write_frames(folder, count=3, width=400, height=240):
 
 
 def make_study(folder, frames, **settings):
-    settings = {"scale__min_m": 1, "scale__max_m": 40, "design__images_per_participant": 2} | NO_CHECKS | settings
+    usual = {"scale__min_m": 1, "scale__max_m": 40, "design__images_per_participant": 2, "design__visual_angle_deg": 30}
+    settings = usual | NO_CHECKS | settings
     howfar("init", folder, *(f"--set={name.replace('__', '.')}={value}" for name, value in settings.items()))
     howfar("prepare", folder, frames, "--depth-scale", 1000)
     return folder

@@ -31,7 +31,7 @@ def methods(results: Results) -> str:
         blind_spot = " and their viewing distance from the blind spot" * settings.checks.blind_spot
         sentences.append(
             f"Participants were asked to calibrate their screen with a bank card{blind_spot}, so that each photograph "
-            f"would span {settings.design.visual_angle_deg:g}° in width, and answered on a "
+            f"would span {study.visual_angle_deg:g}° in width, and answered on a "
             f"{'logarithmic' if settings.scale.spacing == 'log' else 'linear'} scale bar from {study.limits.min_m:.3g} "
             f"to {study.limits.max_m:.3g} m."
         )

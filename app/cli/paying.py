@@ -22,17 +22,23 @@ def review(study: "Study", also: tuple[str, ...], yes: bool) -> None:
     """Approve everyone who finished, which pays their reward. Nobody is rejected."""
     from howfar.app.recruiting import paying
     from howfar.app.recruiting.costs import money
-    from howfar.app.recruiting.reconciling import reconcile
+    from howfar.app.recruiting.reconciling import code_handed_in, reconcile
 
     with original_database(study) as engine:
         platform, listed = launched(study, engine)
         reconciled, currency = reconcile(engine, platform.submissions(listed)), study.settings.recruit.paid_in
-        chosen = paying.to_approve(reconciled, paying.named(reconciled, also))
-        for pair in reconciled.pairs:
-            if pair.theirs and pair.mismatch and pair.theirs not in chosen and pair.theirs.status != "approved":
-                advice = " Pay with --approve ID, or decide on the site." * (pair.theirs.status == "awaiting review")
-                click.echo(f"Left alone: {', '.join(pair.names)} {pair.mismatch}.{advice}")
         submissions = reconciled.submissions
+        rewarded = paying.rewarded_by_bonus(engine, platform, listed, submissions)
+        chosen = paying.to_approve(reconciled, paying.named(reconciled, also), rewarded)
+        for pair in reconciled.pairs:
+            if (theirs := pair.theirs) in rewarded:
+                click.echo(f"Left alone: {', '.join(pair.names)} had their reward as a bonus. Do not approve them too.")
+            elif theirs and pair.mismatch and theirs not in chosen and theirs.status != "approved":
+                advice = f" {code_handed_in(theirs, listed)} Pay with --approve ID, or decide on the site."
+                advice = advice if theirs.status == "awaiting review" else ""
+                click.echo(f"Left alone: {', '.join(pair.names)} {pair.mismatch}.{advice}")
+        if any(each.status == "timed out" for each in chosen):
+            paying.require_no_foreign_transfer(engine, platform, listed)
         if chosen:
             people, cost = count(len(chosen), "person", "people"), platform.cost(listed.reward_cents, len(chosen))
             confirm(
@@ -47,9 +53,12 @@ def review(study: "Study", also: tuple[str, ...], yes: bool) -> None:
                 chosen = [each for each in chosen if each not in refused]
             submissions = platform.submissions(listed)
             waiting = {each.id for each in chosen} - {each.id for each in submissions if each.status == "approved"}
-            click.echo(
-                f"Approved {len(chosen) - len(waiting):,}." + f" {len(waiting):,} are on their way." * bool(waiting)
-            )
+            click.echo(f"Approved {len(chosen) - len(waiting):,}.")
+            if waiting:
+                click.echo(
+                    f"{platform.name} does not show {len(waiting):,} as approved yet, and may still refuse, as when "
+                    "funds are short. Run this again in a few minutes."
+                )
         else:
             click.echo("Nobody is waiting to be approved.")
         echo_awaited(paying.update_ledger(engine, platform, listed, submissions))
@@ -75,8 +84,9 @@ def pay(study: "Study", bonus: int | None, names: tuple[str, ...], resend: bool,
         platform, listed = launched(study, engine)
         reconciled = reconcile(engine, platform.submissions(listed))
         approved = [each for each in reconciled.submissions if each.status == "approved"]
-        due = paying.named(reconciled, names) or approved
-        if not due:
+        rewarded = paying.rewarded_by_bonus(engine, platform, listed, reconciled.submissions)
+        chosen = paying.named(reconciled, names)
+        if not (chosen or approved or rewarded):
             raise UserError(f"Nobody is approved yet. Run `{command_line('recruit', 'review', study.folder)}` first.")
         if bonus is None:
             minutes, bonus = paying.top_up(approved, listed.reward_cents, rate)
@@ -89,8 +99,9 @@ def pay(study: "Study", bonus: int | None, names: tuple[str, ...], resend: bool,
                 f"{money(bonus, currency)} each is past the limit of {MAX_BONUS_IN_REWARDS} times the reward. "
                 "--bonus takes pounds or dollars, as in 0.50."
             )
-        echo_awaited(paying.update_ledger(engine, platform, listed, approved))
-        payout = paying.Payout.propose(engine, platform, listed, due, bonus, resend)
+        echo_awaited(paying.update_ledger(engine, platform, listed, reconciled.submissions))
+        everyone = dict.fromkeys(approved, bonus) | dict.fromkeys(rewarded, listed.reward_cents + bonus)
+        payout = paying.Payout.propose(engine, platform, listed, dict.fromkeys(chosen, bonus) or everyone, resend)
         try:
             if bonuses := payout.bonuses:
                 people, cost = (
@@ -102,7 +113,12 @@ def pay(study: "Study", bonus: int | None, names: tuple[str, ...], resend: bool,
                     yes,
                 )
                 payout.send(engine)
-            click.echo(f"Sent {count(len(bonuses), 'bonus', 'bonuses')}." if bonuses else "No bonus is owed.")
+                click.echo(f"Sent {count(len(bonuses), 'bonus', 'bonuses')}.")
+            if payout.waiting:
+                short = count(len(payout.waiting), "person is", "people are")
+                click.echo(f"{short} still short. Run this again once their earlier bonus has shown up.")
+            elif not bonuses:
+                click.echo("No bonus is owed.")
         finally:
             written = paying.write_ledger(study, engine)
         conclude([written], command_line("score", study.folder))

@@ -69,10 +69,11 @@ def launch(study: "Study", places: int | None, dry_run: bool, yes: bool) -> None
             click.echo(f"The study is already on {where}, as {step.listing.id}, with {count(step.places, 'place')}.")
         else:
             before = f"It has {count(step.now.places, 'place')}." if step.now.places else "It is a draft."
+            reward = money(step.listing.reward_cents, currency)
             click.echo(f"The study is {step.listing.id} on {where}. {before}")
-            click.echo(
-                f"{count(step.places, 'place')} at {money(offer.reward_cents, currency)} for {offer.minutes} minutes."
-            )
+            click.echo(f"{count(step.places, 'place')} at {reward} for {offer.minutes} minutes.")
+            if step.paused_here:
+                click.echo("It is paused on the dashboard. Going ahead ends that pause.")
             for key in step.not_blocked:
                 click.echo(
                     f"{platform.name} has no study named {key}, so nobody is kept out for it. If it was launched and "
@@ -131,12 +132,28 @@ def sync(study: "Study", budget: int | None, file: Path | None, yes: bool) -> No
 
 
 def _add_places(study: "Study", engine: "Engine", reconciled: "Reconciliation", budget: int | None, yes: bool) -> None:
-    from howfar.app.recruiting import proof, reconciling
+    from howfar.app.recruiting import launching, proof, reconciling
     from howfar.app.recruiting.costs import money
 
     platform, listed = launched(study, engine)
     currency = study.settings.recruit.paid_in
+    if launching.is_paused(engine) and platform.standing(listed).recruiting:
+        launching.stop(engine, platform, listed)
+        click.echo(f"The study is paused on the dashboard, so it is now on {platform.name} too. `launch` ends both.")
+        return
     shortfall = reconciling.Shortfall.of(study, engine, platform, listed, reconciled)
+    if shortfall.stalled and not shortfall.missing:
+        cost = shortfall.cost_with(0)
+        click.echo(
+            f"{platform.name} paused the study when a place came free. Filling it makes {money(cost, currency)}."
+        )
+        if budget is None or budget < cost:
+            click.echo("Give a --budget of at least that to reopen it.")
+            return
+        proof.require_served(study, engine, on_this_machine=platform.is_stand_in)
+        confirm("Reopen it?", yes)
+        platform.open(listed, shortfall.places)
+        return
     if not shortfall.missing:
         if budget:
             click.echo("No places were added: none is needed, or the study is a pilot or has been stopped.")

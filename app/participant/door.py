@@ -14,7 +14,7 @@ from howfar.app.recruiters.choice import recruiter_of
 from howfar.app.refusals import Refusal
 from howfar.app.store import listing
 from howfar.app.store.collected import link_identity
-from howfar.app.store.places import Arrival, Places, Planner
+from howfar.app.store.places import Arrival, Known, Places, Planner
 from howfar.app.store.tables import VisitKind
 
 CHECKS_AT_ONCE, CHECK_QUEUE_S = 2, 0.5  # in each process, so that a slow recruiter leaves threads for saving answers
@@ -71,9 +71,21 @@ class Door:
             if known.finished:  # or one visit's work could be handed in twice
                 raise Refusal(409, "repeat", "This person has already taken part.")
             self._places.carry_over(arrival)
+        elif arrival.assured and not known.finished and known.released not in ("withdrawn", "failed comprehension"):
+            self._require_payable(entry, arrival, known)
         return known.token
 
-    def _verify(self, entry: Entry) -> Listing | None:
+    def _require_payable(self, entry: Entry, arrival: Arrival, known: Known) -> None:
+        """They may have returned their submission since. An outage holds up only those who are known to have."""
+        try:
+            self._verify(entry, resuming=True)
+        except Refusal as refusal:
+            if refusal.error != "unavailable" or known.released == "returned":
+                raise
+        if known.released == "returned":
+            self._places.carry_over(arrival)  # the return was undone
+
+    def _verify(self, entry: Entry, resuming: bool = False) -> Listing | None:
         """While the recruiter cannot be asked, the page waits and tries again."""
         listed = listing.load(self._places.engine)
         if not self.recruiter.vouches:
@@ -81,7 +93,7 @@ class Door:
         if not self._checking.acquire(timeout=CHECK_QUEUE_S):
             raise Refusal(503, "unavailable", "Others are being checked in. Try again.")
         try:
-            if not self.recruiter.confirms(_link(entry), listed):
+            if not self.recruiter.confirms(_link(entry), listed, resuming):
                 raise Refusal(403, "unverified", f"{self.recruiter.name} has no such participant in this study.")
         except UserError as error:
             logging.getLogger(__name__).error(

@@ -34,7 +34,7 @@ class Presenter:
             "asks_for_id": recruiter.asks_for_id,
             "scale": {"ends": scale.ends, "spacing": study.settings.scale.spacing},
             "viewing": {
-                "angle_deg": design.visual_angle_deg,
+                "angle_deg": study.visual_angle_deg,
                 "nearest_cm": NEAREST_CM,
                 "farthest_cm": FARTHEST_CM,
                 "height_per_width": float((stimuli.points["height"] / stimuli.points["width"]).max()),

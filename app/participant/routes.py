@@ -71,7 +71,7 @@ def visit() -> ResponseReturnValue:
 
 @blueprint.put("/api/calibrations/<key>")
 def save_calibration(key: str) -> ResponseReturnValue:
-    measured, wanted = Measurement.model_validate_json(request.data), _task().settings.design.visual_angle_deg
+    measured, wanted = Measurement.model_validate_json(request.data), _task().visual_angle_deg
     angle = measured.visual_angle_deg
     if abs(angle / wanted - 1) > ANGLE_TOLERANCE:
         raise Refusal.malformed(f"The picture would span {angle:.1f}°, not {wanted:g}°.")
@@ -94,7 +94,8 @@ def check_comprehension(attempt: int) -> ResponseReturnValue:
 
 @blueprint.put("/api/screens/<int(max=1000000):number>")
 def save_screen(number: int) -> ResponseReturnValue:
-    return {"screens_saved": _task().save_screen(_token(), number, ScreenAnswers.model_validate_json(request.data))}
+    saved = _task().save_screen(_token(), number, ScreenAnswers.model_validate_json(request.data))
+    return {"screens_saved": saved.screens} | ({"superseded": True} if saved.superseded else {})
 
 
 @blueprint.put("/api/replies")

@@ -11,6 +11,8 @@ from howfar.analysis.units import METRES_PER
 from howfar.app.refusals import Refusal
 
 Unit = Literal["m", "ft"]
+# Those that JavaScript's trim() removes.
+SPACES = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200B)))
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class ScaleBar:
 
     def to_metres(self, typed: str, unit: Unit) -> float:
         """2,5 and 2.5 are the same. 1,000 could be either of two numbers, so it is refused."""
-        text, (near, far) = typed.strip(" "), self.ends[unit]
+        text, (near, far) = typed.strip(SPACES), self.ends[unit]
         if not re.fullmatch(r"[0-9]+[.,]?[0-9]*|[.,][0-9]+", text) or re.fullmatch(AMBIGUOUS, text):
             raise Refusal.malformed(f"'{typed}' is not a distance such as 2.5.")
         if not near <= (value := float(text.replace(",", "."))) <= far:

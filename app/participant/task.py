@@ -22,7 +22,7 @@ from howfar.app.store import design
 from howfar.app.store.places import Places
 from howfar.app.store.tables import Screen
 from howfar.app.store.upkeep import require_original
-from howfar.app.store.visits import Visits
+from howfar.app.store.visits import Saved, Visits
 
 CORRECT_CHOICE = {"depth": "same", "range": "larger"}
 
@@ -33,6 +33,7 @@ class Task:
         stimuli.require_pictures()
         current = design_of(study, stimuli)
         self.consent, self.scale = study.consent, ScaleBar.of(study)
+        self.visual_angle_deg = study.visual_angle_deg
         self.abandon_after = timedelta(minutes=self.settings.design.abandon_after_minutes)
         self._points = {str(image): list(points) for image, points in stimuli.points.groupby("image")["point"]}
         require_original(engine)
@@ -54,7 +55,7 @@ class Task:
     def check_comprehension(self, token: str, attempt: int, choice: str) -> None:
         self.visits.save_comprehension(token, attempt, choice, choice == CORRECT_CHOICE[self.settings.design.distance])
 
-    def save_screen(self, token: str, number: int, body: ScreenAnswers) -> int:
+    def save_screen(self, token: str, number: int, body: ScreenAnswers) -> Saved:
         shared = {"unit": body.unit, "screen_ms": body.screen_ms, "calibration": body.calibration}
         answers = [
             {**shared, **vars(answer), "distance_m": self.scale.to_metres(answer.typed, body.unit)}

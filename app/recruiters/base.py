@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from howfar.analysis.messages import UserError
 from howfar.analysis.settings import Currency, Recruit
 
 Outcome = Literal["finished", "no_consent", "wrong_device", "failed_comprehension", "no_place"]
-Status = Literal["at work", "awaiting review", "approved", "rejected", "returned", "timed out", "other"]
+Status = Literal["at work", "awaiting review", "approved", "rejected", "returned", "timed out", "settled", "other"]
+"""A "settled" submission was screened out or paid in part. "other" is one that we do not know, and may pass."""
 
 
 class RefusedError(UserError):
@@ -68,6 +70,8 @@ class Standing(NamedTuple):
     recruiting: bool
     """Nobody has stopped it, here or on the platform's site. Its places may all be taken."""
     reopens_only_with_more: bool = False
+    stalled: bool = False
+    """It had filled up, and the platform paused it when a place came free."""
 
 
 class Submission(NamedTuple):
@@ -76,6 +80,7 @@ class Submission(NamedTuple):
     status: Status
     code: str = ""
     minutes: float | None = None
+    asked_to_return: bool = False
 
 
 class Transfer(NamedTuple):
@@ -114,7 +119,8 @@ class Recruiter(ABC):
     @abstractmethod
     def way_back(self, link: Link, outcome: Outcome, code: str, listing: Listing | None) -> WayBack | None: ...
 
-    def confirms(self, link: Link, listing: Listing | None) -> bool:
+    def confirms(self, link: Link, listing: Listing | None, resuming: bool = False) -> bool:
+        """Whether this person's work could be paid. Someone who is `resuming` has begun it already."""
         return True
 
     def problem_at_the_door(self) -> str:
@@ -170,6 +176,10 @@ class Platform(Recruiter):
     @abstractmethod
     def transfers(self, listing: Listing, bonuses: Mapping[Submission, int], total_cents: int) -> list[Transfer]:
         """Nothing is paid until a transfer is sent. Each bonus brings its person's up to `total_cents`."""
+
+    def last_transfer(self, listing: Listing) -> tuple[str, datetime] | None:
+        """Its reference and time (UTC), whichever copy of the study sent it. Needed where a repeat pays again."""
+        return None
 
     def bar_repeats(self, listing: Listing, participants: Iterable[str]) -> None:
         """For a platform that would otherwise offer the study to the same person again."""

@@ -6,7 +6,7 @@ import math
 import os
 import re
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
@@ -24,13 +24,18 @@ from howfar.app.recruiters.base import (
     Status,
     Submission,
     Transfer,
+    UncertainError,
     WayBack,
     decimal,
 )
 from howfar.app.recruiters.prolific_api import ProlificApi
 
+BLOCKLIST = "previous_studies_blocklist"
 URL_VARIABLE = "HOWFAR_PROLIFIC_URL"
 PAGE_SIZE, APPROVALS_AT_ONCE, BONUSES_AT_ONCE = 100, 1000, 200
+# Prolific shows a bonus only once it has arrived. Until then, this note in the study's internal name tells of it.
+LAST_TRANSFER = re.compile(r" \(last bonuses: (\w+), ([\d-]+ [\d:]+) UTC\)$")
+SETTLED_STATES = ("UNPUBLISHED", "SCHEDULED", "ACTIVE", "PAUSED", "AWAITING REVIEW", "COMPLETED")
 STATUSES: dict[str, Status] = {
     "RESERVED": "at work",
     "ACTIVE": "at work",
@@ -39,6 +44,8 @@ STATUSES: dict[str, Status] = {
     "REJECTED": "rejected",
     "RETURNED": "returned",
     "TIMED OUT": "timed out",
+    "SCREENED OUT": "settled",
+    "PARTIALLY APPROVED": "settled",
 }
 # Each outcome's type of code, and why the person is asked to return the submission. None leads to a rejection.
 CODES: dict[Outcome, tuple[str, str | None]] = {
@@ -81,7 +88,7 @@ class Prolific(Platform):
     def objection(self, link: Link) -> str | None:
         return None if link.participant and link.submission else "link"
 
-    def confirms(self, link: Link, listing: Listing | None) -> bool:
+    def confirms(self, link: Link, listing: Listing | None, resuming: bool = False) -> bool:
         if listing is None:
             return False
         try:
@@ -95,9 +102,12 @@ class Prolific(Platform):
                 return False
             raise
         ours = listing.id in (found["study_id"], found.get("parent_study_id"))
-        # Someone who typed a code too early, and so awaits review, may still do the work.
-        live = status_of(found["status"]) in ("at work", "awaiting review")
-        return ours and live and found.get("participant") == link.participant
+        if not ours or found.get("participant") != link.participant or found.get("return_requested"):
+            return False
+        if (status := status_of(found["status"])) == "other":
+            raise UncertainError(f"Prolific gives their submission the status {found['status']}.")
+        # Someone who typed a code too early, and so awaits review, may still do the work. One who ran late may finish.
+        return status in ("at work", "awaiting review") or (resuming and status in ("timed out", "approved"))
 
     def problem_at_the_door(self) -> str:
         try:
@@ -111,7 +121,7 @@ class Prolific(Platform):
         return WayBack(f"{self._site_url}/submissions/complete?cc={listed}") if listed else None
 
     def request_body(self, offer: Offer) -> dict[str, Any]:
-        blocked = [{"filter_id": "previous_studies_blocklist", "selected_values": offer.blocked}] * bool(offer.blocked)
+        blocked = [{"filter_id": BLOCKLIST, "selected_values": offer.blocked}] * bool(offer.blocked)
         filters = [*(self.settings.filters or []), *blocked]
         return {
             "name": offer.title,
@@ -142,42 +152,49 @@ class Prolific(Platform):
 
     def find(self, key: str) -> Listing | None:
         for study in self.api.everything("studies/"):
-            if study.get("internal_name") == key:
+            if LAST_TRANSFER.sub("", study.get("internal_name") or "") == key:
                 return _listing(self.api.json("GET", f"studies/{study['id']}/"))
         return None
 
     def draft(self, offer: Offer, earlier: Listing | None) -> Listing:
-        """Filters that were added to a draft on the site are kept."""
-        if (currency := self.api.json("GET", "users/me/").get("currency_code")) not in (None, self.settings.paid_in):
-            raise RefusedError(f'Your Prolific account pays in {currency}. Set recruit.currency = "{currency}".')
+        """Filters and blocked studies that were added to a draft on the site are kept."""
         method, path = ("PATCH", f"studies/{earlier.id}/") if earlier else ("POST", "studies/")
         body = self.request_body(offer)
         if earlier and "filters" in body:
-            ours = {each.get("filter_id") for each in body["filters"]}
-            body["filters"] += [
-                each for each in self._study(earlier).get("filters", []) if each["filter_id"] not in ours
-            ]
-        return _listing(self.api.json(method, path, json=body, repeatable=bool(earlier)))
+            there = self._study(earlier)
+            if there.get("filter_set_id"):
+                raise RefusedError(
+                    "The draft was given a filter set on Prolific's site, which cannot be combined with other filters. "
+                    "Remove it there; or add recruit.filters and recruit.blocked to it, and empty them here."
+                )
+            body["filters"] = _merged(body["filters"], there.get("filters") or [])
+        study = self.api.json(method, path, json=body, repeatable=bool(earlier))
+        if (currency := study.get("currency_code")) not in (None, self.settings.paid_in):
+            raise RefusedError(f'This Prolific workspace pays in {currency}. Set recruit.currency = "{currency}".')
+        return _listing(study)
 
     def refreshed(self, listing: Listing) -> Listing:
         return _listing(self._study(listing))._replace(stopped=listing.stopped)
 
     def standing(self, listing: Listing) -> Standing:
-        study = self._study(listing)
+        study = self._settled_study(listing)
         status, places = study["status"], int(study["total_available_places"])
         if status == "UNPUBLISHED":
             return Standing(0, recruiting=False)
         ended = status in ("COMPLETED", "AWAITING REVIEW")  # by filling up, or by being stopped
-        taken = (each.status not in ("returned", "timed out") for each in self.submissions(listing)) if ended else ()
-        stopped = listing.stopped or status == "PAUSED" or (ended and sum(taken) < places)
-        return Standing(places, not stopped, ended)
+        submissions = self.submissions(listing) if ended or status == "PAUSED" else []
+        taken = sum(each.status not in ("returned", "timed out") for each in submissions)
+        had_filled = sum(each.minutes is not None for each in submissions) >= places
+        stalled = status == "PAUSED" and had_filled and not any(each.status == "at work" for each in submissions)
+        stopped = listing.stopped or (status == "PAUSED" and not stalled) or (ended and taken < places)
+        return Standing(places, not stopped, ended, stalled)
 
     def cost(self, reward_cents: int, places: int) -> int:
         asked = {"reward": reward_cents, "total_available_places": places}
         return math.ceil(float(self.api.json("POST", "study-cost-calculator/", json=asked)["total_cost"]))
 
     def open(self, listing: Listing, places: int) -> None:
-        study = self._study(listing)
+        study = self._settled_study(listing)
         if round(study["reward"]) != listing.reward_cents:
             raise RefusedError(
                 f"The reward has just been changed to {decimal(round(study['reward']))}. Run this again."
@@ -186,12 +203,12 @@ class Prolific(Platform):
             study = self.api.json("PATCH", f"studies/{listing.id}/", json={"total_available_places": places})
         if action := {"UNPUBLISHED": "PUBLISH", "PAUSED": "START"}.get(study["status"]):
             self._transition(listing, action)
+        elif study["status"] in ("AWAITING REVIEW", "COMPLETED"):
+            raise RefusedError("Prolific did not reopen the study. If it was stopped on the site, that may be final.")
 
     def close(self, listing: Listing) -> None:
-        status = self._study(listing)["status"]
-        if status == "PUBLISHING":
-            raise RefusedError("Prolific is still publishing the study. Try again in a minute.")
-        if action := {"ACTIVE": "STOP", "PAUSED": "STOP", "SCHEDULED": "CANCEL_PUBLISH"}.get(status):
+        """By a pause, since STOP may be final."""
+        if action := {"ACTIVE": "PAUSE", "SCHEDULED": "CANCEL_PUBLISH"}.get(self._settled_study(listing)["status"]):
             self._transition(listing, action)
 
     def submissions(self, listing: Listing) -> list[Submission]:
@@ -199,9 +216,14 @@ class Prolific(Platform):
         return list({row["id"]: _submission(row) for row in rows}.values())  # a row can slip onto the next page
 
     def approve(self, submissions: Sequence[Submission]) -> None:
-        for start in range(0, len(submissions), APPROVALS_AT_ONCE):
-            ids = [each.id for each in submissions[start : start + APPROVALS_AT_ONCE]]
-            self.api.request("POST", "submissions/bulk-approve/", json={"submission_ids": ids})
+        """Approval in bulk refuses in silence, and later. So those who timed out, and may be refused, go one by one."""
+        ids = [each.id for each in submissions if each.status != "timed out"]
+        for start in range(0, len(ids), APPROVALS_AT_ONCE):
+            batch = ids[start : start + APPROVALS_AT_ONCE]
+            self.api.request("POST", "submissions/bulk-approve/", json={"submission_ids": batch})
+        for each in submissions:
+            if each.status == "timed out":
+                self.api.request("POST", f"submissions/{each.id}/transition/", json={"action": "APPROVE"})
 
     def bonuses_received(self, submission: str) -> int:
         return round(sum(self.api.json("GET", f"submissions/{submission}/").get("bonus_payments") or []))
@@ -212,6 +234,10 @@ class Prolific(Platform):
             self._transfer(listing, dict(items[start : start + BONUSES_AT_ONCE]))
             for start in range(0, len(items), BONUSES_AT_ONCE)
         ]
+
+    def last_transfer(self, listing: Listing) -> tuple[str, datetime] | None:
+        found = LAST_TRANSFER.search(self._study(listing).get("internal_name") or "")
+        return (found[1], datetime.fromisoformat(found[2])) if found else None
 
     def demographics(self, listing: Listing) -> bytes:
         return self.api.request("POST", f"studies/{listing.id}/demographic-export/", json={"filters": []}).content
@@ -225,8 +251,24 @@ class Prolific(Platform):
             raise RefusedError(
                 f"Prolific would charge {decimal(total)} for bonuses of {decimal(ours)}. Nothing was paid."
             )
-        pay = partial(self.api.request, "POST", f"bulk-bonus-payments/{made['id']}/pay/", repeatable=False)
-        return Transfer(bonuses, total, made["id"], pay)
+        return Transfer(bonuses, total, made["id"], partial(self._pay, listing, made["id"]))
+
+    def _pay(self, listing: Listing, reference: str) -> None:
+        try:
+            name = LAST_TRANSFER.sub("", self._study(listing).get("internal_name") or "")
+            noted = f"{name} (last bonuses: {reference}, {datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC)"
+            self.api.request("PATCH", f"studies/{listing.id}/", json={"internal_name": noted})
+        except UncertainError as error:
+            raise RefusedError(f"{error} These bonuses were not paid.") from None
+        self.api.request("POST", f"bulk-bonus-payments/{reference}/pay/", repeatable=False)
+
+    def _settled_study(self, listing: Listing) -> Any:
+        study = self._study(listing)
+        if study["status"] not in SETTLED_STATES:
+            raise RefusedError(
+                f"Prolific gives the study's status as {study['status']}, so nothing was changed. Try again soon."
+            )
+        return study
 
     def _study(self, listing: Listing) -> Any:
         return self.api.json("GET", f"studies/{listing.id}/")
@@ -240,8 +282,19 @@ def status_of(spelt: str) -> Status:
     return STATUSES.get(re.sub("[-_]", " ", spelt.upper()), "other")
 
 
+def _merged(ours: list[dict[str, Any]], theirs: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Where both have a filter, ours stands. But nobody is ever taken off the blocklist."""
+    blocklists = [each for each in ours + theirs if each.get("filter_id") == BLOCKLIST]
+    blocked = list(dict.fromkeys(study for each in blocklists for study in each["selected_values"]))
+    merged = {each.get("filter_id"): each for each in theirs + ours}
+    if blocked:
+        merged[BLOCKLIST] = {"filter_id": BLOCKLIST, "selected_values": blocked}
+    return list(merged.values())
+
+
 def _submission(row: Mapping[str, Any]) -> Submission:
     submission = Submission(row["id"], row["participant_id"], status_of(row["status"]), row.get("study_code") or "")
+    submission = submission._replace(asked_to_return=bool(row.get("return_requested")))
     if not (row["started_at"] and row.get("completed_at")):
         return submission
     taken = datetime.fromisoformat(row["completed_at"]) - datetime.fromisoformat(row["started_at"])

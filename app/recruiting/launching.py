@@ -30,10 +30,15 @@ class Launch:
     """Of all the places, with fees."""
     not_blocked: list[str]
     """Earlier studies that the platform does not have, under the key that we gave them."""
+    paused_here: bool
 
     @property
     def changes_nothing(self) -> bool:
-        return self.now.recruiting and self.places == self.now.places
+        return self.is_open_there and not self.paused_here
+
+    @property
+    def is_open_there(self) -> bool:
+        return self.now.recruiting and not self.now.stalled and self.places == self.now.places
 
 
 def offer_of(study: Study, places: int | None) -> Offer:
@@ -74,7 +79,7 @@ def prepare_launch(study: Study, engine: Engine, platform: Platform, offer: Offe
         blocked = [name for name in offer.blocked if name not in found]
         blocked += [earlier.block_id for earlier in found.values() if earlier]
         listed, now = _draft(engine, platform, offer._replace(blocked=blocked), listed)
-    if listed.reward_cents != offer.reward_cents:
+    if listed.reward_cents < offer.reward_cents:  # one that was raised on the site stands
         paid, asked = (money(each.reward_cents, study.settings.recruit.paid_in) for each in (listed, offer))
         raise UserError(
             f"The study was published at {paid}, which howfar cannot change, and the settings now give {asked}. Set "
@@ -85,12 +90,19 @@ def prepare_launch(study: Study, engine: Engine, platform: Platform, offer: Offe
     if now.reopens_only_with_more and not now.recruiting and wanted == now.places:
         raise UserError(f"{platform.name} reopens a study only when its places rise. Give --places {wanted + 1}.")
     not_blocked = [name for name, earlier in found.items() if not earlier]
-    return Launch(listed, now, wanted, platform.cost(listed.reward_cents, wanted), not_blocked)
+    return Launch(listed, now, wanted, platform.cost(listed.reward_cents, wanted), not_blocked, is_paused(engine))
+
+
+def is_paused(engine: Engine) -> bool:
+    """On the dashboard."""
+    with engine.connect() as connection:
+        return places.is_paused(connection)
 
 
 def go_ahead(engine: Engine, platform: Platform, launch: Launch) -> None:
     places.set_paused(engine, False)
-    platform.open(launch.listing, launch.places)
+    if not launch.is_open_there:
+        platform.open(launch.listing, launch.places)
     listing.save(engine, launch.listing._replace(stopped=False))
 
 

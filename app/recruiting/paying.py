@@ -39,26 +39,53 @@ def named(reconciled: Reconciliation, names: Iterable[str]) -> list[Submission]:
     return list(dict.fromkeys(chosen))
 
 
-def to_approve(reconciled: Reconciliation, also: Sequence[Submission] = ()) -> list[Submission]:
+def rewarded_by_bonus(
+    engine: Engine, platform: Platform, listing: Listing, submissions: Sequence[Submission]
+) -> list[Submission]:
+    """Those who timed out, and were sent their reward as a bonus. Approving them would pay it again."""
+    sent: dict[str, int] = defaultdict(int)
+    for line in ledger.lines(engine):
+        if line.state != "void":
+            sent[line.submission] = max(sent[line.submission], line.bonus_total_cents)
+    late = (each for each in submissions if each.status == "timed out")
+    return [each for each in late if max(sent[each.id], platform.bonuses_received(each.id)) >= listing.reward_cents]
+
+
+def require_no_foreign_transfer(engine: Engine, platform: Platform, listing: Listing) -> None:
+    """A restored or copied study lacks the newest lines of the ledger, and the recruiter may not show them yet."""
+    if not (last := platform.last_transfer(listing)):
+        return
+    reference, made_at = last
+    if made_at > now() - PATIENCE and reference not in {line.reference for line in ledger.lines(engine)}:
+        raise UserError(
+            f"Another copy of this study sent bonuses at {made_at:%H:%M} UTC, which may not show yet. Nothing was "
+            f"paid. Run this again after {made_at + PATIENCE:%H:%M} UTC."
+        )
+
+
+def to_approve(
+    reconciled: Reconciliation, also: Sequence[Submission] = (), rewarded: Sequence[Submission] = ()
+) -> list[Submission]:
     """Everyone who finished, whatever their answers or their code. Those still at work there cannot be approved yet."""
     for each in also:
-        if each.status not in (*APPROVABLE, "approved"):
-            raise UserError(
-                f"{each.participant} cannot be approved: their submission is {each.status}. Nothing was paid."
-            )
+        if each.status not in (*APPROVABLE, "approved") or each in rewarded:
+            why = "they had their reward as a bonus" if each in rewarded else f"their submission is {each.status}"
+            raise UserError(f"{each.participant} cannot be approved: {why}. Nothing was paid.")
     finishers = [pair.theirs for pair in reconciled.pairs if pair.theirs and pair.finished]
-    return [each for each in dict.fromkeys([*finishers, *also]) if each.status in APPROVABLE]
+    return [each for each in dict.fromkeys([*finishers, *also]) if each.status in APPROVABLE and each not in rewarded]
 
 
 def approve(platform: Platform, submissions: Sequence[Submission]) -> list[Submission]:
     """Returns those who timed out, if the platform refuses them. That holds up nobody else."""
     in_time, late = ([each for each in submissions if each.status == status] for status in APPROVABLE)
     platform.approve(in_time)
-    try:
-        platform.approve(late)
-    except RefusedError:
-        return late
-    return []
+    refused = []
+    for each in late:
+        try:
+            platform.approve([each])
+        except RefusedError:
+            refused.append(each)
+    return refused
 
 
 def update_ledger(
@@ -76,6 +103,9 @@ def update_ledger(
         if platform.bonuses_received(line.submission) >= line.bonus_total_cents
     }
     ledger.mark(engine, arrived, "paid")
+    late = (each.id for each in submissions if each.status == "timed out")
+    by_bonus = [name for name in late if platform.bonuses_received(name) >= listing.reward_cents]
+    ledger.note_rewards(engine, [Line(name, REWARD, 0, 0, "paid", "sent as a bonus", now()) for name in by_bonus])
     return [line for line in awaited if line not in arrived]
 
 
@@ -98,37 +128,40 @@ def top_up(approved: Sequence[Submission], reward_cents: int, hourly_rate: float
 class Payout:
     """Brings each person's bonuses up to a total, so that doing it again pays nothing."""
 
-    total_cents: int
+    totals: dict[Submission, int]
     transfers: list[Transfer]
     history: dict[str, list[Line]]
     """The ledger, by submission, as it stood before the sums were worked out."""
+    given_up: list[Line]
+    waiting: list[Submission]
+    """Those who are short of their total, but have a bonus whose fate is unknown."""
 
     @classmethod
     def propose(
-        cls,
-        engine: Engine,
-        platform: Platform,
-        listing: Listing,
-        due: Sequence[Submission],
-        total_cents: int,
-        resend: bool,
+        cls, engine: Engine, platform: Platform, listing: Listing, totals: dict[Submission, int], resend: bool
     ) -> Self:
-        """Whoever has a bonus on its way is passed over, unless it is overdue and the researcher asks to `resend`."""
+        """A bonus that the recruiter accepted counts as paid, unless it is overdue and we are asked to `resend`."""
+        require_no_foreign_transfer(engine, platform, listing)
         history: dict[str, list[Line]] = defaultdict(list)
         for line in ledger.lines(engine):
             history[line.submission].append(line)
-        owed = {}
-        for submission in progress(due, "Asking what has been paid"):
-            lines = history[submission.id]
-            if any(_is_awaited(line) and not (resend and is_overdue(line)) for line in lines):
+        owed: dict[int, dict[Submission, int]] = defaultdict(dict)
+        given_up, waiting = [], []
+        for submission, total in progress(totals.items(), "Asking what has been paid"):
+            lines = [line for line in history[submission.id] if line.state != "void"]
+            awaited = [line for line in lines if _is_awaited(line)]
+            lost = awaited if resend and all(map(is_overdue, awaited)) else []
+            standing = [line for line in lines if line not in lost]
+            counted = max((line.bonus_total_cents for line in standing if line.state != "sending"), default=0)
+            if counted >= total or (counted := max(counted, platform.bonuses_received(submission.id))) >= total:
                 continue
-            received = max((line.bonus_total_cents for line in lines if line.state == "paid"), default=0)
-            if (
-                received < total_cents
-                and (received := max(received, platform.bonuses_received(submission.id))) < total_cents
-            ):
-                owed[submission] = total_cents - received
-        return cls(total_cents, platform.transfers(listing, owed, total_cents), history)
+            if any(line.state == "sending" for line in standing):
+                waiting.append(submission)
+            else:
+                owed[total][submission] = total - counted
+                given_up += lost
+        transfers = [each for total, bonuses in owed.items() for each in platform.transfers(listing, bonuses, total)]
+        return cls(totals, transfers, history, given_up, waiting)
 
     @property
     def bonuses(self) -> dict[Submission, int]:
@@ -138,16 +171,15 @@ class Payout:
         """Each transfer is committed to the ledger first. One whose fate is unknown stays there as "sending"."""
         for transfer in progress(self.transfers, "Paying"):
             lines = [
-                Line(to.id, self._next_number(to), cents, self.total_cents, "sending", transfer.reference, now())
+                Line(to.id, self._next_number(to), cents, self.totals[to], "sending", transfer.reference, now())
                 for to, cents in transfer.bonuses.items()
             ]
             if not ledger.claim(engine, lines):
                 raise UserError(
                     "Another `howfar recruit pay` got to these people first. Run it again to see what is left."
                 )
-            ledger.mark(
-                engine, (line for to in transfer.bonuses for line in self.history[to.id] if _is_awaited(line)), "void"
-            )
+            paid_now = {to.id for to in transfer.bonuses}
+            ledger.mark(engine, (line for line in self.given_up if line.submission in paid_now), "void")
             try:
                 transfer.send()
             except RefusedError:

@@ -15,11 +15,19 @@ from howfar.app.store.collected import recruited, visit_id_of
 from howfar.app.store.tables import Release, Visit
 
 DEPARTURES: dict[str, Release] = {"returned": "returned", "timed out": "timed out"}
+CODE_MEANINGS = {
+    "finished": "finishing",
+    "no_consent": "declining or withdrawing",
+    "wrong_device": "an unsuitable screen",
+    "failed_comprehension": "failing the comprehension check",
+    "no_place": "finding no place",
+}
 FINISHED_HERE_BUT = {
     "at work": "has not handed it in yet",
     "timed out": "timed out there; `howfar recruit review` approves them",
     "returned": "returned the submission, so is unpaid, and left out of the analysis",
     "rejected": "was rejected there",
+    "settled": "was screened out or paid in part there",
     "other": "has a status there that howfar does not know",
 }
 
@@ -58,9 +66,18 @@ class Pair(NamedTuple):
                 return f"finished here, but {FINISHED_HERE_BUT[self.theirs.status]}"
             right_code = self.theirs.code.upper() in ("", self.ours.completion_code.upper())
             return None if right_code else "finished here, but gave another code there; that costs them nothing"
+        if self.theirs.status == "awaiting review" and self.theirs.asked_to_return:
+            return "was asked to return the submission, and has not; left so, it is paid after 21 days"
         if self.theirs.status in ("awaiting review", "approved"):
             return f"is {self.theirs.status} there, but {'did not finish' if self.ours else 'has no visit'} here"
         return None
+
+
+def code_handed_in(submission: Submission, listing: Listing) -> str:
+    """It tells a finisher who was forgotten from someone who declined."""
+    outcomes = {code.upper(): outcome for outcome, code in listing.codes.items()}
+    outcome = outcomes.get(submission.code.upper(), "")
+    return f"They handed in the code for {CODE_MEANINGS[outcome]}." if outcome else "They handed in no code of ours."
 
 
 @dataclass(frozen=True)
@@ -88,7 +105,7 @@ def reconcile(engine: Engine, submissions: Sequence[Submission]) -> Reconciliati
     departed = {
         visit_id_of("real", ours.participant) or 0: DEPARTURES.get(theirs.status)
         for ours, theirs in pairs
-        if ours and theirs
+        if ours and theirs and theirs.status != "other"
     }
     paired = {theirs.id for _, theirs in pairs if theirs}
     strays = [Pair(None, each) for each in submissions if each.id not in paired]
@@ -104,12 +121,15 @@ class Shortfall:
     places: int
     missing: int
     bonus_cents: int
+    stalled: bool
+    """Places that it already has are needed, but the platform has paused it."""
 
     @classmethod
     def of(cls, study: Study, engine: Engine, platform: Platform, listing: Listing, reconciled: Reconciliation) -> Self:
         images, design, now = study.stimuli.points["image"].unique(), study.settings.design, platform.standing(listing)
         used = sum(
-            theirs.status in ("awaiting review", "approved")
+            theirs.status == "approved"
+            or (theirs.status == "awaiting review" and not theirs.asked_to_return)  # that place will come free
             or (theirs.status == "at work" and bool(ours and ours.finished))
             for ours, theirs in reconciled.pairs
             if theirs
@@ -118,7 +138,8 @@ class Shortfall:
             raters = places.coverage(connection, "real", Visit.finished_at.is_not(None))
         wanted = used + people_still_needed(images, raters, design)  # not from the places, so asking twice adds none
         grows = now.recruiting and now.places >= people_needed(len(images), design)
-        return cls(platform, listing, now.places, max(0, wanted - now.places) * grows, ledger.bonus_cents(engine))
+        missing, stalled = max(0, wanted - now.places) if grows else 0, grows and now.stalled and wanted > used
+        return cls(platform, listing, now.places, missing, ledger.bonus_cents(engine), stalled)
 
     def cost_with(self, more: int) -> int:
         """Of the whole study, with its bonuses so far and all fees."""

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Engine, insert, select, update
+from sqlalchemy import Engine, exists, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from howfar.app.store.database import lock_study
-from howfar.app.store.tables import Payment, PaymentState
+from howfar.app.store.tables import Identity, Payment, PaymentState, Visit
 
 REWARD = 0
 
@@ -31,6 +31,14 @@ def lines(engine: Engine) -> list[Line]:
 
 def bonus_cents(engine: Engine) -> int:
     return sum(line.cents for line in lines(engine) if line.number != REWARD and line.state != "void")
+
+
+def unrewarded_submission(engine: Engine, visit_id: int) -> str | None:
+    """The visit's submission, if it was finished and not returned, and no reward has been noted."""
+    rewarded = exists().where(Payment.submission == Identity.submission, Payment.number == REWARD)
+    owed = Visit.finished_at.is_not(None) & Visit.released.is_distinct_from("returned") & ~rewarded
+    with engine.connect() as connection:
+        return connection.scalar(select(Identity.submission).join(Visit).where(Visit.id == visit_id, owed))
 
 
 def claim(engine: Engine, bonuses: Sequence[Line]) -> bool:

@@ -29,6 +29,7 @@ class Known(NamedTuple):
     token: str
     submission: str | None
     finished: bool
+    released: Release | None
 
 
 class Arrival(NamedTuple):
@@ -188,6 +189,6 @@ def release_departed(engine: Engine, departed: Mapping[int, Release | None]) -> 
 
 
 def _visit_of(connection: Connection, identity: str) -> Known | None:
-    query = select(Visit.token, Identity.submission, Visit.finished_at.is_not(None)).join(Identity)
+    query = select(Visit.token, Identity.submission, Visit.finished_at.is_not(None), Visit.released).join(Identity)
     row = connection.execute(query.where(Identity.identity == identity)).first()
     return Known(*row) if row else None

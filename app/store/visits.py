@@ -23,7 +23,8 @@ _NOT_WITHDRAWN = Visit.released.is_distinct_from("withdrawn")
 _ADVANCE = text(
     "UPDATE visits SET screens_saved = screens_saved + 1, seen_at = :now, finished_at = :finished_at, "
     "released = NULLIF(NULLIF(released, 'turned away'), 'timed out') "
-    "WHERE token = :token AND screens_saved = :number AND understood AND COALESCE(released, '') <> 'withdrawn'"
+    "WHERE token = :token AND screens_saved = :number AND understood "
+    "AND COALESCE(released, '') NOT IN ('withdrawn', 'returned')"
 ).bindparams(bindparam("now", type_=DateTime), bindparam("finished_at", type_=DateTime))
 _INSERT_ANSWERS = insert(Answer)
 
@@ -35,6 +36,12 @@ class Record(NamedTuple):
     unit: str | None
     calibration: Calibration | None
     attempts: int
+
+
+class Saved(NamedTuple):
+    screens: int
+    superseded: bool = False
+    """Other answers to this screen came first, from another tab or browser."""
 
 
 @dataclass(frozen=True)
@@ -92,8 +99,8 @@ class Visits:
                 outcome = {"understood": True} if correct else {"released": "failed comprehension"}
                 connection.execute(update(Visit).filter_by(id=visit_id).values(outcome))
 
-    def save_screen(self, token: str, number: int, rows_for: Callable[[Screen], list[dict[str, Any]]]) -> int:
-        """Store a screen's answers, unless it has some: the first stand. Returns how many screens are now saved."""
+    def save_screen(self, token: str, number: int, rows_for: Callable[[Screen], list[dict[str, Any]]]) -> Saved:
+        """Store a screen's answers, unless it has some: the first stand."""
         visit_id, plan = _plan(self.engine, token)
         if number >= len(plan):
             raise Refusal(409, "out_of_order", f"This visit has {len(plan)} screens.")
@@ -108,14 +115,14 @@ class Visits:
         }
         with writing(self.engine) as connection:
             if not connection.execute(_ADVANCE, step).rowcount:
-                return _already_saved(connection, token, number)
+                return _already_saved(connection, token, number, rows)
             try:
                 connection.execute(_INSERT_ANSWERS, rows)
             except IntegrityError:
                 raise Refusal(
                     409, "not_calibrated", "Save the calibration before the answers given under it."
                 ) from None
-            return number + 1
+            return Saved(number + 1)
 
     def save_replies(self, token: str, replies: Mapping[str, str]) -> None:
         with writing(self.engine) as connection:
@@ -155,8 +162,12 @@ def _touch(connection: Connection, token: str) -> int:
     return int(visit.id)
 
 
-def _already_saved(connection: Connection, token: str, number: int) -> int:
-    saved = connection.execute(select(Visit.screens_saved).filter_by(id=_touch(connection, token))).scalar_one()
+def _already_saved(connection: Connection, token: str, number: int, rows: list[dict[str, Any]]) -> Saved:
+    visit_id = _touch(connection, token)
+    saved, released = connection.execute(select(Visit.screens_saved, Visit.released).filter_by(id=visit_id)).one()
+    if number >= saved and released == "returned":
+        raise Refusal(409, "returned", "This submission was returned, so further work could not be paid.")
     if number >= saved:
         raise Refusal(409, "out_of_order", f"Screen {number} is not due: {saved} are saved, and checks come first.")
-    return saved
+    stored = select(Answer.distance_m).filter_by(visit_id=visit_id, screen=number).order_by(Answer.label)
+    return Saved(saved, list(connection.scalars(stored)) != [row["distance_m"] for row in rows])

@@ -117,7 +117,10 @@ def test_nobody_moves_on_with_a_missing_or_doubtful_answer(arrive, server, study
 
 def test_the_page_and_the_server_read_numbers_alike(arrive, server):
     rng = np.random.default_rng(0)
-    texts = ["".join(rng.choice(list("0001259.,- e"), rng.integers(7))) for _ in range(3000)]
+    texts = [
+        "".join(rng.choice(list("0001259.,- e\xa0\u202f\ufeff\x85\u200b\u0663"), rng.integers(7))) for _ in range(8000)
+    ]
+    texts += ["1,000\xa0", "\ufeff2.5"]
     read = """async (texts) => {
         const { Scale } = await import("./static/distance.js");
         return texts.map((text) => new Scale([0.2, 1500], "log").read(text));
@@ -145,10 +148,12 @@ def test_a_linear_bar(arrive, study):
 def test_a_reload_resumes_at_every_stage(arrive, server, study):
     person = arrive(server.url)
     person.press("I agree")
-    person.sees("They are the same width")
-    person.page.reload()
-    person.calibrate()
     person.sees("Which unit")
+    person.page.reload()
+    person.start()
+    person.calibrate()
+    person.sees("Practice")
+    wait_until(lambda: len(query(study, "SELECT * FROM calibrations")))
     person.page.reload()
     person.carry_on()
     person.start()
@@ -183,15 +188,16 @@ def test_phones_small_screens_and_refusals_take_no_place(arrive, server, study):
     arrive(server.url + "?participant={{%PROLIFIC_PID%}}").sees("This link is incomplete")
     declining = arrive(server.url)
     declining.press("No, thank you")
-    declining.sees("Nothing was recorded")
+    declining.sees("Nothing was recorded"), declining.sees("close this page")
     assert query(study, "SELECT * FROM visits").empty
 
     small = arrive(server.url, width=1024, height=600)
     small.press("I agree")
+    small.start()
     expect(small.page.get_by_role("button", name="They are the same width")).to_be_disabled()
     small.page.get_by_label("Width of the card").fill("500")
     small.press("They are the same width")
-    small.sees("This screen is too small")
+    small.sees("The study already fills this screen")
     wait_until(lambda: query(study, "SELECT released FROM visits")["released"].tolist() == ["turned away"])
 
 

@@ -75,7 +75,7 @@ def test_from_launch_to_pay_and_analysis_through_caddy_gunicorn_and_postgresql(
     person.page.on("response", lambda response: pictures.append(response) if ".png" in response.url else None)
     person.press("Take part"), person.press("No, thank you")
     person.page.get_by_role("link", name="Return to the recruiting site").click()
-    person.sees("RETURNED"), person.press("Take part")
+    person.press("Return it, as asked"), person.sees("RETURNED"), person.press("Take part")
     person.reach_trials(), person.answer_screens(1, 4), person.finish()
     person.page.get_by_role("link", name="Return to the recruiting site").click()
     person.sees("AWAITING REVIEW")

@@ -67,7 +67,7 @@ def test_a_dry_run_prints_the_body_that_is_later_sent(site, monkeypatch):
         body = json.loads(howfar("recruit", "launch", site.folder, "--dry-run"))
     assert not site.prolific.calls
     launch(site)
-    assert site.prolific.study == body | {"id": site.prolific.study["id"], "status": "ACTIVE"}
+    assert site.prolific.study.items() >= (body | {"status": "ACTIVE"}).items()
     assert (body["reward"], body["total_available_places"], body["device_compatibility"]) == (150, 6, ["desktop"])
     assert body["description"] == "a &lt;b&gt; &amp; c"
     assert body["external_study_url"].endswith(
@@ -188,12 +188,11 @@ def test_stopping_lets_those_with_a_place_in_and_launch_starts_again(launched):
     reserved = launched.prolific.take_place(launched.prolific.study["id"])
     for _ in range(2):
         howfar("recruit", "stop", launched.folder)
-    assert launched.prolific.study["status"] == "COMPLETED"
+    assert launched.prolific.study["status"] == "PAUSED"
     assert Visitor(launched.http, participant=reserved["participant"], submission=reserved["id"]).finish()[
         "completion_code"
     ]
-    assert "--places 7" in refusal(launched)
-    launch(launched, "--places", 7)
+    launch(launched)
     assert launched.prolific.study["status"] == "ACTIVE"
 
 
@@ -255,7 +254,8 @@ def test_a_reward_that_is_edited_while_the_prompt_waits_is_not_published(site, m
 def test_filters_added_on_the_site_outlast_a_second_launch(site, blocked):
     site.restart(recruit__blocked=blocked)
     CliRunner().invoke(main, ["recruit", "launch", str(site.folder)], input="n")
-    site.prolific.study.setdefault("filters", []).append(added := {"filter_id": "sex", "selected_values": ["1"]})
+    added = {"filter_id": "sex", "selected_values": ["1"]}
+    site.prolific.study["filters"] = [*(site.prolific.study["filters"] or []), added]
     launch(site)
     assert added in site.prolific.study["filters"]
     assert len(site.prolific.study["filters"]) == 1 + len(blocked)

@@ -150,6 +150,20 @@ def test_any_panel_gets_its_people_back(study, stack, settings, parameter, finis
     assert "abc123" not in site.http.get("/").text + (study / "results/screening.json").read_text()
 
 
+@pytest.mark.parametrize(
+    ("panel", "link", "url", "back"),
+    [("sona", "?id=42", SONA + "XXXX", SONA + "42"), ("connect", "?participantId=AB&projectId=1", CONNECT, CONNECT)],
+)
+def test_the_page_sends_a_finisher_back_for_credit(study, stack, arrive, panel, link, url, back):
+    site = Deployed(study, stack, recruit__panel=panel, recruit__return_url=url, design__images_per_participant=1)
+    person = arrive(site.url + link)
+    person.context.route("https://**/*", lambda route: route.fulfill(body="Credited"))
+    person.reach_trials(), person.answer_screens(1, 4), person.finish()
+    person.page.get_by_role("link", name="Return to the recruiting site").click()
+    person.sees("Credited")
+    assert person.page.url == back
+
+
 def test_a_return_address_must_be_a_web_address(study):
     configure(study, recruit__return_url="javascript:alert(1)")
     assert "recruit.return_url" in refused(study, "status", study)
@@ -162,7 +176,7 @@ def test_in_a_lab_the_page_asks_for_a_number_and_stop_closes_the_door(study, sta
     person.page.get_by_label("participant number").fill("P07"), person.press("Continue")
     person.sees("This study is paused")
     assert site.url in run(site, "launch")
-    person.page.reload(), person.press("I agree"), person.sees("They are the same width")
+    person.page.reload(), person.press("I agree"), person.sees("Which unit")
     assert query(study, "SELECT identity FROM identities")["identity"].tolist() == ["real/link/P07"]
 
 

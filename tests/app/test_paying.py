@@ -3,6 +3,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 from click.testing import CliRunner
@@ -96,7 +97,7 @@ def test_review_approves_finishers_once_they_can_be_and_rejects_nobody(launched)
     (first, pending), (second, slow), (third, mistyped), (_, early) = (launched.arrive() for _ in range(4))
     code = first.finish()["completion_code"]
     second.finish(), third.finish(), third.put("withdrawal")
-    slow["status"] = "TIMED-OUT"
+    slow["status"], prolific.approves_latecomers = "TIMED-OUT", True
     prolific.hand_in(mistyped, "NOCODE"), prolific.hand_in(early, code)
 
     def statuses():
@@ -143,7 +144,7 @@ def test_payers_at_once_pay_once(either_database, approved):
     def pay(total):
         with database(study) as engine:
             platform, listed = recruiter_of(study), listing.load(engine)
-            payout = Payout.propose(engine, platform, listed, platform.submissions(listed), total, resend=False)
+            payout = Payout.propose(engine, platform, listed, dict.fromkeys(platform.submissions(listed), total), False)
             all_have_proposed.wait(20)
             payout.send(engine)
 
@@ -196,7 +197,7 @@ def test_a_refusal_leaves_the_bonus_owed_and_429_is_waited_out(approved):
     assert approved.prolific.bonuses == [[50], [50]]
 
 
-def test_neither_an_old_backup_nor_forgetting_pays_again(approved, tmp_path):
+def test_neither_an_old_backup_nor_forgetting_pays_again(approved, tmp_path, monkeypatch):
     (
         howfar("backup", approved.folder, tmp_path / "old.zip"),
         howfar("restore", tmp_path / "old.zip", old := tmp_path / "old"),
@@ -206,6 +207,8 @@ def test_neither_an_old_backup_nor_forgetting_pays_again(approved, tmp_path):
     howfar("forget", approved.folder, "visit-00001")
     run(approved, "pay", "--bonus", 0.5, "--yes")
     approved._app = lambda _, respond: respond("502 Bad Gateway", []) and []  # the server is gone
+    assert "Another copy of this study sent" in refused(old, "recruit", "pay", old, "--bonus", 0.5, "--yes")
+    monkeypatch.setattr("howfar.app.recruiting.paying.PATIENCE", timedelta(0))
     assert "No bonus is owed" in howfar("recruit", "pay", old, "--bonus", 0.5, "--yes")
     assert approved.prolific.bonuses == [[50], [50]]
 
@@ -246,7 +249,6 @@ def test_a_refusal_to_approve_latecomers_names_them_and_holds_up_nobody(launched
     late["status"] = "TIMED-OUT"
     in_time = launched.take_part()
     launched.prolific.study["reward"] = 200  # raised on the site
-    launched.prolific.before["POST submissions/bulk-approve/"] = [None, ({"error": {"detail": "No."}}, 400)]
     assert f"--bonus 2.00 --to {late['id']}" in howfar("recruit", "review", launched.folder, "--yes")
     assert f"{in_time['id']},reward,2.0," in (launched.folder / "ledger.csv").read_text(encoding="utf-8")
     late["status"] = "RETURNED"

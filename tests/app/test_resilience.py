@@ -61,6 +61,7 @@ def test_a_second_tab_and_another_browser_carry_on_the_same_visit(arrive, server
     wait_until(lambda: len(query(study, "SELECT * FROM answers")) == 20)
     with first.page.expect_response("**/api/screens/1"):
         first.answer("9", "9", "9", "9")
+    first.sees("had been answered in another tab")
     first.answer("9", "9", "9", "9")
     first.sees("Screen 5 of 8")
     first.page = first.context.new_page()
@@ -117,8 +118,8 @@ def test_a_picture_is_shown_and_timed_only_once_it_is_whole(arrive, server, stud
     person = arrive(server.url)
     person.page.route("**/pictures/*", truncate)
     person.press("I agree")
-    person.calibrate()
     person.start()
+    person.calibrate()
     person.sees("We cannot reach the server")
     person.page.wait_for_timeout(3000)
     expect(person.box("A")).to_have_count(0)
@@ -176,13 +177,13 @@ def test_the_blind_spot_guides_and_then_sets_the_pictures_size(arrive, checked):
         assert person.page.evaluate(formula) == pytest.approx(49.98, abs=0.01)
         person.page.clock.install()
         person.press("I agree")
+        person.start(choice="The same")
         person.calibrate()
         person.lose_the_dot_at([70] * 5, "Start the dot")
         person.sees("You seem to be about 29 cm away. Please move back")
         person.lose_the_dot_at([70, 100, 130, 160, 200])
         person.sees("quite different places")
         person.lose_the_dot_at([118, 122, 75, 120, 120])
-        person.start(choice="The same")
         width_mm = person.page.locator(".picture").bounding_box()["width"] / PX_PER_MM
         stored = calibration(checked)
     assert (stored["blind_spot"], stored["viewing_distance_cm"]) == ("measured", pytest.approx(50, abs=0.5))
@@ -194,13 +195,14 @@ def test_a_track_that_is_too_short_or_no_card_leaves_a_way_on(arrive, checked):
         person = arrive(server.url)
         person.page.clock.install()
         person.press("I agree")
+        person.start(choice="The same")
         person.press("I have no card")
         person.press("I am at that distance")
         person.press("Start the dot")
         person.page.clock.run_for(20_000)
         person.sees("The dot went all the way")
         person.press("I cannot do this")
-        person.sees("Which unit")
+        person.sees("Practice")
         stored = calibration(checked)
     assert (stored["card"], stored["blind_spot"], stored["viewing_distance_cm"] % 1) == (False, "failed", 0)
 
@@ -208,10 +210,10 @@ def test_a_track_that_is_too_short_or_no_card_leaves_a_way_on(arrive, checked):
 def whole_flow(person, at_each_step=lambda: None):
     """With every check on, as a study has them by default."""
     person.sees("I agree"), at_each_step(), person.press("I agree")
-    person.sees("They are the same width"), at_each_step(), person.calibrate()
-    person.sees("check that distance"), at_each_step(), person.press("I cannot do this")
     person.start("Feet", choice="More than")
     person.sees("one more attempt"), at_each_step(), person.start("Feet", choice="The same")
+    person.sees("They are the same width"), at_each_step(), person.calibrate()
+    person.sees("check that distance"), at_each_step(), person.press("I cannot do this")
     person.sees("Practice"), at_each_step(), person.drag_to_line("A", "20")
     person.box("A").press("Enter")
     for text in "678":
@@ -255,13 +257,11 @@ def test_the_whole_flow_in_firefox(firefox, checked):
 def test_failing_comprehension_twice_asks_for_a_return(arrive, checked):
     change_setting(checked, "blind_spot", "false")
     with serving(checked) as server:
-        person = arrive(server.url)
+        person = arrive(server.url, width=1280, height=500)
         person.press("I agree")
-        person.calibrate()
         person.start(choice="More than")
-        person.sees("one more attempt")
+        expect(person.page.get_by_text("one more attempt")).to_be_in_viewport()
         person.page.reload()
-        person.carry_on()
         person.start(choice="Less than")
         person.sees("please return your submission")
         person.page.reload()
@@ -293,12 +293,12 @@ def test_every_word_on_the_page_can_be_translated(arrive, checked):
         page = arrive(server.url).page
         for button in (
             "#consent [value=agree]",
-            "#card [value=none]",
-            "#seat button",
-            "#blind-spot [value=skip]",
             "[value=same]",
             "[value=ft]",
             "#instructions-done",
+            "#card [value=none]",
+            "#seat button",
+            "#blind-spot [value=skip]",
             "#next",
         ):
             page.locator(button).click()
