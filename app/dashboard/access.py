@@ -2,7 +2,6 @@
 
 import hmac
 import secrets
-from datetime import timedelta
 
 from flask import Flask, request, session
 from flask.sessions import SecureCookieSessionInterface
@@ -11,10 +10,10 @@ from sqlalchemy import Engine
 from howfar.analysis.files import sha256
 from howfar.analysis.study import Study
 from howfar.app.keys import dashboard_password, key_for
+from howfar.app.store import sessions
 from howfar.app.store.upkeep import count_sign_in
 
 MAX_SIGN_INS_PER_MINUTE = 30
-SESSION_LENGTH = timedelta(hours=12)
 
 
 class Sessions(SecureCookieSessionInterface):
@@ -31,7 +30,7 @@ class Access:
         app.config.update(
             SESSION_COOKIE_NAME=f"howfar-{sha256(study.settings.study.id)[:8]}",
             SESSION_COOKIE_SAMESITE="Lax",
-            PERMANENT_SESSION_LIFETIME=SESSION_LENGTH,
+            PERMANENT_SESSION_LIFETIME=sessions.LENGTH,
         )
 
     def check(self, password: str) -> tuple[str, int] | None:
@@ -45,8 +44,15 @@ class Access:
     def sign_in(self, password: str) -> tuple[str, int] | None:
         if not (failure := self.check(password)):
             session.clear()
-            session["signed_in"] = True
+            session["name"] = sessions.begin(self._engine)
         return failure
+
+    def is_signed_in(self) -> bool:
+        return "name" in session and sessions.is_open(self._engine, session["name"])
+
+    def sign_out(self) -> None:
+        sessions.end(self._engine, session["name"])
+        session.clear()
 
 
 def csrf_token() -> str:

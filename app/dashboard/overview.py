@@ -70,7 +70,9 @@ class Overview:
             "visits": visits,
             "states": visits["state"].value_counts().to_dict(),
             "quality": quality,
+            "freed": int((visits["released"] == "excluded").sum()),
             "paused": paused,
+            "listing": listed,
             "needed": people_needed(len(images), self.study.settings.design),
             "coverage": coverage.reindex(images)
             .astype(float)
@@ -114,16 +116,17 @@ def _steps(visits: pd.DataFrame) -> pd.DataFrame:
     """How many reached each step, and how many went no further and are not still at work."""
     share = visits["screens_saved"] / visits["screens"]
     calibrated = visits["calibrated"].astype(bool) | (share > 0)
+    understood = visits["understood"].astype(bool)
     reached = pd.DataFrame(
         {
             "Consent": pd.Series(True, visits.index),
-            "Screen measured": calibrated,
-            "Instructions": calibrated & visits["understood"].astype(bool),
+            "Instructions": understood,
+            "Screen measured": understood & calibrated,
             "Practice": share > 0,
             "A quarter": share >= 0.25,
             "Half": share >= 0.5,
             "Three quarters": share >= 0.75,
-            "Finished": share == 1,
+            "Finished": visits["state"] == "finished",  # not those who then withdrew or returned
         }
     )
     gone = reached[visits["state"] != "at work"].sum()

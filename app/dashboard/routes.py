@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from flask import Blueprint, Flask, Response, abort, current_app, redirect, render_template, request, session, url_for
+from flask import Blueprint, Flask, Response, abort, current_app, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Engine
 
@@ -35,11 +35,18 @@ def install(app: Flask, study: Study, engine: Engine) -> None:
 
 @blueprint.before_request
 def guard() -> ResponseReturnValue | None:
+    g.signed_in = current_app.extensions["access"].is_signed_in()
     if request.method == "POST" and not has_csrf_token():
-        return render_template("sign_in.html", problem="That page had expired, so nothing was done."), 400
-    if request.endpoint not in ("dashboard.sign_in", "dashboard.copy_of_answers") and not session.get("signed_in"):
+        page = "problem.html" if g.signed_in else "sign_in.html"
+        return render_template(page, problem="That page had expired, so nothing was done."), 400
+    if request.endpoint not in ("dashboard.sign_in", "dashboard.copy_of_answers") and not g.signed_in:
         return redirect(url_for(".sign_in"))
     return None
+
+
+@blueprint.errorhandler(404)
+def not_found(_: Exception) -> ResponseReturnValue:
+    return render_template("problem.html", problem="The study has no such participant or table."), 404
 
 
 @blueprint.after_request
@@ -64,7 +71,7 @@ def sign_in() -> ResponseReturnValue:
 
 @blueprint.post("/sign-out")
 def sign_out() -> ResponseReturnValue:
-    session.clear()
+    current_app.extensions["access"].sign_out()
     return redirect(url_for(".sign_in"), 303)
 
 
@@ -115,8 +122,9 @@ def participant(name: str) -> ResponseReturnValue:
 
 @blueprint.get("/downloads/<name>.csv")
 def download(name: str) -> ResponseReturnValue:
-    """Recruiters' ids are only in codes.csv, which has no answers."""
-    kind = _overview().kind()
+    """Recruiters' ids are only in codes.csv, which has no answers. A link gives the people that its page showed."""
+    kinds: dict[str | None, VisitKind] = {"real": "real", "simulated": "simulated"}
+    kind = kinds.get(request.args.get("people")) or _overview().kind()
     if name == "participants":
         table, _ = _overview().participants(kind)
     elif name == "codes":
@@ -124,7 +132,7 @@ def download(name: str) -> ResponseReturnValue:
             table = collected.completion_codes(connection)
     else:
         table = _rows(name, kind) if name in PER_VISIT else abort(404)
-    disposition = f"attachment; filename={'simulated-' * (kind == 'simulated')}{name}.csv"
+    disposition = f"attachment; filename={'simulated-' if kind == 'simulated' and name != 'codes' else ''}{name}.csv"
     return Response(csv_text(table), mimetype="text/csv", headers={"Content-Disposition": disposition})
 
 

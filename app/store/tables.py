@@ -218,3 +218,13 @@ class Challenge(Base):
     __tablename__ = "challenges"
 
     word: Mapped[str] = mapped_column(Text, primary_key=True)
+
+
+class DashboardSession(Base):
+    """Someone who is signed in."""
+
+    __tablename__ = "dashboard_sessions"
+
+    digest: Mapped[str] = mapped_column(Text, primary_key=True)
+    """Of the random name in their cookie, so that a backup holds no way in."""
+    started_at: Mapped[datetime]

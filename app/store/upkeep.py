@@ -7,7 +7,7 @@ from sqlalchemy import Engine, Text, case, cast, delete, exists, insert, select,
 from howfar.analysis.messages import UserError
 from howfar.app.store.collected import NAME_PREFIX, link_identity, visit_id_of
 from howfar.app.store.database import now, snapshot
-from howfar.app.store.tables import Base, Challenge, Identity, ListingRow, Payment, StudyRow, Visit
+from howfar.app.store.tables import Base, Challenge, DashboardSession, Identity, ListingRow, Payment, StudyRow, Visit
 
 ROWS_AT_ONCE = 5000
 
@@ -33,7 +33,7 @@ def copy_for_analysis(source: Engine, target: Engine) -> None:
     """A copy with no recruiter's id, token, code or payment in it, down to the bytes."""
     copy_database(source, target)
     with target.begin() as connection:
-        for table in (Identity, Payment, Challenge):
+        for table in (Identity, Payment, Challenge, DashboardSession):
             connection.execute(delete(table))
         connection.execute(update(Visit).values(token=cast(Visit.id, Text), completion_code=None))
         connection.execute(update(ListingRow).values(codes={}))

@@ -33,8 +33,12 @@ def test_everything_is_behind_the_sign_in(http, study):
     assert "frame-ancestors 'none'" in http.get("/dashboard/").headers["Content-Security-Policy"]
     assert http.post("/dashboard/pause", data={"paused": "yes", "csrf": "forged"}).status_code == 400
     assert enrol(http).status_code == 200
+    assert "Back to the dashboard" in http.post("/dashboard/pause", data={"csrf": "from another tab"}).text
+    assert "no such participant" in http.get("/dashboard/participants/visit-00099").text
+    ((name, value),) = http.cookies.items()
     post(http, "sign-out")
     assert http.get("/dashboard/").status_code == 302
+    assert http.get("/dashboard/downloads/codes.csv", headers={"Cookie": f"{name}={value}"}).status_code == 302
 
 
 def test_a_session_does_not_open_another_study(http, connect, study, frames, tmp_path):
@@ -96,8 +100,11 @@ def test_the_dashboard_in_chromium(chromium, checked):
         assert serious_problems(page) == []
 
         howfar("simulate", checked, "--participants", 2, "--url", server.url)
+        (first := page.get_by_role("link", name=people["participant"][0])).focus()
         page.clock.run_for(15_000)
         expect(figures.nth(0)).to_have_text(str(len(people) + 2))
+        expect(page.locator("#people tbody tr")).to_have_count(26)
+        expect(first).to_be_focused()
 
         page.get_by_role("button", name="Pause").click()
         newcomer = context.new_page()
@@ -122,6 +129,18 @@ def test_the_dashboard_in_chromium(chromium, checked):
         assert serious_problems(page) == []
 
 
+def test_a_download_gives_the_people_that_its_page_showed_and_counts_agree(http, study):
+    howfar("simulate", study, "--participants", 2)
+    sign_in(http, study)
+    link = re.search(r"downloads/participants[^\"]+", http.get("/dashboard/").text)[0]
+    (stays, leaves) = Visitor(http), Visitor(http)
+    stays.finish(), leaves.finish(), leaves.put("withdrawal")
+    assert "simulated-00001" in http.get(f"/dashboard/{link}").text
+    assert "1 participant finished" in howfar("status", study)
+    page = " ".join(re.sub(r"<[^>]+>", " ", http.get("/dashboard/").text).split())
+    assert "Finished 1 of" in page and "Three quarters 2 1 Finished 1" in page
+
+
 def test_drop_out_and_pay_are_worked_out(connect, study):
     change_setting(study, "abandon_after_minutes", 1e-9)
     configure(study, recruit__currency="USD", recruit__reward=2)
@@ -134,7 +153,7 @@ def test_drop_out_and_pay_are_worked_out(connect, study):
     sign_in(http, study)
     page = " ".join(re.sub(r"<[^>]+>", " ", http.get("/dashboard/").text).split())
     assert (
-        "Consent 4 1 Screen measured 3 Instructions 3 1 Practice 2 A quarter 2 Half 2 1 Three quarters 1 Finished 1"
+        "Consent 4 Instructions 4 1 Screen measured 3 1 Practice 2 A quarter 2 Half 2 1 Three quarters 1 Finished 1"
         in page
     )
     assert "15.0 min 2.00 USD comes to 8.00 an hour, below your 12.00" in page

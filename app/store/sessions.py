@@ -1,0 +1,31 @@
+"""Who is signed in to the dashboard, across all of a study's servers."""
+
+import secrets
+from datetime import timedelta
+
+from sqlalchemy import Engine, delete, exists, insert, select
+
+from howfar.analysis.files import sha256
+from howfar.app.store.database import now
+from howfar.app.store.tables import DashboardSession
+
+LENGTH = timedelta(hours=12)
+
+
+def begin(engine: Engine) -> str:
+    name = secrets.token_urlsafe(24)
+    with engine.begin() as connection:
+        connection.execute(delete(DashboardSession).where(DashboardSession.started_at < now() - LENGTH))
+        connection.execute(insert(DashboardSession).values(digest=sha256(name), started_at=now()))
+    return name
+
+
+def is_open(engine: Engine, name: str) -> bool:
+    found = exists().where(DashboardSession.digest == sha256(name), DashboardSession.started_at >= now() - LENGTH)
+    with engine.connect() as connection:
+        return bool(connection.scalar(select(found)))
+
+
+def end(engine: Engine, name: str) -> None:
+    with engine.begin() as connection:
+        connection.execute(delete(DashboardSession).filter_by(digest=sha256(name)))
