@@ -27,7 +27,7 @@ export async function end(visit) {
   const code = visit.completion_code ?? "";
   discardDraft(visit);
   remark();
-  offerNextTurn(visit.ended && !code ? "notice" : "finished");
+  if (visit.kind === "real") offerNextTurn(visit.ended && !code ? "notice" : "finished");
   if (visit.ended === "withdrawn" && !code) return sendAway("withdrawn", "no_consent");
   if (visit.ended && !code) return sendAway("misunderstood", "failed_comprehension");
   if (visit.feedback) return showFeedback(visit, visit.feedback);

@@ -2,7 +2,7 @@
 
 import { send } from "./api.js";
 import { entry } from "./entry.js";
-import { find, notice, text } from "./page.js";
+import { find, notice, settings, text } from "./page.js";
 
 /** @typedef {"finished" | "no_consent" | "wrong_device" | "failed_comprehension" | "no_place"} Outcome */
 
@@ -18,7 +18,10 @@ export function sendAway(name, outcome, options) {
   find("#way-back a").classList.toggle("primary", !couldStay);
   offerWayBack("notice", outcome).then((offered) => {
     const next = offered ? "notices.giving_up" : "notices.leave";
-    Object.assign(find("#notice-next"), { hidden: offered && !couldStay, textContent: text(next) });
+    Object.assign(find("#notice-next"), {
+      hidden: offered ? !couldStay : settings.asks_for_id,
+      textContent: text(next),
+    });
   }, console.error);
   return shown.finally(() => find("#way-back").toggleAttribute("hidden", true));
 }

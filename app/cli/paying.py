@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from howfar.analysis.messages import UserError, count
+from howfar.analysis.messages import UserError, count, some
 from howfar.app.cli.common import AMOUNT, command_line, conclude, study_argument
 from howfar.app.cli.spending import confirm, echo_awaited, launched, original_database, yes_option
 
@@ -29,10 +29,16 @@ def review(study: "Study", also: tuple[str, ...], yes: bool) -> None:
         reconciled, currency = reconcile(engine, platform.submissions(listed)), study.settings.recruit.paid_in
         submissions = reconciled.submissions
         rewarded = paying.rewarded_by_bonus(engine, platform, listed, submissions)
-        chosen = paying.to_approve(reconciled, paying.named(reconciled, also), rewarded)
+        unsure = paying.perhaps_rewarded(engine, listed, submissions)
+        chosen = paying.to_approve(reconciled, paying.named(reconciled, also), [*rewarded, *unsure])
         for pair in reconciled.pairs:
             if (theirs := pair.theirs) in rewarded:
                 click.echo(f"Left alone: {', '.join(pair.names)} had their reward as a bonus. Do not approve them too.")
+            elif theirs and theirs in unsure:
+                click.echo(
+                    f"Left alone: {', '.join(pair.names)} may have had their reward as a bonus. If it has not shown "
+                    "up after an hour, repeat that `howfar recruit pay` with --resend."
+                )
             elif theirs and pair.mismatch and theirs not in chosen and theirs.status != "approved":
                 advice = f" {code_handed_in(theirs, listed)} Pay with --approve ID, or decide on the site."
                 advice = advice if theirs.status == "awaiting review" else ""
@@ -89,7 +95,7 @@ def pay(study: "Study", bonus: int | None, names: tuple[str, ...], resend: bool,
         if not (chosen or approved or rewarded):
             raise UserError(f"Nobody is approved yet. Run `{command_line('recruit', 'review', study.folder)}` first.")
         if bonus is None:
-            minutes, bonus = paying.top_up(approved, listed.reward_cents, rate)
+            minutes, bonus = paying.top_up(approved or rewarded, listed.reward_cents, rate)
             click.echo(
                 f"{count(len(approved), 'approved person', 'approved people')} took a median of {minutes:.1f} minutes. "
                 f"At {money(round(100 * rate), currency)} an hour, that calls for a bonus of {money(bonus, currency)}."
@@ -100,6 +106,8 @@ def pay(study: "Study", bonus: int | None, names: tuple[str, ...], resend: bool,
                 "--bonus takes pounds or dollars, as in 0.50."
             )
         echo_awaited(paying.update_ledger(engine, platform, listed, reconciled.submissions))
+        if also_reward := [each.participant for each in chosen if each in rewarded]:
+            click.echo(f"With --to, the total includes a reward that was sent as a bonus: {some(also_reward)}.")
         everyone = dict.fromkeys(approved, bonus) | dict.fromkeys(rewarded, listed.reward_cents + bonus)
         payout = paying.Payout.propose(engine, platform, listed, dict.fromkeys(chosen, bonus) or everyone, resend)
         try:
@@ -113,6 +121,7 @@ def pay(study: "Study", bonus: int | None, names: tuple[str, ...], resend: bool,
                     yes,
                 )
                 payout.send(engine)
+                paying.rewarded_by_bonus(engine, platform, listed, chosen)
                 click.echo(f"Sent {count(len(bonuses), 'bonus', 'bonuses')}.")
             if payout.waiting:
                 short = count(len(payout.waiting), "person is", "people are")

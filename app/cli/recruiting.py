@@ -137,12 +137,13 @@ def _add_places(study: "Study", engine: "Engine", reconciled: "Reconciliation", 
 
     platform, listed = launched(study, engine)
     currency = study.settings.recruit.paid_in
-    if launching.is_paused(engine) and platform.standing(listed).recruiting:
-        launching.stop(engine, platform, listed)
-        click.echo(f"The study is paused on the dashboard, so it is now on {platform.name} too. `launch` ends both.")
+    if launching.is_paused(engine):
+        if (now := platform.standing(listed)).recruiting and not now.reopens_only_with_more:
+            launching.stop(engine, platform, listed)
+        click.echo(f"The study is paused on the dashboard, so {platform.name} sends nobody. `launch` starts it again.")
         return
     shortfall = reconciling.Shortfall.of(study, engine, platform, listed, reconciled)
-    if shortfall.stalled and not shortfall.missing:
+    if shortfall.stalled and not (budget and shortfall.affordable(budget)):
         cost = shortfall.cost_with(0)
         click.echo(
             f"{platform.name} paused the study when a place came free. Filling it makes {money(cost, currency)}."
@@ -156,7 +157,7 @@ def _add_places(study: "Study", engine: "Engine", reconciled: "Reconciliation", 
         return
     if not shortfall.missing:
         if budget:
-            click.echo("No places were added: none is needed, or the study is a pilot or has been stopped.")
+            click.echo("No places were added: none is needed, or the study is a pilot or paused. `launch` reopens it.")
         return
     needed = f"{count(shortfall.missing, 'more place is', 'more places are')} needed"
     if budget is None:

@@ -73,6 +73,8 @@ class Door:
             self._places.carry_over(arrival)
         elif arrival.assured and not known.finished and known.released not in ("withdrawn", "failed comprehension"):
             self._require_payable(entry, arrival, known)
+        elif known.released == "returned" and not known.finished:
+            raise Refusal(403, "unverified", "This submission was returned.")
         return known.token
 
     def _require_payable(self, entry: Entry, arrival: Arrival, known: Known) -> None:

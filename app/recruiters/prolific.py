@@ -184,7 +184,9 @@ class Prolific(Platform):
         ended = status in ("COMPLETED", "AWAITING REVIEW")  # by filling up, or by being stopped
         submissions = self.submissions(listing) if ended or status == "PAUSED" else []
         taken = sum(each.status not in ("returned", "timed out") for each in submissions)
-        had_filled = sum(each.minutes is not None for each in submissions) >= places
+        # Those who left early do not count, or a researcher's own pause could pass for Prolific's.
+        early = {code for outcome, code in listing.codes.items() if outcome != "finished"}
+        had_filled = sum(each.minutes is not None and each.code not in early for each in submissions) >= places
         stalled = status == "PAUSED" and had_filled and not any(each.status == "at work" for each in submissions)
         stopped = listing.stopped or (status == "PAUSED" and not stalled) or (ended and taken < places)
         return Standing(places, not stopped, ended, stalled)

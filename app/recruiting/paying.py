@@ -24,6 +24,7 @@ from howfar.app.store.ledger import REWARD, Line
 
 PATIENCE = timedelta(hours=1)  # a bonus arrives within minutes, if at all
 APPROVABLE = ("awaiting review", "timed out")
+AS_A_BONUS = "sent as a bonus"
 LEDGER_FILE = "ledger.csv"
 
 
@@ -42,13 +43,30 @@ def named(reconciled: Reconciliation, names: Iterable[str]) -> list[Submission]:
 def rewarded_by_bonus(
     engine: Engine, platform: Platform, listing: Listing, submissions: Sequence[Submission]
 ) -> list[Submission]:
-    """Those who timed out, and were sent their reward as a bonus. Approving them would pay it again."""
-    sent: dict[str, int] = defaultdict(int)
+    """Those who timed out, and were sent their reward as a bonus. Approving them would pay it again.
+
+    They are noted in the ledger, so that this holds if the reward or their status changes.
+    """
+    sent = _bonus_totals(engine, ("sent", "paid"))
+    late = (each.id for each in submissions if each.status == "timed out")
+    new = [name for name in late if max(sent[name], platform.bonuses_received(name)) >= listing.reward_cents]
+    ledger.note_rewards(engine, [Line(name, REWARD, 0, 0, "paid", AS_A_BONUS, now()) for name in new])
+    noted = {line.submission for line in ledger.lines(engine) if line.reference == AS_A_BONUS}
+    return [each for each in submissions if each.id in noted and each.status in APPROVABLE]
+
+
+def perhaps_rewarded(engine: Engine, listing: Listing, submissions: Sequence[Submission]) -> list[Submission]:
+    """As `rewarded_by_bonus`, where that bonus's fate is unknown."""
+    unsure = _bonus_totals(engine, ("sending",))
+    return [each for each in submissions if each.status in APPROVABLE and unsure[each.id] >= listing.reward_cents]
+
+
+def _bonus_totals(engine: Engine, states: Sequence[str]) -> dict[str, int]:
+    totals: dict[str, int] = defaultdict(int)
     for line in ledger.lines(engine):
-        if line.state != "void":
-            sent[line.submission] = max(sent[line.submission], line.bonus_total_cents)
-    late = (each for each in submissions if each.status == "timed out")
-    return [each for each in late if max(sent[each.id], platform.bonuses_received(each.id)) >= listing.reward_cents]
+        if line.state in states:
+            totals[line.submission] = max(totals[line.submission], line.bonus_total_cents)
+    return totals
 
 
 def require_no_foreign_transfer(engine: Engine, platform: Platform, listing: Listing) -> None:
@@ -69,7 +87,7 @@ def to_approve(
     """Everyone who finished, whatever their answers or their code. Those still at work there cannot be approved yet."""
     for each in also:
         if each.status not in (*APPROVABLE, "approved") or each in rewarded:
-            why = "they had their reward as a bonus" if each in rewarded else f"their submission is {each.status}"
+            why = "their reward was sent as a bonus" if each in rewarded else f"their submission is {each.status}"
             raise UserError(f"{each.participant} cannot be approved: {why}. Nothing was paid.")
     finishers = [pair.theirs for pair in reconciled.pairs if pair.theirs and pair.finished]
     return [each for each in dict.fromkeys([*finishers, *also]) if each.status in APPROVABLE and each not in rewarded]
@@ -103,9 +121,6 @@ def update_ledger(
         if platform.bonuses_received(line.submission) >= line.bonus_total_cents
     }
     ledger.mark(engine, arrived, "paid")
-    late = (each.id for each in submissions if each.status == "timed out")
-    by_bonus = [name for name in late if platform.bonuses_received(name) >= listing.reward_cents]
-    ledger.note_rewards(engine, [Line(name, REWARD, 0, 0, "paid", "sent as a bonus", now()) for name in by_bonus])
     return [line for line in awaited if line not in arrived]
 
 

@@ -18,7 +18,7 @@ from support import execute, howfar, query
 
 REWARD, PLACE = 150, 200  # in cents; a place is the reward with its fee
 PAY, APPROVE = "POST bulk-bonus-payments/<name>/pay/", "POST submissions/bulk-approve/"
-ANYONE = st.integers(0, 50)
+ANYONE, LEAVING = st.integers(0, 50), st.sampled_from(["times out", "returns", "declines", "stays"])
 
 
 @dataclass
@@ -75,9 +75,11 @@ class Life(RuleBasedStateMachine):
             person.finished = True
             self.prolific.hand_in(submission, code)
 
-    @initialize()
-    def begin(self):
-        self.launch(6), self.enter(1), self.enter(99)
+    @initialize(leaving=st.lists(LEAVING, min_size=2, max_size=2))
+    def begin(self, leaving):
+        self.launch(6), self.enter(1), self.enter(1), self.enter(99)
+        for who, way in enumerate(leaving):
+            self.leave_or_come_back(who, way, comes_back=True)
 
     @rule(screens=st.sampled_from([0, 1, 99]))
     def enter(self, screens):
@@ -85,7 +87,7 @@ class Life(RuleBasedStateMachine):
             self.people.append(Person(self.prolific.take_place(self.prolific.study["id"])))
             self.open_link(self.people[-1], screens)
 
-    @rule(who=ANYONE, leaving=st.sampled_from(["stays", "declines", "returns", "times out"]), comes_back=st.booleans())
+    @rule(who=ANYONE, leaving=LEAVING, comes_back=st.booleans())
     def leave_or_come_back(self, who, leaving, comes_back):
         person = self.someone(who)
         if leaving == "declines":
@@ -125,9 +127,11 @@ class Life(RuleBasedStateMachine):
         self.allowed = max(self.allowed, 100 * pounds)
         self.run("sync", "--budget", pounds)
 
-    @rule()
-    def review_and_follow_its_advice(self):
-        self.review()
+    @rule(approves_latecomers=st.lists(st.booleans(), min_size=1, max_size=2))
+    def review_and_follow_its_advice(self, approves_latecomers):
+        for approves in approves_latecomers:
+            self.prolific.approves_latecomers = approves
+            self.review()
 
     def review(self, *words):
         before = self.approved()
@@ -163,7 +167,7 @@ class Life(RuleBasedStateMachine):
         self.site._app = serving
         shutil.rmtree(copy)
 
-    @rule(fault=st.sampled_from(["late", "lost", "refused", "approves latecomers", "catches up"]))
+    @rule(fault=st.sampled_from(["late", "lost", "refused", "catches up"]))
     def prolific_misbehaves(self, fault):
         if fault == "late":
             self.prolific.backlog = self.prolific.backlog or []
@@ -172,8 +176,6 @@ class Life(RuleBasedStateMachine):
         elif fault == "refused":
             self.prolific.before[PAY] = [({"error": {"detail": "Not enough funds."}}, 400)]
             self.prolific.before[APPROVE] = [({"error": {"detail": "Not enough funds."}}, 400)]
-        elif fault == "approves latecomers":
-            self.prolific.approves_latecomers = True
         else:
             self.prolific.catch_up()
 

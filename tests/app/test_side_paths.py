@@ -55,9 +55,37 @@ def test_a_reward_that_went_as_a_bonus_is_topped_up_and_never_paid_again(launche
         run(launched, "pay", "--bonus", 0.2, "--yes")
         prolific.catch_up()
     assert "as a bonus" in refused(launched.folder, "recruit", "review", launched.folder, "--approve", late["id"])
+    prolific.study["reward"] = 200  # raised on the site
+    assert "Nobody is waiting" in run(launched, "review", "--yes")
     assert (late["status"], prolific.bonuses) == ("TIMED-OUT", [[150, 20], [20]])
     ledger = read_csv(launched.folder / "ledger.csv")
     assert (ledger["amount"].sum(), (ledger["purpose"] == "reward").sum()) == (pytest.approx(3.4), 2)
+
+
+def test_a_reward_whose_fate_is_unknown_is_neither_approved_nor_called_paid(launched):
+    visitor, late = launched.arrive()
+    visitor.finish(), launched.prolific.move(late, "TIMED-OUT")
+    launched.prolific.before["POST bulk-bonus-payments/<name>/pay/"] = [("", 500)]
+    words = "--bonus", 1.5, "--to", late["id"], "--yes"
+    refused(launched.folder, "recruit", "pay", launched.folder, *words)
+    launched.prolific.approves_latecomers = True
+    assert "may have had their reward" in run(launched, "review", "--yes")
+    assert "1 person is still short" in run(launched, "pay", *words)
+    execute(launched.folder, "UPDATE payments SET made_at = '2020-01-01 00:00:00'")
+    run(launched, "pay", *words, "--resend")
+    assert (late["status"], late["bonus_payments"]) == ("TIMED-OUT", [150])
+
+
+def test_a_pause_on_the_site_stands_however_many_have_declined(launched):
+    prolific = launched.prolific
+    for _ in range(6):
+        prolific.hand_in(
+            each := prolific.take_place(prolific.study["id"]), prolific.study["completion_codes"][1]["code"]
+        )
+        prolific.move(each, "RETURNED")
+    prolific.study["status"] = "PAUSED"
+    run(launched, "sync", "--budget", 100, "--yes")
+    assert prolific.study["status"] == "PAUSED"
 
 
 def test_a_higher_total_is_paid_while_the_first_is_on_its_way(launched):
