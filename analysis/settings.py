@@ -194,7 +194,7 @@ def validate(document: tomlkit.TOMLDocument, source: str) -> Settings:
         return Settings.model_validate(document.unwrap())
     except ValidationError as error:
         problem = error.errors()[0]
-        name = ".".join(map(str, problem["loc"]))
+        name = ".".join(map(str, problem["loc"])).removesuffix(".constrained-float")  # a union's member, not a key
         if problem["loc"][0] == "questions" and problem["type"] in ("missing", "extra_forbidden"):
             found = "lacks" if problem["type"] == "missing" else "has"
             raise UserError(

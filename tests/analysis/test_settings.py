@@ -27,6 +27,7 @@ def test_presets(tmp_path, preset, ends):
         ("design.raters_per_imag=3", "Did you mean design.raters_per_image?"),
         ("seed=3", "Did you mean analysis.seed?"),
         ("design.raters_per_image=many", "design.raters_per_image is 'many'"),
+        ("design.visual_angle_deg=200", "design.visual_angle_deg is 200, but"),
         ("design.distance=far", "'depth' or 'range'"),
         ("scale.min_m=200", "min_m must be less than max_m"),
         ("scale.max_m=inf", "finite"),
