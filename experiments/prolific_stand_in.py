@@ -81,8 +81,7 @@ class StandIn:
         self.app.get("/submissions/complete")(self._come_back)
 
     def has_room(self, study: Record) -> bool:
-        holding = [each for each in self._of(study["id"]) if each["status"] not in LEFT]
-        return bool(study["status"] == "ACTIVE" and len(holding) < study["total_available_places"])
+        return bool(study["status"] == "ACTIVE" and len(self._held(study)) < study["total_available_places"])
 
     def take_place(self, study_id: str) -> Record:
         if not self.has_room(self._study(study_id)):
@@ -110,7 +109,7 @@ class StandIn:
     def move(self, submission: Record, status: str) -> None:
         """A study that is full awaits review. If a place then comes free, Prolific pauses it."""
         submission["status"], study = status, self.studies[submission["study_id"]]
-        held = [each["status"] for each in self._of(study["id"]) if each["status"] not in LEFT]
+        held = self._held(study)
         full = len(held) >= study["total_available_places"] and "ACTIVE" not in held
         if study["id"] in self._stopped:
             return
@@ -135,6 +134,10 @@ class StandIn:
 
     def _of(self, study_id: str) -> list[Record]:
         return [each for each in list(self.submissions.values()) if each["study_id"] == study_id]
+
+    def _held(self, study: Record) -> list[str]:
+        """The status of each submission that holds a place."""
+        return [each["status"] for each in self._of(study["id"]) if each["status"] not in LEFT]
 
     def _study(self, name: str) -> Record:
         return self.studies.get(name) or _refuse(404, "Not found.")

@@ -41,9 +41,9 @@ def differences(field: Field, measure: str, first: Indices, second: Indices) -> 
     return pd.DataFrame({"difference": value, "low": low, "high": high, "p": p})
 
 
-def tests_of(paired: pd.DataFrame, model: str, measure: str = "similarity") -> pd.DataFrame:
-    """One model's aligned tests, by opponent, with its own score less the opponent's."""
-    rows = paired[(paired["condition"] == "aligned") & (paired["measure"] == measure)]
+def tests_of(paired: pd.DataFrame, model: str) -> pd.DataFrame:
+    """One model's tests of aligned similarity, by opponent, with differences in its favour positive."""
+    rows = paired[(paired["condition"] == "aligned") & (paired["measure"] == "similarity")]
     as_first = rows[rows["model"] == model].set_index("against")
     as_second = rows[rows["against"] == model].set_index("model").assign(difference=lambda each: -each["difference"])
     return pd.concat([as_first, as_second])[["difference", "q"]]

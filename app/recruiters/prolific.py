@@ -152,7 +152,7 @@ class Prolific(Platform):
 
     def find(self, key: str) -> Listing | None:
         for study in self.api.everything("studies/"):
-            if LAST_TRANSFER.sub("", study.get("internal_name") or "") == key:
+            if _internal_name(study) == key:
                 return _listing(self.api.json("GET", f"studies/{study['id']}/"))
         return None
 
@@ -257,7 +257,7 @@ class Prolific(Platform):
 
     def _pay(self, listing: Listing, reference: str) -> None:
         try:
-            name = LAST_TRANSFER.sub("", self._study(listing).get("internal_name") or "")
+            name = _internal_name(self._study(listing))
             noted = f"{name} (last bonuses: {reference}, {datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC)"
             self.api.request("PATCH", f"studies/{listing.id}/", json={"internal_name": noted})
         except UncertainError as error:
@@ -284,6 +284,11 @@ def status_of(spelt: str) -> Status:
     return STATUSES.get(re.sub("[-_]", " ", spelt.upper()), "other")
 
 
+def _internal_name(study: Mapping[str, Any]) -> str:
+    """Without our note of the last transfer."""
+    return LAST_TRANSFER.sub("", study.get("internal_name") or "")
+
+
 def _merged(ours: list[dict[str, Any]], theirs: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Where both have a filter, ours stands. But nobody is ever taken off the blocklist."""
     blocklists = [each for each in ours + theirs if each.get("filter_id") == BLOCKLIST]
@@ -295,8 +300,13 @@ def _merged(ours: list[dict[str, Any]], theirs: list[dict[str, Any]]) -> list[di
 
 
 def _submission(row: Mapping[str, Any]) -> Submission:
-    submission = Submission(row["id"], row["participant_id"], status_of(row["status"]), row.get("study_code") or "")
-    submission = submission._replace(asked_to_return=bool(row.get("return_requested")))
+    submission = Submission(
+        row["id"],
+        row["participant_id"],
+        status_of(row["status"]),
+        row.get("study_code") or "",
+        asked_to_return=bool(row.get("return_requested")),
+    )
     if not (row["started_at"] and row.get("completed_at")):
         return submission
     taken = datetime.fromisoformat(row["completed_at"]) - datetime.fromisoformat(row["started_at"])

@@ -138,7 +138,8 @@ class Shortfall:
             raters = places.coverage(connection, "real", Visit.finished_at.is_not(None))
         wanted = used + people_still_needed(images, raters, design)  # not from the places, so asking twice adds none
         grows = now.recruiting and now.places >= people_needed(len(images), design)
-        missing, stalled = max(0, wanted - now.places) if grows else 0, grows and now.stalled and wanted > used
+        missing = max(0, wanted - now.places) if grows else 0
+        stalled = grows and now.stalled and wanted > used
         return cls(platform, listing, now.places, missing, ledger.bonus_cents(engine), stalled)
 
     def cost_with(self, more: int) -> int:
