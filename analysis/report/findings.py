@@ -29,6 +29,8 @@ def findings(results: Results) -> list[str]:
 
 def about_tradeoff(results: Results) -> str:
     tradeoff = results.tradeoff
+    if not results.predictions:
+        return ""
     copies = f" Not counted, as copies of another model or of the truth: {some(results.not_counted)}." * bool(
         results.not_counted
     )

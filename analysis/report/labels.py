@@ -1,43 +1,61 @@
-"""Naming the points of a scatter plot without piling the names up."""
+"""Naming the points of a scatter plot, clear of its marks, lines and other names."""
 
-from collections.abc import Iterable
+import io
+from collections.abc import Sequence
+from contextlib import redirect_stdout
 
+import numpy as np
+import textalloc
 from matplotlib.axes import Axes
-from matplotlib.text import Text
-from matplotlib.transforms import Bbox
+from matplotlib.collections import LineCollection
 
-from howfar.analysis.report.style import INK
+from howfar.analysis.report.style import GREY, INK
+from howfar.analysis.stats.grid import Floats
 
-MARKER_PX = 5
-PLACES = [
-    ((7, 0), "left", "center"),
-    ((-7, 0), "right", "center"),
-    ((0, 6), "center", "bottom"),
-    ((0, -6), "center", "top"),
-    ((4, 4), "left", "bottom"),
-    ((4, -4), "left", "top"),
-    ((-4, 4), "right", "bottom"),
-    ((-4, -4), "right", "top"),
-]
+MARK_RADIUS_PX = 4
+MAX_CORNERS = 40  # to which a curve is thinned
 
 
-def name_points(axes: Axes, points: Iterable[tuple[float, float, str]]) -> None:
-    """Earlier points have first choice, and a name with no free place is left off. An empty name only keeps
-    its marker clear. Lay the figure out first.
-    """
-    points = list(points)
-    centres = [axes.transData.transform((x, y)) for x, y, _ in points]
-    taken = [Bbox([centre - MARKER_PX, centre + MARKER_PX]) for centre in centres]
-    taken += [text.get_window_extent() for text in axes.texts if isinstance(text, Text)]
-    frame = axes.get_window_extent()
-    for x, y, name in (point for point in points if point[2]):
-        for offset, across, down in PLACES:
-            text = axes.annotate(
-                name, (x, y), offset, textcoords="offset points", ha=across, va=down, size=7.5, color=INK
-            )
-            text.set_in_layout(False)
-            box = text.get_window_extent()
-            if frame.contains(box.x0, box.y0) and frame.contains(box.x1, box.y1) and not box.count_overlaps(taken):
-                taken.append(box)
-                break
-            text.remove()
+def name_points(axes: Axes, x: Sequence[float], y: Sequence[float], names: Sequence[str]) -> None:
+    """Earlier points have first choice, and a name with no free place is left off. Draw everything else first."""
+    if not names:
+        return
+    marks = np.concatenate([line.get_xydata() for line in axes.lines if line.get_linestyle() == "None"])
+    lines = _lines_of(axes)
+    with redirect_stdout(io.StringIO()):  # it prints when no name finds a place
+        *_, texts, _ = textalloc.allocate(
+            axes,
+            x,
+            y,
+            names,
+            x_scatter=marks[:, 0],
+            y_scatter=marks[:, 1],
+            scatter_sizes=np.full(len(marks), MARK_RADIUS_PX),
+            x_lines=[line[:, 0] for line in lines] or None,
+            y_lines=[line[:, 1] for line in lines] or None,
+            textsize=7.5,
+            textcolor=INK,
+            linecolor=GREY,
+            linewidth=0.5,
+            margin=0.003,
+            min_distance=0.01,
+            max_distance=0.12,
+            draw_all=False,
+            plot_kwargs={"scalex": False, "scaley": False},
+            avoid_label_lines_overlap=True,
+            avoid_crossing_label_lines=True,
+        )
+    for text in filter(None, texts):
+        text.set_in_layout(False)
+
+
+def _lines_of(axes: Axes) -> list[Floats]:
+    """The corners of every curve, rule and error bar, in data coordinates."""
+    curves = [
+        (line.get_transform() - axes.transData).transform(line.get_xydata())
+        for line in axes.lines
+        if line.get_linestyle() != "None"
+    ]
+    bars = [bar for each in axes.collections if isinstance(each, LineCollection) for bar in each.get_segments()]
+    lines = [np.asarray(line) for line in (*curves, *bars) if len(line) > 1]
+    return [line[np.linspace(0, len(line) - 1, min(len(line), MAX_CORNERS)).astype(int)] for line in lines]

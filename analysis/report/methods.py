@@ -104,9 +104,9 @@ def _agreement(field: Field) -> list[str]:
     sentences = [f"The halves agreed at r = {number(agreement, 2)}{ceiling}."] if np.isfinite(agreement) else []
     if np.isfinite(curved):
         spline = ", and a spline of the answers on it" if field.crowd.curve_control.people_bend_sharply else ""
+        own_curves = ", and left out any other curve that a model followed" if field.is_model.any() else ""
         sentences.append(
             f"Curved similarity also controlled the square root and logarithm of true distance{spline}, so that "
-            "compression alone could not produce it, and left out any other curve that a model followed across "
-            f"images; on it, the halves agreed at r = {number(curved, 2)}."
+            f"compression alone could not produce it{own_curves}; on it, the halves agreed at r = {number(curved, 2)}."
         )
     return sentences

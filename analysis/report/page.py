@@ -70,7 +70,7 @@ def write_report(results: Results) -> list[Path]:
 def _figures(results: Results, conditions: list[Condition]) -> Iterator[tuple[str, Figure]]:
     """Those that this study's data allow."""
     yield "ranking", ranking_figure.ranking(results)
-    for condition in conditions:
+    for condition in conditions if results.predictions else ():
         yield f"accuracy-{condition}", tradeoff_figures.accuracy_against_similarity(results, condition)
         if len(results.tradeoffs[condition, "residual_r"].models):
             yield f"components-{condition}", tradeoff_figures.components(results, condition)

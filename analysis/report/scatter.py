@@ -14,7 +14,7 @@ from howfar.analysis.report.style import GREEN, INK, ORANGE, PURPLE, ROLES, SKY
 from howfar.analysis.scoring.people import People
 
 MAX_NAME_LENGTH = 60
-NAME_ALL_UP_TO = 30
+NAME_ALL_UP_TO = 20
 COLOURS, SHAPES = (ORANGE, GREEN, PURPLE, SKY, INK), "^vP<>X*ph"
 MAX_FAMILIES = 25  # any others are drawn like models without a family
 
@@ -59,8 +59,5 @@ def name_estimators(axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
     models = rows[rows["role"] == "model"]
     extremes = models.loc[models[[x, y]].rank(method="first").isin([1, len(models)]).any(axis=1), "model"]
     notable = (rows["role"] != "model") | rows["model"].isin(extremes)
-    rows = rows.assign(named=notable | (len(models) <= NAME_ALL_UP_TO), later=~notable).sort_values(
-        "later", kind="stable"
-    )
-    axes.figure.draw_without_rendering()  # type: ignore[union-attr]
-    name_points(axes, ((row[x], row[y], short(label(row)) if row["named"] else "") for _, row in rows.iterrows()))
+    named = pd.concat([rows[notable], rows[~notable]]) if len(models) <= NAME_ALL_UP_TO else rows[notable]
+    name_points(axes, named[x].tolist(), named[y].tolist(), [short(label(row)) for _, row in named.iterrows()])

@@ -41,12 +41,13 @@ def about_people(people: People) -> list[str]:
     voided = voided if summary["answers_voided"] else ""
     pending = f" Pending, until more people have judged their images: {summary['pending']:,}."
     pending = pending if summary["pending"] else ""
+    near, far = summary["answers_at_near_end"], summary["answers_at_far_end"]
+    at_ends = f"At the scale's near end: {near:,}. At its far end: {far:,}." if people.answers.collected_here else ""
     sentences = [
         f"Kept {summary['kept']:,} of {everyone}.{pending} The reference has {count(summary['points'], 'point')} "
         f"on {count(summary['images'], 'image')}.",
         f"Answers: {summary['answers']:,}. Unusable (empty, 0 or less, or over {people.cut_off_m:.4g} m): "
-        f"{summary['answers_unusable'] - summary['answers_voided']:,}. {voided}At the scale's near end: "
-        f"{summary['answers_at_near_end']:,}. At its far end: {summary['answers_at_far_end']:,}.",
+        f"{summary['answers_unusable'] - summary['answers_voided']:,}. {voided}{at_ends}".strip(),
     ]
     if np.isfinite(summary["retest_r"]):
         sentences.append(f"The median test–retest correlation, at points judged twice, was {summary['retest_r']:.2f}.")

@@ -150,6 +150,19 @@ def test_a_thin_study_still_gets_a_report(tmp_path, case):
     assert r"m\_0\% &" in ranking_table(results)
 
 
+@pytest.mark.parametrize(("sizes", "models"), [([8] * 3, 0), ([1] * 40, 0), ([1] * 40, 2), ([8] * 3, 2)])
+def test_a_report_speaks_only_of_what_its_study_has(tmp_path, sizes, models):
+    rng = np.random.default_rng(0)
+    points = random_points(rng, sizes)
+    answers = random_answers(rng, points, points["truth_m"] * rng.lognormal(0, 0.2, len(points)), people=30)
+    given = {f"m{n}": ("metric", points["truth_m"] * rng.lognormal(0, 0.1, len(points))) for n in range(models)}
+    page = write_report(score(tmp_path, points, answers, given))[-1].read_text()
+    text = re.sub(r"<(script|style).*?</\1>|<[^>]*>", " ", page, flags=re.DOTALL)
+    assert not re.search("disparity|two.lines|scale's near end|scale bar|bank card", text, re.IGNORECASE)
+    assert bool(re.search("Depth models|inverse U|noise.floor", text)) == bool(models)
+    assert bool(re.search("within (an|each) image|resample images", text)) == (sizes[0] > 1)
+
+
 def test_few_usable_splits_are_reported(tmp_path):
     rng = np.random.default_rng(0)
     points = random_points(rng, [1] * 30)
