@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from howfar.analysis.files import sha256
 from howfar.analysis.humans.answers import Answers, gather
 from howfar.analysis.messages import UserError, count
@@ -115,9 +113,10 @@ def replace_excluded(people: "People") -> str:
 def progress_of(study: Study) -> dict[str, Any]:
     answers = all_answers(study)
     images = study.stimuli.points["image"].unique() if study.is_prepared else []
-    raters: pd.Series[int] = answers.finished.groupby("image")["participant"].nunique().reindex(images, fill_value=0)
+    raters = answers.raters_per_image(images)
     return {
         "participants_finished": answers.finished["participant"].nunique(),
+        "participants_replaced": len(answers.replaced),
         "answers": len(answers),
         "raters_per_image": {"min": int(min(raters, default=0)), "max": int(max(raters, default=0))},
         "raters_wanted": study.settings.design.raters_per_image,

@@ -60,6 +60,8 @@ class StandIn:
         self.app.before_request(self._require_token)
         for method, rule, view in [
             ("GET", "users/me/", lambda: {"id": "researcher", "email": "", "currency_code": "USD"}),
+            ("GET", "projects/<name>/", lambda name: {"id": name, "title": "Project", "workspace": "workspace"}),
+            ("GET", "workspaces/<name>/balance/", lambda name: {"currency_code": "GBP"}),  # not the user's
             ("GET", "studies/", lambda: _page(list(self.studies.values()))),
             ("POST", "studies/", self._create),
             ("GET", "studies/<name>/", self._study),
@@ -146,8 +148,7 @@ class StandIn:
         return self.submissions.get(name) or _refuse(404, "Not found.")
 
     def _create(self) -> ResponseReturnValue:
-        study = {"filters": None} | request.get_json() | {"id": _new_id(), "status": "UNPUBLISHED"}
-        study["currency_code"] = "GBP"  # the workspace's, which need not be the user's
+        study = {"filters": None, "project": "first"} | request.get_json() | {"id": _new_id(), "status": "UNPUBLISHED"}
         self.studies[study["id"]] = study
         return study, 201
 

@@ -40,10 +40,8 @@ export async function calibrated(visit, outbox) {
     const asked = arrange(settings.viewing, size.px_per_mm, windowSize());
     if (!asked) {
       outbox.post("turned-away");
-      await sendAway("small", "wrong_device", {
-        again: true,
-        body: document.fullscreenElement ? "small_full_screen" : "small",
-      });
+      const body = document.fullscreenElement ? "small_full_screen" : self === top ? "small" : "small_frame";
+      await sendAway("small", "wrong_device", { again: true, body });
       continue;
     }
     await takeSeat(asked.viewing_distance_cm);

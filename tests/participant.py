@@ -36,9 +36,12 @@ class Participant:
     def sees(self, text):
         expect(self.within.get_by_text(text).locator("visible=true").first).to_be_visible(timeout=15_000)
 
-    def calibrate(self, card_px=CARD_PX):
+    def calibrate_card(self, card_px):
         self.within.get_by_label("Width of the card").fill(str(card_px))
         self.press("They are the same width")
+
+    def calibrate(self, card_px=CARD_PX):
+        self.calibrate_card(card_px)
         self.press("I am at that distance")
 
     def lose_the_dot_at(self, offsets_mm, button="Try again"):

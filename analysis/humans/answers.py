@@ -1,6 +1,7 @@
 """The answers that a study's analysis uses, wherever they came from."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,13 @@ class Answers:
     """People who failed two attention checks."""
     screened: dict[str, Any] | None = None
     """In a benchmark, the summary of the screening that they have been through."""
+    replaced: frozenset[str] = frozenset()
+    """Finishers who were excluded, and whose places were freed for others."""
+
+    def raters_per_image(self, images: Iterable[str]) -> "pd.Series[int]":
+        """How many finishers judged each image, without those who are being replaced."""
+        standing = self.finished[~self.finished["participant"].isin(self.replaced)]
+        return standing.groupby("image")["participant"].nunique().reindex(list(images), fill_value=0)
 
     def __len__(self) -> int:
         """A person's repeats at a point count once."""
@@ -104,10 +112,11 @@ def gather(study: Study, collected: list[Answers]) -> Answers:
             f"Two sources of answers both have a participant {names[names.duplicated()].iloc[0]}. "
             f"Remove the file that holds that id from {study.responses_folder}, rename its ids and import it again."
         )
-    finished = pd.concat([source.finished for source in sources], ignore_index=True)
-    unfinished = sum(source.unfinished for source in sources)
-    here, inattentive = (
-        all(each.collected_here for each in sources),
-        frozenset().union(*(each.inattentive for each in sources)),
+    return Answers(
+        pd.concat([source.finished for source in sources], ignore_index=True),
+        unfinished=sum(source.unfinished for source in sources),
+        simulated=sources[0].simulated,
+        collected_here=all(source.collected_here for source in sources),
+        inattentive=frozenset().union(*(source.inattentive for source in sources)),
+        replaced=frozenset().union(*(source.replaced for source in sources)),
     )
-    return Answers(finished, unfinished, sources[0].simulated, here, inattentive)

@@ -94,6 +94,8 @@ def status(study: "Study", as_json: bool, codes: bool) -> None:
     raters = state["raters_per_image"]
     click.echo(f"{people} finished; {count(state['answers'], 'answer')} stored ({state['database']}).")
     click.echo(f"Raters per image: {raters['min']} to {raters['max']}, of {state['raters_wanted']} wanted.")
+    if replaced := state["participants_replaced"]:
+        click.echo(f"That leaves out {count(replaced, 'excluded person', 'excluded people')}, whose places were freed.")
     if finishers:
         echo_table(list(finishers[0]), ([str(cell) for cell in row.values()] for row in finishers))
     if study.is_prepared:

@@ -95,9 +95,9 @@ def pay(study: "Study", bonus: int | None, names: tuple[str, ...], resend: bool,
         if not (chosen or approved or rewarded):
             raise UserError(f"Nobody is approved yet. Run `{command_line('recruit', 'review', study.folder)}` first.")
         if bonus is None:
-            minutes, bonus = paying.top_up(approved or rewarded, listed.reward_cents, rate)
+            minutes, bonus = paying.top_up(timed := approved or rewarded, listed.reward_cents, rate)
             click.echo(
-                f"{count(len(approved), 'approved person', 'approved people')} took a median of {minutes:.1f} minutes. "
+                f"{count(len(timed), 'paid person', 'paid people')} took a median of {minutes:.1f} minutes. "
                 f"At {money(round(100 * rate), currency)} an hour, that calls for a bonus of {money(bonus, currency)}."
             )
         if bonus > MAX_BONUS_IN_REWARDS * listed.reward_cents:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Engine
 
+from howfar.analysis.humans.answers import Answers, gather, imported_files, read_imported
 from howfar.analysis.scoring.crowd import Crowd
 from howfar.analysis.scoring.people import screen_study
 from howfar.analysis.settings import Analysis
@@ -29,6 +30,8 @@ class Quality:
     """The screening as it would fall now."""
 
     people: pd.DataFrame
+    imported: Answers
+    """What the analysis takes from imported tables, beside the visits."""
     threshold: float = np.nan
     split_half: float = np.nan
     retest_r: float = np.nan
@@ -42,8 +45,11 @@ class Overview:
         self._quality: dict[VisitKind, tuple[object, float, Quality]] = {}
 
     def kind(self) -> VisitKind:
+        """Whose visits to show. As in the analysis, any real person displaces the simulated ones."""
         with self.engine.connect() as connection:
-            return collected.current_kind(connection)
+            kind = collected.current_kind(connection)
+        real_tables = (not read_imported(path).simulated for path in imported_files(self.study))
+        return "real" if kind == "real" or any(real_tables) else kind
 
     def participants(self, kind: VisitKind) -> tuple[pd.DataFrame, Quality]:
         with self.engine.connect() as connection:
@@ -52,7 +58,9 @@ class Overview:
         states = {"finished": finished, "at work": visits["seen_at"] > now() - self._abandon_after}
         state = pd.Series(np.select(list(states.values()), list(states), "abandoned"), visits.index)
         visits["state"] = visits["released"].where(~visits["released"].isin(["", "excluded"]), state)
-        quality = self._recent_quality(kind, tuple(visits.loc[visits["state"] == "finished", "participant"]))
+        finishers = visits.loc[visits["state"] == "finished", "participant"]
+        tables = [f"{path} {path.stat().st_mtime_ns}" for path in imported_files(self.study)]
+        quality = self._recent_quality(kind, (*finishers, *tables))
         return visits.join(quality.people, on="participant"), quality
 
     def summary(self, kind: VisitKind) -> dict[str, Any]:
@@ -64,21 +72,20 @@ class Overview:
             coverage = pd.DataFrame(
                 {name: pd.Series(places.coverage(connection, kind, who)) for name, who in holders.items()}
             )
+        coverage = coverage.reindex(images).astype(float).fillna(0).astype(int)
+        coverage["finished"] += quality.imported.raters_per_image(images)
         minutes = float(visits["minutes"].dropna().median()) if visits["minutes"].notna().any() else np.nan
         reward = listed.reward_cents / 100 if listed else recruit.reward
         return {
             "visits": visits,
             "states": visits["state"].value_counts().to_dict(),
             "quality": quality,
+            "imported": quality.imported.finished["participant"].nunique(),
             "freed": int((visits["released"] == "excluded").sum()),
             "paused": paused,
             "listing": listed,
             "needed": people_needed(len(images), self.study.settings.design),
-            "coverage": coverage.reindex(images)
-            .astype(float)
-            .fillna(0)
-            .astype(int)
-            .sort_values("finished", kind="stable"),
+            "coverage": coverage.sort_values("finished", kind="stable"),
             "steps": _steps(visits),
             "minutes": minutes,
             "fair_reward": recruit.intended_hourly_rate * minutes / 60,
@@ -86,30 +93,33 @@ class Overview:
             "hourly_pay": reward * 60 / minutes if reward and minutes > 0 else np.nan,
         }
 
-    def _recent_quality(self, kind: VisitKind, finishers: tuple[str, ...]) -> Quality:
+    def _recent_quality(self, kind: VisitKind, sources: tuple[str, ...]) -> Quality:
+        """Worked out again when the `sources` of answers change, but never for more than a small share of the time."""
         with self._lock:
             if kind in self._quality:
                 earlier, fresh_until, quality = self._quality[kind]
-                if earlier == finishers or time.monotonic() < fresh_until:
+                if earlier == sources or time.monotonic() < fresh_until:
                     return quality
             start = time.monotonic()
             quality = self._work_out_quality(kind)
             work = time.monotonic() - start
-            self._quality[kind] = finishers, start + (REST_PER_SECOND_OF_WORK * work if work > 0.5 else 0), quality
+            self._quality[kind] = sources, start + (REST_PER_SECOND_OF_WORK * work if work > 0.5 else 0), quality
             return quality
 
     def _work_out_quality(self, kind: VisitKind) -> Quality:
         columns = ["agreement", "kept", "pending", "reason", "retest_r"]
         with snapshot(self.engine) as connection:
-            answers = collected.stored_answers(connection, kind)
+            stored = collected.stored_answers(connection, kind)
+        answers = gather(self.study, [stored])
+        imported = Answers(answers.finished[~answers.finished["participant"].isin(stored.finished["participant"])])
         if answers.finished.empty:
-            return Quality(pd.DataFrame(np.nan, pd.Index([], dtype="str"), columns))
+            return Quality(pd.DataFrame(np.nan, pd.Index([], dtype="str"), columns), imported)
         people, split_half = screen_study(self.study, answers), np.nan
         if len(people.reference.points):
             crowd = Crowd(people.reference, self.study.settings.design.distance, Analysis(splits=LIVE_SPLITS))
             split_half = mean_defined(crowd.summary.aligned.agreement).item()
         table = people.screening.participants.set_index("participant")[columns]
-        return Quality(table, people.screening.fences.threshold, split_half, people.summary()["retest_r"])
+        return Quality(table, imported, people.screening.fences.threshold, split_half, people.summary()["retest_r"])
 
 
 def _steps(visits: pd.DataFrame) -> pd.DataFrame:

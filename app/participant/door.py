@@ -64,6 +64,8 @@ class Door:
         raise Refusal(403, "wrong_key", "This key is not the study's.")
 
     def _earlier_visit(self, entry: Entry, arrival: Arrival) -> str | None:
+        if arrival.submission and self.recruiter.passes_submissions_on:
+            self._places.release_predecessors(arrival)
         if not (known := self._places.visit_of(arrival.identity)):
             return None
         if arrival.submission and known.submission != arrival.submission:

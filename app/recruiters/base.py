@@ -104,6 +104,8 @@ class Recruiter(ABC):
     form_targets: ClassVar[str] = ""
     vouches: ClassVar[bool] = False
     """It can confirm that it gave someone a place."""
+    passes_submissions_on: ClassVar[bool] = False
+    """A submission that one person abandons goes to the next, under the same id."""
     asks_for_id = False
 
     def __init__(self, settings: Recruit) -> None:

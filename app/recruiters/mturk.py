@@ -47,6 +47,7 @@ QUALIFICATIONS = [
 class MTurk(Platform):
     name = "MTurk"
     fee_percent = 20
+    passes_submissions_on = True
     form_targets = "https://*.mturk.com"  # its reply to a submission redirects
 
     def __init__(self, settings: Recruit) -> None:

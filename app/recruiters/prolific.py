@@ -169,7 +169,7 @@ class Prolific(Platform):
                 )
             body["filters"] = _merged(body["filters"], there.get("filters") or [])
         study = self.api.json(method, path, json=body, repeatable=bool(earlier))
-        if (currency := study.get("currency_code")) not in (None, self.settings.paid_in):
+        if (currency := study.get("currency_code") or self._workspace_currency(study)) != self.settings.paid_in:
             raise RefusedError(f'This Prolific workspace pays in {currency}. Set recruit.currency = "{currency}".')
         return _listing(study)
 
@@ -263,6 +263,10 @@ class Prolific(Platform):
         except UncertainError as error:
             raise RefusedError(f"{error} These bonuses were not paid.") from None
         self.api.request("POST", f"bulk-bonus-payments/{reference}/pay/", repeatable=False)
+
+    def _workspace_currency(self, study: Mapping[str, Any]) -> str:
+        workspace = self.api.json("GET", f"projects/{study['project']}/")["workspace"]
+        return str(self.api.json("GET", f"workspaces/{workspace}/balance/")["currency_code"])
 
     def _settled_study(self, listing: Listing) -> Any:
         study = self._study(listing)

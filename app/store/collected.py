@@ -45,12 +45,14 @@ def stored_answers(connection: Connection, kind: VisitKind) -> Answers:
     unfinished = trials.with_only_columns(func.count()).where(Answer.phase == "test", Visit.finished_at.is_(None))
     failures = trials.with_only_columns(Visit.id).where(_FAILED_CHECK).group_by(Visit.id)
     inattentive = connection.scalars(failures.having(func.count() >= FAILED_CHECKS_TO_EXCLUDE))
+    replaced = connection.scalars(select(Visit.id).filter_by(kind=kind, released="excluded"))
     return Answers(
         finished[COLUMNS].astype({"image": "str", "point": "str", "distance_m": "float64"}),
         connection.execute(unfinished).scalar_one(),
         simulated=kind == "simulated",
         collected_here=True,
         inattentive=frozenset(participant_name(kind, visit_id) for visit_id in inattentive),
+        replaced=frozenset(participant_name(kind, visit_id) for visit_id in replaced),
     )
 
 

@@ -100,6 +100,15 @@ class Places:
                 update(Visit).where(Visit.id == visit_id, Visit.released.in_(LEFT)).values(released=None)
             )
 
+    def release_predecessors(self, arrival: Arrival) -> None:
+        """Whoever held this submission before has given it up, since the recruiter has passed it on."""
+        earlier = select(Identity.visit_id).where(
+            Identity.submission == arrival.submission, Identity.identity != arrival.identity
+        )
+        with writing(self.engine) as connection:
+            unfinished = update(Visit).where(Visit.id.in_(earlier)).filter_by(released=None, finished_at=None)
+            connection.execute(unfinished.values(released="timed out"))
+
     def _coverage_for(self, connection: Connection, arrival: Arrival) -> dict[str, int]:
         require_design(connection, self.design)
         if arrival.kind != "preview" and is_paused(connection):

@@ -167,6 +167,13 @@ class Life(RuleBasedStateMachine):
         self.site._app = serving
         shutil.rmtree(copy)
 
+    @rule()
+    def lose_the_server_and_serve_from_a_fresh_backup(self):
+        self.back_up()
+        shutil.move(folder := self.site.folder, folder.with_name(f"{folder.name}-lost-{len(self.backups)}"))
+        howfar("restore", self.backups[-1], folder)
+        self.site.restart()
+
     @rule(fault=st.sampled_from(["late", "lost", "refused", "catches up"]))
     def prolific_misbehaves(self, fault):
         if fault == "late":

@@ -1,4 +1,5 @@
 import io
+import json
 import re
 
 import pandas as pd
@@ -8,6 +9,7 @@ from playwright.sync_api import expect
 from client import Visitor, enrol
 from howfar.app.dashboard.access import MAX_SIGN_INS_PER_MINUTE
 from participant import serious_problems
+from recruiting import Deployed
 from support import change_setting, configure, execute, howfar, make_study, read_csv, serving
 
 PAGES = ["/", "/preview", "/participants/visit-00001", "/downloads/codes.csv", "/downloads/answers.csv"]
@@ -157,3 +159,39 @@ def test_drop_out_and_pay_are_worked_out(connect, study):
         in page
     )
     assert "15.0 min 2.00 USD comes to 8.00 an hour, below your 12.00" in page
+
+
+def test_every_count_agrees_with_status_and_the_report(connect, study, tmp_path):
+    http = connect(study)
+    for _ in range(5):
+        Visitor(http).finish()
+    execute(study, "UPDATE visits SET released = 'excluded' WHERE id = 1")
+    points = read_csv(study / "stimuli/points.csv")
+    points.assign(participant="lab", distance_m=points["truth_m"]).to_csv(table := tmp_path / "lab.csv")
+    howfar("import", "responses", study, table)
+    sign_in(http, study)
+    page, status = http.get("/dashboard/").text, json.loads(howfar("status", study, "--json"))
+    raters = pd.Series(re.findall(r"<th>000\d</th>.*?</td><td>(\d+)", page, re.DOTALL)).astype(int)
+    assert (status["participants_finished"], status["participants_replaced"], raters.sum()) == (6, 1, 4 * 2 + 3)
+    assert status["raters_per_image"] == {"min": raters.min(), "max": raters.max()}
+    assert "Finished 6 of 30 needed; 1 imported; 1 excluded" in " ".join(re.sub(r"<[^>]+>", " ", page).split())
+    assert "of 6 participants" in howfar("screen", study)
+
+
+def test_a_page_stays_live_in_a_narrow_window_and_says_when_it_is_not(chromium, study, stack):
+    howfar("simulate", study, "--participants", 2)
+    site, page = Deployed(study, stack), stack.enter_context(chromium.new_page(viewport={"width": 420, "height": 800}))
+    page.clock.install()
+    page.goto(site.url + "dashboard/")
+    page.get_by_label("Password").fill(howfar("password", study).strip()), page.keyboard.press("Enter")
+    expect(banner := page.get_by_text("These people are simulated")).to_be_visible()
+    person = Visitor(site.http)
+    page.clock.run_for(15_000)
+    expect(banner).to_be_hidden()
+    page.get_by_role("link", name="visit-00003").click(), page.wait_for_load_state()
+    person.save(0), page.clock.run_for(15_000)
+    expect(page.get_by_text("1 of 9 screens")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == 420
+    page.route("**/participants/*", lambda _: None)  # never answered
+    page.clock.run_for(30_000)
+    expect(page.get_by_text("these figures are out of date")).to_be_visible(timeout=20_000)

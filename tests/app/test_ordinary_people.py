@@ -98,3 +98,25 @@ def test_in_a_lab_a_used_number_opens_nobodys_visit(study, stack, arrive):
     person.sees("This number has been used")
     expect(person.page.get_by_role("button")).to_have_text(["Type another number"])
     person.press("Type another number"), person.sees("The participant number")
+
+
+def test_a_stored_screen_that_is_refused_comes_again_with_a_word(arrive, server, study):
+    person = arrive(server.url)
+    person.reach_trials()
+    wait_until(lambda: len(query(study, "SELECT * FROM answers")))
+    person.page.route("**/api/screens/*", lambda route: route.abort())
+    person.answer("3", "4", "5", "6"), person.sees("Screen 2 of")
+    person.page.evaluate("""() => {
+        const key = Object.keys(localStorage).find((name) => name.startsWith("howfar-outbox"));
+        localStorage[key] = localStorage[key].replace('"typed":"3"', '"typed":"9999"');
+    }""")
+    person.page.goto("about:blank"), person.page.unroute("**/api/screens/*"), person.page.goto(server.url)
+    person.sees("Some answers could not be saved")
+
+
+def test_no_page_before_the_pictures_spills_out_of_a_narrow_window(arrive, checked, stack):
+    person = arrive(Deployed(checked, stack).url)
+    person.page.set_viewport_size({"width": 420, "height": 800})
+    for section in person.page.locator("section.sheet").all():
+        section.evaluate("(shown) => document.querySelectorAll('section').forEach((s) => (s.hidden = s !== shown))")
+        assert person.page.evaluate("document.documentElement.scrollWidth") == 420, section.get_attribute("id")

@@ -3,10 +3,11 @@ from urllib.parse import parse_qs
 from xml.etree import ElementTree
 
 import pytest
+from flask import Flask
 
 from client import Visitor, enrol
 from recruiting import Deployed, MTurkStandIn, on_loopback
-from support import configure, howfar, query, refused
+from support import configure, execute, howfar, query, refused, wait_until
 
 SANDBOX = "https://workersandbox.mturk.com"
 
@@ -68,6 +69,44 @@ def test_previews_strange_hosts_and_repeat_workers_take_no_place(turk_site):
         "A2",
         "A1",
     ]
+
+
+def test_an_assignment_that_passes_on_frees_its_place(turk_site):
+    turk_site.restart(design__raters_per_image=1, design__images_per_participant=3)
+    Visitor(turk_site.http, **hit("W1", "A1"))
+    assert enrol(turk_site.http, **hit("W2", "A2")).json()["error"] == "full"
+    assert Visitor(turk_site.http, **hit("W2", "A1")).finish()["completion_code"]
+
+
+def test_a_small_laptop_is_led_out_of_the_frame_and_a_code_can_be_copied_inside_it(turk_site, arrive, stack):
+    turk_site.restart(design__images_per_participant=1, design__visual_angle_deg="auto")
+    (host := Flask(__name__)).get("/<height>")(
+        lambda height: (
+            f'<iframe src="{turk_site.url}?assignmentId=A{height}&workerId=W{height}&turkSubmitTo={SANDBOX}"'
+            f' width="1340" height="{height}" allow="fullscreen \'none\'"></iframe>'
+        )
+    )
+    url = stack.enter_context(on_loopback(host))
+    cramped, roomy = arrive(url + "480", width=1366, height=768), arrive(url + "740", width=1366, height=768)
+    cramped.within, roomy.within = (each.page.frame_locator("iframe") for each in (cramped, roomy))
+    cramped.press("I agree"), cramped.start(), cramped.calibrate_card(422), cramped.sees("This frame leaves too little")
+    cramped.sees("please return your submission or HIT")
+    with cramped.context.expect_page() as own_tab:
+        cramped.within.get_by_role("link", name="a tab of its own").click()
+    cramped.page = cramped.within = own_tab.value
+    cramped.start(), cramped.calibrate(422), cramped.sees("Practice")
+
+    roomy.reach_trials(), roomy.answer_screens(1, 4)
+    code = roomy.finish()
+    roomy.press("Copy the code")
+    wait_until(lambda: roomy.page.frames[1].evaluate("getSelection().toString()") == code)
+
+
+def test_someone_who_returned_is_stopped_on_a_panel_that_cannot_be_asked(study, stack):
+    site = Deployed(study, stack)
+    Visitor(site.http, participant="P")
+    execute(study, "UPDATE visits SET released = 'returned'")
+    assert enrol(site.http, participant="P").json()["error"] == "unverified"
 
 
 def test_workers_are_approved_barred_and_paid_once(turk_site, mturk):
