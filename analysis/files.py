@@ -6,21 +6,35 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
+from zipfile import BadZipFile, ZipFile
 
 import pydantic_core
+from filelock import FileLock
 
 from howfar.analysis.messages import UserError
 
 MAX_TEXT_MB = 500
+MAX_ARCHIVE_FILES = 1_000_000
+DRAFT = ".howfar-draft-*"
 
 
 def require_size(path: Path) -> None:
     if path.stat().st_size > MAX_TEXT_MB * 10**6:
         raise UserError(f"{path} is larger than the limit of {MAX_TEXT_MB} MB. Split it into several files.")
+
+
+def require_unpacked_size(path: Path, limit_mb: float) -> None:
+    """Refuse a zip file, whatever it is named, by what its directory lists. No entry can unpack to more than that."""
+    with suppress(BadZipFile), ZipFile(path) as archive:
+        entries = archive.infolist()
+        if len(entries) > MAX_ARCHIVE_FILES:
+            raise UserError(f"{path} holds more than the limit of {MAX_ARCHIVE_FILES:,} files.")
+        if sum(entry.file_size for entry in entries) > limit_mb * 10**6:
+            raise UserError(f"{path} unpacks to more than the limit of {limit_mb:,.0f} MB.")
 
 
 def read_text(path: Path) -> str:
@@ -35,7 +49,7 @@ def read_versioned_json(path: Path, version: int) -> dict[str, Any]:
     """In that format version, or an earlier one, which the caller upgrades."""
     try:
         content: dict[str, Any] = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
+    except (json.JSONDecodeError, RecursionError) as error:
         raise UserError(f"{path} is damaged ({error}). Restore it, or rerun the command that wrote it.") from None
     if content.get("format") not in range(1, version + 1):
         raise UserError(f"{path} has format {content.get('format')}, and this howfar reads {version}. Upgrade howfar.")
@@ -44,7 +58,7 @@ def read_versioned_json(path: Path, version: int) -> dict[str, Any]:
 
 def write_file(path: Path, content: str | bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = _hidden_sibling(path)
+    draft = _draft_of(path)
     try:
         with draft.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
@@ -61,18 +75,44 @@ def write_json(path: Path, content: object) -> None:
 
 
 @contextmanager
+def scratch_folder(beside: Path) -> Iterator[Path]:
+    """Yield an empty, hidden folder next to this path. If we are killed, the next one to be made there removes it."""
+    clear_drafts(beside.parent.glob(f"{DRAFT}/"))
+    (scratch := _draft_of(beside)).mkdir(parents=True)
+    try:
+        with FileLock(scratch / "in-use"):
+            yield scratch
+    finally:
+        _discard(scratch)
+
+
+@contextmanager
 def staged_folder(path: Path) -> Iterator[Path]:
     """Yield an empty folder that takes the place of `path` if the block ends without an error."""
-    draft, replaced = _hidden_sibling(path), _hidden_sibling(path)
-    draft.mkdir(parents=True)
-    try:
+    with scratch_folder(path) as scratch:
+        (draft := scratch / "new").mkdir()
         yield draft
         if path.exists():
-            path.rename(replaced)
+            (scratch / "old").mkdir()
+            path.rename(scratch / "old" / path.name)
         draft.rename(path)
-        shutil.rmtree(replaced, ignore_errors=True)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+
+
+def clear_drafts(drafts: Iterable[Path]) -> None:
+    """Remove drafts whose writer was killed, and put back any folder that one was about to replace."""
+    for draft in list(drafts):
+        if draft.is_dir():
+            with suppress(OSError), FileLock(draft / "in-use", timeout=0):  # unless it is in use, or not ours
+                _discard(draft)
+        elif draft.is_file():
+            draft.unlink()
+
+
+def _discard(scratch: Path) -> None:
+    for old in scratch.glob("old/*"):
+        if (scratch / "new").exists() and not (scratch.parent / old.name).exists():
+            old.rename(scratch.parent / old.name)
+    shutil.rmtree(scratch, ignore_errors=True)
 
 
 def visible(folder: Path, pattern: str = "*") -> list[Path]:
@@ -95,5 +135,5 @@ def sha256(content: Path | str) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _hidden_sibling(path: Path) -> Path:
-    return path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+def _draft_of(path: Path) -> Path:
+    return path.with_name(DRAFT.replace("*", secrets.token_hex(6)))

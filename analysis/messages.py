@@ -23,8 +23,13 @@ def in_pythons_words() -> Iterator[None]:
 
 def missing_extra(need: str, extra: str) -> UserError:
     """This very Python has howfar already, so its pip adds the extra, however howfar was installed."""
+    return UserError(f"{need}. Install it with: " + pip_command(f'"howfar[{extra}]"'))
+
+
+def pip_command(*packages: str) -> str:
+    """The command that installs these into the Python that is running."""
     python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
-    return UserError(f'{need}. Install it with: {python} -m pip install "howfar[{extra}]"')
+    return f"{python} -m pip install {' '.join(packages)}"
 
 
 def some(names: Iterable[object], limit: int = 5) -> str:

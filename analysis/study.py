@@ -3,6 +3,7 @@
 import secrets
 import shutil
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import NamedTuple, Self
 
 import tomlkit
 
-from howfar.analysis import settings
+from howfar.analysis import locking, settings
 from howfar.analysis.files import read_text, staged_folder, visible, write_file
 from howfar.analysis.messages import UserError
 from howfar.analysis.settings import Settings
@@ -34,6 +35,7 @@ class Study:
     def open(cls, folder: Path) -> Self:
         if not (folder / "study.toml").is_file():
             raise UserError(f"{folder} is not a study: it has no study.toml. Make one with `howfar init {folder}`.")
+        locking.recover(folder)
         return cls(folder, settings.read_settings(folder / "study.toml"))
 
     @classmethod
@@ -49,20 +51,19 @@ class Study:
             document = settings.preset_document(start)
         settings.assign(document, {"study.id": secrets.token_hex(6), **(changes or {})})
         study = cls(folder, settings.validate(document, "--set"))
-        if isinstance(start, Study):
-            for source in (start.stimuli_folder, start.predictions_folder):
-                if source.exists():
-                    with staged_folder(folder / source.name) as draft:
-                        shutil.copytree(source, draft, dirs_exist_ok=True)
-            for path in start.model_files:
-                write_file(folder / path.name, path.read_bytes())
-        for path in (study.consent_path, study.texts_path):
-            original = start.folder / path.name if isinstance(start, Study) else None
-            write_file(
-                path, (original if original and original.exists() else settings.PRESETS / path.name).read_bytes()
-            )
-        write_file(folder / "study.toml", tomlkit.dumps(document))
+        # An empty folder that is already there may be a mount, or the working folder, so it is not replaced.
+        with nullcontext(folder) if folder.exists() else staged_folder(folder) as draft:
+            if isinstance(start, Study):
+                _copy_all_but_answers(start, draft)
+            for path in (draft / study.consent_path.name, draft / study.texts_path.name):
+                if not path.exists():
+                    write_file(path, (settings.PRESETS / path.name).read_bytes())
+            write_file(draft / "study.toml", tomlkit.dumps(document))
         return study
+
+    def locked(self, purpose: str) -> AbstractContextManager[None]:
+        """Whatever changes the folder does so within this. `purpose` is what a command that has to wait is told."""
+        return locking.locked(self.folder, purpose)
 
     @property
     def stimuli_folder(self) -> Path:
@@ -165,3 +166,11 @@ class Study:
 def require_vacant(folder: Path) -> None:
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise UserError(f"{folder} already exists and is not empty. Choose another name.")
+
+
+def _copy_all_but_answers(original: Study, folder: Path) -> None:
+    with original.locked("howfar init"):
+        for source in filter(Path.exists, (original.stimuli_folder, original.predictions_folder)):
+            shutil.copytree(source, folder / source.name)
+        for path in filter(Path.exists, (*original.model_files, original.consent_path, original.texts_path)):
+            write_file(folder / path.name, path.read_bytes())

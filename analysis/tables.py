@@ -13,11 +13,13 @@ import pandas as pd
 
 from howfar.analysis.files import read_text
 from howfar.analysis.messages import UserError, some
-from howfar.analysis.workbooks import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, parquet_as_csv, sheets_as_csv
+from howfar.analysis.spreadsheet_reader import PARQUET_SUFFIXES
+from howfar.analysis.workbooks import WORKBOOK_SUFFIXES, sheets_as_csv
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES)
 SEPARATORS = ",;\t|"
 MAX_LINES_ABOVE_HEADER = 50
+MAX_COLUMNS = 20_000
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-"]
 # 1,234 or 1.234: a decimal or a thousand, depending on where the file was saved.
 AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
@@ -57,7 +59,7 @@ def read_table(
         raise UserError(f"There is no column {some(unknown)} to map. Ours are {', '.join([*required, *optional])}.")
     headings = {ours: heading(renamed.get(ours, ours)) for ours in (*required, *optional)}
     wanted = {headings[ours] for ours in (*required, *renamed)}
-    text = _text_of(path, wanted, set(headings.values()))
+    text = _text_of(path, wanted)
     above, separator, header = _find_header(path, text, wanted)
     if doubled := [name for name in headings.values() if header.count(name) > 1]:
         raise UserError(f"{path}, line {above + 1}: there are two columns named {doubled[0]}. Remove one.")
@@ -73,11 +75,9 @@ def heading(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
 
 
-def _text_of(path: Path, wanted: set[str], useful: set[str]) -> str:
+def _text_of(path: Path, wanted: set[str]) -> str:
     """A workbook or a Parquet file is read as the CSV file that it would be saved as."""
-    if path.suffix.lower() in PARQUET_SUFFIXES:
-        return parquet_as_csv(path, lambda name: heading(name) in useful)
-    if path.suffix.lower() not in WORKBOOK_SUFFIXES:
+    if path.suffix.lower() not in WORKBOOK_SUFFIXES + PARQUET_SUFFIXES:
         return read_text(path)
     sheets = sheets_as_csv(path)
     lacking = {name: wanted - set(_likeliest_header(text, wanted)[2]) for name, text in sheets.items()}
@@ -90,7 +90,7 @@ def _text_of(path: Path, wanted: set[str], useful: set[str]) -> str:
 
 def _likeliest_header(text: str, wanted: set[str]) -> tuple[int, str, list[str]]:
     candidates = [
-        (above, separator, [heading(cell) for cell in line.split(separator)])
+        (above, separator, [heading(cell) for cell in line.split(separator, MAX_COLUMNS)[:MAX_COLUMNS]])
         for above, line in enumerate(islice(io.StringIO(text), MAX_LINES_ABOVE_HEADER + 1))
         for separator in SEPARATORS
     ]
@@ -113,6 +113,8 @@ def _find_header(path: Path, text: str, wanted: set[str]) -> tuple[int, str, lis
             "Rename the column, or map it with --column OURS=THEIRS."
         )
     line = next(islice(io.StringIO(text), above, None))
+    if line.count(separator) >= MAX_COLUMNS:
+        raise UserError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns.")
     return above, separator, [heading(cell) for cell in next(csv.reader([line], delimiter=separator))]
 
 

@@ -3,13 +3,15 @@
 import json
 import os
 import re
+import shutil
 import tempfile
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, is_zipfile
+from zipfile import Path as ZipPath
 
-from howfar.analysis.files import read_versioned_json, staged_folder, visible
+from howfar.analysis.files import read_versioned_json, require_unpacked_size, scratch_folder, staged_folder, visible
 from howfar.analysis.messages import UserError
 from howfar.analysis.progress import progress
 from howfar.analysis.study import Study, require_vacant
@@ -20,6 +22,7 @@ from howfar.app.store.upkeep import copy_database
 
 FORMAT = 1
 MANIFEST = "backup.json"
+MAX_EXPANSION = 50  # times its own size, beyond the first gigabyte. A database packs to about a tenth
 NOT_WORTH_NAMING = {"results", "cache", "secret", "__pycache__", LEDGER_FILE, MARKER}
 
 
@@ -37,7 +40,7 @@ def back_up(study: Study, target: str, keep: int | None = None) -> str:
     if is_bucket(target):
         bucket = Bucket(target)
         with tempfile.TemporaryDirectory() as scratch:
-            bucket.upload(_write(study, Path(scratch, name)), name)
+            bucket.upload_and_verify(_write(study, Path(scratch, name)), name)
         for old in outdated(bucket.names() if keep else []):
             bucket.delete(old)
         return f"{bucket}{name}"
@@ -52,8 +55,8 @@ def back_up(study: Study, target: str, keep: int | None = None) -> str:
 def _write(study: Study, target: Path) -> Path:
     if target.exists():
         raise UserError(f"{target} already exists. Choose another name, or give a folder.")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as scratch:
+    with scratch_folder(target) as scratch:
+        scratch.chmod(0o700)
         files = {path.relative_to(study.folder).as_posix(): path for path in _inputs(study)}
         if has_database(study):
             files[FILE] = Path(scratch, FILE)
@@ -67,6 +70,9 @@ def _write(study: Study, target: Path) -> Path:
                     archive.write(path, name, ZIP_STORED if path.suffix == ".png" else None)
             file.flush()
             os.fsync(file.fileno())
+        with ZipFile(draft) as archive:
+            if damaged := archive.testzip():
+                raise UserError(f"{damaged} did not read back as it was written to {target.parent}. Check that disk.")
         draft.replace(target)
     return target
 
@@ -79,6 +85,9 @@ def restore(source: str, folder: Path) -> Study:
         if is_bucket(source):
             place, _, name = source.rpartition("/")
             Bucket(place).download(name, path := Path(scratch, "backup.zip"))
+        require_unpacked_size(
+            path, min(MAX_EXPANSION * path.stat().st_size + 10**9, shutil.disk_usage(draft).free) / 1e6
+        )
         try:
             with ZipFile(path) as archive:
                 archive.getinfo(MANIFEST)
@@ -98,6 +107,11 @@ def restore(source: str, folder: Path) -> Study:
     return Study.open(folder)
 
 
+def backups_within(study: Study) -> list[Path]:
+    """Those that the researcher keeps in the study's own folder."""
+    return [path for path in study.folder.rglob("*.zip") if is_zipfile(path) and ZipPath(path, MANIFEST).exists()]
+
+
 def left_out(study: Study) -> list[str]:
     """The user's other files in the study, such as weights. They may be huge or hold credentials, so none is copied."""
     known = {path.name for path in _parts(study)} | NOT_WORTH_NAMING
@@ -112,5 +126,9 @@ def _parts(study: Study) -> list[Path]:
 
 def _inputs(study: Study) -> list[Path]:
     parts = _parts(study)
-    inside = [path for part in parts for path in visible(part, "**/*") if not path.parent.name.startswith(".")]
+    inside = [path for part in parts for path in visible(part, "**/*") if not _is_hidden(path.relative_to(part))]
     return [path for path in (*parts, *inside) if path.is_file()]
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(name.startswith(".") for name in path.parts)

@@ -1,5 +1,6 @@
 """S3 and compatible stores, for pictures and backups. boto3 reads credentials and endpoint from the AWS_ variables."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -7,8 +8,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import httpx
+
+from howfar.analysis.files import sha256
 from howfar.analysis.messages import UserError
 from howfar.analysis.progress import progress
+from howfar.app.addresses import http_client
 
 PICTURES_VARIABLE = "HOWFAR_PICTURES_URL"
 ADDRESS_LIFETIME_S = 600
@@ -39,6 +44,17 @@ class Bucket:
         with self._using() as s3:
             s3.upload_file(str(path), self.name, self.prefix + name, ExtraArgs=headers)
 
+    def upload_and_verify(self, path: Path, name: str) -> None:
+        """Read it back. A damaged copy is deleted, so that it never counts as one of those to keep."""
+        self.upload(path, name)
+        with self._using() as s3:
+            stored = hashlib.sha256()
+            for chunk in s3.get_object(Bucket=self.name, Key=self.prefix + name)["Body"].iter_chunks(2**20):
+                stored.update(chunk)
+        if stored.hexdigest() != sha256(path):
+            self.delete(name)
+            raise UserError(f"{self}{name} did not read back as it was sent, so it was removed. Check that store.")
+
     def download(self, name: str, path: Path) -> None:
         with self._using() as s3:
             s3.download_file(self.name, self.prefix + name, str(path))
@@ -49,10 +65,17 @@ class Bucket:
 
     @cached_property
     def _s3(self) -> Any:
-        import boto3
-        from botocore.config import Config
+        """A client for the bucket's own region, since a signed address is not redirected there."""
+        from botocore.exceptions import ClientError
 
-        return boto3.Session().client("s3", config=Config(signature_version="s3v4"))
+        first = _client()
+        try:
+            reply = first.head_bucket(Bucket=self.name)
+        except ClientError as error:
+            reply = error.response  # even a refusal names the region
+        region = reply["ResponseMetadata"].get("HTTPHeaders", {}).get("x-amz-bucket-region")
+        on_aws = urlsplit(first.meta.endpoint_url).netloc.endswith(".amazonaws.com")
+        return _client(region, {"addressing_style": "virtual"} if on_aws else None)  # or it signs for the global host
 
     @contextmanager
     def _using(self) -> Iterator[Any]:
@@ -63,6 +86,15 @@ class Bucket:
             yield self._s3
         except (Boto3Error, BotoCoreError, ClientError, ValueError) as error:
             raise UserError(f"{self}: {error}. Check the address, and the AWS_ variables.") from None
+
+
+def _client(region: str | None = None, s3: dict[str, str] | None = None) -> Any:
+    """By default boto3 sends uploads in chunks with a trailing checksum, which some stores refuse or keep as data."""
+    import boto3
+    from botocore.config import Config
+
+    checksums = {"request_checksum_calculation": "when_required", "response_checksum_validation": "when_required"}
+    return boto3.Session().client("s3", region, config=Config(signature_version="s3v4", s3=s3, **checksums))
 
 
 class PictureBucket(Bucket):
@@ -86,6 +118,17 @@ class PictureBucket(Bucket):
         with self._using() as s3:
             wanted = {"Bucket": self.name, "Key": f"{self.prefix}{checksum}.png"}
             return str(s3.generate_presigned_url("get_object", wanted, ADDRESS_LIFETIME_S))
+
+    def problem_for_browsers(self, checksum: str) -> str:
+        """Ask for one picture by its signed address. Returns what would make pages ask the server instead."""
+        try:
+            with http_client(self.origin) as http:
+                reply = http.get(self.address_of(checksum))
+        except httpx.HTTPError as error:
+            return f"it cannot be reached ({error})"
+        if not reply.is_success:
+            return f"it answers {reply.status_code} to a signed address"
+        return "" if hashlib.sha256(reply.content).hexdigest() == checksum else "it holds a damaged picture"
 
     def _allow_browsers(self) -> None:
         """Rules that the owner has set are left alone. If they shut a browser out, it asks the server instead."""

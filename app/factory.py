@@ -43,7 +43,7 @@ def create_app(study: Study, engine: Engine, pictures: PictureBucket | None = No
     security_headers = {
         "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; base-uri 'none'; "
         f"img-src 'self' blob: data:; connect-src 'self' {pictures.origin if pictures else ''}; "
-        f"form-action 'self' {task.door.recruiter.form_targets}",
+        f"form-action 'self' {task.door.recruiter.form_targets}".strip(),
         "Referrer-Policy": "no-referrer",
         "X-Content-Type-Options": "nosniff",
     }

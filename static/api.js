@@ -1,6 +1,7 @@
 /** Talking to the server. Every request is safe to repeat, so each is retried until it is answered. */
 
 import { find } from "./page.js";
+import { timeout } from "./timeout.js";
 
 const TIMEOUT_MS = 20_000;
 const FIRST_WAIT_MS = 500;
@@ -51,7 +52,7 @@ export function send(method, path, { body, token = "" }) {
       method,
       headers: { "Content-Type": "application/json", "X-Visit-Token": token },
       body: JSON.stringify(body),
-      signal: AbortSignal.timeout(TIMEOUT_MS),
+      signal: timeout(TIMEOUT_MS),
     });
     const reply = await response.json();
     if (response.ok) return reply;

@@ -1,10 +1,12 @@
 /** Keeps the dashboard's figures fresh, without moving the reader's place. */
 
+import { timeout } from "./timeout.js";
+
 const REFRESH_MS = 15_000;
 const TIMEOUT_MS = 12_000;
 
 async function refresh() {
-  const response = await fetch(location.href, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+  const response = await fetch(location.href, { signal: timeout(TIMEOUT_MS) });
   if (response.redirected || response.status === 404) return location.reload(); // the session, or the person, is gone
   if (!response.ok) throw new Error(response.statusText);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");

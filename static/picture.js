@@ -2,6 +2,7 @@
 
 import { persist } from "./api.js";
 import { svg, text } from "./page.js";
+import { timeout } from "./timeout.js";
 
 /** @import { Point, Screen } from "./types.js" */
 
@@ -26,7 +27,7 @@ export function loadPicture({ picture }) {
     const response = await fetch(`pictures/${picture}.png${attempts ? "?direct" : ""}`, {
       integrity: `sha256-${btoa(digest)}`,
       cache: attempts++ ? "reload" : "default",
-      signal: AbortSignal.timeout(attempts * TIMEOUT_MS), // longer each time, for a slow connection
+      signal: timeout(attempts * TIMEOUT_MS), // longer each time, for a slow connection
     });
     const image = Object.assign(new Image(), { alt: text("trial.picture"), draggable: false });
     image.src = URL.createObjectURL(await response.blob());

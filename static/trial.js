@@ -136,7 +136,7 @@ export class Trial {
       event.preventDefault();
       if (event.repeat) return;
       const following = this.#bars[this.#bars.indexOf(bar) + 1];
-      if (!following) /** @type {HTMLFormElement} */ (find("#panel")).requestSubmit();
+      if (!following) find("#next").click();
       else if (this.#isComplete([bar])) following.box.focus();
     };
   }

@@ -48,7 +48,7 @@ def contents(folder):
         if path.is_file()
         and "study.db" not in path.name
         and "cache" not in path.relative_to(folder).parts
-        and path.name not in ("uses-postgresql", "ledger.csv", "secret")
+        and path.name not in ("uses-postgresql", "ledger.csv", "secret", ".howfar-lock")
     }
 
 

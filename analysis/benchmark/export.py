@@ -1,4 +1,4 @@
-"""`howfar export`. Only what is named here leaves the study, and nothing in it depends on when or where it was run."""
+"""`howfar export`. Only what is named here leaves the study, and nothing in it depends on where it was run."""
 
 import shutil
 from dataclasses import replace
@@ -40,7 +40,9 @@ def export(results: Results, folder: Path, photographs: bool = False) -> Publica
         write_csv(draft / ANSWERS, _pseudonymous_answers(people))
         for prediction in results.predictions:
             provenance = {key: value for key, value in prediction.provenance.items() if key in PROVENANCE}
-            predictions.save(exported, replace(prediction, provenance=provenance))
+            predictions.write(
+                predictions.folder_of(exported, prediction.model), replace(prediction, provenance=provenance)
+            )
         tables = {REFERENCE: people.reference.points[reference.COLUMNS], SCORES: results.scores}
         for name, table in tables.items():
             write_csv(draft / name, table.round(DECIMALS))

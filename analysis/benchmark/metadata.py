@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import pandas as pd
+from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 
 from howfar.analysis.files import sha256
 from howfar.analysis.humans.answers import KEY
@@ -14,6 +17,7 @@ from howfar.analysis.stimuli import POINT
 from howfar.analysis.study import Study
 
 REFERENCE, SCORES = "reference.csv", "scores.csv"
+NOT_STATED = "Not stated"
 TEXT = {*KEY, "scene", "source", "model", "condition", "family", "role", "kind", "note", "beyond_compression"}
 FLAGS = {"simulated", "saw_data"}
 MEANINGS = {
@@ -76,7 +80,7 @@ def data_package(exported: Study, publication: Publication) -> dict[str, Any]:
         version=publication.version,
         homepage=about.url,
         contributors=[{"title": author} for author in about.authors],
-        licenses=about.licence and [{"name": _slug(about.licence, lower=False), "title": about.licence}],
+        licenses=about.licence and [_frictionless_licence(about.licence)],
         resources=resources,
     )
 
@@ -112,11 +116,12 @@ def croissant(exported: Study, publication: Publication) -> dict[str, Any]:
         name=_slug(publication.name),
         description=description(publication),
         version=publication.version,
-        datePublished=about.date,
+        datePublished=about.date or datetime.now(UTC).date(),
         citeAs=about.cite_as,
-        license=about.licence,
-        url=about.url,
-        creator=[{"@type": "sc:Person", "name": author} for author in about.authors],
+        # Croissant requires these three, so where one is not known, it says that.
+        license=_licence_url(about.licence) or {"@type": "sc:CreativeWork", "name": about.licence or NOT_STATED},
+        url=about.url or "README.md",
+        creator=[{"@type": "sc:Person", "name": author} for author in about.authors or [NOT_STATED]],
         distribution=files,
         recordSet=record_sets,
     )
@@ -136,6 +141,21 @@ def _resources(exported: Study) -> Iterator[Resource]:
         columns = pd.read_csv(exported.folder / path, nrows=0).columns
         types = {each: "string" if each in TEXT else "boolean" if each in FLAGS else "number" for each in columns}
         yield Resource(name, path, meaning, key, types, sha256(exported.folder / path))
+
+
+def _licence_url(licence: str) -> str:
+    """Its own address, or that of its SPDX id, if it is either."""
+    if re.fullmatch(r"https?://\S+", licence, re.IGNORECASE):
+        return licence
+    with suppress(InvalidLicenseExpression):
+        if re.fullmatch(r"(?!LicenseRef)[\w.-]+", name := canonicalize_license_expression(licence)):
+            return f"https://spdx.org/licenses/{name}.html"
+    return ""
+
+
+def _frictionless_licence(licence: str) -> dict[str, Any]:
+    url = _licence_url(licence)
+    return {"path": url} if url == licence else _stated(name=_slug(licence, lower=False), title=licence, path=url)
 
 
 def _stated(**values: Any) -> dict[str, Any]:

@@ -74,6 +74,8 @@ class Frame:
     """Where this frame has a unit of its own."""
     read_picture: Callable[[Path], Image.Image] = read_picture
     read_depth: Callable[[Path], Floats] = read_map
+    range_per_depth: Callable[[int, int], Floats] | None = None
+    """At every pixel, given the height and width, for a camera that the intrinsics do not describe exactly."""
 
 
 def whole_frame(height: int, width: int) -> Region:

@@ -1,6 +1,7 @@
 """Reading and writing photographs."""
 
 import hashlib
+import math
 from pathlib import Path
 
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -10,6 +11,7 @@ from howfar.analysis.messages import UserError
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".ppm")
 MAX_MEGAPIXELS = 50
+MAX_ARRAY_MB = 1000  # unpacked, for a file of several maps, masks or channels
 
 
 def files_by_stem(folder: Path, suffixes: tuple[str, ...]) -> dict[str, Path]:
@@ -53,3 +55,10 @@ def open_upright(path: Path) -> Image.Image:
 def check_size(path: Path, pixels: int) -> None:
     if pixels > MAX_MEGAPIXELS * 10**6:
         raise UserError(f"{path} has more than the limit of {MAX_MEGAPIXELS} megapixels. Scale it down.")
+
+
+def check_array_size(path: Path, shape: tuple[int, ...], bytes_each: int) -> None:
+    """From a file's header, before any value is read. The two longest axes are taken for the picture's."""
+    check_size(path, math.prod(sorted(shape)[-2:]))
+    if math.prod(shape) * bytes_each > MAX_ARRAY_MB * 10**6:
+        raise UserError(f"{path} unpacks to more than the limit of {MAX_ARRAY_MB:,} MB. Keep one map in a file.")

@@ -44,6 +44,8 @@ def load(frame: Frame, asked: Distance) -> tuple[Image.Image, Floats]:
 
 def line_of_sight(frame: Frame, shape: tuple[int, ...]) -> Floats:
     """Range over depth, at every pixel."""
+    if frame.range_per_depth:
+        return frame.range_per_depth(*shape)
     camera = frame.intrinsics._asdict() if frame.intrinsics else {}
     stretch: Floats = range_per_depth({"x": np.arange(shape[1]), "y": np.arange(shape[0])[:, None], **camera})
     return stretch

@@ -8,7 +8,8 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from howfar.analysis.datasets.images import check_size, open_upright
+from howfar.analysis.datasets.images import MAX_ARRAY_MB, check_array_size, open_upright
+from howfar.analysis.files import require_unpacked_size
 from howfar.analysis.messages import UserError, some
 from howfar.analysis.stats.grid import Flags, Floats
 
@@ -45,9 +46,9 @@ def read_array(path: Path) -> np.ndarray:
         values = np.squeeze(values) if values.ndim > 2 else values
     except FileNotFoundError:
         raise
-    except (ValueError, OSError, RuntimeError, EOFError, BadZipFile) as error:
+    except (ValueError, OSError, RuntimeError, EOFError, BadZipFile, MemoryError) as error:
         raise UserError(f"{path} cannot be read as {path.suffix} ({error}). Save or copy it again.") from None
-    check_size(path, int(np.prod(values.shape[:2])))
+    check_array_size(path, values.shape, values.itemsize)
     return np.array(values)
 
 
@@ -60,6 +61,12 @@ def open_hdf5(path: Path) -> Iterator[Any]:
             yield file
     except (OSError, KeyError) as error:
         raise UserError(f"{path} cannot be read as HDF5 ({error}). Copy it again.") from None
+
+
+def read_dataset(path: Path, dataset: Any, index: int | None = None) -> np.ndarray:
+    """An array in an open HDF5 file or a memory map, or one item of it."""
+    check_array_size(path, dataset.shape if index is None else dataset.shape[1:], dataset.dtype.itemsize)
+    return np.asarray(dataset[() if index is None else index])
 
 
 def _picture(path: Path) -> np.ndarray:
@@ -82,13 +89,13 @@ def _tiff(path: Path) -> np.ndarray:
     import tifffile
 
     with tifffile.TiffFile(path) as file:
-        check_size(path, file.series[0].size)
-        dtype = file.series[0].dtype
+        check_array_size(path, file.series[0].shape, (dtype := file.series[0].dtype).itemsize)
         swapped = file.byteorder == ">" and dtype not in (np.uint8, np.uint16)  # Pillow would turn their bytes twice
         return file.asarray() if swapped or dtype in (np.float16, np.float64) else _picture(path)
 
 
 def _npz(path: Path) -> np.ndarray:
+    require_unpacked_size(path, MAX_ARRAY_MB)
     with np.load(path) as arrays:
         return np.asarray(_the_map(path, {name: array for name, array in arrays.items() if array.ndim >= 2}))
 
@@ -96,16 +103,19 @@ def _npz(path: Path) -> np.ndarray:
 def _hdf5(path: Path) -> np.ndarray:
     with open_hdf5(path) as file:
         file.visit((names := list[str]()).append)
-        found = _the_map(path, {name: file[name] for name in names if getattr(file[name], "ndim", 0) >= 2})
-        check_size(path, found.size)
-        return np.asarray(found)
+        return read_dataset(
+            path, _the_map(path, {name: file[name] for name in names if getattr(file[name], "ndim", 0) >= 2})
+        )
 
 
 def _exr(path: Path) -> np.ndarray:
     import OpenEXR
 
-    near, far = OpenEXR.File(str(path), header_only=True).header()["dataWindow"]
-    check_size(path, int(np.prod(far - near + 1, dtype=np.int64)))
+    file = OpenEXR.File(str(path), header_only=True)
+    for part in file.parts:
+        near, far = part.header["dataWindow"]
+        sides = (int(last) - int(first) + 1 for first, last in zip(near, far, strict=True))
+        check_array_size(path, tuple(sides), 4 * len(part.header["channels"]) * len(file.parts))
     channels = {name: each.pixels for name, each in OpenEXR.File(str(path), separate_channels=True).channels().items()}
     colours = [channels.pop(name) for name in "RGB" if name in channels]
     channels.pop("A", None)

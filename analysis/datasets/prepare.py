@@ -76,7 +76,7 @@ def prepare(
         raise UserError("The table gives each frame another depth_scale. Correct it there, or drop --depth-scale.")
     frames = [_with_unit(frame, choice.depth_scale or dataset.units_per_metre) for frame in frames]
     frames = spread_over_scenes(frames, generator(study.settings.analysis.seed, "sample"))
-    with staged_folder(study.stimuli_folder) as draft:
+    with study.locked("`howfar prepare`"), staged_folder(study.stimuli_folder) as draft:
         (draft / "images").mkdir()
         chosen, skipped = _mark_frames(_Marker(study, dataset, choice, own, draft), frames, wanted)
         if not chosen:

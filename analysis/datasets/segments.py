@@ -12,6 +12,8 @@ from howfar.analysis.files import read_text, visible
 from howfar.analysis.messages import UserError
 from howfar.analysis.stats.grid import Flags, Indices
 
+MAX_MASKS = 2000
+
 
 def read_segments(folder: Path, frame: Frame, shape: tuple[int, ...]) -> Indices:
     """From a label map, a stack of masks, a folder of masks, or JSON with COCO's run lengths."""
@@ -42,6 +44,8 @@ def _painted(path: Path, masks: Iterable[Flags], shape: tuple[int, ...]) -> Indi
     labels, area = np.zeros(shape, np.int64), np.full(shape, np.inf)
     for label, mask in enumerate(masks, start=1):
         _require_shape(path, mask.shape, shape)
+        if label > MAX_MASKS:
+            raise UserError(f"{path} has more than the limit of {MAX_MASKS:,} masks. Save them as one label map.")
         wins = mask & (area > (own := mask.sum()))
         labels[wins], area[wins] = label, own
     return labels
@@ -56,7 +60,7 @@ def _run_lengths(path: Path, shape: tuple[int, ...]) -> Iterable[Flags]:
             coded = each["segmentation"]
             _require_shape(path, tuple(coded["size"]), shape)
             yield mask.decode(mask.frPyObjects(coded, *shape) if isinstance(coded["counts"], list) else coded) != 0
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise UserError(f"{path} should list masks, each with a segmentation in COCO's run lengths.") from None
 
 

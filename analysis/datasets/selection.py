@@ -5,12 +5,14 @@ from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
-from scipy.io import loadmat
+from scipy.io import loadmat, whosmat
 from scipy.io.matlab import MatReadError
 
 from howfar.analysis.datasets.frames import Dataset, Frame
 from howfar.analysis.files import read_text, spelt_as
 from howfar.analysis.messages import UserError, count, some
+
+MAX_LISTED = 1_000_000
 
 
 def listed_frames(dataset: Dataset, split: Path | None) -> tuple[list[Frame], list[str]]:
@@ -31,7 +33,12 @@ def read_split(path: Path, dataset: Dataset) -> set[str]:
     """The names of the frames in a split list."""
     if path.suffix.lower() == ".mat":
         try:
-            return {f"{number - 1:05d}" for number in loadmat(str(path))["testNdxs"].ravel().astype(int)}  # one-based
+            if any(np.prod(shape) > MAX_LISTED for _, shape, _ in whosmat(str(path))):
+                raise UserError(f"{path} lists more than the limit of {MAX_LISTED:,} frames.")
+            return {
+                f"{number - 1:05d}"
+                for number in loadmat(str(path), variable_names=["testNdxs"])["testNdxs"].ravel().astype(int)
+            }  # one-based
         except (KeyError, ValueError, MatReadError, NotImplementedError):
             raise UserError(f"{path} is not NYU's splits.mat: it has no testNdxs.") from None
     lines = [line.replace('"', " ").replace(";", " ").strip(" \t,") for line in read_text(path).splitlines()]

@@ -30,6 +30,10 @@ class Model(BaseModel):
     licence: str = ""
     groups: list[str] = []
     tried: bool = False
+    packages: list[str] = []
+    """Those that its code imports, beyond torch."""
+    also_runs: list[str] = []
+    """Other torch.hub repositories whose code its own loads."""
     input_size: tuple[PositiveInt, PositiveInt] | None = None
     normalise: Literal["imagenet", "none"] | None = None
     depth_scale: float | None = Field(default=None, gt=0, allow_inf_nan=False)

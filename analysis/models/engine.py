@@ -56,16 +56,25 @@ def choose_devices(names: str | None) -> list[torch.device]:
 
 @contextmanager
 def exact_float32() -> Iterator[None]:
-    """CUDA may otherwise run float32 with a 10-bit mantissa. This holds for all threads."""
+    """CUDA may otherwise run float32 with a 10-bit mantissa. This holds for all threads.
+
+    torch has older and newer flags for this, and raises if a model reads an older one that the newer contradict.
+    """
     backends: Any = torch.backends
-    before = [(backend, backend.fp32_precision) for backend in (backends.cuda.matmul, backends.cudnn.conv)]
+    operations = (backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn)
+    before = [operation.fp32_precision for operation in operations]
+
+    def use(*precisions: str) -> None:
+        torch.set_float32_matmul_precision("high" if precisions[0] == "tf32" else "highest")
+        backends.cudnn.allow_tf32 = precisions[1] == "tf32"
+        for operation, precision in zip(operations, precisions, strict=True):
+            operation.fp32_precision = precision
+
     try:
-        for backend, _ in before:
-            backend.fp32_precision = "ieee"
+        use("ieee", "ieee", "ieee")
         yield
     finally:
-        for backend, precision in before:
-            backend.fp32_precision = precision
+        use(*before)
 
 
 @dataclass

@@ -46,7 +46,7 @@ class Local:
             adapter.depth_scale,
             engine.identity(),
             adapter.identity_is_certain,
-            engine.device.type,
+            adapter.runs_on or engine.device.type,
         )
 
     def run(self, jobs: list[Job]) -> Generator[Sampled]:
@@ -129,9 +129,19 @@ def connect(address: str) -> Any:
     except ModuleNotFoundError:
         raise missing_extra("--scheduler needs Dask", "cluster") from None
     try:
-        return Client(address, timeout=CONNECT_WAIT_S, set_as_default=False)
+        client = Client(address, timeout=CONNECT_WAIT_S, set_as_default=False)
     except (OSError, ValueError):
         raise UserError(f"No Dask scheduler answers at {address}. Its address looks like tcp://HOST:8786.") from None
+    try:
+        client.run_on_scheduler(_can_import)
+    except ImportError as error:
+        client.close()
+        raise UserError(f"The scheduler unpacks every task, so it needs howfar and torch too ({error}).") from None
+    return client
+
+
+def _can_import() -> None:
+    """Whoever unpacks this has to import this module."""
 
 
 def _portable(job: Job) -> Job:

@@ -80,14 +80,19 @@ def is_published(study: Study, prediction: Prediction) -> bool:
 
 
 def save(study: Study, prediction: Prediction) -> Path:
+    """Keep it in the study, in place of any of the same name. Returns its folder."""
     folder = folder_of(study, prediction.model)
-    if is_published(study, prediction):
-        return folder
+    with study.locked("a model being saved"):
+        if not is_published(study, prediction):
+            write(folder, prediction)
+    return folder
+
+
+def write(folder: Path, prediction: Prediction) -> None:
     with staged_folder(folder) as draft:
         write_csv(draft / "values.csv", prediction.values)
         about = {name: getattr(prediction, name) for name in ("model", "kind", "family", "simulated", "provenance")}
         write_json(draft / "model.json", {"format": FORMAT, **about})
-    return folder
 
 
 def saved_folders(study: Study) -> list[Path]:

@@ -6,14 +6,21 @@ from typing import TYPE_CHECKING
 import click
 
 from howfar.analysis.messages import count
-from howfar.app.cli.common import PATH, command_line, conclude, echo_table, open_study, study_argument
+from howfar.app.cli.common import (
+    PATH,
+    command_line,
+    conclude,
+    echo_table,
+    locked_study_argument,
+    open_study,
+)
 
 if TYPE_CHECKING:
     from howfar.analysis.study import Study
 
 
 @click.command()
-@study_argument
+@locked_study_argument
 def screen(study: "Study") -> None:
     """Decide whose answers count, and build the human reference. The excluded give their places back."""
     from howfar.analysis.report.sentences import about_people
@@ -29,7 +36,7 @@ def screen(study: "Study") -> None:
 
 
 @click.command()
-@study_argument
+@locked_study_argument
 @click.option("--no-report", is_flag=True, help="Write only the tables.")
 def score(study: "Study", no_report: bool) -> None:
     """Score every model on accuracy and human-likeness. It screens the people first."""
@@ -48,6 +55,8 @@ def compare(first: "Study", second: "Study", output: Path | None) -> None:
     from howfar.analysis.scoring.results import score_study
     from howfar.app.collection import all_answers
 
+    for study in sorted((first, second), key=lambda each: each.folder.resolve()):  # so that two cannot deadlock
+        click.get_current_context().with_resource(study.locked("`howfar compare`"))
     compared = comparison.compare(*(score_study(study, all_answers(study)) for study in (first, second)))
     click.echo("\n".join(findings(compared)) + "\n")
     folder = output or first.results_folder / f"compare-{second.folder.resolve().name}"
@@ -56,7 +65,7 @@ def compare(first: "Study", second: "Study", output: Path | None) -> None:
 
 
 @click.command()
-@study_argument
+@locked_study_argument
 @click.argument("folder", metavar="DIR", type=PATH)
 @click.option("--photographs", is_flag=True, help="Include them. Only if their terms allow that.")
 def export(study: "Study", folder: Path, photographs: bool) -> None:

@@ -116,7 +116,8 @@ def demo(folder: Path, no_serve: bool, host: str, port: int) -> None:
     listener = None if no_serve else listen(host, port)
     click.echo("Running a study on crops of a Middlebury photograph, with simulated people and simulated models.")
     study = build_demo(folder)
-    written = score_and_report(study, report=True)
+    with study.locked("`howfar demo`"):
+        written = score_and_report(study, report=True)
     conclude(written, f"open {written[-1].resolve().as_uri()}")
     if listener:
         _serve(study, listener)
@@ -136,6 +137,8 @@ def _serve(study: "Study", listener: "socket") -> None:
         task = app.extensions["task"]
         if bucket:
             click.echo(f"Pictures come from {bucket} ({bucket.stock(task.presenter.pictures):,} newly uploaded).")
+            if problem := bucket.problem_for_browsers(next(iter(task.presenter.pictures))):
+                click.echo(f"But {problem}, so this server will send the pictures itself.", err=True)
         if study.settings.study.demo:
             click.echo(f"\nTry the task, and see your answers against the truth: {url}")
         else:

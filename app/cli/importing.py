@@ -14,7 +14,7 @@ from howfar.app.cli.common import (
     command_line,
     conclude,
     depth_scale_option,
-    study_argument,
+    locked_study_argument,
 )
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def import_() -> None:
 
 
 @import_.command()
-@study_argument
+@locked_study_argument
 @click.argument("file", type=EXISTING_FILE)
 @column_option
 @simulated_option
@@ -70,7 +70,7 @@ def responses(study: "Study", file: Path, renamed: dict[str, str], simulated: bo
 
 
 @import_.command()
-@study_argument
+@locked_study_argument
 @click.argument("path", type=EXISTING)
 @click.option("--model", metavar="NAME", help="Names it, or picks it from a table. [default: the folder's name]")
 @click.option(

@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING
 import click
 
 from howfar.analysis.messages import count
-from howfar.app.cli.common import AMOUNT, Number, command_line, conclude, echo_table, study_argument
+from howfar.app.cli.common import (
+    AMOUNT,
+    Number,
+    command_line,
+    conclude,
+    echo_table,
+    locked_study_argument,
+    study_argument,
+)
 
 if TYPE_CHECKING:
     from howfar.analysis.scoring.results import Results
@@ -68,7 +76,7 @@ def plan(study: "Study", budget: int | None, images: int | None, exclusions: flo
 
 
 @click.command()
-@study_argument
+@locked_study_argument
 @click.option("--reliability", type=Number(0.1, 0.995), default=0.9, show_default=True, help="Of the human reference.")
 @click.option("--models", nargs=2, metavar="A B", help="Two of the study's models, to tell apart.")
 @click.option(

@@ -18,8 +18,8 @@ from howfar.app.cli.common import (
     command_line,
     conclude,
     depth_scale_option,
+    locked_study_argument,
     open_study,
-    study_argument,
 )
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def init(folder: Path, preset: str | None, changes: dict[str, str], original: "S
 
 
 @click.command()
-@study_argument
+@locked_study_argument
 @click.argument("source", type=EXISTING)
 @click.option(
     "--split", type=EXISTING_FILE, help="Use only the frames in this list (BTS, monodepth2, splits.mat, names)."

@@ -15,6 +15,7 @@ from howfar.app.cli.common import (
     Group,
     command_line,
     conclude,
+    locked_study_argument,
     study_argument,
 )
 from howfar.app.cli.paying import pay, review
@@ -193,7 +194,7 @@ def stop(study: "Study") -> None:
 
 
 @click.command()
-@study_argument
+@locked_study_argument
 @click.argument("file", type=EXISTING_FILE, required=False)
 def demographics(study: "Study", file: Path | None) -> None:
     """Describe the participants. The data come from Prolific, or from the FILE that it exports."""

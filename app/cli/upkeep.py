@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from howfar.analysis.messages import count, some
-from howfar.app.cli.common import PATH, command_line, conclude, study_argument
+from howfar.app.cli.common import PATH, command_line, conclude, locked_study_argument, study_argument
 
 if TYPE_CHECKING:
     from howfar.analysis.study import Study
@@ -22,7 +22,7 @@ def password(study: "Study") -> None:
 
 
 @click.command()
-@study_argument
+@locked_study_argument
 def fetch(study: "Study") -> None:
     """Copy the answers here from the deployed server. Recruiters' ids stay there."""
     from howfar.app.collection import progress_of
@@ -35,7 +35,7 @@ def fetch(study: "Study") -> None:
 
 
 @click.command()
-@study_argument
+@locked_study_argument
 @click.argument("target")
 @click.option("--keep", type=click.IntRange(1), metavar="N", help="Then delete all but this study's latest N there.")
 def backup(study: "Study", target: str, keep: int | None) -> None:
@@ -64,12 +64,14 @@ def restore(source: str, folder: Path) -> None:
 
 
 @click.command()
-@study_argument
+@locked_study_argument
 @click.argument("name", metavar="ID")
 def forget(study: "Study", name: str) -> None:
     """Remove a person for good. ID is the one in their link, in the results, or in an imported table."""
+    from howfar.app.backup import backups_within
     from howfar.app.forgetting import forget
 
     click.echo("\n".join(forget(study, name)))
-    click.echo("Backups and downloads made earlier still hold them.")
+    inside = f" Delete those within the study too: {some(found)}." if (found := backups_within(study)) else ""
+    click.echo(f"Backups and downloads made earlier still hold them.{inside}")
     conclude([], command_line("score", study.folder))

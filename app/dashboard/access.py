@@ -2,6 +2,9 @@
 
 import hmac
 import secrets
+import time
+from collections import Counter
+from ipaddress import ip_address
 
 from flask import Flask, request, session
 from flask.sessions import SecureCookieSessionInterface
@@ -11,9 +14,9 @@ from howfar.analysis.files import sha256
 from howfar.analysis.study import Study
 from howfar.app.keys import dashboard_password, key_for
 from howfar.app.store import sessions
-from howfar.app.store.upkeep import count_sign_in
 
-MAX_SIGN_INS_PER_MINUTE = 30
+MAX_WRONG_GUESSES_PER_MINUTE = 30  # from one address, in each process
+UNGUESSABLE_LENGTH = 20  # that of the password which howfar makes
 
 
 class Sessions(SecureCookieSessionInterface):
@@ -24,6 +27,7 @@ class Sessions(SecureCookieSessionInterface):
 class Access:
     def __init__(self, app: Flask, study: Study, engine: Engine) -> None:
         self._password, self._engine = dashboard_password(study), engine
+        self._minute, self._wrong_guesses = 0, Counter[str]()
         # A new password ends every session. Studies on one host each have a cookie of their own.
         app.secret_key = sha256(key_for(study, "session") + self._password)
         app.session_interface = Sessions()
@@ -34,10 +38,16 @@ class Access:
         )
 
     def check(self, password: str) -> tuple[str, int] | None:
-        """What went wrong, and its status, if anything did."""
-        if count_sign_in(self._engine) > MAX_SIGN_INS_PER_MINUTE:
+        """What went wrong, and its status, if anything did. Nobody can lock out another address, or a long password."""
+        right = hmac.compare_digest(password.encode(), self._password.encode())
+        if right and len(password) >= UNGUESSABLE_LENGTH:
+            return None
+        if (minute := int(time.time() // 60)) != self._minute:
+            self._minute, self._wrong_guesses = minute, Counter()
+        if self._wrong_guesses[address := _client_address()] >= MAX_WRONG_GUESSES_PER_MINUTE:
             return "Too many attempts. Try again in a minute.", 429
-        if not hmac.compare_digest(password.encode(), self._password.encode()):
+        if not right:
+            self._wrong_guesses[address] += 1
             return "That is not the password.", 401
         return None
 
@@ -53,6 +63,12 @@ class Access:
     def sign_out(self) -> None:
         sessions.end(self._engine, session["name"])
         session.clear()
+
+
+def _client_address() -> str:
+    """A peer on this machine or its private network is taken for a proxy, which names its client last."""
+    peer = request.remote_addr or "127.0.0.1"
+    return peer if ip_address(peer).is_global else request.access_route[-1][:64] if request.access_route else peer
 
 
 def csrf_token() -> str:

@@ -125,12 +125,16 @@ def update_ledger(
 
 
 def write_ledger(study: Study, engine: Engine) -> Path:
+    with study.locked("`howfar recruit`"):
+        write_csv(path := study.folder / LEDGER_FILE, _ledger_table(study, engine))
+    return path
+
+
+def _ledger_table(study: Study, engine: Engine) -> pd.DataFrame:
     lines = pd.DataFrame(ledger.lines(engine), columns=list(Line._fields))
     purpose = lines["number"].eq(REWARD).map({True: "reward", False: "bonus"})
     table = lines.assign(purpose=purpose, amount=lines["cents"] / 100, currency=study.settings.recruit.paid_in)
-    columns = ["made_at", "submission", "purpose", "amount", "currency", "state", "reference"]
-    write_csv(path := study.folder / LEDGER_FILE, table[columns])
-    return path
+    return table[["made_at", "submission", "purpose", "amount", "currency", "state", "reference"]]
 
 
 def top_up(approved: Sequence[Submission], reward_cents: int, hourly_rate: float) -> tuple[float, int]:

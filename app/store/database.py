@@ -13,6 +13,7 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from alembic.util import CommandError
+from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exists, make_url, select, update
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
@@ -27,6 +28,10 @@ MARKER = "uses-postgresql"
 MIGRATIONS = Path(__file__).with_name("migrations")
 MIGRATION_LOCK = 0x686F77
 LOCK_WAIT_S, CONNECT_WAIT_S = 30, 10
+# For a server that was tuned to acknowledge commits early. It is set for each transaction, so it holds behind a pooler.
+DURABLE_COMMIT = (
+    "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
+)
 
 
 def now() -> datetime:
@@ -65,26 +70,39 @@ def opened(engine: Engine) -> Iterator[Engine]:
         raise UserError(f"{name} failed: {str(error.orig).splitlines()[0]}") from None
     finally:
         if engine.name == "sqlite":  # fold the write-ahead log in, so that a copy of the one file is whole
-            with suppress(DatabaseError), engine.connect() as connection:
+            with suppress(DatabaseError), as_only_writer(engine) as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
         engine.dispose()
 
 
 @contextmanager
 def writing(engine: Engine) -> Iterator[Connection]:
-    """A transaction that is committed when the block ends.
+    """A transaction that is durably committed when the block ends. Every write goes through this."""
+    with as_only_writer(engine) as connection, connection.begin():
+        if engine.name != "sqlite":
+            connection.exec_driver_sql(DURABLE_COMMIT)
+        yield connection
 
-    SQLite's writers poll for their lock, which leaves it idle and starves some. Here they queue for it in the kernel.
+
+@contextmanager
+def as_only_writer(engine: Engine) -> Iterator[Connection]:
+    """A connection beside which, in SQLite, no other writes or checkpoints.
+
+    SQLite's own writers poll for their lock, which leaves it idle and starves some. And up to 3.51.2, a checkpoint
+    that overlaps another connection's write can corrupt the file. Here they all queue in the kernel.
     """
     with ExitStack() as stack:
         connection = stack.enter_context(engine.connect())
-        if sys.platform != "win32" and engine.name == "sqlite":
-            import fcntl
+        if engine.name == "sqlite":
+            path = Path(engine.url.database or "")
+            if sys.platform == "win32":
+                stack.enter_context(FileLock(path.with_name(f".{path.name}-lock"), poll_interval=0.001))
+            else:
+                import fcntl  # FileLock would poll too
 
-            stack.callback(os.close, folder := os.open(Path(engine.url.database or "").parent, os.O_RDONLY))
-            fcntl.flock(folder, fcntl.LOCK_EX)
-        with connection.begin():
-            yield connection
+                stack.callback(os.close, folder := os.open(path.parent, os.O_RDONLY))
+                fcntl.flock(folder, fcntl.LOCK_EX)
+        yield connection
 
 
 def lock_study(connection: Connection) -> None:
@@ -136,13 +154,13 @@ def sqlite(path: Path) -> Engine:
 
 def migrate(engine: Engine, revision: str = "head") -> None:
     """One process at a time, and all steps or none. A database that is up to date is not locked."""
-    with engine.begin() as connection:
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        if (
-            MigrationContext.configure(connection).get_current_revision()
-            != ScriptDirectory.from_config(config).get_current_head()
-        ):
+    config = Config()
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    with engine.connect() as connection:
+        current = MigrationContext.configure(connection).get_current_revision()
+    if current != ScriptDirectory.from_config(config).get_current_head():
+        with writing(engine) as connection:
+            config.attributes["connection"] = connection
             connection.exec_driver_sql(
                 "BEGIN IMMEDIATE" if engine.name == "sqlite" else f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"
             )
@@ -159,23 +177,15 @@ def _postgres() -> Engine:
             f"{URL_VARIABLE} should look like postgresql://USER:PASSWORD@HOST/DATABASE. Unset it for SQLite."
         )
     try:
-        engine = create_engine(
+        return create_engine(
             url.set(drivername="postgresql+psycopg"),
-            connect_args={"connect_timeout": CONNECT_WAIT_S},
+            # A hosted database's pooler gives each transaction another session, where a prepared statement is unknown.
+            connect_args={"connect_timeout": CONNECT_WAIT_S, "prepare_threshold": None},
+            pool_pre_ping=True,
             hide_parameters=True,
         )
     except ImportError:
         raise missing_extra("PostgreSQL needs its driver", "postgres") from None
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        """A server that was tuned to acknowledge commits early must not do so here."""
-        connection.execute(
-            "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
-        )
-        connection.commit()
-
-    return engine
 
 
 def _require_same_database(study: Study) -> None:
@@ -197,12 +207,15 @@ def _require_same_database(study: Study) -> None:
 def _claim(engine: Engine, study: Study) -> None:
     """A database belongs to one study. A forgotten environment variable must not mix two."""
     uid = study.settings.study.id
-    with engine.begin() as connection:
-        if not connection.scalar(select(StudyRow.uid)):
+    with engine.connect() as connection:
+        owner = connection.scalar(select(StudyRow.uid))
+    if not owner:
+        with writing(engine) as connection:
             connection.execute(update(StudyRow).where(StudyRow.uid == "").values(uid=uid))
-        if (owner := connection.scalar(select(StudyRow.uid))) != uid:
-            where = f"The database in {URL_VARIABLE}" if uses_postgres() else study.folder / FILE
-            raise UserError(
-                f'{where} belongs to the study with id = "{owner}", and {study.folder / "study.toml"} has "{uid}". '
-                "Give each study a database of its own."
-            )
+            owner = connection.scalar(select(StudyRow.uid))
+    if owner != uid:
+        where = f"The database in {URL_VARIABLE}" if uses_postgres() else study.folder / FILE
+        raise UserError(
+            f'{where} belongs to the study with id = "{owner}", and {study.folder / "study.toml"} has "{uid}". '
+            "Give each study a database of its own."
+        )

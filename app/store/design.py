@@ -6,7 +6,7 @@ from sqlalchemy import Connection, Engine, delete, exists, select, update
 
 from howfar.analysis.messages import UserError
 from howfar.app.refusals import Refusal
-from howfar.app.store.database import lock_study
+from howfar.app.store.database import lock_study, writing
 from howfar.app.store.tables import Answer, StudyRow, Visit
 
 LockedDesign = dict[str, Any]
@@ -41,7 +41,7 @@ def is_current(connection: Connection, design: LockedDesign) -> bool:
 
 def adopt(engine: Engine, design: LockedDesign) -> int:
     """Make this the study's design. Returns how many visits made under an earlier one were discarded."""
-    with engine.begin() as connection:
+    with writing(engine) as connection:
         lock_study(connection)
         if stored_design(connection) != design:
             connection.execute(update(Visit).values(seen_at=Visit.seen_at))  # wait out any answer on its way in

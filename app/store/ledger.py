@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Engine, exists, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
-from howfar.app.store.database import lock_study
+from howfar.app.store.database import lock_study, writing
 from howfar.app.store.tables import Identity, Payment, PaymentState, Visit
 
 REWARD = 0
@@ -44,7 +44,7 @@ def unrewarded_submission(engine: Engine, visit_id: int) -> str | None:
 def claim(engine: Engine, bonuses: Sequence[Line]) -> bool:
     """Commit all of these or, if another payer has written any of their numbers, none."""
     try:
-        with engine.begin() as connection:
+        with writing(engine) as connection:
             lock_study(connection)
             connection.execute(insert(Payment), [line._asdict() for line in bonuses])
     except IntegrityError:
@@ -54,7 +54,7 @@ def claim(engine: Engine, bonuses: Sequence[Line]) -> bool:
 
 def note_rewards(engine: Engine, rewards: Sequence[Line]) -> None:
     """Approving twice pays once, so these lines only record."""
-    with engine.begin() as connection:
+    with writing(engine) as connection:
         lock_study(connection)
         noted = set(connection.scalars(select(Payment.submission).filter_by(number=REWARD)))
         if new := [line._asdict() for line in rewards if line.submission not in noted]:
@@ -63,7 +63,7 @@ def note_rewards(engine: Engine, rewards: Sequence[Line]) -> None:
 
 def mark(engine: Engine, marked: Iterable[Line], state: PaymentState) -> None:
     """What has been seen to arrive stays so."""
-    with engine.begin() as connection:
+    with writing(engine) as connection:
         for line in sorted(marked):
             chosen = update(Payment).filter_by(submission=line.submission, number=line.number)
             connection.execute(chosen.where(Payment.state != "paid").values(state=state))

@@ -8,7 +8,7 @@ from datetime import timedelta
 from sqlalchemy import Connection, Engine, delete, insert, select, update
 
 from howfar.app.recruiters.base import Listing
-from howfar.app.store.database import lock_study, now
+from howfar.app.store.database import lock_study, now, writing
 from howfar.app.store.tables import Challenge, ListingRow, StudyRow
 
 DRAFTING_TIME = timedelta(minutes=2)
@@ -25,7 +25,7 @@ def load(engine: Engine) -> Listing | None:
 
 
 def save(engine: Engine, listing: Listing) -> None:
-    with engine.begin() as connection:
+    with writing(engine) as connection:
         lock_study(connection)
         connection.execute(delete(ListingRow))
         connection.execute(insert(ListingRow).values(listing._asdict()))
@@ -34,24 +34,24 @@ def save(engine: Engine, listing: Listing) -> None:
 def begin_drafting(engine: Engine) -> bool:
     """Whether it is our turn. A turn that is never ended runs out, by when a draft that it made can be found."""
     free = StudyRow.drafting_since.is_(None) | (StudyRow.drafting_since < now() - DRAFTING_TIME)
-    with engine.begin() as connection:
+    with writing(engine) as connection:
         return bool(connection.execute(update(StudyRow).where(free).values(drafting_since=now())).rowcount)
 
 
 def end_drafting(engine: Engine) -> None:
-    with engine.begin() as connection:
+    with writing(engine) as connection:
         connection.execute(update(StudyRow).values(drafting_since=None))
 
 
 @contextmanager
 def secret_word(engine: Engine) -> Iterator[str]:
     word = secrets.token_hex(16)
-    with engine.begin() as connection:
+    with writing(engine) as connection:
         connection.execute(insert(Challenge).values(word=word))
     try:
         yield word
     finally:
-        with engine.begin() as connection:
+        with writing(engine) as connection:
             connection.execute(delete(Challenge).filter_by(word=word))
 
 

@@ -138,7 +138,7 @@ def is_paused(connection: Connection) -> bool:
 
 
 def set_paused(engine: Engine, paused: bool) -> None:
-    with engine.begin() as connection:
+    with writing(engine) as connection:
         connection.execute(update(StudyRow).values(paused=paused))
 
 
@@ -150,7 +150,7 @@ def release_excluded(
     `spare` says, from the number of finishers and their coverage, how many more people the study may take. Without it,
     a fence that moves to and fro would buy another replacement each time.
     """
-    with engine.begin() as connection:
+    with writing(engine) as connection:
         lock_study(connection)
         finished = Visit.finished_at.is_not(None)
         finishers = select(Visit.id).where(Visit.kind == kind, finished)
@@ -171,7 +171,7 @@ def release_excluded(
 
 def release_simulated(engine: Engine) -> None:
     """Free the places of unfinished simulated people. One who is still at work takes them back with the next save."""
-    with engine.begin() as connection:
+    with writing(engine) as connection:
         lock_study(connection)
         unfinished = update(Visit).filter_by(kind="simulated", finished_at=None, released=None)
         connection.execute(unfinished.values(released="timed out"))
@@ -183,7 +183,7 @@ def release_departed(engine: Engine, departed: Mapping[int, Release | None]) -> 
     A visit that was finished keeps its place although its time ran out.
     """
     freed = 0
-    with engine.begin() as connection:
+    with writing(engine) as connection:
         lock_study(connection)
         for visit in connection.execute(
             select(Visit.id, Visit.released, Visit.finished_at).filter_by(kind="real")

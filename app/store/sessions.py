@@ -6,7 +6,7 @@ from datetime import timedelta
 from sqlalchemy import Engine, delete, exists, insert, select
 
 from howfar.analysis.files import sha256
-from howfar.app.store.database import now
+from howfar.app.store.database import now, writing
 from howfar.app.store.tables import DashboardSession
 
 LENGTH = timedelta(hours=12)
@@ -14,7 +14,7 @@ LENGTH = timedelta(hours=12)
 
 def begin(engine: Engine) -> str:
     name = secrets.token_urlsafe(24)
-    with engine.begin() as connection:
+    with writing(engine) as connection:
         connection.execute(delete(DashboardSession).where(DashboardSession.started_at < now() - LENGTH))
         connection.execute(insert(DashboardSession).values(digest=sha256(name), started_at=now()))
     return name
@@ -27,5 +27,5 @@ def is_open(engine: Engine, name: str) -> bool:
 
 
 def end(engine: Engine, name: str) -> None:
-    with engine.begin() as connection:
+    with writing(engine) as connection:
         connection.execute(delete(DashboardSession).filter_by(digest=sha256(name)))

@@ -51,8 +51,6 @@ class StudyRow(Base):
     uid: Mapped[str] = mapped_column(Text)
     """The id of the study that this database belongs to."""
     paused: Mapped[bool]
-    sign_in_minute: Mapped[int]
-    sign_in_attempts: Mapped[int]
     drafting_since: Mapped[datetime | None]
     """While one `recruit launch` makes the draft, another must not."""
     fetched_at: Mapped[datetime | None]

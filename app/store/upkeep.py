@@ -1,12 +1,10 @@
-"""Work on a database as a whole: copying it, erasing a person, and counting sign-ins."""
+"""Work on a database as a whole: copying it, and erasing a person."""
 
-import time
-
-from sqlalchemy import Engine, Text, case, cast, delete, exists, insert, select, update
+from sqlalchemy import Engine, Text, cast, delete, exists, insert, select, update
 
 from howfar.analysis.messages import UserError
 from howfar.app.store.collected import NAME_PREFIX, link_identity, visit_id_of
-from howfar.app.store.database import now, snapshot
+from howfar.app.store.database import as_only_writer, now, snapshot, writing
 from howfar.app.store.tables import Base, Challenge, DashboardSession, Identity, ListingRow, Payment, StudyRow, Visit
 
 ROWS_AT_ONCE = 5000
@@ -14,17 +12,17 @@ ROWS_AT_ONCE = 5000
 
 def copy_database(source: Engine, target: Engine, replace: bool = False) -> None:
     """Copy one moment of the source, even while it is written to, into a target with no visits, unless to `replace`."""
-    with snapshot(source) as reading, target.begin() as writing:
-        writing.execute(delete(StudyRow))
-        if not replace and writing.scalar(select(exists(Visit) | exists(Payment))):
+    with snapshot(source) as reading, writing(target) as copy:
+        copy.execute(delete(StudyRow))
+        if not replace and copy.scalar(select(exists(Visit) | exists(Payment))):
             raise UserError("The database to restore into already holds visits. Use an empty one.")
         for table in reversed(Base.metadata.sorted_tables):
-            writing.execute(delete(table))
+            copy.execute(delete(table))
         for table in Base.metadata.sorted_tables:
             for rows in (
                 reading.execute(select(table).execution_options(yield_per=ROWS_AT_ONCE)).mappings().partitions()
             ):
-                writing.execute(insert(table), [dict(row) for row in rows])
+                copy.execute(insert(table), [dict(row) for row in rows])
     if replace:
         _erase_deleted_bytes(target)
 
@@ -32,7 +30,7 @@ def copy_database(source: Engine, target: Engine, replace: bool = False) -> None
 def copy_for_analysis(source: Engine, target: Engine) -> None:
     """A copy with no recruiter's id, token, code or payment in it, down to the bytes."""
     copy_database(source, target)
-    with target.begin() as connection:
+    with writing(target) as connection:
         for table in (Identity, Payment, Challenge, DashboardSession):
             connection.execute(delete(table))
         connection.execute(update(Visit).values(token=cast(Visit.id, Text), completion_code=None))
@@ -65,7 +63,7 @@ def find_visits(engine: Engine, name: str) -> set[int]:
 
 def erase_visit(engine: Engine, visit_id: int) -> None:
     """With all that hangs from it."""
-    with engine.begin() as connection:
+    with writing(engine) as connection:
         connection.execute(delete(Visit).filter_by(id=visit_id))
     _erase_deleted_bytes(engine)
 
@@ -73,15 +71,6 @@ def erase_visit(engine: Engine, visit_id: int) -> None:
 def _erase_deleted_bytes(engine: Engine) -> None:
     """In SQLite, by rewriting the file and emptying its log."""
     if engine.name == "sqlite":
-        with engine.connect() as connection:
+        with as_only_writer(engine) as connection:
             connection.exec_driver_sql("VACUUM")
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
-
-
-def count_sign_in(engine: Engine) -> int:
-    """This minute's attempts so far, across all of the study's servers."""
-    minute = int(time.time() // 60)
-    attempts = case((StudyRow.sign_in_minute == minute, StudyRow.sign_in_attempts + 1), else_=1)
-    counting = update(StudyRow).values(sign_in_minute=minute, sign_in_attempts=attempts)
-    with engine.begin() as connection:
-        return connection.execute(counting.returning(StudyRow.sign_in_attempts)).scalar_one()

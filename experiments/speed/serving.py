@@ -123,7 +123,7 @@ def in_turn(*savers: Enrol) -> list[tuple[float, str]]:
 @contextmanager
 def howfar_server(folder: Path) -> Iterator[tuple[Study, int, str]]:
     """A new study, its port and the key for simulated people."""
-    study = Study.create(folder, changes={"design.raters_per_image": "1000000"})
+    study = Study.create(folder, changes={"design.raters_per_image": "1000000", "design.visual_angle_deg": "30"})
     with tempfile.TemporaryDirectory() as frames:
         prepare(study, write_crops(Path(frames)))
     port, key = free_port(), key_for(study, "simulated")

@@ -63,12 +63,16 @@ def whole(units_per_metre, dtype=np.uint16):
 
 
 def hypersim():
+    """A camera whose lens is shifted and tilted, as some of the scenes' are."""
     picture, depth = room(768, 1024)
     y, x = np.mgrid[:768, :1024]
-    ray = np.sqrt((x - 511.5) ** 2 + (y - 383.5) ** 2 + 886.81**2) / 886.81
+    u, v = (x + 0.5) / 512 - 1, 1 - (y + 0.5) / 384
+    ray = np.hypot(np.hypot(0.7 * u + 0.1, 0.45 * v - 0.2), ahead := 1.2 + 0.3 * v - 0.05 * u) / ahead
+    columns = ",".join(f"M_cam_from_uv_{row}{column}" for row in range(3) for column in range(3))
     return {
         "ai_001_001/images/scene_cam_00_geometry_hdf5/frame.0000.depth_meters.hdf5": {"dataset": depth * ray},
         "ai_001_001/images/scene_cam_00_final_preview/frame.0000.tonemap.jpg": picture,
+        "metadata_camera_parameters.csv": f"scene_name,{columns}\nai_001_001,0.7,0,0.1,0,0.45,-0.2,0.05,-0.3,-1.2\n",
     }
 
 

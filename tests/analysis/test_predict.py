@@ -17,8 +17,10 @@ from click.testing import CliRunner
 from distributed import LocalCluster
 
 from howfar.analysis.messages import UserError
-from howfar.analysis.models import predictions
-from howfar.analysis.models.catalogue import catalogue, resolve
+from howfar.analysis.models import adapters, predictions
+from howfar.analysis.models.catalogue import Model, catalogue, resolve
+from howfar.analysis.models.engine import Engine
+from howfar.analysis.models.executors import Local
 from howfar.analysis.models.runner import predict
 from howfar.analysis.study import Study
 from howfar.app.cli import main
@@ -360,3 +362,39 @@ def test_a_script_that_exits_or_changes_torch_spoils_no_other_model(study, check
     )
     assert "rude.py:f failed: SystemExit(2)" in result.output
     assert "tiny (metric)" in result.output
+
+
+def test_a_model_may_read_and_set_torchs_older_flags(study):
+    def careful(picture):
+        assert not torch.backends.cudnn.allow_tf32 and not torch.backends.cuda.matmul.allow_tf32
+        with torch.backends.cudnn.flags(enabled=False):
+            return np.arange(picture.height, 0, -1.0)[:, None].repeat(picture.width, 1)
+
+    torch.backends.cudnn.allow_tf32 = True
+    predict(study, careful, name="m", kind="depth", device="cpu")
+    assert torch.backends.cudnn.allow_tf32
+
+
+def test_a_hub_model_never_waits_for_an_answer_and_names_what_it_lacks(study, tmp_path):
+    (tmp_path / "hubconf.py").write_text("def net():\n    input('Do you trust this repository?')")
+    options = "--trust-code", "--kind=depth", "--normalise=none"
+    assert "also_runs" in refused(study, "predict", study, f"hub:{tmp_path}:net", *options)
+    (study / "models.toml").write_text('[MiDaS_small]\npackages = ["not_installed"]')
+    assert "-m pip install not_installed" in refused(study, "predict", study, "MiDaS_small", "--trust-code")
+    (study / "models.toml").write_text("[MiDaS_small]\npackages = []")
+    assert "isl-org/MiDaS, rwightman/gen-efficientnet-pytorch" in refused(study, "predict", study, "MiDaS_small")
+
+
+def test_onnx_with_a_named_channel_axis_runs_and_is_recorded_where_it_ran(study, tmp_path):
+    import onnx
+    from onnx.helper import make_graph, make_model, make_node, make_opsetid, make_tensor_value_info
+
+    def tensor(name, *axes):
+        return [make_tensor_value_info(name, onnx.TensorProto.FLOAT, axes)]
+
+    mean = make_node("ReduceMean", ["in"], ["out"], axes=[1])
+    graph = make_graph([mean], "grey", tensor("in", "n", "c", "h", "w"), tensor("out", "n", 1, "h", "w"))
+    onnx.save(make_model(graph, opset_imports=[make_opsetid("", 13)], ir_version=8), path := tmp_path / "grey.onnx")
+    adapter = adapters.load(Model(name="m", source=str(path), kind="depth", normalise="none"), torch.device("cuda"))
+    assert Local([Engine(adapter, torch.device("cuda"))]).load().device == "cpu"
+    assert adapter.forward(torch.ones(1, 3, 4, 5)).shape == (1, 4, 5)

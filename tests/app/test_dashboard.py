@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from client import Visitor, enrol
-from howfar.app.dashboard.access import MAX_SIGN_INS_PER_MINUTE
+from howfar.app.dashboard.access import MAX_WRONG_GUESSES_PER_MINUTE
 from participant import serious_problems
 from recruiting import Deployed
 from support import change_setting, configure, execute, howfar, make_study, read_csv, serving
@@ -51,16 +51,21 @@ def test_a_session_does_not_open_another_study(http, connect, study, frames, tmp
     assert other.get("/dashboard/", headers={"Cookie": f"{name}={value}"}).status_code == 302
 
 
-def test_sign_ins_are_limited_across_servers(connect, study, either_database, monkeypatch):
-    monkeypatch.setattr("howfar.app.store.upkeep.time.time", lambda: 2e9)
-    servers = [connect(study), connect(study)]
-    codes = [
-        post(servers[attempt % 2], "sign-in", password="guess").status_code
-        for attempt in range(MAX_SIGN_INS_PER_MINUTE + 2)
-    ]
-    assert codes == [401] * MAX_SIGN_INS_PER_MINUTE + [429] * 2
-    monkeypatch.setattr("howfar.app.store.upkeep.time.time", lambda: 2e9 + 60)
-    assert sign_in(servers[0], study).status_code == 303
+@pytest.mark.parametrize("chosen", ["", "twelve chars"])
+def test_guessing_is_limited_and_locks_nobody_else_out(connect, study, monkeypatch, chosen):
+    monkeypatch.setenv("HOWFAR_DASHBOARD_PASSWORD", chosen)
+    monkeypatch.setattr("howfar.app.dashboard.access.time.time", lambda: 2e9)
+    http, right = connect(study), ("howfar", howfar("password", study).strip())
+
+    def fetch(auth, address):
+        return http.get("/dashboard/answers.db", auth=auth, headers={"X-Forwarded-For": address}).status_code
+
+    codes = [fetch(("", "guess"), f"10.0.0.{n}, 192.0.2.1") for n in range(MAX_WRONG_GUESSES_PER_MINUTE + 2)]
+    assert codes == [401] * MAX_WRONG_GUESSES_PER_MINUTE + [429] * 2
+    assert (fetch(right, "192.0.2.2"), sign_in(http, study).status_code) == (200, 303)
+    assert fetch(right, "192.0.2.1") == (429 if chosen else 200)  # a short password could be guessed
+    monkeypatch.setattr("howfar.app.dashboard.access.time.time", lambda: 2e9 + 60)
+    assert fetch(right, "192.0.2.1") == 200
 
 
 def test_downloads_keep_text_as_text_and_ids_apart(connect, study, either_database):

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import re
@@ -6,15 +7,18 @@ import socket
 import ssl
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import boto3
 import httpx
 import pytest
 import yaml
+from moto import mock_aws
 from moto.server import create_backend_app
 
 from client import Visitor
+from howfar.app.buckets import PictureBucket
 from recruiting import Deployed, on_loopback
 from support import configure, execute, howfar, need, read_csv, refused, serving, wait_until
 
@@ -183,3 +187,43 @@ def test_fetching_into_the_served_folder_is_refused_before_anyone_has_come(study
     site = Deployed(study, stack)
     assert "is an original" in refused(study, "fetch", study)
     assert Visitor(site.http, participant="first").finish()["completion_code"]
+
+
+def test_a_backup_that_the_store_damages_deletes_no_other(study, stack, monkeypatch):
+    store, headers, damaging = create_backend_app("s3"), [], []
+
+    def careless(environ, respond):
+        """Notes each upload's headers, and can flip its last byte."""
+        if environ["REQUEST_METHOD"] == "PUT" and environ["PATH_INFO"].endswith(".zip"):
+            headers.extend(name for name in environ if re.search("CHECKSUM|TRAILER|CONTENT_ENCODING", name))
+            body = environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"]))
+            environ["wsgi.input"] = io.BytesIO(body[:-1] + b"!" if damaging else body)
+        return store(environ, respond)
+
+    monkeypatch.setenv("AWS_ENDPOINT_URL_S3", stack.enter_context(on_loopback(careless)))
+    (client := boto3.Session().client("s3")).create_bucket(Bucket="careless")
+    howfar("backup", study, "s3://careless", "--keep", 1)
+    before = client.list_objects_v2(Bucket="careless")["Contents"]
+    damaging.append(True), time.sleep(1)
+    assert "did not read back" in refused(study, "backup", study, "s3://careless", "--keep", 1)
+    assert (client.list_objects_v2(Bucket="careless")["Contents"], headers) == (before, [])
+
+
+def test_pictures_are_signed_for_their_buckets_own_region(monkeypatch):
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    with mock_aws():  # answers within this process
+        where = {"LocationConstraint": "eu-central-1"}
+        boto3.Session().client("s3", "eu-central-1").create_bucket(Bucket="far", CreateBucketConfiguration=where)
+        address = httpx.URL(PictureBucket("s3://far/pictures").address_of("abc"))
+    assert (address.host, address.path) == ("far.s3.eu-central-1.amazonaws.com", "/pictures/abc.png")
+    assert "/eu-central-1/s3/" in address.params["X-Amz-Credential"]
+
+
+def test_serve_says_when_the_bucket_would_be_passed_over(study, s3, monkeypatch, capfd):
+    monkeypatch.setenv("HOWFAR_PICTURES_URL", f"s3://{s3.bucket}")
+    with serving(study):
+        assert capfd.readouterr().err == ""
+    for key in s3.keys():  # noqa: SIM118
+        s3.put_object(Bucket=s3.bucket, Key=key, Body=b"damaged")
+    with serving(study):
+        assert "a damaged picture, so this server will send the pictures itself" in capfd.readouterr().err

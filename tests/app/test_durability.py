@@ -1,20 +1,30 @@
 """Whatever fails under load, the stored answers are exactly the acknowledged ones."""
 
 import os
+import re
 import shutil
 import signal
+import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
 
 import httpx
 import pytest
+from filelock import lock_descriptor
+from sqlalchemy import Engine, event
 
 from client import Visitor
 from howfar.analysis.study import Study
+from howfar.app.factory import create_app
+from howfar.app.server import LIMITS, serving_in_background
 from howfar.app.simulation import Simulation
-from support import Server, change_setting, howfar, query, serving, wait_until
+from howfar.app.store.database import database, writing
+from howfar.experiments.speed.bad_clients import STALLED_UPLOAD, bad_clients
+from support import Server, change_setting, execute, howfar, query, serving, wait_until
 
 
 def stored(study):
@@ -119,3 +129,56 @@ def test_after_a_stop_the_one_file_holds_every_answer(study, tmp_path):
         howfar("simulate", study, "--participants", 2, "--url", server.url)
     shutil.copy(study / "study.db", tmp_path)
     assert len(query(tmp_path, "SELECT * FROM answers")) == 72
+
+
+def test_stalled_idle_and_slow_clients_hold_up_nobody(server, study):
+    picture = Study.open(study).stimuli.manifest.pictures["0000"].sha256
+    with bad_clients(server.port, picture), httpx.Client(base_url=server.url, trust_env=False, timeout=30) as http:
+        assert Visitor(http).finish()["completion_code"]
+        assert sha256(http.get(f"/pictures/{picture}.png").content).hexdigest() == picture
+        assert http.get("/healthz", headers={"Padding": "x" * 40_000}).status_code == 431
+
+
+def test_a_silent_connection_is_closed(study, stack, monkeypatch):
+    monkeypatch.setattr("howfar.app.server.LIMITS", LIMITS | {"channel_timeout": 1, "cleanup_interval": 1})
+    opened = Study.open(study)
+    url = stack.enter_context(serving_in_background(create_app(opened, stack.enter_context(database(opened)))))
+    with socket.create_connection(("127.0.0.1", httpx.URL(url).port), timeout=30) as stalled:
+        stalled.sendall(STALLED_UPLOAD)
+        assert stalled.recv(1) == b""
+
+
+def test_behind_a_transaction_pooler_every_commit_is_durable(roomy, postgres, on_postgres, monkeypatch):
+    with postgres.behind_a_pooler(os.environ["HOWFAR_DATABASE_URL"]) as url:
+        monkeypatch.setenv("HOWFAR_DATABASE_URL", url)
+        with database(Study.open(roomy)) as engine, writing(engine) as connection:
+            assert connection.exec_driver_sql("SHOW synchronous_commit").scalar() == "on"
+        with serving(roomy) as server, httpx.Client(base_url=server.url, trust_env=False) as http:
+            assert all(Visitor(http).finish()["completion_code"] for _ in range(3))
+
+
+def test_a_connection_that_the_database_dropped_fails_no_request(connect, study, on_postgres):
+    person = Visitor(connect(study))
+    others = "pid <> pg_backend_pid() AND datname = current_database()"
+    execute(study, f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {others}")
+    assert person.save(0).status_code == 200
+
+
+def test_no_write_or_checkpoint_of_sqlite_happens_outside_the_queue(study, connect, tmp_path, stack):
+    """One that overlaps another can meet SQLite's bug in resetting its log."""
+    unguarded, guarded = [], set()
+
+    def check(connection, _, statement, *__):
+        if re.match(r"\s*(INSERT|UPDATE|DELETE|VACUUM|CREATE|PRAGMA wal_checkpoint)", statement):
+            folder = os.open(Path(connection.engine.url.database).parent, os.O_RDONLY)
+            guarded.add(statement.split()[0])
+            if lock_descriptor(folder, blocking=False):
+                unguarded.append(statement)
+            os.close(folder)
+
+    event.listen(Engine, "before_cursor_execute", check)
+    stack.callback(event.remove, Engine, "before_cursor_execute", check)
+    Visitor(connect(study)).finish()
+    howfar("recruit", "stop", study), howfar("screen", study), howfar("backup", study, tmp_path / "b.zip")
+    howfar("forget", study, "visit-00001")
+    assert (unguarded, len(guarded)) == ([], 6)

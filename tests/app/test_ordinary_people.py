@@ -120,3 +120,12 @@ def test_no_page_before_the_pictures_spills_out_of_a_narrow_window(arrive, check
     for section in person.page.locator("section.sheet").all():
         section.evaluate("(shown) => document.querySelectorAll('section').forEach((s) => (s.hidden = s !== shown))")
         assert person.page.evaluate("document.documentElement.scrollWidth") == 420, section.get_attribute("id")
+
+
+def test_the_page_needs_nothing_that_safari_15_lacks(arrive, server, study):
+    person = arrive("about:blank")
+    person.page.add_init_script("delete AbortSignal.timeout; delete HTMLFormElement.prototype.requestSubmit")
+    person.page.goto(server.url)
+    person.reach_trials(), person.answer_screens(1, 8), person.finish()
+    nested = "[...document.styleSheets].flatMap((s) => [...s.cssRules]).filter((r) => r.style && r.cssRules.length)"
+    assert person.page.evaluate(nested + ".map((rule) => rule.selectorText)") == []

@@ -6,7 +6,7 @@ from alembic.migration import MigrationContext
 
 from client import Visitor, enrol
 from howfar.analysis.study import Study
-from howfar.app.store.database import database
+from howfar.app.store.database import database, writing
 from howfar.app.store.tables import Base
 from support import change_setting, execute, howfar, query, refused
 
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("either_database")
 
 
 def test_the_migrations_build_the_tables_and_commits_are_durable(study):
-    with database(Study.open(study)) as engine, engine.connect() as connection:
+    with database(Study.open(study)) as engine, writing(engine) as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
         durable = {"sqlite": ("PRAGMA synchronous", 2), "postgresql": ("SHOW synchronous_commit", "on")}[engine.name]
         assert connection.exec_driver_sql(durable[0]).scalar() == durable[1]

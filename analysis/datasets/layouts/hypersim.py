@@ -1,21 +1,71 @@
 """Hypersim: ai_*/images/scene_cam_*_geometry_hdf5/ holds range in metres, and …_final_preview/ the pictures."""
 
+from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from howfar.analysis.datasets.frames import Dataset, Frame, Intrinsics
 from howfar.analysis.datasets.layouts.folders import within
+from howfar.analysis.messages import UserError
+from howfar.analysis.stats.grid import Floats
+from howfar.analysis.tables import read_table
 
-INTRINSICS = Intrinsics(886.81, 886.81, 511.5, 383.5)
+WIDTH, HEIGHT = 1024, 768
+CAMERAS = "metadata_camera_parameters.csv"
+MATRIX = [f"M_cam_from_uv_{row}{column}" for row in range(3) for column in range(3)]
 
 
 def read(source: Path) -> Dataset | None:
-    frames = [_frame(path) for path in within(source, "scene_cam_*_geometry_hdf5/frame.*.depth_meters.hdf5", 4)]
-    return Dataset("Hypersim", frames, 1) if frames else None
+    paths = list(within(source, "scene_cam_*_geometry_hdf5/frame.*.depth_meters.hdf5", 4))
+    if not paths:
+        return None
+    cameras = _cameras(paths[0])
+    return Dataset("Hypersim", [_frame(path, cameras) for path in paths], 1)
 
 
-def _frame(path: Path) -> Frame:
+def _cameras(depth_file: Path) -> dict[str, Floats]:
+    """For each scene, the matrix that turns (u, v, 1) into a ray. u and v run from -1 to 1, rightwards and upwards."""
+    folders = depth_file.absolute().parents
+    places = (folder / within / CAMERAS for folder in folders for within in ("", "contrib/mikeroberts3000"))
+    if not (path := next(filter(Path.is_file, places), None)):
+        raise UserError(
+            f"Hypersim's scenes each have a camera of their own, without which depth can be 18% out. Copy {CAMERAS} "
+            f"from contrib/mikeroberts3000 in github.com/apple/ml-hypersim into {folders[2].parent}."
+        )
+    rows = read_table(path, ["scene_name", *MATRIX], numeric=MATRIX).rows.dropna()
+    return dict(zip(rows["scene_name"], rows[MATRIX].to_numpy().reshape(-1, 3, 3), strict=True))
+
+
+def _frame(path: Path, cameras: dict[str, Floats]) -> Frame:
     camera, number = path.parent.name.removesuffix("_geometry_hdf5"), path.name.split(".")[1]
     scene, previews = path.parents[1].resolve().parent.name, path.parent.with_name(f"{camera}_final_preview")
+    if (matrix := cameras.get(scene)) is None:
+        raise UserError(f"{CAMERAS} has no scene {scene}. Give each scene's folder its published name.")
     pictures = [previews / f"frame.{number}.{kind}.jpg" for kind in ("tonemap", "color")]
-    name = f"{scene}_{camera.removeprefix('scene_')}_{number}"
-    return Frame(name, next(filter(Path.is_file, pictures), pictures[0]), path, scene, INTRINSICS, stores="range")
+    return Frame(
+        f"{scene}_{camera.removeprefix('scene_')}_{number}",
+        next(filter(Path.is_file, pictures), pictures[0]),
+        path,
+        scene,
+        _pinhole(matrix),
+        stores="range",
+        range_per_depth=partial(_range_per_depth, matrix),
+    )
+
+
+def _pinhole(matrix: Floats) -> Intrinsics:
+    """Exact for a straight or a shifted lens. It leaves out any tilt."""
+    (across, _, shift_x), (_, up, shift_y), (_, _, ahead) = matrix.tolist()
+    return Intrinsics(
+        fx=WIDTH / 2 * -ahead / across,
+        fy=HEIGHT / 2 * -ahead / up,
+        cx=WIDTH / 2 * (1 - shift_x / across) - 0.5,
+        cy=HEIGHT / 2 * (1 + shift_y / up) - 0.5,
+    )
+
+
+def _range_per_depth(matrix: Floats, height: int, width: int) -> Floats:
+    u, v = np.meshgrid((2 * np.arange(width) + 1) / width - 1, 1 - (2 * np.arange(height) + 1) / height)
+    rays = np.dstack([u, v, np.ones_like(u)]) @ matrix.T
+    return np.asarray(np.linalg.norm(rays, axis=2) / -rays[..., 2])

@@ -10,10 +10,12 @@ from PIL import Image
 from howfar.analysis.datasets.frames import Dataset, Frame
 from howfar.analysis.datasets.layouts.folders import within
 from howfar.analysis.datasets.layouts.nyu import INTRINSICS, nyu_dataset
-from howfar.analysis.datasets.maps import open_hdf5
+from howfar.analysis.datasets.maps import open_hdf5, read_dataset
 from howfar.analysis.files import visible
 from howfar.analysis.messages import UserError
 from howfar.analysis.stats.grid import Floats
+
+MAX_FRAMES = 100_000
 
 
 def read_labelled(source: Path) -> Dataset | None:
@@ -25,12 +27,14 @@ def read_labelled(source: Path) -> Dataset | None:
         if "images" not in file or not {"rawDepths", "depths"} & set(file):
             raise UserError(f"{path} is not NYU's labelled data set: it lacks images or depths.")
         key, number = "rawDepths" if "rawDepths" in file else "depths", len(file["images"])
-        links = file["scenes"][0] if "scenes" in file else []
-        scenes = ["".join(map(chr, file[link][()].ravel())) for link in links] or [""] * number
+        if number > MAX_FRAMES:
+            raise UserError(f"{path} has more than the limit of {MAX_FRAMES:,} frames. NYU's has 1,449.")
+        links = file["scenes"][0, :number] if "scenes" in file else []
+        scenes = ["".join(map(chr, read_dataset(path, file[link]).ravel()[:200])) for link in links] or [""] * number
 
     def item(name: str, index: int, path: Path) -> Floats:
         with open_hdf5(path) as file:
-            return np.asarray(file[name][index]).T
+            return read_dataset(path, file[name], index).T
 
     frames = [
         _frame(f"{index:05d}", path, scene, partial(item, "images", index), partial(item, key, index))
@@ -46,7 +50,7 @@ def read_stacks(source: Path) -> Dataset | None:
         return None
 
     def item(path: Path, index: int, _: Path) -> Floats:
-        return np.array(np.load(path, mmap_mode="r")[index])
+        return np.array(read_dataset(path, np.load(path, mmap_mode="r"), index))
 
     frames = [
         _frame(f"eigen_test_{index:03d}", pictures, "", partial(item, pictures, index), partial(item, maps, index))
@@ -66,7 +70,8 @@ def read_h5_frames(source: Path) -> Dataset | None:
 
     def item(name: str, path: Path) -> Floats:
         with open_hdf5(path) as file:
-            return np.moveaxis(file[name][()], 0, -1) if name == "rgb" else np.asarray(file[name])
+            values = read_dataset(path, file[name])
+        return np.moveaxis(values, 0, -1) if name == "rgb" else values
 
     frames = []
     for path in paths:

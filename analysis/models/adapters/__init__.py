@@ -1,10 +1,11 @@
 """One adapter for each way in which depth models are published. Importing this package loads torch."""
 
 from importlib import import_module
+from importlib.util import find_spec
 
 import torch
 
-from howfar.analysis.messages import UserError, missing_extra
+from howfar.analysis.messages import UserError, missing_extra, pip_command, some
 from howfar.analysis.models.adapters.base import Adapter
 from howfar.analysis.models.catalogue import Model
 
@@ -18,6 +19,8 @@ def load(model: Model, device: torch.device) -> Adapter:
     except ModuleNotFoundError as error:
         extra = EXTRAS.get(error.name or "", "models")
         raise missing_extra(f"it needs {error.name}", extra) from None
+    if missing := [package for package in model.packages if not find_spec(package)]:
+        raise UserError(f"it needs {some(missing)}. Install with: {pip_command(*missing)}")
     if model.prepares_own_input and (model.input_size or model.normalise or model.covers):
         raise UserError("it brings its own preprocessing, so --input-size, --normalise and --covers cannot apply.")
     torch.set_default_dtype(torch.float32)  # whatever an earlier model's code left behind

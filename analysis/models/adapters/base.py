@@ -38,6 +38,8 @@ class Adapter:
     """Only then are values cached. Anyone's code can depend on anything."""
     framing_is_known: bool = True
     """Otherwise the model may pad, crop or transpose, so the shape of its map is checked."""
+    runs_on: str | None = None
+    """The type of device, where that is not torch's."""
     covers: str | None = None
     """What the user says that such a map shows."""
 

@@ -20,8 +20,10 @@ def load(model: Model, device: torch.device) -> Adapter:
     gpu = [("CUDAExecutionProvider", {"device_id": device.index or 0, "use_tf32": 0})] if on_gpu else []
     session = onnxruntime.InferenceSession(model.source, providers=[*gpu, "CPUExecutionProvider"])
     first, *others = session.get_inputs()
-    if others or len(first.shape) != 4 or first.shape[1] != 3:
+    if others or len(first.shape) != 4 or (isinstance(first.shape[1], int) and first.shape[1] != 3):
         raise UserError(f"its input has the shape {first.shape}, not (batch, 3, height, width). Wrap it in a function.")
+    if first.shape[3] == 3:
+        raise UserError(f"its input has the shape {first.shape}, with the channels last. Wrap it in a function.")
     fixed = tuple(first.shape[2:]) if all(isinstance(side, int) for side in first.shape[2:]) else None
 
     def forward(pixels: torch.Tensor) -> torch.Tensor:
@@ -37,5 +39,6 @@ def load(model: Model, device: torch.device) -> Adapter:
         batches=False,
         identity_is_certain=EXTERNAL_DATA not in Path(model.source).read_bytes(),
         framing_is_known=False,
+        runs_on="cuda" if session.get_providers()[0] == "CUDAExecutionProvider" else "cpu",
         covers=model.covers,
     )

@@ -1,7 +1,9 @@
 """Models that are code: a torch module, a function, or a torch.hub entry point."""
 
 import inspect
+import io
 import runpy
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,7 +14,7 @@ import torch
 from PIL import Image
 
 from howfar.analysis.datasets.frames import Region, whole_frame
-from howfar.analysis.messages import UserError
+from howfar.analysis.messages import UserError, some
 from howfar.analysis.models.adapters.base import (
     Adapter,
     as_maps,
@@ -61,14 +63,27 @@ def adapt(code: Callable[..., Any], model: Model, device: torch.device, files_di
 
 def _from_hub(model: Model, repository: str, entry: str) -> Any:
     if not model.trust_code:
-        raise UserError(f"it would run code from {repository}. If you trust that, give --trust-code.")
+        raise UserError(
+            f"it would run code from {some([repository, *model.also_runs])}. If you trust that, give --trust-code."
+        )
     require_normalisation(model)
     hub: Any = torch.hub
     source = "local" if Path(repository).is_dir() else "github"
     if source == "github" and (repository.startswith(".") or Path(repository).is_absolute()):
         raise UserError(f"there is no folder {repository}.")
     imports.begin(Path(repository).resolve() if source == "local" else None)
-    return hub.load(repository, entry, source=source, trust_repo=True, verbose=False, **model.config)
+    for other in model.also_runs:
+        hub.list(other, trust_repo=True, verbose=False)
+    keyboard, sys.stdin = sys.stdin, io.StringIO()  # torch would ask whether to trust any other, and wait
+    try:
+        return hub.load(repository, entry, source=source, trust_repo=True, verbose=False, **model.config)
+    except EOFError:
+        raise UserError(
+            "it asks a question, as torch.hub does before it runs another repository's code. "
+            'If you trust that one, list it in models.toml: also_runs = ["OWNER/REPOSITORY"].'
+        ) from None
+    finally:
+        sys.stdin = keyboard
 
 
 def _from_code(where: str, name: str) -> tuple[Any, Path]:

@@ -1,0 +1,9 @@
+/**
+ * A signal that aborts a request after this long. Safari has had AbortSignal.timeout only since 16.
+ * @param {number} ms
+ */
+export function timeout(ms) {
+  const controller = new AbortController();
+  setTimeout(() => controller.abort(), ms);
+  return controller.signal;
+}
