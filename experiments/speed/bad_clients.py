@@ -3,7 +3,7 @@
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 STALLED_UPLOAD = b"PUT /api/screens/0 HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: 500\r\n\r\n{"
 HALF_A_HEADER = b"GET /healthz HTTP/1.1\r\nHost: 127."
@@ -25,12 +25,14 @@ def bad_clients(port: int, picture: str, stalled: int = 200, idle: int = 100, sl
                     client.close()
                     clients[index] = _connect(port, openings[index])
 
-    with ExitStack() as stack:
-        stack.callback(lambda: [client.close() for client in clients])
-        (thread := threading.Thread(target=keep_up)).start()
-        stack.callback(thread.join)
-        stack.callback(done.set)
+    (thread := threading.Thread(target=keep_up)).start()
+    try:
         yield
+    finally:
+        done.set()
+        thread.join()
+        for client in clients:
+            client.close()
 
 
 def _connect(port: int, opening: bytes) -> socket.socket:

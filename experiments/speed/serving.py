@@ -4,159 +4,146 @@ Everyone here is simulated.
 """
 
 import asyncio
-import json
+import itertools
+import os
+import re
 import secrets
+import shutil
 import sys
 import tempfile
+import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from importlib.resources import files
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 import click
-import numpy as np
-from sqlalchemy import func, insert, literal, select, update
+import httpx
+import pandas as pd
 
 from howfar.analysis.datasets.motorcycle import write_crops
 from howfar.analysis.datasets.prepare import prepare
+from howfar.analysis.stimuli import Stimuli
 from howfar.analysis.study import Study
-from howfar.app.keys import key_for
-from howfar.app.simulation import measurement, screen_answers
-from howfar.app.store.database import database
-from howfar.app.store.tables import Answer, Base, StudyRow
-from howfar.experiments.speed.load import Connection, Tally, together
+from howfar.app.keys import dashboard_password, key_for
+from howfar.app.store.database import URL_VARIABLE
+from howfar.experiments.speed.bad_clients import bad_clients
+from howfar.experiments.speed.load import Tally, together
 from howfar.experiments.speed.measure import begin_table, free_port, row, running
+from howfar.experiments.speed.participants import ANGLE_DEG, BODIES, SAVES, Saver, person, saver
 from howfar.experiments.speed.psiturk import psiturk_saver, psiturk_server
 
-CLIENTS, ROUNDS = 50, 3
-SAVES = 37  # a whole visit under the default settings
-CROWD, ARRIVAL_S, SCREEN_S, CROWD_SCREENS = 1000, 60, 12, 10
-LARGE = 2_000_000
-CALIBRATION = "c" * 16
-RNG = np.random.default_rng(0)
-BODIES = {points: screen_answers(np.full(points, 3.25), CALIBRATION, RNG) for points in (1, 4)}
-PAGE_FILES = [
-    path.name
-    for path in Path(str(files("howfar.static"))).iterdir()
-    if path.suffix in (".js", ".css") and path.stem not in ("dashboard", "types")
-]
+CLIENTS, ROUNDS, CROWD = 50, 5, 1000
+IMAGES, PEOPLE = 652, 1630  # the paper's size
+DASHBOARD_EVERY_S = 15
 
-Saver = Callable[[Tally], Awaitable[None]]
 Enrol = Callable[[], Awaitable[Saver]]
 
 
-async def enter(connection: Connection, key: str, tally: Tally | None = None) -> dict[str, Any]:
-    entry = {"browser": secrets.token_hex(16), "key": key}
-    await connection.send("POST", "/api/resume", entry, tally=tally)
-    visit: dict[str, Any] = json.loads(await connection.send("POST", "/api/visits", entry, tally=tally))["visit"]
-    await connection.send("PUT", f"/api/calibrations/{CALIBRATION}", measurement(30), visit["token"], tally)
-    await connection.send("PUT", "/api/comprehension/0", {"choice": "same"}, visit["token"], tally)
-    return visit
-
-
-async def save(connection: Connection, visit: dict[str, Any], number: int, tally: Tally) -> None:
-    body = BODIES[len(visit["screens"][number]["points"]) or 1]
-    await connection.send("PUT", f"/api/screens/{number}", body, visit["token"], tally)
-
-
-async def howfar_saver(port: int, key: str) -> Saver:
-    visit = await enter(connection := Connection(port), key)
-
-    async def save_all(tally: Tally) -> None:
-        for number in range(SAVES):
-            await save(connection, visit, number, tally)
-        connection.close()
-
-    return save_all
-
-
-async def burst(saver: Enrol) -> Tally:
-    return await together([await saver() for _ in range(CLIENTS)])
-
-
-async def person(port: int, key: str, tally: Tally) -> None:
-    """Arrives within a minute, and loads the page's files and pictures too. Every request is timed."""
-    await asyncio.sleep(RNG.uniform(0, ARRIVAL_S))
-    connection, fetched = Connection(port), set()
-    for path in ("/", *(f"/static/{name}" for name in PAGE_FILES)):
-        await connection.send("GET", path, tally=tally)
-    visit = await enter(connection, key, tally)
-    for number, screen in enumerate(visit["screens"][:CROWD_SCREENS]):
-        if screen["picture"] not in fetched:
-            fetched.add(screen["picture"])
-            await connection.send("GET", f"/pictures/{screen['picture']}.png", tally=tally)
-        await asyncio.sleep(RNG.uniform(0.5, 1.5) * SCREEN_S)
-        await save(connection, visit, number, tally)
-    connection.close()
-
-
-def grow(study: Study) -> int:
-    """Copy the first visits, with all that hangs from them, until the database is large. Returns its answers."""
-    with database(study) as engine:
-        while True:
-            with engine.begin() as connection:
-                if (answers := connection.execute(select(func.count()).select_from(Answer)).scalar_one()) >= LARGE:
-                    return answers
-                offset = connection.execute(select(StudyRow.enrolments)).scalar_one()
-                for table in (table for table in Base.metadata.sorted_tables if table.name != "study"):
-                    owner, *rest = table.columns
-                    copied = [column + literal(f"/{offset}") if column.unique else column for column in rest]
-                    rows = select(owner + offset, *copied).where(owner <= CLIENTS * ROUNDS)
-                    connection.execute(insert(table).from_select(list(table.columns), rows))
-                connection.execute(update(StudyRow).values(enrolments=offset + CLIENTS * ROUNDS))
-
-
-def describe(tallies: list[Tally]) -> tuple[float, str]:
-    rate, p95 = median(each.per_second for each in tallies), median(each.p95_ms for each in tallies)
-    return rate, f"{rate:,.0f} saves/s, p95 {p95:.0f} ms, {sum(each.errors for each in tallies)} errors"
-
-
-def in_turn(*savers: Enrol) -> list[tuple[float, str]]:
-    """The servers alternate, so that a change in the machine's speed falls on all of them."""
-    rounds = [[asyncio.run(burst(saver)) for saver in savers] for _ in range(ROUNDS)]
-    return [describe(list(tallies)) for tallies in zip(*rounds, strict=True)]
+def full_size_study(folder: Path) -> Study:
+    """The demo's pictures, under as many names as the paper has images. It never fills up."""
+    study = Study.create(
+        folder, changes={"design.raters_per_image": "1000000", "design.visual_angle_deg": str(ANGLE_DEG)}
+    )
+    with tempfile.TemporaryDirectory() as frames:
+        few = prepare(study, write_crops(Path(frames))).stimuli
+    originals = {f"{number:03d}": name for number, name in zip(range(IMAGES), itertools.cycle(few.manifest.pictures))}
+    for name, original in originals.items():
+        shutil.copy(few.picture_path(original), few.picture_path(name))
+    by_image = few.points.groupby("image")
+    points = pd.concat([by_image.get_group(original).assign(image=name) for name, original in originals.items()])
+    pictures = {name: few.manifest.pictures[original] for name, original in originals.items()}
+    Stimuli(few.folder, points, few.manifest.model_copy(update={"pictures": pictures})).write()
+    return Study.open(folder)
 
 
 @contextmanager
-def howfar_server(folder: Path) -> Iterator[tuple[Study, int, str]]:
-    """A new study, its port and the key for simulated people."""
-    study = Study.create(folder, changes={"design.raters_per_image": "1000000", "design.visual_angle_deg": "30"})
-    with tempfile.TemporaryDirectory() as frames:
-        prepare(study, write_crops(Path(frames)))
-    port, key = free_port(), key_for(study, "simulated")
-    with running([sys.executable, "-m", "howfar.app", "serve", str(folder), "--port", str(port)], port):
-        yield study, port, key
+def served(study: Study, database_url: str = "") -> Iterator[int]:
+    """`howfar serve`, in a process of its own. Yields its port."""
+    command = [sys.executable, "-m", "howfar.app", "serve", str(study.folder), "--port", str(port := free_port())]
+    with running(command, port, env=os.environ | {URL_VARIABLE: database_url}):
+        yield port
+
+
+def savers(study: Study, *ports: int) -> Enrol:
+    """Clients who go to these servers in turn."""
+    turns, key = itertools.cycle(ports), key_for(study, "simulated")
+    return lambda: saver(next(turns), key)
+
+
+async def burst(enrol: Enrol) -> Tally:
+    return await together([await enrol() for _ in range(CLIENTS)])
+
+
+def in_turn(*enrols: Enrol) -> list[tuple[float, str]]:
+    """The rate and a summary for each. They alternate, so that a change in the machine's speed falls on all."""
+    rounds = [[asyncio.run(burst(enrol)) for enrol in enrols] for _ in range(ROUNDS)]
+    found = []
+    for tallies in zip(*rounds, strict=True):
+        rate, p95 = median(each.per_second for each in tallies), median(each.p95_ms for each in tallies)
+        found.append((rate, f"{rate:,.0f} saves/s, p95 {p95:.0f} ms, {sum(each.errors for each in tallies)} errors"))
+    return found
+
+
+def crowd(study: Study, port: int) -> str:
+    tally = asyncio.run(together([partial(person, port, key_for(study, "simulated"))] * CROWD))
+    return f"p95 {tally.p95_ms:.0f} ms, {tally.errors} errors in {len(tally.latencies):,} requests"
+
+
+@contextmanager
+def dashboard_open(study: Study, port: int) -> Iterator[None]:
+    """Signed in, and refreshing as the page does."""
+    http = httpx.Client(base_url=f"http://127.0.0.1:{port}/dashboard/", timeout=60, trust_env=False)
+    field, token = re.findall(r'name="(csrf\w*)" value="(.+?)"', http.get("sign-in").text)[0]
+    http.post("sign-in", data={field: token, "password": dashboard_password(study)})
+    closed = threading.Event()
+
+    def refresh() -> None:
+        while not closed.is_set():
+            http.get("").raise_for_status()
+            closed.wait(DASHBOARD_EVERY_S)
+
+    (thread := threading.Thread(target=refresh)).start()
+    try:
+        yield
+    finally:
+        closed.set()
+        thread.join()
 
 
 @click.command(help=__doc__)
 @click.option("--psiturk", type=click.Path(exists=True, path_type=Path), help="A virtual environment that has psiTurk.")
+@click.option("--postgresql", metavar="URL", help="An empty database, to measure that too.")
 @click.option("--burst-only", is_flag=True)
-def main(psiturk: Path | None, burst_only: bool) -> None:
+def main(psiturk: Path | None, postgresql: str | None, burst_only: bool) -> None:
     begin_table()
-    with tempfile.TemporaryDirectory() as scratch, howfar_server(Path(scratch, "study")) as (study, port, key):
-        ours = partial(howfar_saver, port, key)
-        with ExitStack() as stack:
-            savers: list[Enrol] = [ours]
-            if psiturk:
-                other = stack.enter_context(psiturk_server(psiturk, Path(scratch)))
-                savers.append(lambda: psiturk_saver(other, secrets.token_hex(6), SAVES, BODIES[4]))
-            (rate, found), *rivals = in_turn(*savers)
-        row(f"{CLIENTS} clients saving without pause", found)
-        for theirs, found in rivals:
-            row("psiTurk, the same", found)
-            row("Times psiTurk's rate", f"{rate / theirs:.1f}", "2.5")
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        study = full_size_study(Path(scratch, "study"))
+        port = stack.enter_context(served(study))
+        rivals = {f"{CLIENTS} clients saving without pause": savers(study, port)}
+        if psiturk:
+            other = stack.enter_context(psiturk_server(psiturk, Path(scratch)))
+            rivals["psiTurk, the same"] = lambda: psiturk_saver(other, secrets.token_hex(6), SAVES, BODIES[0])
+        if postgresql:
+            twin = Study.create(Path(scratch, "twin"), study)
+            ports = [stack.enter_context(served(twin, postgresql)) for _ in range(2)]
+            rivals["PostgreSQL, one server"] = savers(twin, ports[0])
+            rivals["PostgreSQL, two servers"] = savers(twin, *ports)
+        found = in_turn(*rivals.values())
+        for name, (_, summary) in zip(rivals, found, strict=True):
+            row(name, summary)
+        if psiturk:
+            row("Times psiTurk's rate, on SQLite", f"{found[0][0] / found[1][0]:.1f}", "3; the goal is 5")
         if burst_only:
             return
-        crowd = asyncio.run(together([partial(person, port, key)] * CROWD))
-        found = f"p95 {crowd.p95_ms:.0f} ms, {crowd.errors} errors in {len(crowd.latencies):,} requests"
-        row(f"{CROWD:,} people at a human pace", found, "100 ms, no errors")
-        answers = grow(study)
-        with howfar_server(Path(scratch, "empty")) as (_, empty_port, empty_key):
-            (large, found), (empty, _) = in_turn(ours, partial(howfar_saver, empty_port, empty_key))
-        row(f"{CLIENTS} clients, with {answers:,} answers stored", f"{found} ({large / empty:.2f} ×)", "no slower")
+        for _ in range(PEOPLE // CLIENTS - ROUNDS + 1):
+            asyncio.run(burst(savers(study, port)))
+        row(f"{CLIENTS} clients, once {PEOPLE:,} have finished", in_turn(savers(study, port))[0][1], "no slower")
+        with dashboard_open(study, port):
+            row("The same, with the dashboard open", in_turn(savers(study, port))[0][1])
+            with bad_clients(port, study.stimuli.manifest.pictures["000"].sha256):
+                row(f"{CROWD:,} people at a human pace, among bad clients", crowd(study, port), "100 ms, no errors")
 
 
 if __name__ == "__main__":

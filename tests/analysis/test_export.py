@@ -5,9 +5,11 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+import mlcroissant
 import numpy as np
 import pandas as pd
 import pytest
+import tomlkit
 from PIL import Image
 
 from client import Visitor
@@ -16,6 +18,8 @@ from howfar.analysis.humans.observers import simulated_answers
 from howfar.analysis.study import Study
 from recruiting import Deployed
 from support import configure, contents, execute, howfar, query, read_csv, refused
+
+MIT = "https://spdx.org/licenses/MIT.html"
 
 
 def files_of(folder):
@@ -61,6 +65,26 @@ def test_the_metadata_pass_their_validators_and_load(exported):
     with (exported / "reference.csv").open("a", encoding="utf-8") as file:
         file.write("0000,0,x,1,1,1,1\n")
     assert validate("frictionless", "validate", "datapackage.json").returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("licence", "frictionless", "croissant"),
+    [
+        ("", None, {"@type": "sc:CreativeWork", "name": "Not stated"}),
+        ("https://example.org/terms", [{"path": "https://example.org/terms"}], "https://example.org/terms"),
+        ("MIT", [{"name": "MIT", "title": "MIT", "path": MIT}], MIT),
+    ],
+)
+def test_the_metadata_have_every_required_field(answered, tmp_path, licence, frictionless, croissant):
+    study = shutil.copytree(answered, tmp_path / "copy")
+    document = tomlkit.parse((study / "study.toml").read_text())
+    document["export"] = {"licence": licence}
+    (study / "study.toml").write_text(tomlkit.dumps(document))
+    howfar("export", study, out := tmp_path / "out")
+    package, described = (json.loads((out / name).read_text()) for name in ("datapackage.json", "croissant.json"))
+    assert (package.get("licenses"), described["license"]) == (frictionless, croissant)
+    assert all(described[name] for name in ("name", "description", "url", "creator", "datePublished"))
+    mlcroissant.Dataset(out / "croissant.json")
 
 
 def test_nothing_that_names_a_participant_leaves_the_study(study, tmp_path):
