@@ -16,6 +16,7 @@ from typing import Any
 
 from flask import Flask
 from sqlalchemy import Engine
+from waitress.channel import HTTPChannel
 from waitress.server import create_server
 from waitress.wasyncore import close_all
 
@@ -34,6 +35,14 @@ LIMITS: dict[str, Any] = {
     "inbuf_overflow": 64_000,
     "outbuf_high_watermark": 2**40,  # beyond which a thread would wait for its reader
 }
+
+
+class Channel(HTTPChannel):
+    """One connection."""
+
+    def writable(self) -> bool:
+        """A thread sends what it can of its own reply. Waitress's loop would spin meanwhile, and slow it by a third."""
+        return not self.requests and bool(super().writable())
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -59,6 +68,7 @@ def address(listener: socket.socket) -> str:
 
 def serve(app: Flask, engine: Engine, listener: socket.socket) -> None:
     """Serve until interrupted. Nothing logs requests, so no address or id is written down."""
+    sys.setswitchinterval(0.001)  # so that a save does not wait long behind the dashboard's statistics
     if sys.platform == "win32":
         with serving_in_background(app, listener), suppress(KeyboardInterrupt):
             while True:
@@ -113,6 +123,7 @@ def serving_in_background(app: Flask, listener: socket.socket | None = None) -> 
         log_socket_errors=False,
         **LIMITS,
     )
+    server.channel_class = Channel  # type: ignore[union-attr]
     thread = threading.Thread(target=server.run, daemon=True)
     thread.start()
     try:

@@ -6,8 +6,8 @@ import time
 from collections import Counter
 from ipaddress import ip_address
 
-from flask import Flask, request, session
-from flask.sessions import SecureCookieSessionInterface
+from flask import Flask, Request, request, session
+from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from sqlalchemy import Engine
 
 from howfar.analysis.files import sha256
@@ -20,6 +20,11 @@ UNGUESSABLE_LENGTH = 20  # that of the password which howfar makes
 
 
 class Sessions(SecureCookieSessionInterface):
+    """A signed cookie, for the dashboard alone."""
+
+    def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
+        return super().open_session(app, request) if request.path.startswith("/dashboard") else None
+
     def get_cookie_secure(self, app: Flask) -> bool:
         return request.is_secure or request.headers.get("X-Forwarded-Proto") == "https"
 

@@ -46,20 +46,20 @@ def picture(checksum: str) -> ResponseReturnValue:
 
 @blueprint.post("/api/resume")
 def resume() -> ResponseReturnValue:
-    token = _task().door.recognise(Entry.model_validate_json(request.data))
+    token = _task().door.recognise(Entry.model_validate_json(request.get_data()))
     return {"visit": token and _task().presenter.state(token)}
 
 
 @blueprint.post("/api/visits")
 def enrol() -> ResponseReturnValue:
-    return {"visit": _task().presenter.state(_task().enrol(Entry.model_validate_json(request.data)))}
+    return {"visit": _task().presenter.state(_task().enrol(Entry.model_validate_json(request.get_data())))}
 
 
 @blueprint.post("/api/ways-back/<outcome>")
 def way_back(outcome: str) -> ResponseReturnValue:
     """How to return to the recruiter. The way that earns pay is told only to a visit that has its code."""
     code = _task().presenter.state(_token()).get("completion_code") if outcome == "finished" else ""
-    entry = Entry.model_validate_json(request.data)
+    entry = Entry.model_validate_json(request.get_data())
     way = None if code is None else _task().door.way_back(entry, OUTCOME.validate_python(outcome), code)
     return {"way": way and way._asdict()}
 
@@ -71,7 +71,7 @@ def visit() -> ResponseReturnValue:
 
 @blueprint.put("/api/calibrations/<key>")
 def save_calibration(key: str) -> ResponseReturnValue:
-    measured, wanted = Measurement.model_validate_json(request.data), _task().visual_angle_deg
+    measured, wanted = Measurement.model_validate_json(request.get_data()), _task().visual_angle_deg
     angle = measured.visual_angle_deg
     if abs(angle / wanted - 1) > ANGLE_TOLERANCE:
         raise Refusal.malformed(f"The picture would span {angle:.1f}°, not {wanted:g}°.")
@@ -88,19 +88,19 @@ def turn_away() -> ResponseReturnValue:
 
 @blueprint.put("/api/comprehension/<int(max=100):attempt>")
 def check_comprehension(attempt: int) -> ResponseReturnValue:
-    _task().check_comprehension(_token(), attempt, Choice.model_validate_json(request.data).choice)
+    _task().check_comprehension(_token(), attempt, Choice.model_validate_json(request.get_data()).choice)
     return visit()
 
 
 @blueprint.put("/api/screens/<int(max=1000000):number>")
 def save_screen(number: int) -> ResponseReturnValue:
-    saved = _task().save_screen(_token(), number, ScreenAnswers.model_validate_json(request.data))
+    saved = _task().save_screen(_token(), number, ScreenAnswers.model_validate_json(request.get_data()))
     return {"screens_saved": saved.screens} | ({"superseded": True} if saved.superseded else {})
 
 
 @blueprint.put("/api/replies")
 def save_replies() -> ResponseReturnValue:
-    _task().save_replies(_token(), Replies.model_validate_json(request.data).replies)
+    _task().save_replies(_token(), Replies.model_validate_json(request.get_data()).replies)
     return {"saved": True}
 
 
