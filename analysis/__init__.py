@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from howfar.analysis.messages import UserError
+from howfar.analysis.io.messages import UserError
 
 if TYPE_CHECKING:
     from howfar.analysis.benchmark.api import Benchmark, Score

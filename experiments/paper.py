@@ -9,15 +9,15 @@ from pathlib import Path
 import click
 
 from howfar.analysis.datasets.layouts import recognise
-from howfar.analysis.messages import count, some
+from howfar.analysis.io.messages import command_line, count, first_few
 from howfar.analysis.models import predictions
 from howfar.analysis.models.catalogue import catalogue, resolve
 from howfar.analysis.models.simulated import simulated_estimators
 from howfar.analysis.study import Study
 from howfar.app import cli
-from howfar.app.allocation import people_needed
-from howfar.app.cli.common import EXISTING, EXISTING_FILE, PATH, Command, command_line
-from howfar.app.collection import progress_of
+from howfar.app.cli.common import EXISTING, EXISTING_FILE, PATH, Command
+from howfar.app.collection.status import progress_of
+from howfar.app.design.allocation import people_needed
 from howfar.experiments.simulated import FAMILIES
 
 MAX_TEST_FRAMES = 1000  # more than this is a whole download, and not a test split
@@ -111,7 +111,7 @@ def main(
         howfar("compare", *(study.folder for study in studies), "--output", folder / "comparison")
     if failed:
         click.echo(
-            f"\n{count(len(failed), 'model')} failed, and will be tried again next time: {some(sorted(failed))}."
+            f"\n{count(len(failed), 'model')} failed, and will be tried again next time: {first_few(sorted(failed))}."
         )
     sys.exit(bool(waiting or failed))
 

@@ -19,7 +19,7 @@ import waitress
 from flask import Flask, Response, abort, jsonify, redirect, render_template_string, request, url_for
 from flask.typing import ResponseReturnValue
 
-from howfar.app.server import address, listen
+from howfar.app.server.wsgi import address, listen
 
 TOKEN = "stand-in-token"
 FEE = 1 / 3

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 import transformers
 
-from howfar.analysis.files import write_json
+from howfar.analysis.io.files import write_json
 
 hf: Any = transformers
 STAGES = {"out_indices": [1, 2, 3, 4], "reshape_hidden_states": False}

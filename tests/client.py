@@ -4,7 +4,7 @@ import math
 import random
 import secrets
 
-from howfar.app.simulation import measurement
+from howfar.app.simulation.participants import measurement
 
 CALIBRATION = "c" * 16
 MEASURED = measurement(30) | {
@@ -14,7 +14,7 @@ MEASURED = measurement(30) | {
 }
 
 
-def screen_body(typed=("2,5", "3", "4", "5"), unit="m"):
+def trial_body(typed=("2,5", "3", "4", "5"), unit="m"):
     answers = [{"typed": text, "method": "typing", "response_ms": 900} for text in typed]
     return {"calibration": CALIBRATION, "unit": unit, "screen_ms": 4000, "answers": answers}
 
@@ -35,7 +35,7 @@ class Visitor:
         return self.http.put(f"/api/{path}", json=body, headers=self.headers)
 
     def save(self, number, **body):
-        return self.put(f"screens/{number}", screen_body(**body))
+        return self.put(f"screens/{number}", trial_body(**body))
 
     def state(self):
         return self.http.get("/api/visit", headers=self.headers).json()["visit"]

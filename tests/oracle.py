@@ -7,8 +7,8 @@ from howfar.analysis.humans.answers import Answers
 from howfar.analysis.models import predictions
 from howfar.analysis.models.predictions import Prediction
 from howfar.analysis.scoring.results import score_study
-from howfar.analysis.stimuli import Manifest, Stimuli
 from howfar.analysis.study import Study
+from howfar.analysis.study.stimuli import Manifest, Stimuli
 
 
 def random_points(rng, sizes):

@@ -103,7 +103,7 @@ class Participant:
         self.page.mouse.move(target["x"] + target["width"] / 2, y + 30, steps=3)  # straying off the bar is allowed
         self.page.mouse.up()
 
-    def answer_screens(self, first, last):
+    def answer_trials(self, first, last):
         for number in range(first, last + 1):
             self.sees(f"Screen {number} of")
             asked = re.search(r"set A to ([\d.]+)", self.within.locator("#prompt").inner_text())

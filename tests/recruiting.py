@@ -17,7 +17,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from client import Visitor
 from howfar.analysis.study import Study
-from howfar.app.factory import create_app
+from howfar.app.server.application import create_app
 from howfar.app.store.database import database
 from howfar.experiments.prolific_stand_in import StandIn
 from support import SHARED, configure
@@ -122,7 +122,7 @@ class Deployed:
         study = Study.open(self.folder)
         self._app = create_app(study, self._stack.enter_context(database(study)))
 
-    def way_back(self, outcome, token="", **entry):
+    def redirect_for(self, outcome, token="", **entry):
         body = {"browser": "b" * 16, **entry}
         return (
             self.http.post(f"/api/ways-back/{outcome}", json=body, headers={"X-Visit-Token": token}).json().get("way")

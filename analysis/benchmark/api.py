@@ -11,19 +11,19 @@ import pandas as pd
 
 from howfar.analysis.benchmark.inputs import as_prediction
 from howfar.analysis.humans.answers import gather
-from howfar.analysis.messages import UserError, count, in_pythons_words, some
+from howfar.analysis.io.messages import UserError, count, first_few, in_pythons_words
 from howfar.analysis.models import predictions
 from howfar.analysis.models.checks import Options
 from howfar.analysis.models.predictions import Kind, Prediction
-from howfar.analysis.publication import Publication
-from howfar.analysis.report.sentences import interval, number, probability, who
+from howfar.analysis.report.formatting import interval, number, probability, who
 from howfar.analysis.scoring.beyond_compression import CANNOT_SAY, NO, NOT_SHOWN, YES, verdicts
-from howfar.analysis.scoring.estimates import model_estimate
-from howfar.analysis.scoring.field import Field
+from howfar.analysis.scoring.conditions import model_estimator
+from howfar.analysis.scoring.estimators import Estimators
 from howfar.analysis.scoring.paired import differences
 from howfar.analysis.scoring.results import Results, score_study
 from howfar.analysis.stats import accuracy
 from howfar.analysis.study import Study
+from howfar.analysis.study.publication import Publication
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -88,7 +88,7 @@ class Benchmark:
         """One of the benchmark's own models."""
         known = {each.model: each for each in self._results.predictions}
         if model not in known:
-            raise KeyError(f"{model} is not among the benchmark's models: {some(known)}")
+            raise KeyError(f"{model} is not among the benchmark's models: {first_few(known)}")
         return self._scored(known[model])
 
     def score(
@@ -119,8 +119,8 @@ class Benchmark:
 
     def _scored(self, prediction: Prediction) -> "Score":
         others = self._results.aligned
-        estimate = model_estimate(others.crowd.arrangement, prediction, self._study.limits.max_m)
-        return Score(self._results, prediction, Field(others.crowd, [others.estimates[0], estimate], "aligned"))
+        estimate = model_estimator(others.split_half.arrangement, prediction, self._study.limits.max_m)
+        return Score(self._results, prediction, Estimators(others.split_half, [others.members[0], estimate], "aligned"))
 
 
 class Difference(NamedTuple):
@@ -146,7 +146,7 @@ class Score:
 
     _published: Results
     _prediction: Prediction
-    _field: Field
+    _estimators: Estimators
 
     @property
     def name(self) -> str:
@@ -154,46 +154,46 @@ class Score:
 
     @property
     def similarity(self) -> float:
-        return float(self._field.similarity.value[1])
+        return float(self._estimators.similarity.value[1])
 
     @property
     def interval(self) -> tuple[float, float]:
         """The similarity's, at 95%."""
-        low, high = self._field.similarity.correlation_interval
+        low, high = self._estimators.similarity.correlation_interval
         return float(low[1]), float(high[1])
 
     @property
     def similarity_curved(self) -> float:
         """With the compression of far distances taken out."""
-        return float(self._field.similarity_curved.value[1])
+        return float(self._estimators.similarity_curved.value[1])
 
     @property
     def interval_curved(self) -> tuple[float, float]:
-        low, high = self._field.similarity_curved.correlation_interval
+        low, high = self._estimators.similarity_curved.correlation_interval
         return float(low[1]), float(high[1])
 
     @property
     def beyond_compression(self) -> str:
         """Whether it shares more with people than compression: "yes", "not shown", "no" or "cannot say"."""
         others = self._published.aligned
-        return verdicts(self._field, others.similarity_curved.fisher_z.p[1:][others.names[1:] != self.name])[1]
+        return verdicts(self._estimators, others.similarity_curved.fisher_z.p[1:][others.names[1:] != self.name])[1]
 
     @property
     def similarity_normalised(self) -> float:
         """As a share of the ceiling."""
-        return self.similarity / self._field.ceiling
+        return self.similarity / self._estimators.ceiling
 
     @property
     def rmse_m(self) -> float:
-        return float(self._field.rmse.value[1])
+        return float(self._estimators.rmse.value[1])
 
     @property
     def abs_rel(self) -> float:
-        return float(accuracy.abs_rel(self._field.grid, self._field.others).mean())
+        return float(accuracy.abs_rel(self._estimators.grid, self._estimators.others).mean())
 
     @property
     def delta1(self) -> float:
-        return float(accuracy.delta1(self._field.grid, self._field.others).mean())
+        return float(accuracy.delta1(self._estimators.grid, self._estimators.others).mean())
 
     @property
     def rank(self) -> int | None:
@@ -203,26 +203,26 @@ class Score:
     @property
     def table(self) -> pd.DataFrame:
         """Every column of scores.csv, for each condition."""
-        return self._with_field.scores.query("model == @self.name").set_index("condition")
+        return self._among_others.scores.query("model == @self.name").set_index("condition")
 
     @property
     def ranking(self) -> pd.DataFrame:
         """The benchmark's, with this model in its place."""
-        return _ranking(self._with_field)
+        return _ranking(self._among_others)
 
     @property
     def components(self) -> pd.DataFrame:
         """How its scale, shears, shift and residual each correlate with people's."""
-        return self._with_field.components.query("model == @self.name").reset_index(drop=True)
+        return self._among_others.components.query("model == @self.name").reset_index(drop=True)
 
     @property
     def per_image(self) -> pd.DataFrame:
-        field, arrangement = self._field, self._field.crowd.arrangement
+        estimators, arrangement = self._estimators, self._estimators.split_half.arrangement
         images = ["all"] if arrangement.pooled else arrangement.points["image"].unique()
         columns = {
-            "similarity": field.similarity_per_image()[:, 1],
-            "similarity_curved": field.similarity_per_image(curved=True)[:, 1],
-            "rmse_m": accuracy.rmse(field.grid, field.others)[:, 0],
+            "similarity": estimators.similarity_per_image()[:, 1],
+            "similarity_curved": estimators.similarity_per_image(curved=True)[:, 1],
+            "rmse_m": accuracy.rmse(estimators.grid, estimators.others)[:, 0],
         }
         return pd.DataFrame(columns, pd.Index(images, name="image"))
 
@@ -234,15 +234,17 @@ class Score:
         ours, theirs = (each._published.people for each in (self, other))
         if ours is not theirs and ours.answers.fingerprint() != theirs.answers.fingerprint():
             raise UserError("These two were scored on different benchmarks, so they cannot be paired.")
-        both = Field(self._field.crowd, [*self._field.estimates, other._field.estimates[1]], "aligned")
+        both = Estimators(
+            self._estimators.split_half, [*self._estimators.members, other._estimators.members[1]], "aligned"
+        )
         test = differences(both, measure, np.array([1]), np.array([2]))
         return Difference(self.name, other.name, *test.iloc[0].tolist())
 
     def plot(self, what: Literal["accuracy", "ranking"] = "accuracy") -> "Figure":
         """This model among the benchmark's: similarity against error, or the ranking with its intervals."""
-        from howfar.analysis.report.spotlight import spotlight
+        from howfar.analysis.report.figures.spotlight import spotlight
 
-        return spotlight(self._with_field, self.name, what)
+        return spotlight(self._among_others, self.name, what)
 
     def save(self) -> Path:
         """Keep its values in the benchmark's folder, for `howfar score` and its report."""
@@ -267,16 +269,21 @@ class Score:
 
     @property
     def _rivals(self) -> np.ndarray:
-        field = self._published.aligned
-        return np.extract(field.names[field.models] != self.name, field.similarity.value[field.models])
+        estimators = self._published.aligned
+        return np.extract(
+            estimators.names[estimators.models] != self.name, estimators.similarity.value[estimators.models]
+        )
 
     @cached_property
-    def _with_field(self) -> Results:
+    def _among_others(self) -> Results:
         """It takes the place of a model of the same name."""
-        estimates = [each for each in self._published.aligned.estimates if each.name != self.name]
-        estimates.insert(1, self._field.estimates[1])
-        fields = {condition: Field(self._field.crowd, estimates, condition) for condition in self._published.fields}
-        return replace(self._published, fields=fields)
+        estimates = [each for each in self._published.aligned.members if each.name != self.name]
+        estimates.insert(1, self._estimators.members[1])
+        by_condition = {
+            condition: Estimators(self._estimators.split_half, estimates, condition)
+            for condition in self._published.by_condition
+        }
+        return replace(self._published, by_condition=by_condition)
 
 
 def _ranking(results: Results) -> pd.DataFrame:

@@ -5,11 +5,11 @@ import re
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from howfar.analysis.benchmark.metadata import description
-from howfar.analysis.publication import Publication
-from howfar.analysis.report import sentences
+from howfar.analysis.report import formatting
 from howfar.analysis.report.findings import about_accuracy, about_ceiling, about_compression
 from howfar.analysis.report.methods import methods
 from howfar.analysis.scoring.results import Results
+from howfar.analysis.study.publication import Publication
 
 # By a word in the layout's name.
 CREDITS = {
@@ -28,7 +28,7 @@ def data_card(results: Results, publication: Publication, photographs: bool) -> 
     templates = Environment(
         loader=PackageLoader(__package__), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
-    templates.filters.update(text=_as_text, number=sentences.number)
+    templates.filters.update(text=_as_text, number=formatting.number)
     return templates.get_template("card.md").render(
         publication=publication,
         about=study.settings.export,
@@ -39,7 +39,7 @@ def data_card(results: Results, publication: Publication, photographs: bool) -> 
         ranking=results.ranking("aligned"),
         findings=" ".join(about(results) for about in (about_ceiling, about_compression, about_accuracy)),
         methods=methods(results),
-        sentences=sentences,
+        formatting=formatting,
     )
 
 

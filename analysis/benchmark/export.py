@@ -11,18 +11,18 @@ import tomlkit
 from howfar.analysis.benchmark.card import data_card
 from howfar.analysis.benchmark.metadata import REFERENCE, SCORES, croissant, data_package
 from howfar.analysis.datasets.images import pixel_checksum, read_picture
-from howfar.analysis.files import sha256, staged_folder, write_file, write_json
 from howfar.analysis.humans import reference
 from howfar.analysis.humans.answers import COLUMNS
-from howfar.analysis.messages import UserError
+from howfar.analysis.io.csv import write_csv
+from howfar.analysis.io.files import sha256, staged_folder, write_file, write_json
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.io.progress import progress
 from howfar.analysis.models import predictions
-from howfar.analysis.own_tables import write_csv
-from howfar.analysis.progress import progress
-from howfar.analysis.publication import ANSWERS, POINTS, Publication
 from howfar.analysis.scoring.people import People
 from howfar.analysis.scoring.results import Results
-from howfar.analysis.stimuli import INTRINSICS, POINT, POSITION, Stimuli
 from howfar.analysis.study import Study, require_vacant
+from howfar.analysis.study.publication import ANSWERS, POINTS, Publication
+from howfar.analysis.study.stimuli import INTRINSICS, POINT, POSITION, Stimuli
 
 SETTINGS = {"format", "design", "scale", "screening", "analysis", "checks", "export"}
 PROVENANCE = {"backbone", "strategy", "training_data", "licence", "weights", "precision"}
@@ -91,9 +91,11 @@ def _publication(results: Results, checksums: dict[str, str]) -> Publication:
         version=study.settings.export.version,
         howfar=version("howfar"),
         people=summary,
-        at_other_fences=results.aligned.crowd.at_other_fences,
+        at_other_fences=results.aligned.split_half.at_other_fences,
         collected_here=people.answers.collected_here,
-        ceiling={condition: round(field.ceiling, DECIMALS) for condition, field in results.fields.items()},
+        ceiling={
+            condition: round(estimators.ceiling, DECIMALS) for condition, estimators in results.by_condition.items()
+        },
         scale=study.limits._asdict(),
         analysis=study.settings.analysis,
         models=[prediction.model for prediction in results.predictions],

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.datasets.images import read_picture
-from howfar.analysis.messages import UserError, count, some
+from howfar.analysis.io.messages import UserError, count, first_few
 from howfar.analysis.models.checks import Options, checked, sample_maps
 from howfar.analysis.models.importing import read_predictions
 from howfar.analysis.models.predictions import ANCHORS, Prediction
 from howfar.analysis.stats.grid import Floats
-from howfar.analysis.stimuli import POINT
 from howfar.analysis.study import Study
+from howfar.analysis.study.stimuli import POINT
 
 
 def as_prediction(study: Study, given: Any, options: Options, **running: Any) -> Prediction:
@@ -24,13 +24,13 @@ def as_prediction(study: Study, given: Any, options: Options, **running: Any) ->
     name, kind, torch = options.model or "my model", options.kind, sys.modules.get("torch")
     is_module = torch and isinstance(given, torch.nn.Module)
     if running and not is_module:
-        raise TypeError(f"{some(running)} can be given only with a torch module")
+        raise TypeError(f"{first_few(running)} can be given only with a torch module")
     if isinstance(given, str | PathLike):
         if not (path := Path(given).expanduser()).exists():
             raise UserError(f"There is no file or folder {path}. To run a model by its name, use `howfar predict`.")
         found = read_predictions(study, path, options)
         if len(found) > 1:
-            raise UserError(f"{given} holds {some(each.model for each in found)}. Choose one with name=.")
+            raise UserError(f"{given} holds {first_few(each.model for each in found)}. Choose one with name=.")
         return found[0]
     if kind is None:
         raise UserError('Give kind="metric" (metres), "depth" (larger is farther) or "disparity" (larger is nearer).')
@@ -54,7 +54,7 @@ def _values(study: Study, given: Any, options: Options) -> Floats:
         )
     if isinstance(given, Mapping):
         if missing := sorted(set(points["image"]) - set(given)):
-            raise UserError(f"There is no map for {count(len(missing), 'image')}: {some(missing)}. Ids are text.")
+            raise UserError(f"There is no map for {count(len(missing), 'image')}: {first_few(missing)}. Ids are text.")
         return sample_maps(stimuli, lambda image: _map(image, given[image]), options)
 
     if isinstance(given, pd.Series) and given.index.nlevels == len(POINT):

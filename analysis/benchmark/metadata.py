@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 
-from howfar.analysis.files import sha256
 from howfar.analysis.humans.answers import KEY
+from howfar.analysis.io.files import sha256
 from howfar.analysis.models.predictions import saved_folders
-from howfar.analysis.publication import ANSWERS, POINTS, Publication
-from howfar.analysis.stimuli import POINT
 from howfar.analysis.study import Study
+from howfar.analysis.study.publication import ANSWERS, POINTS, Publication
+from howfar.analysis.study.stimuli import POINT
 
 REFERENCE, SCORES = "reference.csv", "scores.csv"
 NOT_STATED = "Not stated"

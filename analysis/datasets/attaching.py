@@ -4,11 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from howfar.analysis.datasets.frames import Dataset, Frame
 from howfar.analysis.datasets.images import pixel_checksum, save_picture
-from howfar.analysis.files import sha256, staged_folder, write_json
-from howfar.analysis.messages import UserError, count, some
-from howfar.analysis.progress import progress
-from howfar.analysis.stimuli import ATTACHED, FORMAT
+from howfar.analysis.io.files import sha256, staged_folder, write_json
+from howfar.analysis.io.messages import UserError, count, first_few
+from howfar.analysis.io.progress import progress
 from howfar.analysis.study import Study
+from howfar.analysis.study.stimuli import ATTACHED, FORMAT
 
 MAX_SEARCHED = 20_000
 THREADS = 4
@@ -43,7 +43,7 @@ def attach(study: Study, dataset: Dataset) -> int:
         if missing := sorted(image for images in wanted.values() for image in images):
             raise UserError(
                 f"The source lacks {count(len(missing), 'photograph')} of the benchmark, or has them resized, cropped "
-                f"or compressed again: {some(missing)}. It was made from: {stimuli.manifest.layout}."
+                f"or compressed again: {first_few(missing)}. It was made from: {stimuli.manifest.layout}."
             )
         # Another version of Pillow may write the same pixels as other bytes.
         files = {image: sha256(draft / f"{image}.png") for image in stimuli.manifest.pictures}

@@ -11,10 +11,10 @@ from PIL import Image
 
 from howfar.analysis.datasets.images import PICTURE_SUFFIXES, read_picture
 from howfar.analysis.datasets.maps import MAP_SUFFIXES, read_map
-from howfar.analysis.files import read_text
-from howfar.analysis.messages import UserError
-from howfar.analysis.settings import Distance
+from howfar.analysis.io.files import read_text
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.stats.grid import Floats
+from howfar.analysis.study.settings import Distance
 
 
 class Intrinsics(NamedTuple):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from howfar.analysis.files import visible
-from howfar.analysis.messages import UserError
+from howfar.analysis.io.files import visible
+from howfar.analysis.io.messages import UserError
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".ppm")
 MAX_MEGAPIXELS = 50

@@ -8,10 +8,10 @@ from PIL import Image
 
 from howfar.analysis.datasets.frames import Frame
 from howfar.analysis.datasets.maps import read_mask
-from howfar.analysis.messages import UserError
-from howfar.analysis.settings import Distance
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.stats.grid import Floats
-from howfar.analysis.stimuli import range_per_depth
+from howfar.analysis.study.settings import Distance
+from howfar.analysis.study.stimuli import range_per_depth
 
 COMMON_SCALES = {1: "metres", 100: "centimetres", 256: "KITTI", 1000: "millimetres", 5000: "TUM", 8000: "SUN RGB-D"}
 # What sensors and renderers write where there is nothing: the largest 16-bit integer or float, or Blender's 1e10.
@@ -27,7 +27,7 @@ def load(frame: Frame, asked: Distance) -> tuple[Image.Image, Floats]:
         )
         raise UserError(f"{need} needs camera intrinsics, and none were found for {frame.picture}. Add them.")
     picture = frame.read_picture(frame.picture)
-    if frame.intrinsics and not frame.intrinsics.fits(*picture.size):
+    if frame.intrinsics and not frame.range_per_depth and not frame.intrinsics.fits(*picture.size):
         raise UserError(
             f"{frame.picture} is {picture.width} × {picture.height} pixels, which does not fit its {frame.intrinsics}. "
             "Give them in pixels of the upright picture at this size, or leave them out."

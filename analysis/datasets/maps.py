@@ -9,8 +9,8 @@ from zipfile import BadZipFile
 import numpy as np
 
 from howfar.analysis.datasets.images import MAX_ARRAY_MB, check_array_size, open_upright
-from howfar.analysis.files import require_unpacked_size
-from howfar.analysis.messages import UserError, some
+from howfar.analysis.io.files import require_unpacked_size
+from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.stats.grid import Flags, Floats
 
 DEPTH_NAMES = ("depth", "z", "depth.z", "y", "v", "r", "dataset")
@@ -133,7 +133,7 @@ def _the_map(path: Path, arrays: Mapping[str, Any]) -> Any:
             arrays = named
             break
     if len(arrays) != 1:
-        raise UserError(f"{path} should hold one map, or one named depth. It holds: {some(arrays) or 'no map'}.")
+        raise UserError(f"{path} should hold one map, or one named depth. It holds: {first_few(arrays) or 'no map'}.")
     return next(iter(arrays.values()))
 
 

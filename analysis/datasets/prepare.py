@@ -9,22 +9,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.datasets import own_points
+from howfar.analysis.datasets import user_points
 from howfar.analysis.datasets.frames import Dataset, Frame
 from howfar.analysis.datasets.images import save_picture
 from howfar.analysis.datasets.layouts import manifest as manifest_layout
 from howfar.analysis.datasets.loading import ask_for_scale, line_of_sight, load
-from howfar.analysis.datasets.own_points import OwnPoints
 from howfar.analysis.datasets.points import choose_points
 from howfar.analysis.datasets.preview import write_preview
 from howfar.analysis.datasets.segments import read_segments
 from howfar.analysis.datasets.selection import listed_frames, spread_over_scenes
-from howfar.analysis.files import sha256, staged_folder, visible
-from howfar.analysis.messages import UserError, count, some
-from howfar.analysis.progress import progress
-from howfar.analysis.seeds import generator
-from howfar.analysis.stimuli import Manifest, Picture, Stimuli
+from howfar.analysis.datasets.user_points import UserPoints
+from howfar.analysis.io.files import sha256, staged_folder, visible
+from howfar.analysis.io.messages import UserError, count, first_few
+from howfar.analysis.io.progress import progress
+from howfar.analysis.stats.seeds import generator
 from howfar.analysis.study import Study
+from howfar.analysis.study.stimuli import Manifest, Picture, Stimuli
 
 MAX_THREADS = 8
 MAX_PIXELS_AT_ONCE = 50_000_000  # which take about 2 GB
@@ -45,8 +45,8 @@ class Choice:
     def __post_init__(self) -> None:
         if self.points and (self.segments or self.cap_m):
             raise UserError("--segments and --cap guide the choice of points, so they cannot go with --points.")
-        if unknown := set(self.renamed) - {*manifest_layout.COLUMNS, *own_points.COLUMNS}:
-            raise UserError(f"Neither a table of files nor one of points has a column {some(unknown)} to map.")
+        if unknown := set(self.renamed) - {*manifest_layout.COLUMNS, *user_points.COLUMNS}:
+            raise UserError(f"Neither a table of files nor one of points has a column {first_few(unknown)} to map.")
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def prepare(
     """Replace the study's stimuli. `approve` sees the new ones first, and may raise to keep the old."""
     study.require_open()
     choice = choice or Choice()
-    own = OwnPoints(choice.points, dataset.frames, choice.renamed) if choice.points else None
+    own = UserPoints(choice.points, dataset.frames, choice.renamed) if choice.points else None
     frames, absent = listed_frames(dataset, choice.split or (None if own else dataset.usual_split))
     if own:
         frames = [
@@ -82,7 +82,7 @@ def prepare(
         if not chosen:
             raise UserError(
                 f"No frame has {study.settings.design.points_per_image} points on valid depth and clear of edges "
-                f"(tried {some(skipped)}). Check --depth-scale and any masks, or lower design.points_per_image."
+                f"(tried {first_few(skipped)}). Check --depth-scale and any masks, or lower design.points_per_image."
             )
         pictures = {
             frame.name: Picture(sha256=sha256(draft / "images" / f"{frame.name}.png"), source=frame.picture.name)
@@ -103,7 +103,7 @@ class _Marker:
     study: Study
     dataset: Dataset
     choice: Choice
-    own: OwnPoints | None
+    own: UserPoints | None
     folder: Path
 
     def __call__(self, frame: Frame) -> pd.DataFrame | None:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader
 
-from howfar.analysis.files import write_file
-from howfar.analysis.stimuli import Stimuli
+from howfar.analysis.io.files import write_file
+from howfar.analysis.study.stimuli import Stimuli
 
 # In pixels of the page: where a label may go, in order of preference, and the room that it needs.
 LABEL_OFFSETS = np.array([(0, -16), (0, 16), (25, 0), (-25, 0)])

@@ -8,8 +8,8 @@ import numpy as np
 
 from howfar.analysis.datasets.frames import Frame
 from howfar.analysis.datasets.maps import read_array, read_mask
-from howfar.analysis.files import read_text, visible
-from howfar.analysis.messages import UserError
+from howfar.analysis.io.files import read_text, visible
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.stats.grid import Flags, Indices
 
 MAX_MASKS = 2000

@@ -9,8 +9,8 @@ from scipy.io import loadmat, whosmat
 from scipy.io.matlab import MatReadError
 
 from howfar.analysis.datasets.frames import Dataset, Frame
-from howfar.analysis.files import read_text, spelt_as
-from howfar.analysis.messages import UserError, count, some
+from howfar.analysis.io.files import read_text, spelt_as
+from howfar.analysis.io.messages import UserError, count, first_few
 
 MAX_LISTED = 1_000_000
 
@@ -23,8 +23,8 @@ def listed_frames(dataset: Dataset, split: Path | None) -> tuple[list[Frame], li
     frames = [frame for frame in dataset.frames if frame.name in listed]
     if not frames:
         raise UserError(
-            f"None of the {count(len(listed), 'frame')} in {split} ({some(sorted(listed), 2)}) is in the source, "
-            f"which has {some((frame.name for frame in dataset.frames), 2)}. Check that the list is for this data."
+            f"None of the {count(len(listed), 'frame')} in {split} ({first_few(sorted(listed), 2)}) is in the source, "
+            f"which has {first_few((frame.name for frame in dataset.frames), 2)}. Check that the list is for this data."
         )
     return frames, sorted(listed - {frame.name for frame in frames})
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from howfar.analysis.files import read_text, sha256, visible, write_file
-from howfar.analysis.messages import UserError
-from howfar.analysis.own_tables import read_own_csv, write_csv
-from howfar.analysis.publication import ANSWERS, Publication
-from howfar.analysis.stimuli import POINT
+from howfar.analysis.io.csv import read_written_csv, write_csv
+from howfar.analysis.io.files import read_text, sha256, visible, write_file
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.study import Study
+from howfar.analysis.study.publication import ANSWERS, Publication
+from howfar.analysis.study.stimuli import POINT
 
 KEY = ["participant", *POINT]
 COLUMNS = [*KEY, "distance_m"]
@@ -52,7 +52,7 @@ class Answers:
 
 
 def read_imported(path: Path) -> Answers:
-    rows = read_own_csv(path, [*KEY, "source"], ["distance_m"])
+    rows = read_written_csv(path, [*KEY, "source"], ["distance_m"])
     return Answers(rows[COLUMNS], simulated=bool((rows["source"] == "simulated").any()))
 
 
@@ -87,7 +87,7 @@ def _marks(study: Study, ids: "pd.Series[str]") -> "pd.Series[str]":
 def remove_participant(study: Study, path: Path, participant: str) -> None:
     """A checksum of the id stays, so that importing the table again does not bring them back."""
     write_file(study.forgotten_path, "\n".join([*_forgotten(study), *_marks(study, pd.Series([participant])), ""]))
-    rows = read_own_csv(path, [*KEY, "source"], ["distance_m"])
+    rows = read_written_csv(path, [*KEY, "source"], ["distance_m"])
     rest = rows[rows["participant"] != participant]
     write_csv(path, rest) if len(rest) else path.unlink()
 

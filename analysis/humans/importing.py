@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.files import spelt_as, staged_folder
 from howfar.analysis.humans.answers import (
     COLUMNS,
     KEY,
@@ -17,12 +16,13 @@ from howfar.analysis.humans.answers import (
     read_imported,
     unpadded,
 )
-from howfar.analysis.messages import UserError, some
-from howfar.analysis.own_tables import write_csv
-from howfar.analysis.stimuli import POINT, POSITION, Manifest, Stimuli
+from howfar.analysis.io.csv import write_csv
+from howfar.analysis.io.files import spelt_as, staged_folder
+from howfar.analysis.io.messages import UserError, first_few
+from howfar.analysis.io.units import convert_rows, convert_truth
+from howfar.analysis.io.user_tables import Table, read_table
 from howfar.analysis.study import Study
-from howfar.analysis.tables import Table, read_table
-from howfar.analysis.units import convert_rows, convert_truth
+from howfar.analysis.study.stimuli import POINT, POSITION, Manifest, Stimuli
 
 NUMBERS = ["distance_m", "truth_m", *POSITION]
 SUSPICIOUS_RATIO = 10  # people are rarely this far out; centimetres and millimetres are
@@ -169,10 +169,12 @@ def _already_imported(study: Study, answers: pd.DataFrame, path: Path, simulated
         shared = old.index.intersection(new.index)
         if len(shared) and stored.simulated != simulated:
             mark = "simulated" if stored.simulated else "real"
-            raise UserError(f"{earlier} has participant {some(shared)} as {mark}. To change that, delete it first.")
+            raise UserError(
+                f"{earlier} has participant {first_few(shared)} as {mark}. To change that, delete it first."
+            )
         if len(differing := shared[old[shared] != new[shared]]):
             raise UserError(
-                f"{path} and {earlier} give different answers for participant {some(differing)}. If the new file "
+                f"{path} and {earlier} give different answers for participant {first_few(differing)}. If the new file "
                 "replaces the old, delete the old one. If these are different people, give them different ids."
             )
         known.update(shared)

@@ -6,7 +6,7 @@ import pandas as pd
 from howfar.analysis.humans.answers import KEY
 from howfar.analysis.stats.correlation import ROUNDING
 from howfar.analysis.stats.grid import Floats, Indices
-from howfar.analysis.stimuli import POINT
+from howfar.analysis.study.stimuli import POINT
 
 MIN_ANSWERS = 5  # for a correlation or a fitted line
 

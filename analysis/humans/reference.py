@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from howfar.analysis.humans.individuals import against_others
-from howfar.analysis.settings import Averaging
 from howfar.analysis.stats.grid import Floats
-from howfar.analysis.stimuli import POINT
+from howfar.analysis.study.settings import Averaging
+from howfar.analysis.study.stimuli import POINT
 
 MIN_RATERS = 2
 MIN_POINTS = 6

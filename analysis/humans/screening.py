@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.humans.answers import KEY
+from howfar.analysis.humans.exclusion_rules import RULES, Thresholds, first_broken
 from howfar.analysis.humans.individuals import MIN_ANSWERS, against_others, retest_r
 from howfar.analysis.humans.reference import is_pooled
-from howfar.analysis.settings import Fence
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.study import Limits
+from howfar.analysis.study.settings import Fence
 
 END_OF_SCALE = 0.01  # an answer within this share of an end is at that end
-ROUNDING_GAP = 1e-9
 SCALE_IQRS, SCALE_FACTOR = 2, 2
 FENCE_RESAMPLES = 500
 
@@ -38,17 +38,10 @@ class Fences(NamedTuple):
             float(np.maximum(np.exp(high + SCALE_IQRS * (high - low)), SCALE_FACTOR)),
         )
 
-    def crossed_by(self, people: pd.DataFrame) -> "dict[str, pd.Series[bool]]":
-        """Who is beyond each fence, by the reason that they are given."""
-        return {
-            f"agreement below {self.threshold:.3f}": people["agreement"] < self.threshold - ROUNDING_GAP,
-            f"answers over {self.highest_scale:.2f} times the others', as if in another unit": (
-                people["scale"] > self.highest_scale + ROUNDING_GAP
-            ),
-            f"answers under {self.lowest_scale:.2f} times the others', as if in another unit": (
-                people["scale"] < self.lowest_scale - ROUNDING_GAP
-            ),
-        }
+    def crossed_by(self, people: pd.DataFrame) -> "pd.Series[bool]":
+        """Who is beyond any of them."""
+        rules = [rule for rule in RULES if rule.basis == "fence"]
+        return first_broken(people, Thresholds(np.inf, *self), rules)["basis"] != ""
 
 
 @dataclass(frozen=True)
@@ -92,8 +85,7 @@ class Screening:
 
     def kept_within(self, fences: Fences) -> pd.DataFrame:
         """The answers that other fences would keep."""
-        beyond = pd.DataFrame(fences.crossed_by(self.participants)).any(axis=1)
-        return self._answers_of(self.only_fences_apply & ~beyond)
+        return self._answers_of(self.only_fences_apply & ~fences.crossed_by(self.participants))
 
     def _answers_of(self, chosen: "pd.Series[bool]") -> pd.DataFrame:
         return self.usable[self.usable["participant"].isin(self.participants.loc[chosen, "participant"])]
@@ -126,29 +118,12 @@ def screen(
     is_usable = on_scale & ~image_voided
     usable = answers[is_usable].groupby(KEY, as_index=False)[["distance_m"]].mean()
 
-    flags = {"answers": is_usable, "unusable": ~is_usable, "given": distance.notna(), "on_scale": on_scale}
-    people = pd.DataFrame(flags).groupby(person).sum()
-    people = people.join(against_others(usable[~usable["participant"].isin(inattentive)]))
-    people = people.join(usable.groupby("participant")["distance_m"].agg(["size", "min", "max"]))
-    people = people.assign(retest_r=retest_r(answers[is_usable]), raters=_raters_met(answers, inattentive))
-    people = people.assign(scale=people["scale"].where(people["agreement"].notna())).reset_index()
-
-    by_own_answers = {
-        "failed two attention checks": people["participant"].isin(inattentive),
-        f"most answers were 0 or less, or over {cut_off_m:.4g} m": 2 * people["on_scale"] < people["given"],
-        f"fewer than {MIN_ANSWERS} usable answers": ~(people["size"] >= MIN_ANSWERS),
-        "the same answer at every point": people["max"] - people["min"] < ROUNDING_GAP,
-    }
-    alone = ~(people["compared"] >= MIN_ANSWERS)
-    undefined = {
-        f"fewer than {MIN_ANSWERS} answers at points that others judged": alone,
-        "their answers, or the others', do not vary at the points they share": people["agreement"].isna(),
-    }
+    people = describe_people(answers, usable, on_scale, is_usable, inattentive)
     fences = Fences.among(people, fence) if fence else Fences()
-    causes = by_own_answers | undefined | fences.crossed_by(people)
-    reason = pd.Series(np.select(list(causes.values()), list(causes), default="") if fence else "", people.index)
-    kept = reason == ""
-    pending = ~kept & ~reason.isin(list(by_own_answers)) & (alone | (people["raters"] < raters_to_decide))
+    broken = first_broken(people, Thresholds(cut_off_m, *fences), RULES if fence else [])
+    reason, kept = broken["reason"], broken["reason"] == ""
+    undecided = ~(people["compared"] >= MIN_ANSWERS) | (people["raters"] < raters_to_decide)
+    pending = broken["basis"].isin(["overlap", "fence"]) & undecided
     people = people.assign(
         kept=kept,
         pending=pending,
@@ -159,11 +134,31 @@ def screen(
         usable,
         fence,
         fences,
-        only_fences_apply=~reason.isin([*by_own_answers, *undefined]),
+        only_fences_apply=broken["basis"].isin(["", "fence"]),
         voided=int((on_scale & image_voided).sum()),
         at_near_end=int((distance[is_usable] <= limits.min_m * (1 + END_OF_SCALE)).sum()),
         at_far_end=int((distance[is_usable] >= limits.max_m * (1 - END_OF_SCALE)).sum()),
     )
+
+
+def describe_people(
+    answers: pd.DataFrame,
+    usable: pd.DataFrame,
+    on_scale: "pd.Series[bool]",
+    is_usable: "pd.Series[bool]",
+    inattentive: frozenset[str],
+) -> pd.DataFrame:
+    """A row for each person, with all that the exclusion rules read."""
+    flags = {"answers": is_usable, "unusable": ~is_usable, "given": answers["distance_m"].notna(), "on_scale": on_scale}
+    people = pd.DataFrame(flags).groupby(answers["participant"]).sum()
+    people = people.join(against_others(usable[~usable["participant"].isin(inattentive)]))
+    people = people.join(usable.groupby("participant")["distance_m"].agg(["size", "min", "max"]))
+    return people.assign(
+        retest_r=retest_r(answers[is_usable]),
+        raters=_raters_met(answers, inattentive),
+        scale=people["scale"].where(people["agreement"].notna()),
+        inattentive=people.index.isin(inattentive),
+    ).reset_index()
 
 
 def _threshold(agreements: Floats, fence: Fence) -> Floats:

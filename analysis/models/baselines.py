@@ -5,7 +5,7 @@ import pandas as pd
 
 from howfar.analysis.models.predictions import BASELINE_PREFIX
 from howfar.analysis.stats.grid import Floats
-from howfar.analysis.stimuli import has_positions
+from howfar.analysis.study.stimuli import has_positions
 
 
 def baselines(points: pd.DataFrame) -> dict[str, Floats]:

@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
-from howfar.analysis.messages import UserError
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.models.predictions import Kind
-from howfar.analysis.settings import read_document
 from howfar.analysis.study import Study
+from howfar.analysis.study.settings import read_document
 
 Precision = Literal["float32", "float16", "bfloat16"]
 Route = Literal["transformers", "marigold", "hub", "onnx", "python"]

@@ -16,7 +16,7 @@ import torch
 from PIL import Image
 
 from howfar.analysis.datasets.frames import Region
-from howfar.analysis.messages import UserError
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.models.adapters.base import Adapter
 from howfar.analysis.models.catalogue import Precision
 from howfar.analysis.models.sampling import MapError, Size, corners, covered_region, interpolate

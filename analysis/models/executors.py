@@ -11,7 +11,7 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from howfar.analysis.messages import UserError, missing_extra
+from howfar.analysis.io.messages import UserError, missing_extra
 from howfar.analysis.models import adapters
 from howfar.analysis.models.catalogue import Model, Precision
 from howfar.analysis.models.engine import Engine, Job, Sampled, choose_devices, exact_float32

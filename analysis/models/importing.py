@@ -7,14 +7,14 @@ import pandas as pd
 
 from howfar.analysis.datasets.images import files_by_stem
 from howfar.analysis.datasets.maps import MAP_SUFFIXES, read_map
-from howfar.analysis.files import sha256, spelt_as
 from howfar.analysis.humans.importing import complete_point_ids
-from howfar.analysis.messages import UserError, count, some
+from howfar.analysis.io.files import sha256, spelt_as
+from howfar.analysis.io.messages import UserError, count, first_few
+from howfar.analysis.io.user_tables import Table, read_table
 from howfar.analysis.models.checks import Options, checked, sample_maps
 from howfar.analysis.models.predictions import ANCHORS, KINDS, Prediction
-from howfar.analysis.stimuli import POINT, Stimuli, has_positions
 from howfar.analysis.study import Study
-from howfar.analysis.tables import Table, read_table
+from howfar.analysis.study.stimuli import POINT, Stimuli, has_positions
 
 
 def read_predictions(
@@ -104,7 +104,7 @@ def _match_maps(stimuli: Stimuli, folder: Path) -> dict[str, Path]:
     found = {image: maps.get(image) or maps.get(sources.get(image, "")) for image in stimuli.points["image"].unique()}
     if missing := [image for image, path in found.items() if path is None]:
         raise UserError(
-            f"{folder} has no map for {count(len(missing), 'image')}: {some(missing)}. "
+            f"{folder} has no map for {count(len(missing), 'image')}: {first_few(missing)}. "
             f"Each needs a map of the same name, such as {missing[0]}.npy."
         )
     return {image: path for image, path in found.items() if path}

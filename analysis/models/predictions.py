@@ -8,13 +8,13 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.files import read_versioned_json, sha256, staged_folder, visible, write_json
-from howfar.analysis.messages import UserError
-from howfar.analysis.own_tables import read_own_csv, write_csv
-from howfar.analysis.publication import Publication
+from howfar.analysis.io.csv import read_written_csv, write_csv
+from howfar.analysis.io.files import read_versioned_json, sha256, staged_folder, visible, write_json
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.stats.grid import Floats
-from howfar.analysis.stimuli import POINT
 from howfar.analysis.study import Study
+from howfar.analysis.study.publication import Publication
+from howfar.analysis.study.stimuli import POINT
 
 FORMAT = 1
 HUMAN, CEILING = "human", "ceiling"
@@ -103,5 +103,5 @@ def load(folder: Path) -> Prediction:
     about = read_versioned_json(folder / "model.json", FORMAT)
     if about["kind"] not in KINDS:
         raise UserError(f"{folder / 'model.json'}: the kind must be one of {', '.join(KINDS)}.")
-    values = read_own_csv(folder / "values.csv", POINT, [*ANCHORS, "value"])
+    values = read_written_csv(folder / "values.csv", POINT, [*ANCHORS, "value"])
     return Prediction(about["model"], about["kind"], values, about["provenance"], about["simulated"], about["family"])

@@ -12,16 +12,16 @@ import PIL
 import torch
 from rich.markup import escape
 
-from howfar.analysis.files import sha256, write_json
-from howfar.analysis.messages import UserError, in_pythons_words
+from howfar.analysis.io.files import sha256, write_json
+from howfar.analysis.io.messages import UserError, in_pythons_words
+from howfar.analysis.io.progress import progress
 from howfar.analysis.models import predictions
-from howfar.analysis.models.adapters.own import adapt
+from howfar.analysis.models.adapters.python_code import adapt
 from howfar.analysis.models.catalogue import Model, Precision
 from howfar.analysis.models.checks import Options, checked
 from howfar.analysis.models.engine import Engine, Job, choose_devices
 from howfar.analysis.models.executors import Cluster, Loaded, Local
 from howfar.analysis.models.predictions import Kind, Prediction, check_name
-from howfar.analysis.progress import progress
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.study import Study
 

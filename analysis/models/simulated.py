@@ -5,9 +5,9 @@ from string import ascii_uppercase
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.humans.observers import POINT_BIAS_SD, shared_bias
+from howfar.analysis.humans.simulated_observers import POINT_BIAS_SD, shared_bias
 from howfar.analysis.models.predictions import Kind, Prediction
-from howfar.analysis.seeds import generator
+from howfar.analysis.stats.seeds import generator
 
 KINDS: tuple[Kind, ...] = ("metric", "depth", "metric", "disparity")
 SMALLEST_ERROR, HUMAN_ERROR, LARGEST_ERROR = 0.025, 0.13, 0.45  # SD of log distance

@@ -6,22 +6,22 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from howfar.analysis.files import write_file
-from howfar.analysis.messages import count, some
-from howfar.analysis.report import style, tradeoff_figures
+from howfar.analysis.io.files import write_file
+from howfar.analysis.io.messages import count, first_few
+from howfar.analysis.report.figures import style, tradeoff
+from howfar.analysis.report.figures.scatter import Marks, name_estimators
 from howfar.analysis.report.findings import about_compression
+from howfar.analysis.report.formatting import interval, number, probability, who
 from howfar.analysis.report.page import template
-from howfar.analysis.report.scatter import Marks, name_estimators
-from howfar.analysis.report.sentences import interval, number, probability, who
 from howfar.analysis.scoring.comparison import ORDERS, Comparison
-from howfar.analysis.scoring.outputs import FIGURES, REPORT
+from howfar.analysis.scoring.result_files import FIGURES, REPORT
 
 
 def findings(comparison: Comparison) -> list[str]:
     first, second = comparison.names
     sentences = [f"{first} and {second} have {count(len(comparison.models), 'model')} in common."]
     if comparison.left_out:
-        sentences[0] += f" Scored in only one: {some(comparison.left_out)}."
+        sentences[0] += f" Scored in only one: {first_few(comparison.left_out)}."
     for key, measure in zip(ORDERS, ("similarity", "curved similarity", "accuracy"), strict=True):
         r, low, high = comparison.preserved[key].values()
         if np.isnan(r):
@@ -37,9 +37,7 @@ def findings(comparison: Comparison) -> list[str]:
         f"Which models err alike correlates between the studies at r = {number(r, 2)} (Mantel test, {probability(p)})."
     )
     for name, results in zip(comparison.names, comparison.studies, strict=True):
-        plain, curved = (
-            tradeoff_figures.VERDICTS[each.inverse_u] for each in (results.tradeoff, results.tradeoff_curved)
-        )
+        plain, curved = (tradeoff.VERDICTS[each.inverse_u] for each in (results.tradeoff, results.tradeoff_curved))
         sentences.append(
             f"In {name}, accuracy against similarity to {who(results.people)}: {plain}; beyond compression: {curved}. "
             + about_compression(results)
@@ -52,7 +50,7 @@ def write_comparison(comparison: Comparison, folder: Path) -> list[Path]:
     with rc_context(style.SETTINGS):
         drawn = {"preserved": _preserved(comparison), "error-spaces": _error_spaces(comparison)}
         for name, results in zip(("first", "second"), comparison.studies, strict=True):
-            drawn[name] = tradeoff_figures.accuracy_against_similarity(results, "aligned")
+            drawn[name] = tradeoff.accuracy_against_similarity(results, "aligned")
         figures = {name: style.save(figure, folder / FIGURES, name) for name, figure in drawn.items()}
     page = template("comparison.html").render(comparison=comparison, findings=findings(comparison), figures=figures)
     write_file(folder / REPORT, page)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from howfar.analysis.messages import count, some
+from howfar.analysis.io.messages import count, first_few
 from howfar.analysis.models.predictions import BASELINE_PREFIX, CEILING
-from howfar.analysis.report.sentences import AVERAGES, interval, label, number, probability, who
+from howfar.analysis.report.formatting import AVERAGES, interval, label, number, probability, who
 from howfar.analysis.scoring.beyond_compression import CANNOT_SAY, YES
-from howfar.analysis.scoring.estimates import CONDITIONS
+from howfar.analysis.scoring.conditions import CONDITIONS
 from howfar.analysis.scoring.paired import tests_of
 from howfar.analysis.scoring.results import Results
 from howfar.analysis.stats.compression import MIN_POINTS
@@ -31,7 +31,7 @@ def about_tradeoff(results: Results) -> str:
     tradeoff = results.tradeoff
     if not results.predictions:
         return ""
-    copies = f" Not counted, as copies of another model or of the truth: {some(results.not_counted)}." * bool(
+    copies = f" Not counted, as copies of another model or of the truth: {first_few(results.not_counted)}." * bool(
         results.not_counted
     )
     if tradeoff.reversal is None:
@@ -49,7 +49,7 @@ def about_tradeoff(results: Results) -> str:
             f"The peak lies between {np.exp(low):.3g} and {np.exp(high):.3g} m, {place} the RMSE of the crowd of "
             f"{who(results.people)} ({np.exp(tradeoff.human_x):.3g} m)."
         )
-        if unstated := sum(not results.aligned.estimates[place].family for place in tradeoff.models):
+        if unstated := sum(not results.aligned.members[place].family for place in tradeoff.models):
             sentences.append(
                 f"No family was stated for {count(unstated, 'model')}, so each counted as independent: if some are "
                 "related, state that before relying on this verdict."
@@ -78,7 +78,7 @@ def about_compression(results: Results) -> str:
             f"No model is shown to share more with {people} than compression: squeezing far distances, which any "
             "two estimators can have in common, may account for every similarity here."
         )
-    named = some((f"{label(row)} ({number(row['similarity_curved'], 2)})" for _, row in sharing.iterrows()), 3)
+    named = first_few((f"{label(row)} ({number(row['similarity_curved'], 2)})" for _, row in sharing.iterrows()), 3)
     sentence = (
         f"{len(sharing):,} of {count(len(models), 'model')} {'shares' if len(sharing) == 1 else 'share'} more with "
         f"{people} than compression. By curved similarity, which takes that out: {named}."
@@ -151,7 +151,7 @@ def _best(results: Results) -> str:
     ):
         if opponents.any():
             unbeaten = tests.index[opponents & ~ahead]
-            sentences.append(f"It {otherwise} {some(unbeaten, 3)}." if len(unbeaten) else f"It {if_ahead}.")
+            sentences.append(f"It {otherwise} {first_few(unbeaten, 3)}." if len(unbeaten) else f"It {if_ahead}.")
     if CEILING in tests.query("q < @ALPHA and difference < 0").index:
         sentences.append("It falls reliably short of the ceiling.")
     if len(models) > 1:
@@ -212,5 +212,5 @@ def _robustness(results: Results) -> str:
     if results.tradeoff.inverse_u is None:
         return sentence
     return sentence + (
-        f" The verdict on the inverse U changes with: {some(changed)}." if len(changed) else " The verdict stays."
+        f" The verdict on the inverse U changes with: {first_few(changed)}." if len(changed) else " The verdict stays."
     )

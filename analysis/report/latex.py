@@ -1,6 +1,6 @@
 """The ranking as a LaTeX table."""
 
-from howfar.analysis.report.sentences import label, number, who
+from howfar.analysis.report.formatting import label, number, who
 from howfar.analysis.scoring.results import Results
 
 ESCAPES = str.maketrans(

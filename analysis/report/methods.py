@@ -5,18 +5,18 @@ from importlib.metadata import version
 import numpy as np
 
 from howfar.analysis.humans.screening import SCALE_IQRS
-from howfar.analysis.messages import count
-from howfar.analysis.report.sentences import AVERAGES, number
-from howfar.analysis.scoring.field import Field
+from howfar.analysis.io.messages import count
+from howfar.analysis.report.formatting import AVERAGES, number
+from howfar.analysis.scoring.estimators import Estimators
 from howfar.analysis.scoring.people import People
 from howfar.analysis.scoring.results import Results
 from howfar.analysis.stats.intervals import RESAMPLES
 
 
 def methods(results: Results) -> str:
-    people, field = results.people, results.aligned
+    people, estimators = results.people, results.aligned
     study, summary, points = people.study, people.summary(), people.reference.points
-    settings, unit = study.settings, field.crowd.arrangement.resampling_unit
+    settings, unit = study.settings, estimators.split_half.arrangement.resampling_unit
     everyone = count(summary["participants"], "simulated observer" if summary["simulated"] else "participant")
     meaning = ", along the optical axis" if settings.design.distance == "depth" else ", along the line of sight"
     meaning *= bool(study.stimuli.manifest.pictures)  # an imported table does not say
@@ -36,22 +36,24 @@ def methods(results: Results) -> str:
             f"to {study.limits.max_m:.3g} m."
         )
     resampling = "a jackknife over" if summary["pooled"] else f"{RESAMPLES:,} bootstrap resamples of"
-    estimators = count(len(models), "simulated model" if len(models) and models["simulated"].all() else "model")
+    how_many = count(len(models), "simulated model" if len(models) and models["simulated"].all() else "model")
     average = AVERAGES[people.reference.method]
-    aligned = f"Estimates from {estimators} and the {average} were" if len(models) else f"The {average} was"
+    aligned = f"Estimates from {how_many} and the {average} were" if len(models) else f"The {average} was"
     inverse = " (in inverse depth for disparity models)" if (models["kind"] == "disparity").any() else ""
     compared = "a model's estimates and" if len(models) else "an estimate and"
     splits = count(settings.analysis.splits, "split")
     if results.usable_splits < 0.95 * settings.analysis.splits:
         splits += f" (of which a median of {results.usable_splits:,} per image had a rater of every point in each half)"
-    fence = " Intervals also allowed for the screening threshold's error." if field.crowd.at_other_fences else ""
+    fence = (
+        " Intervals also allowed for the screening threshold's error." if estimators.split_half.at_other_fences else ""
+    )
     sentences += [
         *_screening(people),
         f"{aligned} aligned to the truth by least-squares scale and shift {within}{inverse}.",
         f"Following Kubota and Fukiage (arXiv:2512.08163), similarity was the partial correlation {within}, "
         f"controlling true distance, between {compared} the {average} of a random half of the raters, averaged "
         f"over {splits}{'' if summary['pooled'] else ' and then over images'}.",
-        *_agreement(field),
+        *_agreement(estimators),
         f"Intervals (95%) and paired tests combined {resampling} {unit}s with a jackknife over raters, with "
         f"Benjamini–Hochberg correction of the tests.{fence}",
     ]
@@ -98,13 +100,15 @@ def _screening(people: People) -> list[str]:
     return sentences
 
 
-def _agreement(field: Field) -> list[str]:
-    agreement, curved = field.similarity.value[0], field.similarity_curved.value[0]
-    ceiling = f"; the square root, {field.ceiling:.2f}, served as the noise ceiling" if agreement > 0 else ""
+def _agreement(estimators: Estimators) -> list[str]:
+    agreement, curved = estimators.similarity.value[0], estimators.similarity_curved.value[0]
+    ceiling = f"; the square root, {estimators.ceiling:.2f}, served as the noise ceiling" if agreement > 0 else ""
     sentences = [f"The halves agreed at r = {number(agreement, 2)}{ceiling}."] if np.isfinite(agreement) else []
     if np.isfinite(curved):
-        spline = ", and a spline of the answers on it" if field.crowd.curve_control.people_bend_sharply else ""
-        own_curves = ", and left out any other curve that a model followed" if field.is_model.any() else ""
+        spline = (
+            ", and a spline of the answers on it" if estimators.split_half.curve_control.people_bend_sharply else ""
+        )
+        own_curves = ", and left out any other curve that a model followed" if estimators.is_model.any() else ""
         sentences.append(
             f"Curved similarity also controlled the square root and logarithm of true distance{spline}, so that "
             f"compression alone could not produce it{own_curves}; on it, the halves agreed at r = {number(curved, 2)}."

@@ -8,23 +8,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from howfar.analysis.files import write_file
-from howfar.analysis.progress import progress
-from howfar.analysis.report import (
-    people_figures,
-    ranking_figure,
-    sentences,
-    space_figures,
-    style,
-    tradeoff_figures,
-)
+from howfar.analysis.io.files import write_file
+from howfar.analysis.io.progress import progress
+from howfar.analysis.report import formatting
+from howfar.analysis.report.figures import error_space, people, ranking, style, tradeoff
 from howfar.analysis.report.findings import findings
 from howfar.analysis.report.latex import ranking_table
 from howfar.analysis.report.methods import methods
 from howfar.analysis.report.scenes import scene_data
-from howfar.analysis.scoring.estimates import Condition
-from howfar.analysis.scoring.outputs import FIGURES, LATEX, REPORT
+from howfar.analysis.scoring.conditions import Condition
 from howfar.analysis.scoring.paired import tests_of
+from howfar.analysis.scoring.result_files import FIGURES, LATEX, REPORT
 from howfar.analysis.scoring.results import Results
 from howfar.analysis.stats.multiplicity import stars
 
@@ -36,29 +30,29 @@ def template(name: str) -> Template:
     templates = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    templates.filters.update(number=sentences.number, stars=stars)
-    templates.globals.update(sentences=sentences, verdicts=tradeoff_figures.VERDICTS)
+    templates.filters.update(number=formatting.number, stars=stars)
+    templates.globals.update(formatting=formatting, verdicts=tradeoff.VERDICTS)
     return templates.get_template(name)
 
 
 def write_report(results: Results) -> list[Path]:
     """Returns what was written. The report comes last."""
-    people, folder = results.people, results.people.study.results_folder
-    conditions = [condition for condition, field in results.fields.items() if len(field.estimates) > 1]
+    study, folder = results.people.study, results.people.study.results_folder
+    conditions = [condition for condition, estimators in results.by_condition.items() if len(estimators.members) > 1]
     with rc_context(style.SETTINGS):
         drawn = progress(_figures(results, conditions), "Drawing")
         figures = {name: style.save(figure, folder / FIGURES, name) for name, figure in drawn}
     best = results.ranking("aligned")["model"].iloc[1]
     page = template("report.html").render(
         results=results,
-        study=people.study,
-        record=people.record(),
+        study=study,
+        record=results.people.record(),
         findings=findings(results),
         conditions=conditions,
         figures=figures,
         best=best,
         against_best=tests_of(results.paired, best),
-        excluded=people.screening.excluded.sort_values("agreement"),
+        excluded=results.people.screening.excluded.sort_values("agreement"),
         scenes=scene_data(results, BUDGET_BYTES - TEXT_BYTES - sum(map(len, figures.values()))),
         methods=methods(results),
     )
@@ -69,22 +63,22 @@ def write_report(results: Results) -> list[Path]:
 
 def _figures(results: Results, conditions: list[Condition]) -> Iterator[tuple[str, Figure]]:
     """Those that this study's data allow."""
-    yield "ranking", ranking_figure.ranking(results)
+    yield "ranking", ranking.ranking(results)
     for condition in conditions if results.predictions else ():
-        yield f"accuracy-{condition}", tradeoff_figures.accuracy_against_similarity(results, condition)
+        yield f"accuracy-{condition}", tradeoff.accuracy_against_similarity(results, condition)
         if len(results.tradeoffs[condition, "residual_r"].models):
-            yield f"components-{condition}", tradeoff_figures.components(results, condition)
+            yield f"components-{condition}", tradeoff.components(results, condition)
     if np.isfinite(results.aligned.similarity_curved.value[results.aligned.models]).any():
-        yield "accuracy-curved", tradeoff_figures.accuracy_against_similarity(results, "aligned", curved=True)
+        yield "accuracy-curved", tradeoff.accuracy_against_similarity(results, "aligned", curved=True)
     if results.noise_floor:
-        yield "noise-floor", tradeoff_figures.noise_floor(results, results.noise_floor)
+        yield "noise-floor", tradeoff.noise_floor(results, results.noise_floor)
     if len(results.aligned.models):
-        yield "amplitude", tradeoff_figures.amplitude_and_matching(results)
+        yield "amplitude", tradeoff.amplitude_and_matching(results)
     if results.space:
-        yield "error-space", space_figures.error_map(results, results.space)
-        yield "error-matrix", space_figures.error_matrix(results, results.space)
-    yield "distances", people_figures.distances(results.people)
+        yield "error-space", error_space.error_map(results, results.space)
+        yield "error-matrix", error_space.error_matrix(results, results.space)
+    yield "distances", people.distances(results.people)
     if results.people.screening.fence:
-        yield "screening", people_figures.agreement(results.people)
+        yield "screening", people.agreement(results.people)
     if len(results.reliability):
-        yield "reliability", people_figures.reliability(results.people, results.reliability)
+        yield "reliability", people.reliability(results.people, results.reliability)

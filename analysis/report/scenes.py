@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image
 
 from howfar.analysis.datasets.images import read_picture
-from howfar.analysis.progress import progress
-from howfar.analysis.report.sentences import label
+from howfar.analysis.io.progress import progress
+from howfar.analysis.report.formatting import label
 from howfar.analysis.scoring.results import Results
 from howfar.analysis.stats.grid import dot
 
@@ -24,18 +24,21 @@ QUALITY = 45
 
 def scene_data(results: Results, budget: int) -> dict[str, Any] | None:
     """None where the points' positions are unknown. A larger study shows an even sample of its images."""
-    field, stimuli = results.aligned, results.people.study.stimuli
-    if field.grid.spatial is None or field.crowd.arrangement.pooled:
+    estimators, stimuli = results.aligned, results.people.study.stimuli
+    if estimators.grid.spatial is None or estimators.split_half.arrangement.pooled:
         return None
-    points = field.crowd.arrangement.points
+    points = estimators.split_half.arrangement.points
     images = list(points.groupby("image", sort=False).indices.items())
     shown = np.unique(np.linspace(0, len(images) - 1, MAX_SCENES).round().astype(int))
     rows = np.concatenate([images[index][1] for index in shown])
-    errors = field.crowd.arrangement.per_point(field.values)[rows] / points["truth_m"].to_numpy()[rows, None] - 1
-    similarity = dot(field.unit_residuals[shown], field.unit_residuals[shown, :1])
+    errors = (
+        estimators.split_half.arrangement.per_point(estimators.values)[rows] / points["truth_m"].to_numpy()[rows, None]
+        - 1
+    )
+    similarity = dot(estimators.unit_residuals[shown], estimators.unit_residuals[shown, :1])
     data: dict[str, Any] = {
-        "estimators": [label(row) for _, row in results.in_field_order("aligned").iterrows()],
-        "ranked": [field.names.tolist().index(name) for name in results.ranking("aligned")["model"][1:]],
+        "estimators": [label(row) for _, row in results.in_estimator_order("aligned").iterrows()],
+        "ranked": [estimators.names.tolist().index(name) for name in results.ranking("aligned")["model"][1:]],
         "errors": _thousandths(errors),
         "similarity": _thousandths(similarity),
         "scenes": [],

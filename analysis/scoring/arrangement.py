@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.settings import Distance
 from howfar.analysis.stats.averages import Ratings
 from howfar.analysis.stats.grid import Floats, Grid, Indices, divide
-from howfar.analysis.stimuli import POINT, has_positions, range_per_depth
+from howfar.analysis.study.settings import Distance
+from howfar.analysis.study.stimuli import POINT, has_positions, range_per_depth
 
 MIN_SCENES = 10
 

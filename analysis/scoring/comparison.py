@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.files import write_json
-from howfar.analysis.messages import UserError, count, some
-from howfar.analysis.own_tables import write_csv
+from howfar.analysis.io.csv import write_csv
+from howfar.analysis.io.files import write_json
+from howfar.analysis.io.messages import UserError, count, first_few
 from howfar.analysis.scoring.results import Results
-from howfar.analysis.seeds import generator
 from howfar.analysis.stats.error_space import mantel, spearman_interval, spearman_r
+from howfar.analysis.stats.seeds import generator
 
 FORMAT = 2
 MIN_SHARED = 3
@@ -61,7 +61,7 @@ def compare(first: Results, second: Results) -> Comparison:
     if len(models) < MIN_SHARED:
         raise UserError(
             f"The studies have {count(len(models), 'scored model')} in common, and a comparison needs {MIN_SHARED}. "
-            f"Models are matched by name: one has [{some(a.index)}], and the other [{some(b.index)}]."
+            f"Models are matched by name: one has [{first_few(a.index)}], and the other [{first_few(b.index)}]."
         )
     models.insert(0, "family", a["family"].where(a["family"] != "", b["family"]))
     models = models.assign(simulated=a["simulated"] | b["simulated"]).reset_index()

@@ -8,12 +8,12 @@ import pandas as pd
 
 from howfar.analysis.humans.reference import build_reference
 from howfar.analysis.humans.screening import Screening
-from howfar.analysis.scoring.crowd import AtOtherFences, Crowd, in_condition
-from howfar.analysis.scoring.estimates import CONDITIONS
-from howfar.analysis.seeds import generator
-from howfar.analysis.settings import Analysis, Distance
+from howfar.analysis.scoring.conditions import CONDITIONS
+from howfar.analysis.scoring.split_half import AtOtherFences, SplitHalves, in_condition
 from howfar.analysis.stats import accuracy
 from howfar.analysis.stats.grid import mean_defined
+from howfar.analysis.stats.seeds import generator
+from howfar.analysis.study.settings import Analysis, Distance
 
 DECIMALS = 6  # a benchmark stores them, since it lacks the people who were excluded
 SPLITS_TIMES_IMAGES, MIN_SPLITS, MAX_SPLITS = 1000, 10, 200
@@ -32,17 +32,17 @@ def at_other_fences(
         if len(reference.points):
             images = 1 if reference.pooled else reference.points["image"].nunique()
             splits = int(np.clip(SPLITS_TIMES_IMAGES // images, MIN_SPLITS, MAX_SPLITS))
-            found[end] = _figures(Crowd(reference, distance, settings.model_copy(update={"splits": splits})))
+            found[end] = _figures(SplitHalves(reference, distance, settings.model_copy(update={"splits": splits})))
     return found
 
 
-def _figures(crowd: Crowd) -> dict[str, float]:
+def _figures(split_half: SplitHalves) -> dict[str, float]:
     figures = {}
     for condition in CONDITIONS:
-        values = in_condition(crowd.grid, crowd.values, condition)
+        values = in_condition(split_half.grid, split_half.values, condition)
         for measure in (accuracy.rmse, accuracy.abs_rel, accuracy.log_scale, accuracy.compression):
-            figures[f"{condition} {measure.__name__}"] = measure(crowd.grid, values)
+            figures[f"{condition} {measure.__name__}"] = measure(split_half.grid, values)
         for name, curved in (("similarity", False), ("similarity_curved", True)):
-            figures[f"{condition} {name}"] = crowd.summary.pattern(condition == "aligned", curved).agreement
+            figures[f"{condition} {name}"] = split_half.summary.pattern(condition == "aligned", curved).agreement
     means = {name: mean_defined(per_image).item() for name, per_image in figures.items()}
     return {name: round(mean, DECIMALS) for name, mean in means.items() if np.isfinite(mean)}

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.models.predictions import CEILING
-from howfar.analysis.scoring.field import SIMILARITIES, Field
+from howfar.analysis.scoring.estimators import SIMILARITIES, Estimators
 from howfar.analysis.stats.correlation import ceiling
 from howfar.analysis.stats.grid import Floats, Indices
 from howfar.analysis.stats.multiplicity import q_values, stars
@@ -12,30 +12,34 @@ from howfar.analysis.stats.multiplicity import q_values, stars
 PAIRS_AT_ONCE = 100  # each brings all its resamples into memory
 
 
-def paired_table(field: Field) -> pd.DataFrame:
+def paired_table(estimators: Estimators) -> pd.DataFrame:
     # Later estimators first, so that a model is set against the ceiling or people, and not the other way round.
-    earlier, later = np.triu_indices(len(field.names), 1)
+    earlier, later = np.triu_indices(len(estimators.names), 1)
     first, second = np.where(earlier == 0, later, earlier), np.where(earlier == 0, 0, later)
     tables = []
-    for measure in (*SIMILARITIES, "rmse_common_m" if field.condition == "aligned" else "rmse_m"):
-        names = np.append(CEILING, field.names[1:]) if measure in SIMILARITIES else field.names
-        tests = differences(field, measure, first, second)
+    for measure in (*SIMILARITIES, "rmse_common_m" if estimators.condition == "aligned" else "rmse_m"):
+        names = np.append(CEILING, estimators.names[1:]) if measure in SIMILARITIES else estimators.names
+        tests = differences(estimators, measure, first, second)
         pairs = pd.DataFrame({"measure": measure, "model": names[first], "against": names[second]})
         q = q_values(tests["p"].to_numpy())
         tables.append(pairs.join(tests).assign(q=q, stars=list(map(stars, q))))
-    return pd.concat(tables).assign(condition=field.condition)
+    return pd.concat(tables).assign(condition=estimators.condition)
 
 
-def differences(field: Field, measure: str, first: Indices, second: Indices) -> pd.DataFrame:
+def differences(estimators: Estimators, measure: str, first: Indices, second: Indices) -> pd.DataFrame:
     """The columns difference, low, high and p, for each pair of places.
 
     A disparity model is aligned in 1/z and any other in z, which alone can part two copies of one model. So between
     the two, a difference must also hold when both are aligned alike: the interval spans both, and p is the larger.
     """
-    value, low, high, p = _tested(field, measure, first, second)
-    mixed = field.is_model[first] & field.is_model[second] & (field.is_disparity[first] != field.is_disparity[second])
+    value, low, high, p = _tested(estimators, measure, first, second)
+    mixed = (
+        estimators.is_model[first]
+        & estimators.is_model[second]
+        & (estimators.is_disparity[first] != estimators.is_disparity[second])
+    )
     if mixed.any():
-        alike = _tested(field.whatever_the_kind, measure, first[mixed], second[mixed])
+        alike = _tested(estimators.whatever_the_kind, measure, first[mixed], second[mixed])
         low[mixed], high[mixed] = np.fmin(low[mixed], alike[1]), np.fmax(high[mixed], alike[2])
         p[mixed] = np.maximum(p[mixed], np.where(value[mixed] * alike[0] > 0, alike[3], 1))
     return pd.DataFrame({"difference": value, "low": low, "high": high, "p": p})
@@ -49,9 +53,9 @@ def tests_of(paired: pd.DataFrame, model: str) -> pd.DataFrame:
     return pd.concat([as_first, as_second])[["difference", "q"]]
 
 
-def _tested(field: Field, measure: str, first: Indices, second: Indices) -> Floats:
+def _tested(estimators: Estimators, measure: str, first: Indices, second: Indices) -> Floats:
     """For a similarity the ceiling stands in for people: it, not half against half, is what a model could reach."""
-    scores = field.measure(measure)
+    scores = estimators.measure(measure)
     if measure in SIMILARITIES:
         top, others = ceiling(scores.value[0]), scores.value[1:]
         scores = scores.scaled(np.append(top, others), np.append(1 / (2 * top), np.ones(len(others))))

@@ -15,10 +15,10 @@ from howfar.analysis.humans.answers import Answers
 from howfar.analysis.humans.individuals import against_truth
 from howfar.analysis.humans.reference import MIN_RATERS, Reference, build_reference
 from howfar.analysis.humans.screening import Screening, cut_off, screen
-from howfar.analysis.messages import UserError
-from howfar.analysis.scoring.outputs import save_results
-from howfar.analysis.stimuli import POINT
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.scoring.result_files import save_results
 from howfar.analysis.study import Study
+from howfar.analysis.study.stimuli import POINT
 
 FORMAT = 2
 

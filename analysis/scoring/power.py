@@ -8,19 +8,19 @@ import numpy as np
 from scipy.special import chdtri, ndtr, ndtri
 
 from howfar.analysis.humans.reference import build_reference
-from howfar.analysis.messages import UserError, some
-from howfar.analysis.scoring import sampling
-from howfar.analysis.scoring.crowd import Crowd
-from howfar.analysis.scoring.estimates import baseline_estimates, human_estimate
-from howfar.analysis.scoring.field import Field
+from howfar.analysis.io.messages import UserError, first_few
+from howfar.analysis.scoring import intervals
+from howfar.analysis.scoring.conditions import baseline_estimators, human_estimator
+from howfar.analysis.scoring.estimators import Estimators
 from howfar.analysis.scoring.people import People
 from howfar.analysis.scoring.sensitivity import reliability_table
-from howfar.analysis.seeds import generator
-from howfar.analysis.settings import Averaging
+from howfar.analysis.scoring.split_half import SplitHalves
 from howfar.analysis.stats.correlation import spearman_brown, unit_residual
 from howfar.analysis.stats.grid import Floats, divide
 from howfar.analysis.stats.halves import pair
 from howfar.analysis.stats.reversal import ALPHA
+from howfar.analysis.stats.seeds import generator
+from howfar.analysis.study.settings import Averaging
 
 POWER = 0.8
 CRITICAL = float(ndtri(1 - ALPHA / 2))
@@ -45,8 +45,8 @@ class Projection:
     basis: str
 
     @classmethod
-    def of(cls, field: Field, models: tuple[str, str] | None = None, difference: float | None = None) -> Self:
-        points, one_rater = field.crowd.arrangement.points, one_rater_reliability(field)
+    def of(cls, estimators: Estimators, models: tuple[str, str] | None = None, difference: float | None = None) -> Self:
+        points, one_rater = estimators.split_half.arrangement.points, one_rater_reliability(estimators)
         images, raters = points["image"].nunique(), 1 / (1 / points["raters"]).mean()
         if images < MIN_IMAGES or np.isnan(one_rater):
             raise UserError(
@@ -54,15 +54,20 @@ class Projection:
                 "several people. Collect more, or plan from the simulated observer with --simulated."
             )
 
-        estimates, basis = _estimates(field, models)
+        estimates, basis = _estimates(estimators, models)
         first, second = np.triu_indices(estimates.shape[1], 1)
-        units = unit_residual(field.grid.linear, estimates)
-        gaps = sampling.similarity(field.crowd, units, "aligned").difference(first + 1, second + 1)
-        noise = _covariance_from_half(field, estimates) * (raters / 2) * (images / len(field.grid)) / field.ceiling**2
+        units = unit_residual(estimators.grid.linear, estimates)
+        gaps = intervals.similarity(estimators.split_half, units, "aligned").difference(first + 1, second + 1)
+        noise = (
+            _covariance_from_half(estimators, estimates)
+            * (raters / 2)
+            * (images / len(estimators.grid))
+            / estimators.ceiling**2
+        )
         rater_variances = noise[first, first] + noise[second, second] - 2 * noise[first, second]
-        rater_variances += raters * images * gaps.rater_variance / field.ceiling**2
-        variances = images * (gaps.standard_error / field.ceiling) ** 2
-        difference = difference or (abs(gaps.value[0]) / field.ceiling if models else USUAL_DIFFERENCE)
+        rater_variances += raters * images * gaps.rater_variance / estimators.ceiling**2
+        variances = images * (gaps.standard_error / estimators.ceiling) ** 2
+        difference = difference or (abs(gaps.value[0]) / estimators.ceiling if models else USUAL_DIFFERENCE)
         if not difference > 1e-6:
             raise UserError("The pilot shows no difference between these two. Give one to look for with --difference.")
         typical = float(np.median(variances)), float(np.median(rater_variances))
@@ -98,10 +103,10 @@ class Projection:
         return max(between_scenes + self.rater_variance / raters, 1e-12)
 
 
-def one_rater_reliability(field: Field) -> float:
+def one_rater_reliability(estimators: Estimators) -> float:
     """From the largest groups that the pilot allows. Undefined unless its halves reliably agree."""
-    table = reliability_table(field)
-    if table.empty or not field.similarity.correlation_interval[0][0] > 0:
+    table = reliability_table(estimators)
+    if table.empty or not estimators.similarity.correlation_interval[0][0] > 0:
         return np.nan
     return float(spearman_brown(table["reliability"].iloc[-1], 1 / table["raters"].iloc[-1]))
 
@@ -115,32 +120,34 @@ def reliability_by_reference(people: People) -> dict[Averaging, float]:
     settings, points, found = people.study.settings, people.study.stimuli.points, {}
     analysis = settings.analysis.model_copy(update={"splits": SPLITS})
     for method in get_args(Averaging):
-        crowd = Crowd(build_reference(people.screening.kept, points, method), settings.design.distance, analysis)
+        split_half = SplitHalves(
+            build_reference(people.screening.kept, points, method), settings.design.distance, analysis
+        )
         estimates = [
-            human_estimate(crowd.arrangement, people.answers.simulated),
-            *baseline_estimates(crowd.arrangement),
+            human_estimator(split_half.arrangement, people.answers.simulated),
+            *baseline_estimators(split_half.arrangement),
         ]
-        found[method] = one_rater_reliability(Field(crowd, estimates, "aligned"))
+        found[method] = one_rater_reliability(Estimators(split_half, estimates, "aligned"))
     return found
 
 
-def _estimates(field: Field, models: tuple[str, str] | None) -> tuple[Floats, str]:
+def _estimates(estimators: Estimators, models: tuple[str, str] | None) -> tuple[Floats, str]:
     """Those whose differences the plan rests on, and what to call them."""
     if models:
-        places = dict(zip(field.names[field.models], field.models, strict=True))
+        places = dict(zip(estimators.names[estimators.models], estimators.models, strict=True))
         if unknown := [name for name in models if name not in places]:
-            raise UserError(f"{unknown[0]} has no similarity in this study. These have: {some(places) or 'none'}.")
-        return field.values[:, [places[name] for name in models]], " and ".join(models)
-    if len(field.evidence) >= 2:
-        return field.values[:, field.evidence], "a typical pair of this study's models"
-    images, _, points = field.grid.truth.shape
-    errors = generator(field.crowd.seed, "power").lognormal(0, 0.1, (images, STAND_INS, points))
-    return field.grid.truth * errors, "two simulated models with unrelated errors"
+            raise UserError(f"{unknown[0]} has no similarity in this study. These have: {first_few(places) or 'none'}.")
+        return estimators.values[:, [places[name] for name in models]], " and ".join(models)
+    if len(estimators.independent_models) >= 2:
+        return estimators.values[:, estimators.independent_models], "a typical pair of this study's models"
+    images, _, points = estimators.grid.truth.shape
+    errors = generator(estimators.split_half.seed, "power").lognormal(0, 0.1, (images, STAND_INS, points))
+    return estimators.grid.truth * errors, "two simulated models with unrelated errors"
 
 
-def _covariance_from_half(field: Field, estimates: Floats) -> Floats:
+def _covariance_from_half(estimators: Estimators, estimates: Floats) -> Floats:
     """What the chance make-up of a half of the raters adds to the estimates' similarities in one image."""
-    halves = unit_residual(field.grid.linear, field.crowd.halves("aligned", SPLITS))
-    disagreement = np.subtract(*pair(halves)) @ unit_residual(field.grid.linear, estimates).swapaxes(1, 2)
+    halves = unit_residual(estimators.grid.linear, estimators.split_half.halves("aligned", SPLITS))
+    disagreement = np.subtract(*pair(halves)) @ unit_residual(estimators.grid.linear, estimates).swapaxes(1, 2)
     rows = np.nan_to_num(disagreement[np.isfinite(disagreement).any(-1)])
     return divide(rows.T @ rows, 2 * len(rows))

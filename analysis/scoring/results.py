@@ -8,26 +8,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.files import sha256
 from howfar.analysis.humans.answers import Answers
 from howfar.analysis.humans.reference import MIN_POINTS, MIN_RATERS
-from howfar.analysis.messages import UserError, count, some
+from howfar.analysis.io.files import sha256
+from howfar.analysis.io.messages import UserError, count, first_few
 from howfar.analysis.models.checks import require_scorable
 from howfar.analysis.models.predictions import Prediction, load, saved_folders
-from howfar.analysis.publication import Publication
-from howfar.analysis.scoring import artefacts
-from howfar.analysis.scoring.crowd import Crowd
-from howfar.analysis.scoring.estimates import CONDITIONS, Condition, baseline_estimates, human_estimate, model_estimate
-from howfar.analysis.scoring.field import Field
+from howfar.analysis.scoring import noise_controls
+from howfar.analysis.scoring.conditions import (
+    CONDITIONS,
+    Condition,
+    baseline_estimators,
+    human_estimator,
+    model_estimator,
+)
+from howfar.analysis.scoring.error_space import ErrorSpace, accurate_third, error_space
+from howfar.analysis.scoring.estimators import Estimators
 from howfar.analysis.scoring.other_fences import at_other_fences
-from howfar.analysis.scoring.outputs import save_results
 from howfar.analysis.scoring.paired import paired_table
 from howfar.analysis.scoring.people import FORMAT, People, screen_study
+from howfar.analysis.scoring.result_files import save_results
 from howfar.analysis.scoring.scores import component_table, score_table
 from howfar.analysis.scoring.sensitivity import reliability_table, sensitivity_tables
-from howfar.analysis.scoring.space import ErrorSpace, accurate_third, error_space
-from howfar.analysis.scoring.tradeoff import MEASURES, Tradeoff, judge, tradeoff_table
+from howfar.analysis.scoring.split_half import SplitHalves
+from howfar.analysis.scoring.tradeoff import MEASURES, Tradeoff, fit_tradeoff, tradeoff_table
 from howfar.analysis.study import Study
+from howfar.analysis.study.publication import Publication
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class Results:
     """Each analysis is worked out when it is first asked for."""
 
     people: People
-    fields: dict[Condition, Field]
+    by_condition: dict[Condition, Estimators]
     refused: list[str]
     """Why each model that is missing from the scores was left out."""
     models: dict[str, Any]
@@ -44,13 +50,13 @@ class Results:
     """Those that were scored."""
 
     @property
-    def aligned(self) -> Field:
-        return self.fields["aligned"]
+    def aligned(self) -> Estimators:
+        return self.by_condition["aligned"]
 
     @property
     def usable_splits(self) -> int:
         """In the median image. A split is of no use to an image if one half missed any of its points."""
-        return int(np.median(self.aligned.crowd.usable_splits.sum(1)))
+        return int(np.median(self.aligned.split_half.usable_splits.sum(1)))
 
     @property
     def analyses_left_out(self) -> list[str]:
@@ -70,9 +76,9 @@ class Results:
     @cached_property
     def scores(self) -> pd.DataFrame:
         """In each condition: people, then models from the most human-like down, then baselines."""
-        table = pd.concat(map(score_table, self.fields.values()), ignore_index=True)
+        table = pd.concat(map(score_table, self.by_condition.values()), ignore_index=True)
         data = self.people.study.stimuli.manifest.data_set
-        saw = {each.name: data in map(str.upper, each.training_data) for each in self.aligned.estimates}
+        saw = {each.name: data in map(str.upper, each.training_data) for each in self.aligned.members}
         table.insert(table.columns.tolist().index("role"), "saw_data", table["model"].map(saw))
         individual = table["condition"].map(
             {each: self.people.individual_rmse(each == "aligned") for each in CONDITIONS}
@@ -87,13 +93,15 @@ class Results:
 
     @cached_property
     def components(self) -> pd.DataFrame:
-        return pd.concat(map(component_table, self.fields.values()), ignore_index=True)
+        return pd.concat(map(component_table, self.by_condition.values()), ignore_index=True)
 
     @cached_property
     def tradeoffs(self) -> dict[tuple[Condition, str], Tradeoff]:
         return {
-            (condition, measure): judge(field, measure, self.in_field_order(condition)[measure].to_numpy())
-            for condition, field in self.fields.items()
+            (condition, measure): fit_tradeoff(
+                estimators, measure, self.in_estimator_order(condition)[measure].to_numpy()
+            )
+            for condition, estimators in self.by_condition.items()
             for measure in MEASURES
         }
 
@@ -109,19 +117,21 @@ class Results:
     @property
     def not_counted(self) -> list[str]:
         """Models that are scored, but are no evidence on the trade-off."""
-        return [str(name) for name in self.aligned.names[np.setdiff1d(self.aligned.models, self.aligned.evidence)]]
+        return [
+            str(name) for name in self.aligned.names[np.setdiff1d(self.aligned.models, self.aligned.independent_models)]
+        ]
 
     @cached_property
     def tradeoff_tests(self) -> pd.DataFrame:
         return tradeoff_table(list(self.tradeoffs.values()))
 
     @cached_property
-    def noise_floor(self) -> artefacts.NoiseFloor | None:
-        return artefacts.noise_floor(self.aligned, self.tradeoff)
+    def noise_floor(self) -> noise_controls.NoiseFloor | None:
+        return noise_controls.noise_floor(self.aligned, self.tradeoff)
 
     @cached_property
     def paired(self) -> pd.DataFrame:
-        return pd.concat(map(paired_table, self.fields.values()), ignore_index=True)
+        return pd.concat(map(paired_table, self.by_condition.values()), ignore_index=True)
 
     @cached_property
     def sensitivity(self) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -139,8 +149,8 @@ class Results:
     def accurate_third(self) -> dict[str, Any] | None:
         return accurate_third(self.aligned)
 
-    def in_field_order(self, condition: Condition) -> pd.DataFrame:
-        return self.ranking(condition).set_index("model").loc[self.fields[condition].names].reset_index()
+    def in_estimator_order(self, condition: Condition) -> pd.DataFrame:
+        return self.ranking(condition).set_index("model").loc[self.by_condition[condition].names].reset_index()
 
     def save(self) -> list[Path]:
         simulated = self.people.answers.simulated
@@ -172,11 +182,13 @@ class Results:
             "tests": self.tradeoff_tests.to_dict("records"),
         }
         scoring = self.people.record() | {
-            "ceiling": {condition: field.ceiling for condition, field in self.fields.items()},
-            "ceiling_curved": {condition: field.ceiling_curved for condition, field in self.fields.items()},
-            "common_curve_controlled": self.aligned.crowd.curve_control.people_bend_sharply,
+            "ceiling": {condition: estimators.ceiling for condition, estimators in self.by_condition.items()},
+            "ceiling_curved": {
+                condition: estimators.ceiling_curved for condition, estimators in self.by_condition.items()
+            },
+            "common_curve_controlled": self.aligned.split_half.curve_control.people_bend_sharply,
             "usable_splits": self.usable_splits,
-            "intervals_resample": self.aligned.crowd.arrangement.resampling_unit,
+            "intervals_resample": self.aligned.split_half.arrangement.resampling_unit,
             "models": self.models,
             "refused": self.refused,
             "analyses_left_out": self.analyses_left_out,
@@ -196,23 +208,23 @@ def score_study(study: Study, answers: Answers) -> Results:
         )
     how = study.settings.design.distance, study.settings.analysis
     if study.is_benchmark:
-        crowd = Crowd(people.reference, *how, Publication.of(study).at_other_fences)
+        split_half = SplitHalves(people.reference, *how, Publication.of(study).at_other_fences)
     else:
-        crowd = Crowd(people.reference, *how, at_other_fences(people.screening, study.stimuli.points, *how))
-    arrangement = crowd.arrangement
-    estimates, scored = [human_estimate(arrangement, answers.simulated)], []
+        split_half = SplitHalves(people.reference, *how, at_other_fences(people.screening, study.stimuli.points, *how))
+    arrangement = split_half.arrangement
+    estimates, scored = [human_estimator(arrangement, answers.simulated)], []
     saved, models = _saved_predictions(study)
     counted, refused = _without_rehearsals(saved, answers)
     for prediction in counted:
         try:
             require_scorable(study, prediction)
-            estimates.append(model_estimate(arrangement, prediction, study.limits.max_m))
+            estimates.append(model_estimator(arrangement, prediction, study.limits.max_m))
             scored.append(prediction)
         except UserError as refusal:
             refused.append(str(refusal))
-    estimates += baseline_estimates(arrangement)
-    fields = {condition: Field(crowd, estimates, condition) for condition in CONDITIONS}
-    return Results(people, fields, refused, models, scored)
+    estimates += baseline_estimators(arrangement)
+    by_condition = {condition: Estimators(split_half, estimates, condition) for condition in CONDITIONS}
+    return Results(people, by_condition, refused, models, scored)
 
 
 def _saved_predictions(study: Study) -> tuple[list[Prediction], dict[str, dict[str, Any]]]:
@@ -232,5 +244,5 @@ def _without_rehearsals(saved: list[Prediction], answers: Answers) -> tuple[list
     if answers.simulated or not (real and simulated):
         return saved, []
     return real, [
-        f"{count(len(simulated), 'simulated model')}, as people and other models are real: {some(simulated)}."
+        f"{count(len(simulated), 'simulated model')}, as people and other models are real: {first_few(simulated)}."
     ]

@@ -3,72 +3,81 @@
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.messages import count
-from howfar.analysis.scoring import sampling
-from howfar.analysis.scoring.artefacts import artefact_columns
+from howfar.analysis.io.messages import count
+from howfar.analysis.scoring import intervals
 from howfar.analysis.scoring.beyond_compression import curved_q, verdicts
-from howfar.analysis.scoring.field import Field
-from howfar.analysis.seeds import generator
+from howfar.analysis.scoring.estimators import Estimators
+from howfar.analysis.scoring.noise_controls import noise_control_columns
 from howfar.analysis.stats import accuracy, components
 from howfar.analysis.stats.components import COEFFICIENTS, COMPONENTS
 from howfar.analysis.stats.compression import MIN_POINTS
 from howfar.analysis.stats.correlation import partial_r
 from howfar.analysis.stats.grid import Floats, Grid, Indices, mean_defined
+from howfar.analysis.stats.seeds import generator
 
 
-def score_table(field: Field) -> pd.DataFrame:
-    grid, values, similarity, curved = field.grid, field.values, field.similarity, field.similarity_curved
-    consensus = field.crowd.consensus[field.condition]
-    aligned = field.condition == "aligned"
-    undefined, uncurved = (np.isnan(field.similarity_per_image(curved)).sum(0) for curved in (False, True))
+def score_table(estimators: Estimators) -> pd.DataFrame:
+    grid, values, similarity, curved = (
+        estimators.grid,
+        estimators.values,
+        estimators.similarity,
+        estimators.similarity_curved,
+    )
+    consensus = estimators.split_half.consensus[estimators.condition]
+    aligned = estimators.condition == "aligned"
+    undefined, uncurved = (np.isnan(estimators.similarity_per_image(curved)).sum(0) for curved in (False, True))
     abs_rel, compression, log_scale = (
-        sampling.accuracy(field.crowd, measure, values, field.condition)
+        intervals.accuracy(estimators.split_half, measure, values, estimators.condition)
         for measure in (accuracy.abs_rel, accuracy.compression, accuracy.log_scale)
     )
     scale = np.exp([log_scale.value, *log_scale.interval])
-    return field.table(
-        **_columns("rmse{}_m", field.rmse.value, *field.rmse.positive_interval),
-        rmse_common_m=field.rmse_common.value if aligned else np.nan,
+    return estimators.table(
+        **_columns("rmse{}_m", estimators.rmse.value, *estimators.rmse.positive_interval),
+        rmse_common_m=estimators.rmse_common.value if aligned else np.nan,
         **_columns("abs_rel{}", abs_rel.value, *abs_rel.positive_interval),
         delta1=accuracy.delta1(grid, values).mean(0),
         **_columns("similarity{}", similarity.value, *similarity.correlation_interval),
-        similarity_normalised=np.append(np.nan, similarity.value[1:] / field.ceiling),
-        similarity_full=np.append(np.nan, mean_defined(partial_r(grid.linear, field.others, field.reference))),
+        similarity_normalised=np.append(np.nan, similarity.value[1:] / estimators.ceiling),
+        similarity_full=np.append(
+            np.nan, mean_defined(partial_r(grid.linear, estimators.others, estimators.reference))
+        ),
         **_columns("similarity_curved{}", curved.value, *curved.correlation_interval),
-        similarity_curved_normalised=np.append(np.nan, curved.value[1:] / field.ceiling_curved),
-        similarity_curved_q=curved_q(field),
-        beyond_compression=verdicts(field),
-        similarity_pooled=np.append(consensus.pooled, _pooled_r(grid, field.others, field.reference)),
-        **{f"{name}_r": r for name, r in zip(COMPONENTS, _component_r(field).T, strict=True)},
+        similarity_curved_normalised=np.append(np.nan, curved.value[1:] / estimators.ceiling_curved),
+        similarity_curved_q=curved_q(estimators),
+        beyond_compression=verdicts(estimators),
+        similarity_pooled=np.append(consensus.pooled, _pooled_r(grid, estimators.others, estimators.reference)),
+        **{f"{name}_r": r for name, r in zip(COMPONENTS, _component_r(estimators).T, strict=True)},
         **_columns("compression{}", compression.value, *compression.interval),
         **_columns("scale{}", *(scale * np.nan if aligned else scale)),
         ordinal_accuracy=mean_defined(accuracy.ordinal_accuracy(grid, values)),
-        **artefact_columns(field),
-        family=[each.family for each in field.estimates],
-        role=[each.role for each in field.estimates],
-        kind=[each.kind for each in field.estimates],
-        simulated=[each.simulated for each in field.estimates],
+        **noise_control_columns(estimators),
+        family=[each.family for each in estimators.members],
+        role=[each.role for each in estimators.members],
+        kind=[each.kind for each in estimators.members],
+        simulated=[each.simulated for each in estimators.members],
         images=len(grid) - undefined,
         images_undefined=undefined,
-        images_reversed=[each.reversed_images if aligned else 0 for each in field.estimates],
-        points_floored=[int(each.aligned.floored.sum()) if aligned else 0 for each in field.estimates],
+        images_reversed=[each.reversed_images if aligned else 0 for each in estimators.members],
+        points_floored=[int(each.aligned.floored.sum()) if aligned else 0 for each in estimators.members],
         note=[_why_undefined(undefined, uncurved, place) for place in range(len(undefined))],
     )
 
 
-def component_table(field: Field) -> pd.DataFrame:
+def component_table(estimators: Estimators) -> pd.DataFrame:
     """A row per estimator and component. Empty where the points' positions are unknown."""
-    grid, spatial = field.grid, field.grid.spatial
+    grid, spatial = estimators.grid, estimators.grid.spatial
     if spatial is None:
-        return field.table(component="", r=np.nan, chance_r=np.nan, mean_coefficient=np.nan, error_share=np.nan)[:0]
-    rng = generator(field.crowd.seed, "chance")
+        return estimators.table(component="", r=np.nan, chance_r=np.nan, mean_coefficient=np.nan, error_share=np.nan)[
+            :0
+        ]
+    rng = generator(estimators.split_half.seed, "chance")
     chance = components.chance_r(
-        grid, spatial, field.reference, field.rmse_common.value, field.condition == "aligned", rng
+        grid, spatial, estimators.reference, estimators.rmse_common.value, estimators.condition == "aligned", rng
     )
-    means = components.coefficients(spatial, field.values).mean(0)
-    r, shares = _component_r(field), components.error_shares(grid, spatial, field.values)
+    means = components.coefficients(spatial, estimators.values).mean(0)
+    r, shares = _component_r(estimators), components.error_shares(grid, spatial, estimators.values)
     tables = [
-        field.table(
+        estimators.table(
             component=name,
             r=r[:, index],
             chance_r=chance[:, index],
@@ -84,11 +93,11 @@ def _columns(name: str, *value_low_high: Floats) -> dict[str, Floats]:
     return dict(zip(map(name.format, ("", "_low", "_high")), value_low_high, strict=True))
 
 
-def _component_r(field: Field) -> Floats:
-    if field.grid.spatial is None:
-        return np.full((len(field.estimates), len(COMPONENTS)), np.nan)
-    with_people = components.component_r(field.grid.spatial, field.others, field.reference)
-    return np.vstack([field.crowd.consensus[field.condition].component_r, with_people])
+def _component_r(estimators: Estimators) -> Floats:
+    if estimators.grid.spatial is None:
+        return np.full((len(estimators.members), len(COMPONENTS)), np.nan)
+    with_people = components.component_r(estimators.grid.spatial, estimators.others, estimators.reference)
+    return np.vstack([estimators.split_half.consensus[estimators.condition].component_r, with_people])
 
 
 def _pooled_r(grid: Grid, estimates: Floats, reference: Floats) -> Floats:

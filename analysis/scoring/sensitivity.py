@@ -10,17 +10,17 @@ import pandas as pd
 
 from howfar.analysis.humans.reference import build_reference
 from howfar.analysis.humans.screening import Fences, Screening
-from howfar.analysis.scoring.crowd import Crowd
-from howfar.analysis.scoring.field import Field
-from howfar.analysis.scoring.tradeoff import judge
-from howfar.analysis.seeds import generator
-from howfar.analysis.settings import Averaging, Fence
+from howfar.analysis.scoring.estimators import Estimators
+from howfar.analysis.scoring.split_half import SplitHalves
+from howfar.analysis.scoring.tradeoff import fit_tradeoff
 from howfar.analysis.stats.alignment import align
 from howfar.analysis.stats.averages import Ratings
 from howfar.analysis.stats.correlation import partial_r, unit_residual
 from howfar.analysis.stats.error_space import spearman_r
 from howfar.analysis.stats.grid import Floats, Grid, mean_defined
-from howfar.analysis.stimuli import POINT
+from howfar.analysis.stats.seeds import generator
+from howfar.analysis.study.settings import Averaging, Fence
+from howfar.analysis.study.stimuli import POINT
 
 DRAWS = 10
 STEADY_IMAGES = 10  # a smaller study, or a pooled one, needs several rounds of draws for a steady reliability
@@ -31,62 +31,73 @@ AS_SCORED = "as scored"
 REFERENCES: dict[Averaging, str] = {"mean": "mean answer", "median": "median answer", "scaled": "scaled answers"}
 
 
-def sensitivity_tables(field: Field, screening: Screening) -> tuple[pd.DataFrame, pd.DataFrame]:
+def sensitivity_tables(estimators: Estimators, screening: Screening) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row per variant of the analysis, and a row per variant and estimator. The measure is `similarity_full`."""
-    variants = dict(_variants(field, screening))
-    scored = variants[AS_SCORED][0, field.models]
+    variants = dict(_variants(estimators, screening))
+    scored = variants[AS_SCORED][0, estimators.models]
     rows: list[dict[str, object]] = []
     for name, draws in variants.items():
         mean = mean_defined(draws)
-        rows.append({"variant": name, "inverse_u": judge(field, "similarity", mean, with_fits=False).inverse_u})
-        if len(scored) and np.isfinite(r := draws[:, field.models]).all():
+        rows.append(
+            {"variant": name, "inverse_u": fit_tradeoff(estimators, "similarity", mean, with_fits=False).inverse_u}
+        )
+        if len(scored) and np.isfinite(r := draws[:, estimators.models]).all():
             ranks, scored_ranks = (np.argsort(np.argsort(-values, kind="stable")) for values in (r, scored))
             rows[-1] |= {
                 "spearman_r": np.mean([spearman_r(draw, scored) for draw in r]),
                 "largest_rank_change": np.abs(ranks - scored_ranks).max(1).mean(),
                 "mean_change": (r - scored).mean(),
-                "best_model": field.names[field.models[mean[field.models].argmax()]],
+                "best_model": estimators.names[estimators.models[mean[estimators.models].argmax()]],
             }
     columns = ["variant", "spearman_r", "largest_rank_change", "mean_change", "best_model", "inverse_u"]
-    per_model = [field.table(variant=name, similarity_full=mean_defined(draws))[1:] for name, draws in variants.items()]
+    per_model = [
+        estimators.table(variant=name, similarity_full=mean_defined(draws))[1:] for name, draws in variants.items()
+    ]
     return pd.DataFrame(rows).reindex(columns=columns), pd.concat(per_model)
 
 
-def reliability_table(field: Field) -> pd.DataFrame:
+def reliability_table(estimators: Estimators) -> pd.DataFrame:
     """The partial r between two separate groups of k raters, for every k that at least half of the images allow."""
-    crowd, rng = field.crowd, generator(field.crowd.seed, "reliability")
-    r = np.full((len(field.grid), MAX_GROUP), np.nan)
-    rounds = range(math.ceil(STEADY_IMAGES / len(field.grid)))
-    for image, rated in enumerate(crowd.ratings):
-        half, linear, draws = len(rated.raters) // 2, field.grid.linear[image : image + 1], []
+    split_half, rng = estimators.split_half, generator(estimators.split_half.seed, "reliability")
+    r = np.full((len(estimators.grid), MAX_GROUP), np.nan)
+    rounds = range(math.ceil(STEADY_IMAGES / len(estimators.grid)))
+    for image, rated in enumerate(split_half.ratings):
+        half, linear, draws = len(rated.raters) // 2, estimators.grid.linear[image : image + 1], []
         for _ in rounds:
             parts = np.hsplit(_orders(len(rated.raters), rng)[:, : 2 * half], 2)
-            draws.append(partial_r(linear, *(crowd.by_group_size(rated, part, MAX_GROUP) for part in parts)))
+            draws.append(partial_r(linear, *(split_half.by_group_size(rated, part, MAX_GROUP) for part in parts)))
         r[image, :half] = mean_defined(np.concatenate(draws))
     images, sizes = np.isfinite(r).sum(0), np.arange(MAX_GROUP) + 1
     # Raters move a smaller group's reliability as they move the halves', by the slope of Spearman–Brown.
-    agreement, times = field.similarity[np.array([0])], sizes / (crowd.arrangement.points["raters"].median() / 2)
+    agreement, times = (
+        estimators.similarity[np.array([0])],
+        sizes / (split_half.arrangement.points["raters"].median() / 2),
+    )
     slope = times / (1 + (times - 1) * np.clip(agreement.value, 0, 1)) ** 2
-    resampled = replace(crowd.bootstrap.mean(r), raters=agreement.scaled(agreement.value, slope).raters)
+    resampled = replace(split_half.bootstrap.mean(r), raters=agreement.scaled(agreement.value, slope).raters)
     low, high = resampled.correlation_interval
     table = pd.DataFrame({"raters": sizes, "reliability": resampled.value, "images": images, "low": low, "high": high})
-    return table[2 * table["images"] >= len(field.grid)]
+    return table[2 * table["images"] >= len(estimators.grid)]
 
 
-def _variants(field: Field, screening: Screening) -> Iterator[tuple[str, Floats]]:
+def _variants(estimators: Estimators, screening: Screening) -> Iterator[tuple[str, Floats]]:
     """Each variant's similarity, (draws, estimators)."""
-    grid, arrangement, rng = field.grid, field.crowd.arrangement, generator(field.crowd.seed, "sensitivity")
+    grid, arrangement, rng = (
+        estimators.grid,
+        estimators.split_half.arrangement,
+        generator(estimators.split_half.seed, "sensitivity"),
+    )
 
     def against(references: Floats) -> Floats:
         units = unit_residual(grid.linear, align(grid, references).values)
-        return mean_defined(units @ field.unit_residuals.swapaxes(1, 2))
+        return mean_defined(units @ estimators.unit_residuals.swapaxes(1, 2))
 
     def rebuilt(answers: pd.DataFrame, method: Averaging) -> Floats:
         points = build_reference(answers, arrangement.points[POINT], method).points
         return against(arrangement.arrange(arrangement.points[POINT].merge(points, how="left")["reference_m"]))
 
-    yield AS_SCORED, against(field.reference)
-    method = field.crowd.reference.method
+    yield AS_SCORED, against(estimators.reference)
+    method = estimators.split_half.reference.method
     if screening.fence:
         for fence in set(get_args(Fence)) - {screening.fence}:
             yield f"fence {fence}", rebuilt(screening.kept_within(Fences.among(screening.participants, fence)), method)
@@ -96,13 +107,15 @@ def _variants(field: Field, screening: Screening) -> Iterator[tuple[str, Floats]
             yield name, rebuilt(screening.kept, other_method)
 
     counts = [count for count in RATER_COUNTS if count < arrangement.points["raters"].median()]
-    fewer = np.stack([_smaller_groups(field.crowd, rated, counts, rng) for rated in field.crowd.ratings])
+    fewer = np.stack(
+        [_smaller_groups(estimators.split_half, rated, counts, rng) for rated in estimators.split_half.ratings]
+    )
     for index, count in enumerate(counts):
         yield f"{count} {'rater' if count == 1 else 'raters'} per image", against(fewer[:, :, index])
 
     for level in SENSOR_NOISE:
         sensed = (Grid(grid.truth * rng.lognormal(0, level, grid.truth.shape)) for _ in range(DRAWS // 3))
-        r = [mean_defined(partial_r(noisy.linear, field.values, field.reference)) for noisy in sensed]
+        r = [mean_defined(partial_r(noisy.linear, estimators.values, estimators.reference)) for noisy in sensed]
         yield f"{level:.0%} more sensor noise", np.array(r)
 
 
@@ -110,8 +123,8 @@ def _orders(raters: int, rng: np.random.Generator) -> np.ndarray:
     return rng.permuted(np.tile(np.arange(raters), (DRAWS, 1)), axis=1)
 
 
-def _smaller_groups(crowd: Crowd, rated: Ratings, counts: list[int], rng: np.random.Generator) -> Floats:
+def _smaller_groups(split_half: SplitHalves, rated: Ratings, counts: list[int], rng: np.random.Generator) -> Floats:
     """(draws, counts, points). A point with fewer raters than the count keeps all of its own."""
-    averages = crowd.by_group_size(rated, _orders(len(rated.raters), rng), max(RATER_COUNTS))
+    averages = split_half.by_group_size(rated, _orders(len(rated.raters), rng), max(RATER_COUNTS))
     last = np.minimum(np.array(counts, int)[:, None], np.isfinite(rated.answers).sum(0)) - 1
     return np.take_along_axis(averages, last[None], axis=1)

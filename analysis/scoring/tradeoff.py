@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.scoring.field import SIMILARITIES, Field
-from howfar.analysis.seeds import generator
+from howfar.analysis.scoring.estimators import SIMILARITIES, Estimators
 from howfar.analysis.stats import curves
 from howfar.analysis.stats.components import COMPONENTS
 from howfar.analysis.stats.curves import Segmented, Tested
@@ -15,6 +14,7 @@ from howfar.analysis.stats.grid import Floats, Indices
 from howfar.analysis.stats.intervals import ClusterBootstrap
 from howfar.analysis.stats.multiplicity import q_values, stars
 from howfar.analysis.stats.reversal import MIN_FAMILIES, MIN_MODELS, Reversal, is_enough, reversal
+from howfar.analysis.stats.seeds import generator
 
 MEASURES = (*SIMILARITIES, *(f"{name}_r" for name in COMPONENTS))
 TRENDS = {1: "rises", 0: "shows no reliable trend", -1: "falls"}
@@ -100,16 +100,16 @@ class Tradeoff:
         }
 
 
-def judge(field: Field, measure: str, values: Floats, *, with_fits: bool = True) -> Tradeoff:
+def fit_tradeoff(estimators: Estimators, measure: str, values: Floats, *, with_fits: bool = True) -> Tradeoff:
     """`values` has one for every estimator of the field. Only models count."""
-    models = field.evidence[np.isfinite(values[field.evidence])]
-    log_rmse = np.log(np.maximum(field.rmse_common.value, 1e-12))
-    x, y, family = log_rmse[models], values[models], field.families(models)
-    known = (field.condition, measure, models, family, x, y, float(log_rmse[0]))
+    models = estimators.independent_models[np.isfinite(values[estimators.independent_models])]
+    log_rmse = np.log(np.maximum(estimators.rmse_common.value, 1e-12))
+    x, y, family = log_rmse[models], values[models], estimators.families(models)
+    known = (estimators.condition, measure, models, family, x, y, float(log_rmse[0]))
     if not is_enough(family) or len(np.unique(x)) < MIN_MODELS:
         return Tradeoff(*known)
-    families = ClusterBootstrap.draw(family, generator(field.crowd.seed, "families"))
-    test = reversal(x, y, families, field.measure(measure)[models] if measure in SIMILARITIES else None)
+    families = ClusterBootstrap.draw(family, generator(estimators.split_half.seed, "families"))
+    test = reversal(x, y, families, estimators.measure(measure)[models] if measure in SIMILARITIES else None)
     if not with_fits:
         return Tradeoff(*known, test)
     fits = curves.quadratic(x, y), curves.segmented(x, y, np.ones((1, len(x)))), curves.knot_interval(x, y, families)
@@ -121,5 +121,5 @@ def tradeoff_table(tradeoffs: list[Tradeoff]) -> pd.DataFrame:
     columns = ["condition", "measure", "test", "side", "models", "break_rmse_m", *Tested._fields]
     table = pd.DataFrame([row for tradeoff in tradeoffs for row in tradeoff.tests()])
     q = q_values(table["p"].to_numpy())
-    intervals = table.reindex(columns=["families_low", "families_high"])
-    return table[columns].assign(q=q, stars=list(map(stars, q))).join(intervals)
+    bounds = table.reindex(columns=["families_low", "families_high"])
+    return table[columns].assign(q=q, stars=list(map(stars, q))).join(bounds)

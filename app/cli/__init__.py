@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from howfar.app.cli import analysing, collecting, importing, planning, predicting, preparing, recruiting, upkeep
+from howfar.app.cli import analysing, collecting, importing, operating, planning, predicting, preparing, recruiting
 from howfar.app.cli.common import Group
 
 
@@ -26,7 +26,7 @@ for command in (
     planning.power,
     recruiting.recruit,
     collecting.status,
-    upkeep.fetch,
+    operating.fetch,
     importing.import_,
     predicting.models,
     predicting.predict,
@@ -34,9 +34,9 @@ for command in (
     analysing.score,
     analysing.compare,
     analysing.export,
-    upkeep.password,
-    upkeep.backup,
-    upkeep.restore,
-    upkeep.forget,
+    operating.password,
+    operating.backup,
+    operating.restore,
+    operating.forget,
 ):
     main.add_command(command)

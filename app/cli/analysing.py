@@ -5,15 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from howfar.analysis.messages import count
-from howfar.app.cli.common import (
-    PATH,
-    command_line,
-    conclude,
-    echo_table,
-    locked_study_argument,
-    open_study,
-)
+from howfar.analysis.io.messages import command_line, count
+from howfar.app.cli.common import PATH, conclude, echo_table, locked_study_argument, open_study
 
 if TYPE_CHECKING:
     from howfar.analysis.study import Study
@@ -23,9 +16,10 @@ if TYPE_CHECKING:
 @locked_study_argument
 def screen(study: "Study") -> None:
     """Decide whose answers count, and build the human reference. The excluded give their places back."""
-    from howfar.analysis.report.sentences import about_people
+    from howfar.analysis.report.formatting import about_people
     from howfar.analysis.scoring.people import screen_study
-    from howfar.app.collection import all_answers, replace_excluded
+    from howfar.app.collection.answers import all_answers
+    from howfar.app.collection.replacement import replace_excluded
 
     people = screen_study(study, all_answers(study))
     click.echo("\n".join(about_people(people)))
@@ -53,7 +47,7 @@ def compare(first: "Study", second: "Study", output: Path | None) -> None:
     from howfar.analysis.report.comparison import findings, write_comparison
     from howfar.analysis.scoring import comparison
     from howfar.analysis.scoring.results import score_study
-    from howfar.app.collection import all_answers
+    from howfar.app.collection.answers import all_answers
 
     for study in sorted((first, second), key=lambda each: each.folder.resolve()):  # so that two cannot deadlock
         click.get_current_context().with_resource(study.locked("`howfar compare`"))
@@ -74,7 +68,7 @@ def export(study: "Study", folder: Path, photographs: bool) -> None:
     from howfar.analysis.benchmark.metadata import description
     from howfar.analysis.scoring.results import score_study
     from howfar.analysis.study import require_vacant
-    from howfar.app.collection import all_answers
+    from howfar.app.collection.answers import all_answers
 
     require_vacant(folder)
     results = score_study(study, all_answers(study))
@@ -91,10 +85,10 @@ def export(study: "Study", folder: Path, photographs: bool) -> None:
 def score_and_report(study: "Study", report: bool) -> list[Path]:
     """Print the ranking, and return the files written. The report, if any, comes last."""
     from howfar.analysis.report.findings import about_accuracy, about_ceiling, about_compression, about_tradeoff
-    from howfar.analysis.report.sentences import about_people, interval, label, number
-    from howfar.analysis.scoring.outputs import remove_report
+    from howfar.analysis.report.formatting import about_people, interval, label, number
+    from howfar.analysis.scoring.result_files import remove_report
     from howfar.analysis.scoring.results import score_study
-    from howfar.app.collection import all_answers
+    from howfar.app.collection.answers import all_answers
 
     results = score_study(study, all_answers(study))
     click.echo("\n".join(about_people(results.people)) + "\n")

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from howfar.analysis.messages import count
+from howfar.analysis.io.messages import command_line, count
 from howfar.app.cli.analysing import score_and_report
-from howfar.app.cli.common import PATH, Number, command_line, conclude, echo_table, study_argument
+from howfar.app.cli.common import PATH, Number, conclude, echo_table, study_argument
 
 if TYPE_CHECKING:
     from socket import socket
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from sqlalchemy import Engine
 
     from howfar.analysis.study import Study
-    from howfar.app.buckets import PictureBucket
+    from howfar.app.operations.s3 import PictureBucket
 
 DEFAULT_PORT = 8000
 
@@ -38,7 +38,7 @@ def address_options(command: Callable[..., None]) -> Callable[..., None]:
 @address_options
 def serve(study: "Study", host: str, port: int) -> None:
     """Serve the study to participants."""
-    from howfar.app.server import listen
+    from howfar.app.server.wsgi import listen
 
     _serve(study, listen(host, port))
 
@@ -54,10 +54,10 @@ def simulate(
     study: "Study", participants: int, url: str | None, concurrency: int, dropout: float, careless: float
 ) -> None:
     """Send simulated observers through the study. They never take a real person's place."""
-    from howfar.app.server import serving_in_background
-    from howfar.app.simulation import Simulation
+    from howfar.app.server.wsgi import serving_in_background
+    from howfar.app.simulation.participants import Simulation
     from howfar.app.store.database import database
-    from howfar.app.store.places import release_simulated
+    from howfar.app.store.enrolment import release_simulated
 
     with ExitStack() as stack:
         if url is None:
@@ -83,7 +83,7 @@ def simulate(
 @click.option("--codes", is_flag=True, help="List the completion codes of the real people who finished.")
 def status(study: "Study", as_json: bool, codes: bool) -> None:
     """Show how far collection has got."""
-    from howfar.app.collection import completion_codes_of, progress_of
+    from howfar.app.collection.status import completion_codes_of, progress_of
 
     state = progress_of(study)
     finishers = completion_codes_of(study) if codes else None
@@ -110,8 +110,8 @@ def status(study: "Study", as_json: bool, codes: bool) -> None:
 @address_options
 def demo(folder: Path, no_serve: bool, host: str, port: int) -> None:
     """Run a small simulated study, then try the task yourself."""
-    from howfar.app.demo import build_demo
-    from howfar.app.server import listen
+    from howfar.app.server.wsgi import listen
+    from howfar.app.simulation.demo import build_demo
 
     listener = None if no_serve else listen(host, port)
     click.echo("Running a study on crops of a Middlebury photograph, with simulated people and simulated models.")
@@ -126,14 +126,14 @@ def demo(folder: Path, no_serve: bool, host: str, port: int) -> None:
 
 
 def _serve(study: "Study", listener: "socket") -> None:
-    from howfar.app import server
-    from howfar.app.buckets import PICTURES_VARIABLE, PictureBucket
-    from howfar.app.keys import key_for
+    from howfar.app.access.keys import key_for
+    from howfar.app.operations.s3 import PICTURES_VARIABLE, PictureBucket
+    from howfar.app.server import wsgi
     from howfar.app.store.database import database
 
     with listener, database(study) as engine:
         bucket = PictureBucket(name) if (name := os.environ.get(PICTURES_VARIABLE)) else None
-        app, url = _application(study, engine, bucket), server.address(listener)
+        app, url = _application(study, engine, bucket), wsgi.address(listener)
         task = app.extensions["task"]
         if bucket:
             click.echo(f"Pictures come from {bucket} ({bucket.stock(task.presenter.pictures):,} newly uploaded).")
@@ -143,19 +143,17 @@ def _serve(study: "Study", listener: "socket") -> None:
             click.echo(f"\nTry the task, and see your answers against the truth: {url}")
         else:
             click.echo(f"Try it yourself (a preview, never scored): {url}?preview={key_for(study, 'preview')}")
-            if study.settings.recruit.public_url:
-                click.echo(
-                    f"Participants come to {study.settings.recruit.public_url}, through {task.door.recruiter.name}."
-                )
+            if public_url := study.settings.recruit.public_url:
+                click.echo(f"Participants come to {public_url}, through {task.admission.recruiter.name}.")
             else:
                 click.echo(f"The link for participants (every visit counts): {url}")
         click.echo(f"The dashboard: {url}dashboard/ (for its password, run: {command_line('password', study.folder)})")
         click.echo("Press Ctrl+C to stop.")
-        server.serve(app, engine, listener)
+        wsgi.serve(app, engine, listener)
 
 
 def _application(study: "Study", engine: "Engine", pictures: "PictureBucket | None" = None) -> "Flask":
-    from howfar.app.factory import create_app
+    from howfar.app.server.application import create_app
 
     app = create_app(study, engine, pictures)
     if discarded := app.extensions["task"].discarded_visits:

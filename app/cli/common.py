@@ -2,9 +2,6 @@
 
 import math
 import re
-import shlex
-import subprocess
-import sys
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -12,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from howfar.analysis.messages import UserError
+from howfar.analysis.io.messages import UserError
 
 if TYPE_CHECKING:
     from howfar.analysis.study import Study
@@ -110,12 +107,6 @@ depth_scale_option = click.option(
     metavar="UNITS_PER_METRE",
     help="1000 for millimetres, 256 for KITTI.",
 )
-
-
-def command_line(*words: object) -> str:
-    """A howfar command that can be pasted into the user's shell."""
-    parts = ["howfar", *map(str, words)]
-    return subprocess.list2cmdline(parts) if sys.platform == "win32" else shlex.join(parts)
 
 
 def conclude(written: Iterable[Path], *next_steps: str) -> None:

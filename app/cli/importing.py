@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from howfar.analysis.messages import count
+from howfar.analysis.io.messages import command_line, count
 from howfar.app.cli.common import (
     EXISTING,
     EXISTING_FILE,
     KIND,
     column_option,
-    command_line,
     conclude,
     depth_scale_option,
     locked_study_argument,

@@ -4,16 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from howfar.analysis.messages import count
-from howfar.app.cli.common import (
-    AMOUNT,
-    Number,
-    command_line,
-    conclude,
-    echo_table,
-    locked_study_argument,
-    study_argument,
-)
+from howfar.analysis.io.messages import command_line, count
+from howfar.app.cli.common import AMOUNT, Number, conclude, echo_table, locked_study_argument, study_argument
 
 if TYPE_CHECKING:
     from howfar.analysis.scoring.results import Results
@@ -39,9 +31,9 @@ exclusions_option = click.option(
 @exclusions_option
 def plan(study: "Study", budget: int | None, images: int | None, exclusions: float) -> None:
     """Work out the people, time and money needed. Contacts nobody."""
-    from howfar.app.allocation import people_needed
-    from howfar.app.recruiters.choice import recruiter_of
-    from howfar.app.recruiting.costs import Terms, affordable, money, people_to_pay
+    from howfar.app.design.allocation import people_needed
+    from howfar.app.recruitment.costs import Terms, affordable, money, people_to_pay
+    from howfar.app.recruitment.platforms.registry import recruiter_of
 
     design, recruit = study.settings.design, study.settings.recruit
     images = images or study.stimuli.points["image"].nunique()
@@ -101,11 +93,11 @@ def power(
     """
     import pandas as pd
 
-    from howfar.analysis.own_tables import write_csv
-    from howfar.analysis.report.power_figure import write_power_figure
-    from howfar.analysis.scoring.outputs import POWER
+    from howfar.analysis.io.csv import write_csv
+    from howfar.analysis.report.figures.power import write_power_figure
     from howfar.analysis.scoring.power import Projection, raters_for, reliability_by_reference
-    from howfar.app.recruiting.costs import Terms, money, people_to_pay
+    from howfar.analysis.scoring.result_files import POWER
+    from howfar.app.recruitment.costs import Terms, money, people_to_pay
 
     results, currency = _pilot(study, simulated), study.settings.recruit.paid_in
     projection = Projection.of(results.aligned, models, difference)
@@ -165,9 +157,9 @@ def power(
 
 def _pilot(study: "Study", simulated: bool) -> "Results":
     from howfar.analysis.humans.answers import Answers
-    from howfar.analysis.humans.observers import simulated_answers
+    from howfar.analysis.humans.simulated_observers import simulated_answers
     from howfar.analysis.scoring.results import score_study
-    from howfar.app.collection import all_answers
+    from howfar.app.collection.answers import all_answers
 
     answers = all_answers(study)
     if simulated or answers.finished.empty:

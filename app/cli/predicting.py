@@ -7,17 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from howfar.analysis.messages import UserError, count, missing_extra
-from howfar.app.cli.common import (
-    KIND,
-    PATH,
-    command_line,
-    conclude,
-    depth_scale_option,
-    echo_table,
-    open_study,
-    study_argument,
-)
+from howfar.analysis.io.messages import UserError, command_line, count, missing_extra
+from howfar.app.cli.common import KIND, PATH, conclude, depth_scale_option, echo_table, open_study, study_argument
 from howfar.app.cli.importing import covers_option, family_option, keep
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from howfar.analysis.messages import count, some
+from howfar.analysis.io.messages import command_line, count, first_few
 from howfar.app.cli.common import (
     EXISTING,
     EXISTING_FILE,
@@ -15,7 +15,6 @@ from howfar.app.cli.common import (
     Number,
     as_mapping,
     column_option,
-    command_line,
     conclude,
     depth_scale_option,
     locked_study_argument,
@@ -23,8 +22,8 @@ from howfar.app.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from howfar.analysis.stimuli import Stimuli
     from howfar.analysis.study import Study
+    from howfar.analysis.study.stimuli import Stimuli
 
 
 @click.command()
@@ -37,13 +36,15 @@ if TYPE_CHECKING:
 def init(folder: Path, preset: str | None, changes: dict[str, str], original: "Study | None") -> None:
     """Make a study folder."""
     from howfar.analysis.study import Study
-    from howfar.app.recruiting.launching import blocklist_after
+    from howfar.app.recruitment.launching import blocklist_after
+    from howfar.app.recruitment.platforms.registry import recruiter_named
 
     if preset and original:
         raise click.UsageError("Give --preset or --from, not both.")
     if original and (blocked := blocklist_after(original)):
         changes = {"recruit.blocked": json.dumps(blocked)} | changes
         click.echo(f"People who took part in {original.folder} will be kept out.")
+    recruiter_named(changes.get("recruit.platform", "link"))
     study = Study.create(folder, original or preset or "custom", changes)
     click.echo(f"Put your own consent text in {study.consent_path} before people take part.")
     ready = original and study.is_prepared and study.settings.design.distance == original.settings.design.distance
@@ -72,7 +73,7 @@ def prepare(study: "Study", source: Path, renamed: dict[str, str], **given: Any)
     from howfar.analysis.datasets.attaching import attach
     from howfar.analysis.datasets.layouts import recognise
     from howfar.analysis.datasets.prepare import Choice, prepare
-    from howfar.app.collection import adopt_stimuli
+    from howfar.app.design.lock import adopt_stimuli
 
     def approve(stimuli: "Stimuli") -> None:
         if discarded := adopt_stimuli(study, stimuli):
@@ -81,7 +82,7 @@ def prepare(study: "Study", source: Path, renamed: dict[str, str], **given: Any)
             )
 
     choice = Choice(**given, renamed=renamed)
-    dataset = recognise(source, renamed, photographs_do=study.is_benchmark or bool(choice.points))
+    dataset = recognise(source, renamed, allow_missing_depth=study.is_benchmark or bool(choice.points))
     if study.is_benchmark:
         click.echo(f"Attached {count(attach(study, dataset), 'photograph')}, each the same as the benchmark's.")
         conclude([study.stimuli_folder / "images"], command_line("predict", study.folder, "MODEL"))
@@ -100,7 +101,9 @@ def prepare(study: "Study", source: Path, renamed: dict[str, str], **given: Any)
             "list them in a table with the columns image and depth."
         )
     if prepared.absent:
-        click.echo(f"{source} lacks {count(len(prepared.absent), 'frame')} of the split: {some(prepared.absent, 3)}.")
+        click.echo(
+            f"{source} lacks {count(len(prepared.absent), 'frame')} of the split: {first_few(prepared.absent, 3)}."
+        )
     for name in prepared.skipped:
         click.echo(f"Skipped {name}: it has fewer than {study.settings.design.points_per_image} clear points.")
     written = [study.stimuli_folder / name for name in ("points.csv", "images", "preview.html")]

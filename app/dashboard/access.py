@@ -1,21 +1,23 @@
 """Signing in to the dashboard, and keeping other sites from acting on it."""
 
 import hmac
-import secrets
 import time
 from collections import Counter
 from ipaddress import ip_address
 
 from flask import Flask, Request, request, session
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
+from flask_wtf.csrf import validate_csrf
 from sqlalchemy import Engine
+from wtforms import ValidationError
 
-from howfar.analysis.files import sha256
+from howfar.analysis.io.files import sha256
 from howfar.analysis.study import Study
-from howfar.app.keys import dashboard_password, key_for
+from howfar.app.access.keys import dashboard_password, key_for
 from howfar.app.store import sessions
 
 MAX_WRONG_GUESSES_PER_MINUTE = 30  # from one address, in each process
+CLIENTS_PER_PEER = 10
 UNGUESSABLE_LENGTH = 20  # that of the password which howfar makes
 
 
@@ -40,19 +42,22 @@ class Access:
             SESSION_COOKIE_NAME=f"howfar-{sha256(study.settings.study.id)[:8]}",
             SESSION_COOKIE_SAMESITE="Lax",
             PERMANENT_SESSION_LIFETIME=sessions.LENGTH,
+            WTF_CSRF_TIME_LIMIT=None,  # as long as the session
         )
 
     def check(self, password: str) -> tuple[str, int] | None:
-        """What went wrong, and its status, if anything did. Nobody can lock out another address, or a long password."""
+        """What went wrong, and its status, if anything did. A long password is never locked out."""
         right = hmac.compare_digest(password.encode(), self._password.encode())
         if right and len(password) >= UNGUESSABLE_LENGTH:
             return None
         if (minute := int(time.time() // 60)) != self._minute:
             self._minute, self._wrong_guesses = minute, Counter()
-        if self._wrong_guesses[address := _client_address()] >= MAX_WRONG_GUESSES_PER_MINUTE:
+        # A peer that only poses as a proxy can name any client, so it has a limit of its own.
+        limits = {_client_address(): 1, f"through {request.remote_addr}": CLIENTS_PER_PEER}
+        if any(self._wrong_guesses[who] >= times * MAX_WRONG_GUESSES_PER_MINUTE for who, times in limits.items()):
             return "Too many attempts. Try again in a minute.", 429
         if not right:
-            self._wrong_guesses[address] += 1
+            self._wrong_guesses.update(limits.keys())
             return "That is not the password.", 401
         return None
 
@@ -76,9 +81,10 @@ def _client_address() -> str:
     return peer if ip_address(peer).is_global else request.access_route[-1][:64] if request.access_route else peer
 
 
-def csrf_token() -> str:
-    return str(session.setdefault("csrf", secrets.token_urlsafe(24)))
-
-
 def has_csrf_token() -> bool:
-    return "csrf" in session and hmac.compare_digest(request.form.get("csrf", "").encode(), csrf_token().encode())
+    """Whether the form came from one of this session's own pages."""
+    try:
+        validate_csrf(request.form.get("csrf"))
+    except ValidationError:
+        return False
+    return True

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -11,13 +12,14 @@ import pandas as pd
 from sqlalchemy import Engine
 
 from howfar.analysis.humans.answers import Answers, gather, imported_files, read_imported
-from howfar.analysis.scoring.crowd import Crowd
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.scoring.people import screen_study
-from howfar.analysis.settings import Analysis
+from howfar.analysis.scoring.split_half import SplitHalves
 from howfar.analysis.stats.grid import mean_defined
 from howfar.analysis.study import Study
-from howfar.app.allocation import people_needed
-from howfar.app.store import collected, listing, places
+from howfar.analysis.study.settings import Analysis
+from howfar.app.design.allocation import people_needed
+from howfar.app.store import collected, enrolment, listing
 from howfar.app.store.database import now, snapshot
 from howfar.app.store.tables import Visit, VisitKind
 
@@ -32,6 +34,8 @@ class Quality:
     people: pd.DataFrame
     imported: Answers
     """What the analysis takes from imported tables, beside the visits."""
+    problem: str
+    """Why those tables are left out, if they are."""
     threshold: float = np.nan
     split_half: float = np.nan
     retest_r: float = np.nan
@@ -47,9 +51,10 @@ class Overview:
     def kind(self) -> VisitKind:
         """Whose visits to show. As in the analysis, any real person displaces the simulated ones."""
         with self.engine.connect() as connection:
-            kind = collected.current_kind(connection)
-        real_tables = (not read_imported(path).simulated for path in imported_files(self.study))
-        return "real" if kind == "real" or any(real_tables) else kind
+            kinds = collected.kinds_of_visit(connection)
+        with suppress(UserError):  # the page shows it, with the quality
+            kinds |= {"simulated" if read_imported(path).simulated else "real" for path in imported_files(self.study)}
+        return "simulated" if "simulated" in kinds and "real" not in kinds else "real"
 
     def participants(self, kind: VisitKind) -> tuple[pd.DataFrame, Quality]:
         with self.engine.connect() as connection:
@@ -67,10 +72,10 @@ class Overview:
         visits, quality = self.participants(kind)
         images, recruit = self.study.stimuli.points["image"].unique(), self.study.settings.recruit
         with snapshot(self.engine) as connection:
-            paused, listed = places.is_paused(connection), listing.stored(connection)
-            holders = {"finished": Visit.finished_at.is_not(None), "at_work": places.is_active(self._abandon_after)}
+            paused, listed = enrolment.is_paused(connection), listing.stored(connection)
+            holders = {"finished": Visit.finished_at.is_not(None), "at_work": enrolment.is_active(self._abandon_after)}
             coverage = pd.DataFrame(
-                {name: pd.Series(places.coverage(connection, kind, who)) for name, who in holders.items()}
+                {name: pd.Series(enrolment.coverage(connection, kind, who)) for name, who in holders.items()}
             )
         coverage = coverage.reindex(images).astype(float).fillna(0).astype(int)
         coverage["finished"] += quality.imported.raters_per_image(images)
@@ -110,16 +115,23 @@ class Overview:
         columns = ["agreement", "kept", "pending", "reason", "retest_r"]
         with snapshot(self.engine) as connection:
             stored = collected.stored_answers(connection, kind)
-        answers = gather(self.study, [stored])
+        try:
+            answers, problem = gather(self.study, [stored]), ""
+        except UserError as error:
+            answers, problem = stored, str(error)
+        if answers.simulated != stored.simulated:
+            answers = stored
         imported = Answers(answers.finished[~answers.finished["participant"].isin(stored.finished["participant"])])
         if answers.finished.empty:
-            return Quality(pd.DataFrame(np.nan, pd.Index([], dtype="str"), columns), imported)
+            return Quality(pd.DataFrame(np.nan, pd.Index([], dtype="str"), columns), imported, problem)
         people, split_half = screen_study(self.study, answers), np.nan
         if len(people.reference.points):
-            crowd = Crowd(people.reference, self.study.settings.design.distance, Analysis(splits=LIVE_SPLITS))
-            split_half = mean_defined(crowd.summary.aligned.agreement).item()
+            halves = SplitHalves(people.reference, self.study.settings.design.distance, Analysis(splits=LIVE_SPLITS))
+            split_half = mean_defined(halves.summary.aligned.agreement).item()
         table = people.screening.participants.set_index("participant")[columns]
-        return Quality(table, imported, people.screening.fences.threshold, split_half, people.summary()["retest_r"])
+        return Quality(
+            table, imported, problem, people.screening.fences.threshold, split_half, people.summary()["retest_r"]
+        )
 
 
 def _steps(visits: pd.DataFrame) -> pd.DataFrame:

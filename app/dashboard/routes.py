@@ -6,20 +6,20 @@ from pathlib import Path
 import pandas as pd
 from flask import Blueprint, Flask, Response, abort, current_app, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import generate_csrf
 from sqlalchemy import Engine
 
-from howfar.analysis.own_tables import csv_text
-from howfar.analysis.report.sentences import number
-from howfar.analysis.stimuli import POINT
+from howfar.analysis.io.csv import csv_text
+from howfar.analysis.report.formatting import number
 from howfar.analysis.study import Study
-from howfar.app.dashboard.access import Access, csrf_token, has_csrf_token
+from howfar.analysis.study.stimuli import POINT
+from howfar.app.access.keys import key_for
+from howfar.app.dashboard.access import Access, has_csrf_token
 from howfar.app.dashboard.overview import Overview
-from howfar.app.keys import key_for
-from howfar.app.refusals import Refusal
-from howfar.app.store import collected, places
+from howfar.app.store import collected, enrolment
+from howfar.app.store.copying import copy_for_analysis
 from howfar.app.store.database import FILE, opened, sqlite
 from howfar.app.store.tables import Answer, Calibration, Comprehension, Reply, VisitKind
-from howfar.app.store.upkeep import copy_for_analysis
 
 PER_VISIT = {"answers": Answer, "calibrations": Calibration, "comprehension": Comprehension, "replies": Reply}
 DOWNLOADS = ("participants", *PER_VISIT, "codes")
@@ -57,7 +57,7 @@ def forbid_frames(response: Response) -> Response:
 
 @blueprint.context_processor
 def common() -> dict[str, object]:
-    return {"study": _overview().study, "csrf_token": csrf_token, "downloads": DOWNLOADS}
+    return {"study": _overview().study, "csrf_token": generate_csrf, "downloads": DOWNLOADS}
 
 
 @blueprint.route("/sign-in", methods=["GET", "POST"])
@@ -92,7 +92,7 @@ def copy_of_answers() -> ResponseReturnValue:
     """For `howfar fetch`, which sends the password with its one request."""
     password = request.authorization.password if request.authorization else None
     if failure := current_app.extensions["access"].check(password or ""):
-        raise Refusal(failure[1], "not_signed_in", failure[0])
+        return {"error": "not_signed_in", "message": failure[0]}, failure[1]
     with tempfile.TemporaryDirectory() as folder:
         with opened(sqlite(path := Path(folder, FILE))) as copy:
             copy_for_analysis(_overview().engine, copy)
@@ -101,7 +101,7 @@ def copy_of_answers() -> ResponseReturnValue:
 
 @blueprint.post("/pause")
 def pause() -> ResponseReturnValue:
-    places.set_paused(_overview().engine, request.form.get("paused") == "yes")
+    enrolment.set_paused(_overview().engine, request.form.get("paused") == "yes")
     return redirect(url_for(".overview"), 303)
 
 

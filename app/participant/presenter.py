@@ -3,14 +3,14 @@
 from typing import Any
 
 from howfar.analysis.study import Study
-from howfar.app.participant.bodies import Measurement
+from howfar.app.design.texts import texts_of
 from howfar.app.participant.scale import ScaleBar
+from howfar.app.participant.schemas import Measurement
 from howfar.app.participant.viewing import FARTHEST_CM, NEAREST_CM
-from howfar.app.recruiters.base import Recruiter
+from howfar.app.recruitment.platforms.base import Recruiter
 from howfar.app.store.collected import participant_name
-from howfar.app.store.tables import Screen, Visit
+from howfar.app.store.tables import Trial, Visit
 from howfar.app.store.visits import Visits
-from howfar.app.texts import texts_of
 
 
 class Presenter:
@@ -50,7 +50,7 @@ class Presenter:
             "token": token,
             "participant": participant_name(visit.kind, visit.id),
             "kind": visit.kind,
-            "screens": [self._shown(screen) for screen in visit.plan],
+            "screens": [self._shown(trial) for trial in visit.plan],
             "screens_saved": visit.screens_saved,
             "unit": unit,
             "calibration": calibration
@@ -65,15 +65,15 @@ class Presenter:
                 state["feedback"] = self._feedback(visit)
         return state
 
-    def _shown(self, screen: Screen) -> dict[str, Any]:
-        points = [self._points[screen["image"], point] for point in screen["points"]]
+    def _shown(self, trial: Trial) -> dict[str, Any]:
+        points = [self._points[trial["image"], point] for point in trial["points"]]
         shown = {
-            **self._frames[screen["image"]],
-            "practice": screen["phase"] == "practice",
+            **self._frames[trial["image"]],
+            "practice": trial["phase"] == "practice",
             "points": [{"x": point["x"], "y": point["y"]} for point in points],
         }
-        if "target" in screen:
-            shown["target"] = {unit: self._scale.round_number(screen["target"], unit) for unit in self._scale.ends}
+        if "target" in trial:
+            shown["target"] = {unit: self._scale.round_number(trial["target"], unit) for unit in self._scale.ends}
         return shown
 
     def _feedback(self, visit: Visit) -> list[dict[str, Any]]:

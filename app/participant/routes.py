@@ -8,10 +8,10 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 from pydantic import TypeAdapter
 
-from howfar.app.participant.bodies import MAX_REPLY_LENGTH, Choice, Entry, Key, Measurement, Replies, ScreenAnswers
+from howfar.app.participant.schemas import MAX_REPLY_LENGTH, Choice, Entry, Key, Measurement, Replies, TrialResponses
 from howfar.app.participant.task import Task
-from howfar.app.recruiters.base import Outcome
-from howfar.app.refusals import Refusal
+from howfar.app.recruitment.platforms.base import Outcome
+from howfar.app.store.refusals import Refusal
 
 ANGLE_TOLERANCE = 0.1  # the page falls short by up to 8% for someone measured just beyond what fits
 WITHDRAWAL_GRACE = timedelta(hours=1)  # after finishing. Later, whoever learns the link cannot erase paid work
@@ -46,7 +46,7 @@ def picture(checksum: str) -> ResponseReturnValue:
 
 @blueprint.post("/api/resume")
 def resume() -> ResponseReturnValue:
-    token = _task().door.recognise(Entry.model_validate_json(request.get_data()))
+    token = _task().admission.recognise(Entry.model_validate_json(request.get_data()))
     return {"visit": token and _task().presenter.state(token)}
 
 
@@ -56,11 +56,11 @@ def enrol() -> ResponseReturnValue:
 
 
 @blueprint.post("/api/ways-back/<outcome>")
-def way_back(outcome: str) -> ResponseReturnValue:
+def redirect_for(outcome: str) -> ResponseReturnValue:
     """How to return to the recruiter. The way that earns pay is told only to a visit that has its code."""
     code = _task().presenter.state(_token()).get("completion_code") if outcome == "finished" else ""
     entry = Entry.model_validate_json(request.get_data())
-    way = None if code is None else _task().door.way_back(entry, OUTCOME.validate_python(outcome), code)
+    way = None if code is None else _task().admission.redirect_for(entry, OUTCOME.validate_python(outcome), code)
     return {"way": way and way._asdict()}
 
 
@@ -93,9 +93,9 @@ def check_comprehension(attempt: int) -> ResponseReturnValue:
 
 
 @blueprint.put("/api/screens/<int(max=1000000):number>")
-def save_screen(number: int) -> ResponseReturnValue:
-    saved = _task().save_screen(_token(), number, ScreenAnswers.model_validate_json(request.get_data()))
-    return {"screens_saved": saved.screens} | ({"superseded": True} if saved.superseded else {})
+def save_trial(number: int) -> ResponseReturnValue:
+    saved = _task().save_trial(_token(), number, TrialResponses.model_validate_json(request.get_data()))
+    return {"screens_saved": saved.trials} | ({"superseded": True} if saved.superseded else {})
 
 
 @blueprint.put("/api/replies")

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
 from typing import Literal, Self, get_args
 
+from howfar.analysis.io.units import METRES_PER
+from howfar.analysis.io.user_tables import AMBIGUOUS
 from howfar.analysis.study import Study
-from howfar.analysis.tables import AMBIGUOUS
-from howfar.analysis.units import METRES_PER
-from howfar.app.refusals import Refusal
+from howfar.app.store.refusals import Refusal
 
 Unit = Literal["m", "ft"]
 # Those that JavaScript's trim() removes.
@@ -45,10 +45,10 @@ class ScaleBar:
             raise Refusal.malformed(f"{typed} is outside the scale, which runs from {near:g} to {far:g} {unit}.")
         return value * METRES_PER[unit]
 
-    def round_number(self, place: float, unit: Unit) -> float:
-        """The roundest number near a place on the bar, which runs from 0 to 1."""
+    def round_number(self, position: float, unit: Unit) -> float:
+        """The roundest number near a position on the bar, which runs from 0 to 1."""
         near, far = self.ends[unit]
-        value = near * (far / near) ** place if self.logarithmic else near + place * (far - near)
+        value = near * (far / near) ** position if self.logarithmic else near + position * (far - near)
         candidates = (_rounded(value, digits, ROUND_HALF_EVEN) for digits in (1, 2))
         return next(
             (each for each in candidates if near < each < far and abs(each / value - 1) < 0.15),

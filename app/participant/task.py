@@ -4,24 +4,23 @@ from collections.abc import Mapping
 from datetime import timedelta
 from functools import partial
 from string import ascii_uppercase
-from typing import Any
 
 from sqlalchemy import Engine
 
-from howfar.analysis.seeds import generator
+from howfar.analysis.io.units import METRES_PER
+from howfar.analysis.stats.seeds import generator
 from howfar.analysis.study import Study
-from howfar.analysis.units import METRES_PER
-from howfar.app.allocation import is_full, plan_visit
-from howfar.app.collection import design_of
-from howfar.app.participant.bodies import Entry, ScreenAnswers
-from howfar.app.participant.door import Door
+from howfar.app.design.allocation import is_full, plan_visit
+from howfar.app.design.lock import design_of
+from howfar.app.participant.admission import Admission
 from howfar.app.participant.presenter import Presenter
 from howfar.app.participant.scale import ScaleBar
-from howfar.app.refusals import Refusal
+from howfar.app.participant.schemas import Entry, TrialResponses
 from howfar.app.store import design
-from howfar.app.store.places import Places
-from howfar.app.store.tables import Screen
-from howfar.app.store.upkeep import require_original
+from howfar.app.store.copying import require_original
+from howfar.app.store.enrolment import Enrolment
+from howfar.app.store.refusals import Refusal
+from howfar.app.store.tables import AnswerRow, Trial
 from howfar.app.store.visits import Saved, Visits
 
 CORRECT_CHOICE = {"depth": "same", "range": "larger"}
@@ -38,46 +37,53 @@ class Task:
         self._points = {str(image): list(points) for image, points in stimuli.points.groupby("image")["point"]}
         require_original(engine)
         self.discarded_visits = design.adopt(engine, current)
-        places = Places(
+        enrolment = Enrolment(
             engine, current, self.abandon_after, partial(is_full, self._points, design=self.settings.design)
         )
-        self.door, self.visits = Door(study, places), Visits(engine, current)
-        self.presenter = Presenter(study, self.scale, self.visits, self.door.recruiter)
+        self.admission, self.visits = Admission(study, enrolment), Visits(engine, current)
+        self.presenter = Presenter(study, self.scale, self.visits, self.admission.recruiter)
 
     def enrol(self, entry: Entry) -> str:
-        def planner(number: int, coverage: Mapping[str, int]) -> list[Screen]:
+        def planner(number: int, coverage: Mapping[str, int]) -> list[Trial]:
             return plan_visit(
                 self._points, coverage, self.settings, generator(self.settings.analysis.seed, "plan", number)
             )
 
-        return self.door.admit(entry, planner, consent=self.consent, understood=not self.settings.checks.comprehension)
+        return self.admission.admit(
+            entry, planner, consent=self.consent, understood=not self.settings.checks.comprehension
+        )
 
     def check_comprehension(self, token: str, attempt: int, choice: str) -> None:
         self.visits.save_comprehension(token, attempt, choice, choice == CORRECT_CHOICE[self.settings.design.distance])
 
-    def save_screen(self, token: str, number: int, body: ScreenAnswers) -> Saved:
-        shared = {"unit": body.unit, "screen_ms": body.screen_ms, "calibration": body.calibration}
-        answers = [
-            {**shared, **vars(answer), "distance_m": self.scale.to_metres(answer.typed, body.unit)}
-            for answer in body.answers
-        ]
+    def save_trial(self, token: str, number: int, body: TrialResponses) -> Saved:
+        """Check the responses to a visit's nth trial, and store them."""
+        return self.visits.save_trial(token, number, partial(self._answer_rows, body))
 
-        def rows_for(screen: Screen) -> list[dict[str, Any]]:
-            points = screen["points"] or [""]  # an attention check has one bar, and no point
-            if len(answers) != len(points):
-                raise Refusal.malformed(f"This screen takes {len(points)} answers, not {len(answers)}.")
-            target = (
-                self.scale.round_number(screen["target"], body.unit) * METRES_PER[body.unit]
-                if "target" in screen
-                else None
+    def _answer_rows(self, body: TrialResponses, trial: Trial) -> list[AnswerRow]:
+        points = trial["points"] or [""]  # an attention check has one bar, and no point
+        if len(body.answers) != len(points):
+            raise Refusal.malformed(f"This screen takes {len(points)} answers, not {len(body.answers)}.")
+        target_m = None
+        if "target" in trial:
+            target_m = self.scale.round_number(trial["target"], body.unit) * METRES_PER[body.unit]
+        return [
+            AnswerRow(
+                label=label,
+                phase=trial["phase"],
+                image=trial["image"],
+                point=point,
+                distance_m=self.scale.to_metres(response.typed, body.unit),
+                target_m=target_m,
+                typed=response.typed,
+                unit=body.unit,
+                method=response.method,
+                response_ms=response.response_ms,
+                screen_ms=body.screen_ms,
+                calibration=body.calibration,
             )
-            about = {"phase": screen["phase"], "image": screen["image"], "target_m": target}
-            return [
-                {**about, **answer, "label": label, "point": point}
-                for label, point, answer in zip(ascii_uppercase, points, answers, strict=False)
-            ]
-
-        return self.visits.save_screen(token, number, rows_for)
+            for label, point, response in zip(ascii_uppercase, points, body.answers, strict=False)
+        ]
 
     def save_replies(self, token: str, replies: Mapping[str, str]) -> None:
         questions = {question.name: question.choices for question in self.settings.questions}

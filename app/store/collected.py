@@ -30,10 +30,9 @@ def visit_id_of(kind: VisitKind, name: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def current_kind(connection: Connection) -> VisitKind:
-    """Simulated people are shown only until a real one arrives."""
-    kinds = set(connection.scalars(select(Visit.kind).distinct()))
-    return "simulated" if "simulated" in kinds and "real" not in kinds else "real"
+def kinds_of_visit(connection: Connection) -> set[VisitKind]:
+    """Those of which there is at least one."""
+    return set(connection.scalars(select(Visit.kind).distinct()))
 
 
 def stored_answers(connection: Connection, kind: VisitKind) -> Answers:

@@ -17,8 +17,8 @@ from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exists, make_url, select, update
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
-from howfar.analysis.files import write_file
-from howfar.analysis.messages import UserError, missing_extra
+from howfar.analysis.io.files import write_file
+from howfar.analysis.io.messages import UserError, missing_extra
 from howfar.analysis.study import Study
 from howfar.app.store.tables import StudyRow, Visit
 

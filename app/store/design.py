@@ -4,9 +4,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, delete, exists, select, update
 
-from howfar.analysis.messages import UserError
-from howfar.app.refusals import Refusal
+from howfar.analysis.io.messages import UserError
 from howfar.app.store.database import lock_study, writing
+from howfar.app.store.refusals import Refusal
 from howfar.app.store.tables import Answer, StudyRow, Visit
 
 LockedDesign = dict[str, Any]
@@ -18,7 +18,7 @@ def stored_design(connection: Connection) -> LockedDesign:
 
 def require_design(connection: Connection, design: LockedDesign) -> None:
     if stored_design(connection) != design:
-        raise Refusal(503, "design_changed", "The study was changed after this server started. Restart the server.")
+        raise Refusal("design_changed", "The study was changed after this server started. Restart the server.")
 
 
 def is_current(connection: Connection, design: LockedDesign) -> bool:

@@ -4,14 +4,26 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import NamedTuple
 
 from sqlalchemy import Connection, Engine, delete, insert, select, update
 
-from howfar.app.recruiters.base import Listing
 from howfar.app.store.database import lock_study, now, writing
 from howfar.app.store.tables import Challenge, ListingRow, StudyRow
 
 DRAFTING_TIME = timedelta(minutes=2)
+
+
+class Listing(NamedTuple):
+    """The study as a recruiter lists it."""
+
+    platform: str
+    id: str
+    block_id: str
+    """What another study names in order to keep this one's people out."""
+    reward_cents: int
+    codes: dict[str, str]
+    stopped: bool = False
 
 
 def stored(connection: Connection) -> Listing | None:

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import Engine, delete, exists, insert, select
 
-from howfar.analysis.files import sha256
+from howfar.analysis.io.files import sha256
 from howfar.app.store.database import now, writing
 from howfar.app.store.tables import DashboardSession
 

@@ -13,7 +13,7 @@ PaymentState = Literal["sending", "sent", "paid", "void"]
 """Written before the request; accepted by the recruiter; shown in its records; known never to have left."""
 
 
-class Screen(TypedDict):
+class Trial(TypedDict):
     """One step of a visit's plan: the points that are marked together, in the order of their labels."""
 
     phase: Phase
@@ -21,6 +21,23 @@ class Screen(TypedDict):
     points: list[str]
     target: NotRequired[float]
     """For an attention check: how far along the bar the number that it asks for lies."""
+
+
+class AnswerRow(TypedDict):
+    """One answer on its way to the table `answers`, which explains each field."""
+
+    label: str
+    phase: Phase
+    image: str
+    point: str
+    distance_m: float
+    target_m: float | None
+    typed: str
+    unit: str
+    method: str
+    response_ms: int
+    screen_ms: int
+    calibration: str
 
 
 class Base(DeclarativeBase):
@@ -67,7 +84,7 @@ class Visit(Base):
     kind: Mapped[VisitKind] = mapped_column(String(16))
     consent: Mapped[str] = mapped_column(Text)
     """The text that was agreed to."""
-    plan: Mapped[list[Screen]] = mapped_column(JSON)
+    plan: Mapped[list[Trial]] = mapped_column(JSON)
     screens: Mapped[int]
     screens_saved: Mapped[int]
     understood: Mapped[bool]
@@ -91,7 +108,7 @@ class Identity(Base):
     """The recruiter's record of this visit: Prolific's submission, or MTurk's assignment."""
 
 
-class Place(Base):
+class Assignment(Base):
     """A visit's claim to be one of an image's raters."""
 
     __tablename__ = "places"

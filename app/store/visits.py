@@ -10,16 +10,16 @@ from sqlalchemy import Connection, DateTime, Engine, bindparam, delete, insert, 
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from howfar.app.refusals import Refusal
 from howfar.app.store.database import now, writing
 from howfar.app.store.design import LockedDesign, require_design
-from howfar.app.store.tables import Answer, Calibration, Comprehension, Reply, Screen, Visit
+from howfar.app.store.refusals import Refusal
+from howfar.app.store.tables import Answer, AnswerRow, Calibration, Comprehension, Reply, Trial, Visit
 
 COMPREHENSION_ATTEMPTS = 2
 MAX_CALIBRATIONS = 500
 
 _NOT_WITHDRAWN = Visit.released.is_distinct_from("withdrawn")
-# Moves a visit on only if the screen being saved is the one that is due. Being an update, it also locks the visit.
+# Moves a visit on only if the trial being saved is the one that is due. Being an update, it also locks the visit.
 _ADVANCE = text(
     "UPDATE visits SET screens_saved = screens_saved + 1, seen_at = :now, finished_at = :finished_at, "
     "released = NULLIF(NULLIF(released, 'turned away'), 'timed out') "
@@ -39,9 +39,9 @@ class Record(NamedTuple):
 
 
 class Saved(NamedTuple):
-    screens: int
+    trials: int
     superseded: bool = False
-    """Other answers to this screen came first, from another tab or browser."""
+    """Other answers to this trial came first, from another tab or browser."""
 
 
 @dataclass(frozen=True)
@@ -99,14 +99,14 @@ class Visits:
                 outcome = {"understood": True} if correct else {"released": "failed comprehension"}
                 connection.execute(update(Visit).filter_by(id=visit_id).values(outcome))
 
-    def save_screen(self, token: str, number: int, rows_for: Callable[[Screen], list[dict[str, Any]]]) -> Saved:
-        """Store a screen's answers, unless it has some: the first stand."""
+    def save_trial(self, token: str, number: int, rows_for: Callable[[Trial], list[AnswerRow]]) -> Saved:
+        """Store a trial's answers, unless it has some: the first stand."""
         visit_id, plan = _plan(self.engine, token)
         if number >= len(plan):
-            raise Refusal(409, "out_of_order", f"This visit has {len(plan)} screens.")
+            raise Refusal("out_of_order", f"This visit has {len(plan)} screens.")
         # Saves wait for one another, so all that can be is worked out before the lock is taken.
-        saved_at = now()
-        rows = [{"visit_id": visit_id, "screen": number, "saved_at": saved_at, **row} for row in rows_for(plan[number])]
+        saved_at, answers = now(), rows_for(plan[number])
+        rows = [{"visit_id": visit_id, "screen": number, "saved_at": saved_at, **row} for row in answers]
         step = {
             "token": token,
             "number": number,
@@ -115,13 +115,11 @@ class Visits:
         }
         with writing(self.engine) as connection:
             if not connection.execute(_ADVANCE, step).rowcount:
-                return _already_saved(connection, token, number, rows)
+                return _already_saved(connection, token, number, answers)
             try:
                 connection.execute(_INSERT_ANSWERS, rows)
             except IntegrityError:
-                raise Refusal(
-                    409, "not_calibrated", "Save the calibration before the answers given under it."
-                ) from None
+                raise Refusal("not_calibrated", "Save the calibration before the answers given under it.") from None
             return Saved(number + 1)
 
     def save_replies(self, token: str, replies: Mapping[str, str]) -> None:
@@ -138,13 +136,13 @@ class Visits:
             withdrawing = update(Visit).where(Visit.token == token, in_time).values(released="withdrawn")
             if (visit_id := connection.scalar(withdrawing.returning(Visit.id))) is None:
                 _touch(connection, token)
-                raise Refusal(409, "too_late", "This visit ended some time ago. The researcher can still remove it.")
+                raise Refusal("too_late", "This visit ended some time ago. The researcher can still remove it.")
             for table in (Answer, Calibration, Comprehension, Reply):
                 connection.execute(delete(table).filter_by(visit_id=visit_id))
 
 
 @lru_cache(maxsize=2000)
-def _plan(engine: Engine, token: str) -> tuple[int, list[Screen]]:
+def _plan(engine: Engine, token: str) -> tuple[int, list[Trial]]:
     """A visit's number and plan never change."""
     with engine.connect() as connection:
         if visit := connection.execute(select(Visit.id, Visit.plan).where(Visit.token == token)).first():
@@ -158,16 +156,16 @@ def _touch(connection: Connection, token: str) -> int:
     if not (visit := connection.execute(touching).first()):
         raise Refusal.unknown_visit()
     if visit.released == "withdrawn":
-        raise Refusal(409, "withdrawn", "This person has withdrawn.")
+        raise Refusal("withdrawn", "This person has withdrawn.")
     return int(visit.id)
 
 
-def _already_saved(connection: Connection, token: str, number: int, rows: list[dict[str, Any]]) -> Saved:
+def _already_saved(connection: Connection, token: str, number: int, answers: list[AnswerRow]) -> Saved:
     visit_id = _touch(connection, token)
     saved, released = connection.execute(select(Visit.screens_saved, Visit.released).filter_by(id=visit_id)).one()
     if number >= saved and released == "returned":
-        raise Refusal(409, "returned", "This submission was returned, so further work could not be paid.")
+        raise Refusal("returned", "This submission was returned, so further work could not be paid.")
     if number >= saved:
-        raise Refusal(409, "out_of_order", f"Screen {number} is not due: {saved} are saved, and checks come first.")
+        raise Refusal("out_of_order", f"Screen {number} is not due: {saved} are saved, and checks come first.")
     stored = select(Answer.distance_m).filter_by(visit_id=visit_id, screen=number).order_by(Answer.label)
-    return Saved(saved, list(connection.scalars(stored)) != [row["distance_m"] for row in rows])
+    return Saved(saved, list(connection.scalars(stored)) != [row["distance_m"] for row in answers])

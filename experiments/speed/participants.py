@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from howfar.app.simulation import measurement, screen_answers
+from howfar.app.simulation.participants import measurement, trial_responses
 from howfar.experiments.speed.load import Connection, Tally
 
 ANGLE_DEG = 30
 SAVES = 37  # a whole visit under the default settings
-ARRIVAL_S, SCREEN_S, CROWD_SCREENS = 60, 12, 10
+ARRIVAL_S, TRIAL_S, CROWD_TRIALS = 60, 12, 10
 BROWSER_CONNECTIONS = 6
 CALIBRATION = "c" * 16
 RNG = np.random.default_rng(0)
 # Made beforehand, so that the generator stays light. They vary, so that the dashboard has statistics to work out.
-BODIES = [screen_answers(np.round(RNG.uniform(2, 5, 4), 2), CALIBRATION, RNG) for _ in range(997)]
+BODIES = [trial_responses(np.round(RNG.uniform(2, 5, 4), 2), CALIBRATION, RNG) for _ in range(997)]
 STATIC = Path(str(files("howfar.static")))
 PAGE_FILES = [
     f"/static/{path.relative_to(STATIC).as_posix()}"
@@ -50,11 +50,11 @@ async def person(port: int, key: str, tally: Tally) -> None:
     for number, path in enumerate(["/", *PAGE_FILES]):
         await connections[number % len(connections)].send("GET", path, tally=tally)
     visit = await _enter(connections[0], key, tally)
-    for number, screen in enumerate(visit["screens"][:CROWD_SCREENS]):
-        if screen["picture"] not in fetched:
-            fetched.add(screen["picture"])
-            await connections[0].send("GET", f"/pictures/{screen['picture']}.png", tally=tally)
-        await asyncio.sleep(RNG.uniform(0.5, 1.5) * SCREEN_S)
+    for number, trial in enumerate(visit["screens"][:CROWD_TRIALS]):
+        if trial["picture"] not in fetched:
+            fetched.add(trial["picture"])
+            await connections[0].send("GET", f"/pictures/{trial['picture']}.png", tally=tally)
+        await asyncio.sleep(RNG.uniform(0.5, 1.5) * TRIAL_S)
         await _save(connections[0], visit, number, tally)
     for connection in connections:
         connection.close()
@@ -70,7 +70,7 @@ async def _enter(connection: Connection, key: str, tally: Tally | None = None) -
 
 
 async def _save(connection: Connection, visit: dict[str, Any], number: int, tally: Tally) -> None:
-    body, screen = BODIES[RNG.integers(len(BODIES))], visit["screens"][number]
-    if "target" in screen:
-        body = body | {"answers": [body["answers"][0] | {"typed": str(screen["target"]["m"])}]}
+    body, trial = BODIES[RNG.integers(len(BODIES))], visit["screens"][number]
+    if "target" in trial:
+        body = body | {"answers": [body["answers"][0] | {"typed": str(trial["target"]["m"])}]}
     await connection.send("PUT", f"/api/screens/{number}", body, visit["token"], tally)

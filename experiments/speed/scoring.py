@@ -12,9 +12,9 @@ import pandas as pd
 
 from howfar.analysis import Benchmark
 from howfar.analysis.humans.answers import gather
-from howfar.analysis.scoring.crowd import Crowd
-from howfar.analysis.scoring.field import Field
+from howfar.analysis.scoring.estimators import Estimators
 from howfar.analysis.scoring.results import score_study
+from howfar.analysis.scoring.split_half import SplitHalves
 from howfar.analysis.study import Study
 from howfar.experiments.simulated import PAPER_IMAGES, PAPER_MODELS, simulated_study
 from howfar.experiments.speed.measure import begin_table, row, run_howfar
@@ -28,17 +28,19 @@ def similarity_seconds(study: Study) -> tuple[float, float]:
     import pingouin
 
     results, times = score_study(study, gather(study, [])), []
-    field = results.aligned
+    estimators = results.aligned
     for _ in range(REPEATS):
         start = time.perf_counter()
-        crowd = Crowd(results.people.reference, study.settings.design.distance, study.settings.analysis)
-        again = Field(crowd, field.estimates, "aligned")
+        split_half = SplitHalves(results.people.reference, study.settings.design.distance, study.settings.analysis)
+        again = Estimators(split_half, estimators.members, "aligned")
         _ = again.similarity.margin, again.similarity_curved.margin
         times.append(time.perf_counter() - start)
 
-    halves = field.crowd.halves("aligned", splits=1)
+    halves = estimators.split_half.halves("aligned", splits=1)
     samples = [
-        pd.DataFrame({"model": field.others[image, 0], "half": halves[image, 0], "z": field.grid.truth[image, 0]})
+        pd.DataFrame(
+            {"model": estimators.others[image, 0], "half": halves[image, 0], "z": estimators.grid.truth[image, 0]}
+        )
         for image in np.flatnonzero(np.isfinite(halves[:, 0, 0]))[:PINGOUIN_CALLS]
     ]
     start = time.perf_counter()

@@ -22,11 +22,11 @@ import click
 import httpx
 import pandas as pd
 
-from howfar.analysis.datasets.motorcycle import write_crops
+from howfar.analysis.datasets.demo_frames import write_crops
 from howfar.analysis.datasets.prepare import prepare
-from howfar.analysis.stimuli import Stimuli
 from howfar.analysis.study import Study
-from howfar.app.keys import dashboard_password, key_for
+from howfar.analysis.study.stimuli import Stimuli
+from howfar.app.access.keys import dashboard_password, key_for
 from howfar.app.store.database import URL_VARIABLE
 from howfar.experiments.speed.bad_clients import bad_clients
 from howfar.experiments.speed.load import Tally, together

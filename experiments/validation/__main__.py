@@ -9,10 +9,10 @@ from pathlib import Path
 import click
 import numpy as np
 
-from howfar.analysis.seeds import generator
+from howfar.analysis.stats.seeds import generator
 from howfar.analysis.study import Study
 from howfar.app.cli.common import EXISTING_FOLDER, Command
-from howfar.app.collection import all_answers
+from howfar.app.collection.answers import all_answers
 from howfar.experiments.validation import hostile, planted
 from howfar.experiments.validation.common import Finding, Rng
 from howfar.experiments.validation.real_people import separate_groups

@@ -7,11 +7,11 @@ import pandas as pd
 
 from howfar.analysis.humans.screening import cut_off, screen
 from howfar.analysis.scoring.beyond_compression import YES, verdicts
-from howfar.analysis.scoring.crowd import Crowd
 from howfar.analysis.scoring.paired import differences
-from howfar.analysis.scoring.tradeoff import judge
-from howfar.analysis.settings import Analysis, Averaging
+from howfar.analysis.scoring.split_half import SplitHalves
+from howfar.analysis.scoring.tradeoff import fit_tradeoff
 from howfar.analysis.stats.reversal import ALPHA
+from howfar.analysis.study.settings import Analysis, Averaging
 from howfar.experiments.validation.common import (
     COVERAGE,
     LIMITS,
@@ -31,18 +31,18 @@ ALIKE, AS_DISPARITY, SAME_CURVE, NOISELESS = 1, 2, 3, 4
 
 def check_world(world: World, shared: bool, studies: int, rng: Rng) -> Iterator[Finding]:
     """An interval should cover the mean of its figure over all the studies, each with new people and new images."""
-    calls, intervals = [], []
+    calls, per_study = [], []
     for study in range(studies):
         draw = world.draw(shared, rng)
-        crowd = _screened(world, draw)
-        called, found = _four_models(crowd, draw, shared)
-        calls.append(called | (_field_of_models(crowd, draw, shared) if study % FIELD_EVERY == 0 else {}))
-        intervals.append(found)
+        split_half = _screened(world, draw)
+        called, found = _four_models(split_half, draw, shared)
+        calls.append(called | (_field_of_models(split_half, draw, shared) if study % FIELD_EVERY == 0 else {}))
+        per_study.append(found)
     for what, rate in pd.DataFrame(calls).astype(float).mean().items():
         bounds = {"false": FALSE_FINDINGS, "power": POWER}.get(str(what).partition(":")[0], ())
         yield Finding(str(what), rate, *bounds)
-    for what in intervals[0]:
-        value, low, high = np.transpose([found[what] for found in intervals])
+    for what in per_study[0]:
+        value, low, high = np.transpose([found[what] for found in per_study])
         yield Finding(f"coverage: {what}", np.mean((low <= value.mean()) & (value.mean() <= high)), *COVERAGE)
 
 
@@ -54,7 +54,7 @@ def unbiased_raters(studies: int, rng: Rng) -> Iterator[Finding]:
         ("scaled reference, one point an image, in teams", IN_TEAMS),
     ):
         crowds = (_screened(world, world.draw(False, rng)) for _ in range(studies))
-        agreement = np.mean([np.nanmean(crowd.summary.aligned.agreement) for crowd in crowds])
+        agreement = np.mean([np.nanmean(split_half.summary.aligned.agreement) for split_half in crowds])
         yield Finding(f"Agreement of unbiased raters: {name}", agreement, -0.05, 0.05)
 
 
@@ -70,22 +70,24 @@ def people_in_feet(studies: int, rng: Rng) -> Iterator[Finding]:
         (0.4, "scaled", ()),
     ]
     for spread, reference, bounds in cases:
-        some, none = (level(World(scale_sd=spread, in_feet=share, reference=reference)) for share in (0.08, 0))
+        first_few, none = (level(World(scale_sd=spread, in_feet=share, reference=reference)) for share in (0.08, 0))
         what = f"8% who give feet multiply the {reference} reference by, at a personal scale of SD {spread}"
-        yield Finding(what, np.exp(some - none), *bounds)
+        yield Finding(what, np.exp(first_few - none), *bounds)
 
 
-def _screened(world: World, draw: Draw) -> Crowd:
+def _screened(world: World, draw: Draw) -> SplitHalves:
     settings = Analysis(splits=SPLITS, seed=int(draw.rng.integers(2**32)), reference=world.reference)
     screening = screen(draw.answers, LIMITS, "median", cut_off_m=cut_off(LIMITS, draw.points))
     return screened_crowd(screening, draw.points, settings)
 
 
-def _four_models(crowd: Crowd, draw: Draw, shared: bool) -> tuple[dict[str, bool], dict[str, tuple[float, ...]]]:
-    field = aligned_field(crowd, draw.four_models())
-    beyond = np.array(verdicts(field)) == YES
+def _four_models(
+    split_half: SplitHalves, draw: Draw, shared: bool
+) -> tuple[dict[str, bool], dict[str, tuple[float, ...]]]:
+    estimators = aligned_field(split_half, draw.four_models())
+    beyond = np.array(verdicts(estimators)) == YES
     itself = [
-        differences(field, measure, np.array([ALIKE]), np.array([AS_DISPARITY]))["p"].item() < ALPHA
+        differences(estimators, measure, np.array([ALIKE]), np.array([AS_DISPARITY]))["p"].item() < ALPHA
         for measure in ("similarity", "similarity_curved", "rmse_common_m")
     ]
     real = "power" if shared else "false"
@@ -96,25 +98,27 @@ def _four_models(crowd: Crowd, draw: Draw, shared: bool) -> tuple[dict[str, bool
         "false: a noiseless curve does": beyond[NOISELESS],
         "false: a model differs from itself as 1/z": any(itself),
     }
-    intervals = intervals_of_people(field)
-    for name, scores in (("similarity", field.similarity), ("curved similarity", field.similarity_curved)):
-        intervals[name] = tuple(each[ALIKE] for each in (scores.value, *scores.correlation_interval))
-    gap = differences(field, "similarity", np.array([ALIKE]), np.array([SAME_CURVE])).iloc[0]
-    intervals["paired difference"] = tuple(gap[["difference", "low", "high"]])
-    intervals["a model's RMSE"] = tuple(each[ALIKE] for each in (field.rmse.value, *field.rmse.positive_interval))
-    return calls, intervals
+    bounds = intervals_of_people(estimators)
+    for name, scores in (("similarity", estimators.similarity), ("curved similarity", estimators.similarity_curved)):
+        bounds[name] = tuple(each[ALIKE] for each in (scores.value, *scores.correlation_interval))
+    gap = differences(estimators, "similarity", np.array([ALIKE]), np.array([SAME_CURVE])).iloc[0]
+    bounds["paired difference"] = tuple(gap[["difference", "low", "high"]])
+    bounds["a model's RMSE"] = tuple(
+        each[ALIKE] for each in (estimators.rmse.value, *estimators.rmse.positive_interval)
+    )
+    return calls, bounds
 
 
-def _field_of_models(crowd: Crowd, draw: Draw, shared: bool) -> dict[str, bool]:
-    field = aligned_field(crowd, draw.field_of_models())
+def _field_of_models(split_half: SplitHalves, draw: Draw, shared: bool) -> dict[str, bool]:
+    estimators = aligned_field(split_half, draw.field_of_models())
     plain, curved = (
-        judge(field, measure, field.measure(measure).value, with_fits=False).inverse_u is True
+        fit_tradeoff(estimators, measure, estimators.measure(measure).value, with_fits=False).inverse_u is True
         for measure in ("similarity", "similarity_curved")
     )
     if shared:
         return {"power: inverse_u_curved": curved}
     return {
         "false: inverse_u_curved": curved,
-        "false: any of 32 models does": YES in verdicts(field)[1:],
+        "false: any of 32 models does": YES in verdicts(estimators)[1:],
         "inverse_u, from compression alone": plain,
     }

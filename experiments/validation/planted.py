@@ -9,19 +9,19 @@ import pandas as pd
 
 from howfar.analysis.humans.reference import build_reference
 from howfar.analysis.models.predictions import Prediction
-from howfar.analysis.scoring.artefacts import noise_floor, shared_amplitude
-from howfar.analysis.scoring.crowd import Crowd
-from howfar.analysis.scoring.field import Field
+from howfar.analysis.scoring.estimators import Estimators
+from howfar.analysis.scoring.noise_controls import noise_floor, shared_amplitude
 from howfar.analysis.scoring.power import Projection
-from howfar.analysis.scoring.tradeoff import judge
-from howfar.analysis.settings import Analysis
+from howfar.analysis.scoring.split_half import SplitHalves
+from howfar.analysis.scoring.tradeoff import fit_tradeoff
 from howfar.analysis.stats.curves import knot_interval
 from howfar.analysis.stats.error_space import spearman_interval, spearman_r
 from howfar.analysis.stats.grid import Floats, Indices
 from howfar.analysis.stats.intervals import ClusterBootstrap, Resampled
 from howfar.analysis.stats.noise import FloorCurve
 from howfar.analysis.stats.reversal import reversal
-from howfar.analysis.stimuli import POINT
+from howfar.analysis.study.settings import Analysis
+from howfar.analysis.study.stimuli import POINT
 from howfar.experiments.simulated import street_points
 from howfar.experiments.validation.common import Finding, Rng, aligned_field, coverage
 
@@ -41,7 +41,7 @@ class World:
     def noise(self) -> Floats:
         return self.rng.standard_normal(len(self.points))
 
-    def score(self, errors: list[Floats], raters: int = RATERS) -> Field:
+    def score(self, errors: list[Floats], raters: int = RATERS) -> Estimators:
         """Each model is the truth times 1 + its error."""
         answers = self.truth * (
             1 + HUMAN_BIAS * self.bias + RATER_NOISE * np.array([self.noise() for _ in range(raters)])
@@ -53,7 +53,7 @@ class World:
             Prediction.at(self.points, self.truth * (1 + error), str(n), "depth", {}) for n, error in enumerate(errors)
         ]
         settings = Analysis(splits=10, seed=int(self.rng.integers(2**32)))
-        return aligned_field(Crowd(build_reference(table, self.points), "depth", settings), models)
+        return aligned_field(SplitHalves(build_reference(table, self.points), "depth", settings), models)
 
 
 def model_field(rng: Rng, fall: float, clustered: bool) -> tuple[Floats, Floats, Indices]:
@@ -67,8 +67,8 @@ def model_field(rng: Rng, fall: float, clustered: bool) -> tuple[Floats, Floats,
 def inverse_u(studies: int, rng: Rng) -> Iterator[Finding]:
     for clustered, models in ((False, "independent models"), (True, "models in families")):
         for fall, shape, bounds in ((0.0, "Plateau", (0.0, 0.1)), (0.67, "Reversal", (0.9, 1.0))):
-            fields = (model_field(rng, fall, clustered) for _ in range(studies))
-            tests = [reversal(x, y, ClusterBootstrap.draw(family, rng)) for x, y, family in fields]
+            by_condition = (model_field(rng, fall, clustered) for _ in range(studies))
+            tests = [reversal(x, y, ClusterBootstrap.draw(family, rng)) for x, y, family in by_condition]
             yield Finding(
                 f"{shape} called an inverse U, {models}", np.mean([test.inverse_u for test in tests]), *bounds
             )
@@ -81,14 +81,16 @@ def intervals_over_images(studies: int, rng: Rng) -> Iterator[Finding]:
 
     def measure(world: World) -> dict[str, Resampled]:
         likeness = 0.05 + 0.04 * rng.standard_normal(world.scene.max() + 1)[world.scene]  # varies from scene to scene
-        field = world.score([likeness * world.bias + 0.08 * world.noise(), 0.03 * world.bias + 0.08 * world.noise()])
+        estimators = world.score(
+            [likeness * world.bias + 0.08 * world.noise(), 0.03 * world.bias + 0.08 * world.noise()]
+        )
         model, rival, people = np.array([1]), np.array([2]), np.array([0])
         return {
-            "similarity": field.similarity[model],
-            "human agreement": field.similarity[people],
-            "paired difference": field.similarity.difference(model, rival),
-            "RMSE": field.rmse[model],
-            "shared amplitude": shared_amplitude(field)[np.array([0])],
+            "similarity": estimators.similarity[model],
+            "human agreement": estimators.similarity[people],
+            "paired difference": estimators.similarity.difference(model, rival),
+            "RMSE": estimators.rmse[model],
+            "shared amplitude": shared_amplitude(estimators)[np.array([0])],
         }
 
     large = measure(World(rng, 20 * studies))
@@ -102,7 +104,7 @@ def intervals_over_images(studies: int, rng: Rng) -> Iterator[Finding]:
 
 
 def intervals_over_points(studies: int, rng: Rng) -> Iterator[Finding]:
-    def measure(points: int) -> Field:
+    def measure(points: int) -> Estimators:
         world = World(rng, points, points=1)
         return world.score([0.05 * world.bias + 0.08 * world.noise()])
 
@@ -121,8 +123,8 @@ def intervals_over_models(studies: int, rng: Rng) -> Iterator[Finding]:
         shared, first, second = rng.standard_normal((3, families))[:, family] + rng.normal(0, 0.5, (3, len(family)))
         return shared + first, shared + second, family
 
-    fields = (model_field(rng, 0.67, clustered=True) for _ in range(studies))
-    knots = [knot_interval(x, y, ClusterBootstrap.draw(family, rng)) for x, y, family in fields]
+    by_condition = (model_field(rng, 0.67, clustered=True) for _ in range(studies))
+    knots = [knot_interval(x, y, ClusterBootstrap.draw(family, rng)) for x, y, family in by_condition]
     yield coverage("the break, 16 families", [low <= PEAK <= high for low, high in knots])
     true = spearman_r(*two_studies(100_000)[:2])
     ranks = [spearman_interval(*two_studies(16)) for _ in range(studies)]
@@ -133,11 +135,11 @@ def ceiling_and_amplitude(studies: int, rng: Rng) -> Iterator[Finding]:
     levels, normalised, amplitudes = (0.0, 0.1, 0.2, 0.4), [], []
     for _ in range(studies):
         world = World(rng, 60)
-        field = world.score(
+        estimators = world.score(
             [HUMAN_BIAS * world.bias, *(HUMAN_BIAS / 2 * world.bias + level * world.noise() for level in levels)]
         )
-        normalised.append(field.similarity.value[1] / field.ceiling)
-        amplitudes.append(shared_amplitude(field).value[1:])
+        normalised.append(estimators.similarity.value[1] / estimators.ceiling)
+        amplitudes.append(shared_amplitude(estimators).value[1:])
     yield Finding("A noiseless copy, as a share of the ceiling", np.mean(normalised), 0.97, 1.03)
     for level, amplitude in zip(levels, np.mean(amplitudes, 0), strict=True):
         yield Finding(f"Shared amplitude, planted at 0.5, with {level:.0%} noise", amplitude, 0.46, 0.54)
@@ -150,8 +152,8 @@ def floors(studies: int, rng: Rng) -> Iterator[Finding]:
             size * (likeness * world.bias + np.sqrt(1 - likeness**2) * world.noise()) + floor * world.noise()
             for size, likeness in zip(np.geomspace(smallest, 0.06, len(likenesses)), likenesses, strict=True)
         ]
-        field = world.score(errors)
-        found = noise_floor(field, judge(field, "similarity", field.similarity.value))
+        estimators = world.score(errors)
+        found = noise_floor(estimators, fit_tradeoff(estimators, "similarity", estimators.similarity.value))
         return found.curve if found else None
 
     def survives(*planted: Any) -> float:
@@ -178,12 +180,12 @@ def floors(studies: int, rng: Rng) -> Iterator[Finding]:
 def planning(studies: int, rng: Rng) -> Iterator[Finding]:
     """Each study has the size that a fresh pilot, of 30 images and 8 raters, asks for."""
 
-    def measure(images: int, raters: int) -> Field:
+    def measure(images: int, raters: int) -> Estimators:
         world = World(rng, images)
         return world.score([share * world.bias + 0.08 * world.noise() for share in (0.05, 0.03)], raters)
 
-    def gap(field: Field) -> Resampled:
-        return field.similarity.difference(np.array([1]), np.array([2]))
+    def gap(estimators: Estimators) -> Resampled:
+        return estimators.similarity.difference(np.array([1]), np.array([2]))
 
     large = measure(20 * studies, 8)
     plans = [Projection.of(measure(30, 8), ("0", "1"), gap(large).value[0] / large.ceiling) for _ in range(studies)]

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.models.predictions import Kind, Prediction
-from howfar.analysis.settings import Averaging
 from howfar.analysis.stats.grid import Floats, Indices
-from howfar.analysis.stimuli import POINT
+from howfar.analysis.study.settings import Averaging
+from howfar.analysis.study.stimuli import POINT
 from howfar.experiments.simulated import street_points
 from howfar.experiments.validation.common import LIMITS, Rng
 

@@ -55,7 +55,7 @@ def test_curved_similarity_equals_a_plain_loop(tmp_path):
     kept = points[["image", "point"]].join(kept, on=["image", "point"]).iloc[:, 2:].to_numpy()
     expected = [
         plain_partial_r(model[at], kept[at][:, half].mean(1), z[at], z[at] ** 0.5, np.log(z[at]))
-        for first in results.aligned.crowd.in_first_half.T
+        for first in results.aligned.split_half.in_first_half.T
         for half in (first, ~first)
         for at in points.groupby("image").indices.values()
         if len(at) >= 8

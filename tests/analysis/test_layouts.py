@@ -67,12 +67,12 @@ def hypersim():
     picture, depth = room(768, 1024)
     y, x = np.mgrid[:768, :1024]
     u, v = (x + 0.5) / 512 - 1, 1 - (y + 0.5) / 384
-    ray = np.hypot(np.hypot(0.7 * u + 0.1, 0.45 * v - 0.2), ahead := 1.2 + 0.3 * v - 0.05 * u) / ahead
+    ray = np.hypot(np.hypot(0.7 * u + 0.2, 0.45 * v - 0.2), ahead := 1.2 + 0.3 * v - 0.05 * u) / ahead
     columns = ",".join(f"M_cam_from_uv_{row}{column}" for row in range(3) for column in range(3))
     return {
         "ai_001_001/images/scene_cam_00_geometry_hdf5/frame.0000.depth_meters.hdf5": {"dataset": depth * ray},
         "ai_001_001/images/scene_cam_00_final_preview/frame.0000.tonemap.jpg": picture,
-        "metadata_camera_parameters.csv": f"scene_name,{columns}\nai_001_001,0.7,0,0.1,0,0.45,-0.2,0.05,-0.3,-1.2\n",
+        "metadata_camera_parameters.csv": f"scene_name,{columns}\nai_001_001,0.7,0,0.2,0,0.45,-0.2,0.05,-0.3,-1.2\n",
     }
 
 
@@ -324,7 +324,9 @@ def test_a_compressed_tiff_in_either_byte_order(tmp_path, dtype, order):
 
 def test_kittis_photographs_are_found_without_their_depth(tmp_path):
     write(tmp_path, {f"2011_09_26/{DRIVE}/image_02/data/0000000005.png": RGB})
-    assert [frame.name for frame in layouts.recognise(tmp_path, photographs_do=True).frames] == [f"{DRIVE}_0000000005"]
+    assert [frame.name for frame in layouts.recognise(tmp_path, allow_missing_depth=True).frames] == [
+        f"{DRIVE}_0000000005"
+    ]
 
 
 def test_a_name_as_macos_spells_it_is_found_as_typed(fresh, tmp_path):

@@ -14,14 +14,16 @@ import scipy.io
 import tifffile
 from PIL import Image
 
+from howfar.analysis.io.user_tables import read_table
+
 READ_EACH = """
 import json, resource, sys
 from pathlib import Path
 from howfar.analysis import UserError
 from howfar.analysis.datasets.maps import read_array
 from howfar.analysis.datasets.selection import read_split
-from howfar.analysis.tables import TABLE_SUFFIXES, read_table
-from howfar.app.backup import restore
+from howfar.analysis.io.user_tables import TABLE_SUFFIXES, read_table
+from howfar.app.operations.backup import restore
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**31))
 readers = dict.fromkeys(TABLE_SUFFIXES, lambda path: read_table(path, ["image"]))
 readers |= {".mat": lambda path: read_split(path, None), ".zip": lambda path: restore(str(path), path.parent / "new")}
@@ -67,3 +69,9 @@ def test_every_reader_refuses_past_its_limit(tmp_path):
     said = json.loads(run.stdout)
     assert sorted(said) == sorted(path.name for path in tmp_path.iterdir())
     assert [message for message in said.values() if "the limit of" not in message] == []
+
+
+def test_a_parquet_files_other_columns_are_never_read(tmp_path):
+    pictures = pa.DictionaryArray.from_arrays(np.zeros(5000, np.int32), [bytes(10**6)])
+    pq.write_table(pa.table({"photo": pictures, "Image": range(5000)}), path := tmp_path / "t.parquet")
+    assert read_table(path, ["image"]).rows["image"].tolist() == list(map(str, range(5000)))

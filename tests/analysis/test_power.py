@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from howfar.analysis.humans.answers import Answers
-from howfar.analysis.humans.observers import simulated_answers
+from howfar.analysis.humans.simulated_observers import simulated_answers
 from howfar.analysis.scoring.power import Projection
 from howfar.analysis.scoring.results import score_study
-from howfar.analysis.settings import Design
+from howfar.analysis.study.settings import Design
 from howfar.experiments.simulated import simulated_study
 from support import howfar, read_csv, refused
 

@@ -16,7 +16,7 @@ import transformers
 from click.testing import CliRunner
 from distributed import LocalCluster
 
-from howfar.analysis.messages import UserError
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.models import adapters, predictions
 from howfar.analysis.models.catalogue import Model, catalogue, resolve
 from howfar.analysis.models.engine import Engine

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from howfar.analysis.messages import UserError
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.stats.correlation import ceiling, partial_r
 from howfar.analysis.stats.grid import Grid
 from howfar.analysis.stats.halves import draw_splits
@@ -61,7 +61,7 @@ def test_similarity_equals_a_plain_loop_over_the_same_splits(world, tmp_path):
 
     kept, scored = results.people.screening.kept, points.merge(results.people.reference.points[["image", "point"]])
     people, rows = np.array(sorted(set(kept["participant"]))), []
-    for in_first in results.fields["absolute"].crowd.in_first_half.T:
+    for in_first in results.by_condition["absolute"].split_half.in_first_half.T:
         means = kept.groupby([kept["participant"].isin(people[in_first]).rename("half"), "image", "point"])[
             "distance_m"
         ].mean()
@@ -84,7 +84,7 @@ def test_the_human_row_equals_a_plain_loop(world, tmp_path):
     z, u, v = points["truth_m"], (points["x"] + 0.5) / 640 - 0.5, 0.5 - (points["y"] + 0.5) / 480
     design, images = np.column_stack([z, u, v, np.ones(len(z))]), points.groupby("image").indices.values()
     rows = []
-    for first in results.fields["absolute"].crowd.in_first_half.T:
+    for first in results.by_condition["absolute"].split_half.in_first_half.T:
         a, b = table[:, first].mean(1), table[:, ~first].mean(1)
         fits = [np.array([np.linalg.lstsq(design[at], half[at])[0] for at in images]) for half in (a, b)]
         rows.append(
@@ -155,7 +155,7 @@ def test_disparity_is_floored_at_the_far_limit_and_counted(world, tmp_path):
         for at in points.groupby("image").indices.values()
     ]
     assert row(results, "m")["points_floored"] == (np.concatenate(fits) < 1 / 120).sum() > 0
-    assert results.fields["aligned"].values[:, 1].max() == pytest.approx(120)
+    assert results.by_condition["aligned"].values[:, 1].max() == pytest.approx(120)
 
 
 @pytest.mark.parametrize("kind", ["metric", "depth", "disparity"])
@@ -175,12 +175,12 @@ def test_intervals_are_t_intervals_over_images_or_scenes(tmp_path, scenes, unit)
     points["scene"] = (points["image"].astype(int) % scenes).astype(str)
     pattern = points["truth_m"] * rng.lognormal(0, 0.15, len(points))
     results = score(tmp_path, points, random_answers(rng, points, pattern), {})
-    crowd = results.fields["aligned"].crowd
-    values = crowd.summary.aligned.agreement[:, 0]
+    split_half = results.by_condition["aligned"].split_half
+    values = split_half.summary.aligned.agreement[:, 0]
     values = values.reshape(-1, scenes).mean(0) if unit == "scene" else values
     expected = stats.ttest_1samp(values, 0).confidence_interval()
     over_images = replace(results.aligned.similarity, raters=None)
-    assert crowd.arrangement.resampling_unit == unit
+    assert split_half.arrangement.resampling_unit == unit
     assert 2 * over_images.margin[0] == pytest.approx(expected.high - expected.low, rel=0.05)
 
 

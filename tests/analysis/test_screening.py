@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from howfar.analysis.humans.individuals import against_truth, median_of_others
-from howfar.analysis.humans.observers import Observer
 from howfar.analysis.humans.reference import build_reference
 from howfar.analysis.humans.screening import screen
+from howfar.analysis.humans.simulated_observers import Observer
 from howfar.analysis.study import Limits
 from oracle import random_answers, random_points
 
@@ -23,14 +23,14 @@ def test_the_median_leaves_out_each_value_in_turn(pairs):
 
 
 @pytest.fixture
-def crowd():
+def split_half():
     rng = np.random.default_rng(0)
     points = random_points(rng, [8, 8])
     return points, random_answers(rng, points, points["truth_m"], people=30)
 
 
-def test_each_exclusion_has_its_reason(crowd):
-    points, answers = crowd
+def test_each_exclusion_has_its_reason(split_half):
+    points, answers = split_half
     odd = {"backwards": 40 - points["truth_m"], "constant": 0.1, "huge": 1000.0, "brief": [5, 6, 7, 8] + [np.nan] * 12}
     answers = pd.concat(
         [answers, *(points[["image", "point"]].assign(participant=name, distance_m=odd[name]) for name in odd)]
@@ -42,8 +42,8 @@ def test_each_exclusion_has_its_reason(crowd):
 
 
 @pytest.mark.parametrize(("fence", "start"), [("median", 50), ("q1", 25)])
-def test_the_fence(crowd, fence, start):
-    screening = screen(crowd[1], LIMITS, fence)
+def test_the_fence(split_half, fence, start):
+    screening = screen(split_half[1], LIMITS, fence)
     agreement = screening.participants["agreement"]
     threshold = np.percentile(agreement, start) - 1.5 * np.subtract(*np.percentile(agreement, [75, 25]))
     assert screening.fences.threshold == pytest.approx(threshold)
@@ -58,8 +58,8 @@ def test_repeats_are_averaged_and_the_ends_are_counted():
     assert (screening.at_near_end, screening.at_far_end) == (1, 1)
 
 
-def test_one_answer_beyond_the_scale_voids_that_persons_image(crowd):
-    answers = crowd[1].copy()
+def test_one_answer_beyond_the_scale_voids_that_persons_image(split_half):
+    answers = split_half[1].copy()
     answers.loc[[0, 16], "distance_m"] = [121, 0]  # p00's and p01's first
     screening = screen(answers, LIMITS, "median")
     left = screening.usable.groupby(["participant", "image"]).size()
@@ -67,8 +67,8 @@ def test_one_answer_beyond_the_scale_voids_that_persons_image(crowd):
 
 
 @pytest.mark.parametrize(("on_scale", "excluded"), [(7, True), (8, False)])
-def test_half_of_the_answers_given_must_be_on_the_scale(crowd, on_scale, excluded):
-    points, answers = crowd
+def test_half_of_the_answers_given_must_be_on_the_scale(split_half, on_scale, excluded):
+    points, answers = split_half
     odd = points[["image", "point"]].assign(
         participant="odd", distance_m=points["truth_m"].where(points.index < on_scale, 0)
     )
@@ -78,8 +78,8 @@ def test_half_of_the_answers_given_must_be_on_the_scale(crowd, on_scale, exclude
 
 
 @pytest.mark.parametrize(("factor", "kept"), [(3.28, False), (0.3048, False), (0.01, False), (1.8, True), (0.6, True)])
-def test_another_unit_is_excluded_and_a_personal_scale_is_not(crowd, factor, kept):
-    points, answers = crowd
+def test_another_unit_is_excluded_and_a_personal_scale_is_not(split_half, factor, kept):
+    points, answers = split_half
     odd = points[["image", "point"]].assign(participant="odd", distance_m=factor * points["truth_m"])
     person = screen(pd.concat([answers, odd]), LIMITS, "median").participants.set_index("participant").loc["odd"]
     assert person["scale"] == pytest.approx(factor, rel=0.03)
@@ -95,8 +95,8 @@ def test_people_who_agree_but_for_rounding_are_all_kept(seed, people):
     assert screen(answers, LIMITS, "median").participants["kept"].all()
 
 
-def test_whoever_too_few_others_have_met_is_pending(crowd):
-    points, answers = crowd
+def test_whoever_too_few_others_have_met_is_pending(split_half):
+    points, answers = split_half
     lone = points[["image", "point"]].assign(distance_m=points["truth_m"])
     odd = [
         lone.assign(participant="alone", image=points["image"] + "x"),
@@ -113,8 +113,8 @@ def test_whoever_too_few_others_have_met_is_pending(crowd):
     assert (pending(31), pending(32)) == (["alone"], ["alone", "backwards"])
 
 
-def test_each_persons_accuracy_equals_a_plain_loop(crowd):
-    points, answers = crowd
+def test_each_persons_accuracy_equals_a_plain_loop(split_half):
+    points, answers = split_half
     own = answers.query("participant == 'p03'").merge(points)
     fitted = [
         (np.polyval(np.polyfit(at["distance_m"], at["truth_m"], 1), at["distance_m"]), at["distance_m"], at["truth_m"])
@@ -125,8 +125,8 @@ def test_each_persons_accuracy_equals_a_plain_loop(crowd):
     assert against_truth(answers, points, pooled=False).loc["p03"].tolist() == pytest.approx([slope, *errors])
 
 
-def test_thin_points_drop_out_and_then_thin_images(crowd):
-    points, answers = crowd
+def test_thin_points_drop_out_and_then_thin_images(split_half):
+    points, answers = split_half
     thin = (answers["point"].astype(int) < answers["image"].map({"000": 3, "001": 1})) & (
         answers["participant"] != "p00"
     )
@@ -138,6 +138,6 @@ def test_thin_points_drop_out_and_then_thin_images(crowd):
 def test_simulated_observers_compress_and_some_are_careless():
     truth = np.geomspace(2, 80, 200)
     observers = [Observer.draw(10, LIMITS, 0.2, np.random.default_rng(seed)) for seed in range(500)]
-    careful = [observer.judge(truth, np.zeros(200)) for observer in observers if observer.manner == "careful"]
+    careful = [observer.respond(truth, np.zeros(200)) for observer in observers if observer.manner == "careful"]
     assert len(careful) / 500 == pytest.approx(0.8, abs=0.05)
     assert np.polyfit(np.log(truth), np.log(careful).mean(0), 1)[0] == pytest.approx(0.8, abs=0.02)

@@ -1,7 +1,7 @@
 import pytest
 
-from howfar.analysis.settings import Settings
 from howfar.analysis.study import Study
+from howfar.analysis.study.settings import Settings
 from support import change_setting, contents, howfar, refused
 
 

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from howfar.analysis import files
-from howfar.analysis.messages import UserError
-from howfar.analysis.own_tables import read_own_csv, write_csv
-from howfar.analysis.tables import read_table
+from howfar.analysis.io import files
+from howfar.analysis.io.csv import read_written_csv, write_csv
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.io.user_tables import read_table
 
 
 def read(tmp_path, content, **options):
@@ -75,7 +75,7 @@ def test_written_text_is_never_a_formula_and_reads_back_exactly(tmp_path_factory
     path = tmp_path_factory.getbasetemp() / "own.csv"
     write_csv(path, pd.DataFrame({"id": ids, "value": number}))
     assert not pd.read_csv(path, dtype=str, keep_default_na=False)["id"].str.match("[=+@-]").any()
-    assert read_own_csv(path, ["id"], ["value"]).to_dict("list") == {"id": ids, "value": [number] * len(ids)}
+    assert read_written_csv(path, ["id"], ["value"]).to_dict("list") == {"id": ids, "value": [number] * len(ids)}
 
 
 def test_a_failed_folder_leaves_the_old_one(tmp_path):

@@ -4,8 +4,8 @@ import httpx
 import pytest
 
 from howfar.analysis.study import Study
-from howfar.app.factory import create_app
-from howfar.app.recruiters import prolific_api
+from howfar.app.recruitment.platforms import prolific_api
+from howfar.app.server.application import create_app
 from howfar.app.store.database import database
 from howfar.experiments.prolific_stand_in import TOKEN
 from participant import Participant

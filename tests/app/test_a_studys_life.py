@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from client import CALIBRATION, MEASURED, screen_body
+from client import CALIBRATION, MEASURED, trial_body
 from howfar.app.cli import main
 from recruiting import OnProlific, hang_up
 from support import execute, howfar, query
@@ -69,7 +69,7 @@ class Life(RuleBasedStateMachine):
         http.put(f"/api/calibrations/{CALIBRATION}", json=MEASURED, headers=headers)
         for number in range(len(visit["screens"]))[visit["screens_saved"] :][:screens]:
             typed = [f"{10 - point['y'] / 30:.1f}" for point in visit["screens"][number]["points"]]
-            assert http.put(f"/api/screens/{number}", json=screen_body(typed), headers=headers).status_code == 200
+            assert http.put(f"/api/screens/{number}", json=trial_body(typed), headers=headers).status_code == 200
             person.acknowledged = number + 1
         if code := http.get("/api/visit", headers=headers).json()["visit"].get("completion_code"):
             person.finished = True

@@ -11,10 +11,10 @@ from PIL import Image
 from playwright.sync_api import expect
 from scipy import ndimage
 
-from howfar.analysis.files import sha256
+from howfar.analysis.io.files import sha256
 from howfar.analysis.study import Study
 from howfar.app.participant.scale import ScaleBar
-from howfar.app.refusals import Refusal
+from howfar.app.store.refusals import Refusal
 from participant import CARD_PX
 from support import change_setting, make_study, query, read_csv, serving, wait_until, write_frames
 
@@ -159,7 +159,7 @@ def test_a_reload_resumes_at_every_stage(arrive, server, study):
     person.start()
     person.answer("5", "6", "7", "8")
     person.press("Begin")
-    person.answer_screens(1, 2)
+    person.answer_trials(1, 2)
     person.sees("Screen 3 of 8")
     picture = person.page.locator(".picture svg").inner_html()
     person.page.reload()
@@ -172,9 +172,9 @@ def test_a_reload_resumes_at_every_stage(arrive, server, study):
 def test_a_failing_save_is_retried_and_no_code_shows_meanwhile(arrive, server, study):
     person = arrive(server.url)
     person.reach_trials()
-    person.answer_screens(1, 7)
+    person.answer_trials(1, 7)
     person.page.route("**/api/screens/8", lambda route: route.fulfill(status=502, body="Bad gateway"))
-    person.answer_screens(8, 8)
+    person.answer_trials(8, 8)
     person.press("Finish")
     person.sees("We cannot reach the server")
     expect(person.page.locator("#code")).to_be_empty()
@@ -204,7 +204,7 @@ def test_phones_small_screens_and_refusals_take_no_place(arrive, server, study):
 def test_only_the_demo_shows_true_distances_and_only_at_the_end(arrive, server, study, tmp_path):
     person = arrive(re.search(r"\S+preview=\w+", server.banner)[0])
     person.reach_trials()
-    person.answer_screens(1, 8)
+    person.answer_trials(1, 8)
     person.press("Finish")
     person.sees("end of the preview")
 
@@ -214,7 +214,7 @@ def test_only_the_demo_shows_true_distances_and_only_at_the_end(arrive, server, 
     with serving(demo) as demo_server:
         person = arrive(demo_server.url)
         person.reach_trials()
-        person.answer_screens(1, 8)
+        person.answer_trials(1, 8)
         person.press("Finish")
         person.sees("Your answers against the truth")
         labels = person.page.locator("#feedback .marker text").all_text_contents()

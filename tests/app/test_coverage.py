@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 
 from client import Visitor, enrol
 from howfar.analysis.scoring.people import screen_study
-from howfar.analysis.settings import Design, Settings
 from howfar.analysis.study import Study
-from howfar.app.allocation import is_full, plan_visit
-from howfar.app.collection import all_answers, replace_excluded
-from howfar.app.store import places
+from howfar.analysis.study.settings import Design, Settings
+from howfar.app.collection.answers import all_answers
+from howfar.app.collection.replacement import replace_excluded
+from howfar.app.design.allocation import is_full, plan_visit
+from howfar.app.store import enrolment
 from support import change_setting, configure, howfar, make_study, query, read_csv, serving, wait_until, write_frames
 
 
@@ -127,7 +128,7 @@ def test_a_fence_that_moves_to_and_fro_buys_no_more_than_the_cap(tmp_path):
 
 @pytest.mark.usefixtures("either_database")
 def test_a_flood_of_enrolments_is_slowed_but_nobody_enrolled_is_locked_out(study, connect, monkeypatch):
-    monkeypatch.setattr(places, "MAX_ENROLMENTS_PER_MINUTE", 3)
+    monkeypatch.setattr(enrolment, "MAX_ENROLMENTS_PER_MINUTE", 3)
     http = connect(study)
     people = [Visitor(http, participant=name) for name in "abc"]
     assert [enrol(http, participant=name).status_code for name in "da"] == [429, 200]

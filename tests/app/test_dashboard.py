@@ -66,6 +66,7 @@ def test_guessing_is_limited_and_locks_nobody_else_out(connect, study, monkeypat
     assert fetch(right, "192.0.2.1") == (429 if chosen else 200)  # a short password could be guessed
     monkeypatch.setattr("howfar.app.dashboard.access.time.time", lambda: 2e9 + 60)
     assert fetch(right, "192.0.2.1") == 200
+    assert [fetch(("", "guess"), f"posing-{n}") for n in range(301)][-2:] == [401, 429]
 
 
 def test_downloads_keep_text_as_text_and_ids_apart(connect, study, either_database):
@@ -200,3 +201,14 @@ def test_a_page_stays_live_in_a_narrow_window_and_says_when_it_is_not(chromium, 
     page.route("**/participants/*", lambda _: None)  # never answered
     page.clock.run_for(30_000)
     expect(page.get_by_text("these figures are out of date")).to_be_visible(timeout=20_000)
+
+
+def test_imported_tables_that_are_simulated_or_broken_are_called_so(connect, study, tmp_path):
+    points, http = read_csv(study / "stimuli/points.csv"), connect(study)
+    points.assign(participant="lab", distance_m=points["truth_m"]).to_csv(table := tmp_path / "lab.csv")
+    howfar("import", "responses", study, table, "--simulated"), sign_in(http, study)
+    assert "<b>simulated</b>" in http.get("/dashboard/").text
+    Visitor(http)
+    assert not re.search("simulated|imported", http.get("/dashboard/").text)
+    table.rename(study / "responses/stray.csv")
+    assert "stray.csv is not as howfar wrote it" in http.get("/dashboard/").text

@@ -18,7 +18,7 @@ from moto import mock_aws
 from moto.server import create_backend_app
 
 from client import Visitor
-from howfar.app.buckets import PictureBucket
+from howfar.app.operations.s3 import PictureBucket
 from recruiting import Deployed, on_loopback
 from support import configure, execute, howfar, need, read_csv, refused, serving, wait_until
 
@@ -80,7 +80,7 @@ def test_from_launch_to_pay_and_analysis_through_caddy_gunicorn_and_postgresql(
     person.press("Take part"), person.press("No, thank you")
     person.page.get_by_role("link", name="Return to the recruiting site").click()
     person.press("Return it, as asked"), person.sees("RETURNED"), person.press("Take part")
-    person.reach_trials(), person.answer_screens(1, 4), person.finish()
+    person.reach_trials(), person.answer_trials(1, 4), person.finish()
     person.page.get_by_role("link", name="Return to the recruiting site").click()
     person.sees("AWAITING REVIEW")
     assert {each.url.split("/")[3] for each in pictures if each.ok} == {s3.bucket} and len(s3.keys()) == 3

@@ -19,9 +19,9 @@ from sqlalchemy import Engine, event
 
 from client import Visitor
 from howfar.analysis.study import Study
-from howfar.app.factory import create_app
-from howfar.app.server import LIMITS, serving_in_background
-from howfar.app.simulation import Simulation
+from howfar.app.server.application import create_app
+from howfar.app.server.wsgi import LIMITS, serving_in_background
+from howfar.app.simulation.participants import Simulation
 from howfar.app.store.database import database, writing
 from howfar.experiments.speed.bad_clients import STALLED_UPLOAD, bad_clients
 from support import Server, change_setting, execute, howfar, query, serving, wait_until
@@ -140,7 +140,7 @@ def test_stalled_idle_and_slow_clients_hold_up_nobody(server, study):
 
 
 def test_a_silent_connection_is_closed(study, stack, monkeypatch):
-    monkeypatch.setattr("howfar.app.server.LIMITS", LIMITS | {"channel_timeout": 1, "cleanup_interval": 1})
+    monkeypatch.setattr("howfar.app.server.wsgi.LIMITS", LIMITS | {"channel_timeout": 1, "cleanup_interval": 1})
     opened = Study.open(study)
     url = stack.enter_context(serving_in_background(create_app(opened, stack.enter_context(database(opened)))))
     with socket.create_connection(("127.0.0.1", httpx.URL(url).port), timeout=30) as stalled:

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from client import MEASURED, Visitor, enrol, screen_body
+from client import MEASURED, Visitor, enrol, trial_body
 from howfar.analysis.study import Study
-from howfar.app.keys import key_for
+from howfar.app.access.keys import key_for
 from support import change_setting, execute, howfar, query, read_csv, serving
 
 pytestmark = pytest.mark.usefixtures("either_database")
@@ -52,12 +52,12 @@ def test_a_malformed_answer_stores_nothing(http, study, typed):
 @pytest.mark.parametrize(
     ("body", "code"),
     [
-        (screen_body(["3"] * 3), 422),
-        (screen_body(["3"] * 5), 422),
-        (screen_body(unit="km"), 422),
-        (screen_body() | {"screen_ms": -1}, 422),
-        (screen_body() | {"calibration": "x" * 16}, 409),
-        (screen_body(["3"] * 10_000), 413),
+        (trial_body(["3"] * 3), 422),
+        (trial_body(["3"] * 5), 422),
+        (trial_body(unit="km"), 422),
+        (trial_body() | {"screen_ms": -1}, 422),
+        (trial_body() | {"calibration": "x" * 16}, 409),
+        (trial_body(["3"] * 10_000), 413),
         ([], 422),
     ],
 )

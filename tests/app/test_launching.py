@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from client import Visitor, enrol
-from howfar.analysis.messages import UserError
-from howfar.analysis.settings import Design
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.study import Study
+from howfar.analysis.study.settings import Design
 from howfar.app.cli import main
-from howfar.app.recruiters.choice import recruiter_of
-from howfar.app.recruiting import launching
-from howfar.app.recruiting.costs import Terms, affordable, people_to_pay
+from howfar.app.recruitment import launching
+from howfar.app.recruitment.costs import Terms, affordable, people_to_pay
+from howfar.app.recruitment.platforms.registry import recruiter_of
 from howfar.app.store.database import database
 from howfar.experiments.prolific_stand_in import TOKEN
 from recruiting import SPEC, Deployed, hang_up, violations
@@ -225,11 +225,11 @@ def test_each_way_of_leaving_has_its_code_and_only_finishers_learn_the_one_that_
         ("wrong_device", "INCOMPATIBLE_DEVICE"),
         ("failed_comprehension", "FAILED_ATTENTION_CHECK"),
     ]:
-        assert launched.way_back(outcome, **link)["url"].endswith(f"/submissions/complete?cc={codes[kind]}")
-    assert launched.way_back("finished", **link) is launched.way_back("finished", token, **link) is None
+        assert launched.redirect_for(outcome, **link)["url"].endswith(f"/submissions/complete?cc={codes[kind]}")
+    assert launched.redirect_for("finished", **link) is launched.redirect_for("finished", token, **link) is None
     assert codes["COMPLETED"] not in json.dumps(visitor.state()) + launched.http.get("/").text
     assert visitor.finish()["completion_code"] == codes["COMPLETED"]
-    assert launched.way_back("finished", token, **link)["url"].endswith(codes["COMPLETED"])
+    assert launched.redirect_for("finished", token, **link)["url"].endswith(codes["COMPLETED"])
 
 
 def test_a_refilled_place_is_honoured_with_the_images_of_whoever_left(launched):

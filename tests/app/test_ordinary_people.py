@@ -70,7 +70,7 @@ def test_the_blind_spot_can_be_given_up_while_the_dot_drifts(arrive, checked):
 
 def test_a_withdrawal_that_is_too_late_offers_no_other_try(arrive, server, study):
     person = arrive(server.url)
-    person.reach_trials(), person.answer_screens(1, 8), person.finish()
+    person.reach_trials(), person.answer_trials(1, 8), person.finish()
     execute(study, "UPDATE visits SET finished_at = '2020-01-01 00:00:00'")
     person.press("Withdraw"), person.press("Delete my answers"), person.sees("Please contact the researcher")
     expect(person.page.get_by_role("button", name="Try again")).to_have_count(0)
@@ -93,7 +93,7 @@ def test_in_a_lab_a_used_number_opens_nobodys_visit(study, stack, arrive):
     def type_number():
         person.page.get_by_label("participant number").fill("7"), person.press("Continue")
 
-    type_number(), person.reach_trials(), person.answer_screens(1, 4), person.finish()
+    type_number(), person.reach_trials(), person.answer_trials(1, 4), person.finish()
     person.page.reload(), person.press("Next participant"), type_number()
     person.sees("This number has been used")
     expect(person.page.get_by_role("button")).to_have_text(["Type another number"])
@@ -126,6 +126,6 @@ def test_the_page_needs_nothing_that_safari_15_lacks(arrive, server, study):
     person = arrive("about:blank")
     person.page.add_init_script("delete AbortSignal.timeout; delete HTMLFormElement.prototype.requestSubmit")
     person.page.goto(server.url)
-    person.reach_trials(), person.answer_screens(1, 8), person.finish()
+    person.reach_trials(), person.answer_trials(1, 8), person.finish()
     nested = "[...document.styleSheets].flatMap((s) => [...s.cssRules]).filter((r) => r.style && r.cssRules.length)"
     assert person.page.evaluate(nested + ".map((rule) => rule.selectorText)") == []

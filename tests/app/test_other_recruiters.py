@@ -96,7 +96,7 @@ def test_a_small_laptop_is_led_out_of_the_frame_and_a_code_can_be_copied_inside_
     cramped.page = cramped.within = own_tab.value
     cramped.start(), cramped.calibrate(422), cramped.sees("Practice")
 
-    roomy.reach_trials(), roomy.answer_screens(1, 4)
+    roomy.reach_trials(), roomy.answer_trials(1, 4)
     code = roomy.finish()
     roomy.press("Copy the code")
     wait_until(lambda: roomy.page.frames[1].evaluate("getSelection().toString()") == code)
@@ -147,7 +147,7 @@ def test_a_worker_submits_from_the_page_to_the_allowed_host(turk_site, arrive):
         f"{turk_site.url}?assignmentId=A1&hitId=H&workerId=W1&turkSubmitTo=https%3A%2F%2Fworkersandbox.mturk.com"
     )
     worker.context.route("https://*.mturk.com/**", lambda route: route.fulfill(body="Thanks"))
-    worker.reach_trials(), worker.answer_screens(1, 4)
+    worker.reach_trials(), worker.answer_trials(1, 4)
     code = worker.finish()
     with worker.page.expect_request(f"{SANDBOX}/mturk/externalSubmit") as sent:
         worker.press("Submit the HIT")
@@ -181,10 +181,10 @@ def test_any_panel_gets_its_people_back(study, stack, settings, parameter, finis
     assert f'"participant": "{parameter}"' in site.http.get("/").text
     assert enrol(site.http).json()["error"] == "link"
     visitor = Visitor(site.http, participant="a+b")
-    assert (site.way_back("no_consent", participant="a+b") or {}).get("url") == early
-    assert site.way_back("finished", visitor.visit["token"], participant="a+b") is None
+    assert (site.redirect_for("no_consent", participant="a+b") or {}).get("url") == early
+    assert site.redirect_for("finished", visitor.visit["token"], participant="a+b") is None
     visitor.finish()
-    assert site.way_back("finished", visitor.visit["token"], participant="a+b")["url"] == finished
+    assert site.redirect_for("finished", visitor.visit["token"], participant="a+b")["url"] == finished
     howfar("screen", study)
     assert "abc123" not in site.http.get("/").text + (study / "results/screening.json").read_text()
 
@@ -197,7 +197,7 @@ def test_the_page_sends_a_finisher_back_for_credit(study, stack, arrive, panel, 
     site = Deployed(study, stack, recruit__panel=panel, recruit__return_url=url, design__images_per_participant=1)
     person = arrive(site.url + link)
     person.context.route("https://**/*", lambda route: route.fulfill(body="Credited"))
-    person.reach_trials(), person.answer_screens(1, 4), person.finish()
+    person.reach_trials(), person.answer_trials(1, 4), person.finish()
     person.page.get_by_role("link", name="Return to the recruiting site").click()
     person.sees("Credited")
     assert person.page.url == back

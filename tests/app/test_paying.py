@@ -10,8 +10,8 @@ from click.testing import CliRunner
 
 from howfar.analysis.study import Study
 from howfar.app.cli import main
-from howfar.app.recruiters.choice import recruiter_of
-from howfar.app.recruiting.paying import Payout
+from howfar.app.recruitment.bonuses import Payout
+from howfar.app.recruitment.platforms.registry import recruiter_of
 from howfar.app.store import listing
 from howfar.app.store.database import database
 from recruiting import hang_up
@@ -208,7 +208,7 @@ def test_neither_an_old_backup_nor_forgetting_pays_again(approved, tmp_path, mon
     run(approved, "pay", "--bonus", 0.5, "--yes")
     approved._app = lambda _, respond: respond("502 Bad Gateway", []) and []  # the server is gone
     assert "Another copy of this study sent" in refused(old, "recruit", "pay", old, "--bonus", 0.5, "--yes")
-    monkeypatch.setattr("howfar.app.recruiting.paying.PATIENCE", timedelta(0))
+    monkeypatch.setattr("howfar.app.recruitment.bonuses.PATIENCE", timedelta(0))
     assert "No bonus is owed" in howfar("recruit", "pay", old, "--bonus", 0.5, "--yes")
     assert approved.prolific.bonuses == [[50], [50]]
 

@@ -22,11 +22,11 @@ def test_people_answer_on_through_an_outage_and_a_reload_loses_nothing(arrive, s
     server = Server(study)
     person = arrive(server.url)
     person.reach_trials()
-    person.answer_screens(1, 1)
+    person.answer_trials(1, 1)
     wait_until(lambda: len(query(study, "SELECT * FROM answers")) == 8)
     person.page.wait_for_load_state("networkidle")
     server.stop()
-    person.answer_screens(2, 6)  # the second picture was fetched ahead
+    person.answer_trials(2, 6)  # the second picture was fetched ahead
     person.sees("We cannot reach the server")
     person.page.route("**/api/screens/*", lambda route: route.abort())
     with serving(study, port=server.port):
@@ -35,7 +35,7 @@ def test_people_answer_on_through_an_outage_and_a_reload_loses_nothing(arrive, s
         assert len(query(study, "SELECT * FROM answers")) == 8
         person.page.go_back()
         person.carry_on()
-        person.answer_screens(7, 8)
+        person.answer_trials(7, 8)
         person.finish()
     answers = query(study, "SELECT typed FROM answers WHERE phase = 'test' ORDER BY screen, label")
     assert answers["typed"].tolist() == [f"{number + 3}.{digit}" for number in range(1, 9) for digit in range(4)]
@@ -46,7 +46,7 @@ def test_a_lost_reply_doubles_nothing(arrive, server, study):
     person.page.route("**/api/visits", lambda route: (route.fetch(), route.abort()), times=1)
     person.page.route("**/api/screens/1", lambda route: (route.fetch(), route.abort()), times=1)
     person.reach_trials()
-    person.answer_screens(1, 8)
+    person.answer_trials(1, 8)
     person.finish()
     assert [len(query(study, f"SELECT * FROM {table}")) for table in ("visits", "answers")] == [1, 36]
 
@@ -57,7 +57,7 @@ def test_a_second_tab_and_another_browser_carry_on_the_same_visit(arrive, server
     other = arrive(server.url + "?participant=abc")
     other.calibrate()  # its screen may differ
     other.press("Begin")
-    other.answer_screens(1, 4)
+    other.answer_trials(1, 4)
     wait_until(lambda: len(query(study, "SELECT * FROM answers")) == 20)
     with first.page.expect_response("**/api/screens/1"):
         first.answer("9", "9", "9", "9")
@@ -67,7 +67,7 @@ def test_a_second_tab_and_another_browser_carry_on_the_same_visit(arrive, server
     first.page = first.context.new_page()
     first.page.goto(server.url + "?participant=abc")
     first.calibrate()
-    first.answer_screens(5, 8)
+    first.answer_trials(5, 8)
     first.finish()
     assert len(query(study, "SELECT * FROM visits")) == 1
     assert query(study, "SELECT * FROM answers WHERE typed = '9'").empty
@@ -77,7 +77,7 @@ def test_without_an_id_a_second_tab_resumes_but_another_study_starts_afresh(arri
     with serving(study) as server:
         person = arrive(server.url)
         person.reach_trials()
-        person.answer_screens(1, 8)
+        person.answer_trials(1, 8)
         code = person.finish()
         person.page = person.context.new_page()
         person.page.goto(server.url)
@@ -102,11 +102,11 @@ def test_the_study_runs_with_cookies_and_storage_blocked(arrive, server, study, 
     else:
         person.page.goto(server.url)
     person.reach_trials()
-    person.answer_screens(1, 2)
+    person.answer_trials(1, 2)
     wait_until(lambda: len(query(study, "SELECT * FROM answers")) == 12)
     person.page.reload()
     person.carry_on() if not framed else person.calibrate()  # a reloaded frame cannot know that it is the same browser
-    person.answer_screens(3, 8)
+    person.answer_trials(3, 8)
     person.finish()
     assert len(query(study, "SELECT * FROM visits")) == 1
 
@@ -219,7 +219,7 @@ def whole_flow(person, at_each_step=lambda: None):
     for text in "678":
         person.page.keyboard.type(text), person.page.keyboard.press("Enter")
     person.press("Begin")
-    person.answer_screens(1, 12)
+    person.answer_trials(1, 12)
     person.sees("Nearly done"), at_each_step()
     person.within.get_by_label("Did anything go wrong").fill("All fine")
     code = person.finish()
@@ -271,7 +271,7 @@ def test_failing_comprehension_twice_asks_for_a_return(arrive, checked):
 def test_withdrawing_midway(arrive, server, study):
     person = arrive(server.url)
     person.reach_trials()
-    person.answer_screens(1, 2)
+    person.answer_trials(1, 2)
     person.press("Withdraw"), person.press("Stay in the study"), person.press("Withdraw")
     assert serious_problems(person.page) == []
     person.press("Delete my answers")
@@ -312,7 +312,7 @@ def test_a_withdrawal_during_an_outage_outlasts_the_page(arrive, server, study):
     person = arrive(server.url)
     person.reach_trials()
     person.page.route("**/api/**", lambda route: route.abort())
-    person.answer_screens(1, 1)
+    person.answer_trials(1, 1)
     person.press("Withdraw"), person.press("Delete my answers")
     person.page.close()
     person.page = person.context.new_page()
@@ -324,7 +324,7 @@ def test_a_withdrawal_during_an_outage_outlasts_the_page(arrive, server, study):
 def test_a_reload_comes_back_to_the_closing_questions(arrive, server, study):
     person = arrive(server.url)
     person.reach_trials()
-    person.answer_screens(1, 8)
+    person.answer_trials(1, 8)
     wait_until(lambda: len(query(study, "SELECT * FROM answers")) == 36)
     person.page.reload()
     person.within.get_by_label("Did anything go wrong").fill("No")

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from howfar.analysis.seeds import generator
+from howfar.analysis.stats.seeds import generator
 from howfar.analysis.study import Study
-from howfar.app.collection import all_answers
+from howfar.app.collection.answers import all_answers
 from howfar.experiments.validation import hostile, planted
 from howfar.experiments.validation.common import Finding
 from howfar.experiments.validation.real_people import separate_groups

@@ -18,7 +18,7 @@ from howfar.analysis.datasets.layouts import (
     sunrgbd,
     tum,
 )
-from howfar.analysis.messages import UserError
+from howfar.analysis.io.messages import UserError
 
 ENTRY_POINTS = "howfar.layouts"
 # The first reader that returns a data set wins, so the most general come last.
@@ -41,14 +41,14 @@ READERS: list[Callable[[Path], Dataset | None]] = [
 ]
 
 
-def recognise(source: Path, renamed: Mapping[str, str] | None = None, photographs_do: bool = False) -> Dataset:
+def recognise(source: Path, renamed: Mapping[str, str] | None = None, allow_missing_depth: bool = False) -> Dataset:
     """`renamed` maps a manifest's columns. Where `photographs_do`, a folder with no depth in it is a data set too."""
     readers = [*(point.load() for point in entry_points(group=ENTRY_POINTS)), *READERS]
     dataset = (
         manifest.read_if_named(source, renamed)
         or next(filter(None, (read(source) for read in readers)), None)
         or manifest.read(source, renamed)
-        or (photographs_do and (kitti.read_photographs(source) or folders.read_photographs(source)))
+        or (allow_missing_depth and (kitti.read_photographs(source) or folders.read_photographs(source)))
     )
     if not dataset:
         raise UserError(

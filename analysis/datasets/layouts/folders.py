@@ -7,7 +7,7 @@ from pathlib import Path
 from howfar.analysis.datasets.frames import Dataset, Frame, Intrinsics
 from howfar.analysis.datasets.images import PICTURE_SUFFIXES, files_by_stem
 from howfar.analysis.datasets.maps import MAP_SUFFIXES
-from howfar.analysis.files import visible
+from howfar.analysis.io.files import visible
 
 
 def read(source: Path) -> Dataset | None:

@@ -7,9 +7,9 @@ import numpy as np
 
 from howfar.analysis.datasets.frames import Dataset, Frame, Intrinsics
 from howfar.analysis.datasets.layouts.folders import within
-from howfar.analysis.messages import UserError
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.io.user_tables import read_table
 from howfar.analysis.stats.grid import Floats
-from howfar.analysis.tables import read_table
 
 WIDTH, HEIGHT = 1024, 768
 CAMERAS = "metadata_camera_parameters.csv"
@@ -66,6 +66,8 @@ def _pinhole(matrix: Floats) -> Intrinsics:
 
 
 def _range_per_depth(matrix: Floats, height: int, width: int) -> Floats:
+    if (width, height) != (WIDTH, HEIGHT):
+        raise UserError(f"Hypersim's frames are {WIDTH} × {HEIGHT} pixels, and one here is {width} × {height}.")
     u, v = np.meshgrid((2 * np.arange(width) + 1) / width - 1, 1 - (2 * np.arange(height) + 1) / height)
     rays = np.dstack([u, v, np.ones_like(u)]) @ matrix.T
     return np.asarray(np.linalg.norm(rays, axis=2) / -rays[..., 2])

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from howfar.analysis.datasets.frames import Dataset, Frame, Intrinsics, Region, first_stem
 from howfar.analysis.datasets.layouts.folders import paired_frames, within
-from howfar.analysis.files import read_text, visible
-from howfar.analysis.messages import UserError
+from howfar.analysis.io.files import read_text, visible
+from howfar.analysis.io.messages import UserError
 
 DRIVE = r"\d{4}_\d\d_\d\d_drive_\d{4}_sync"
 FRAME = "[0-9]" * 10

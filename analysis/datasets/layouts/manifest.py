@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from howfar.analysis.datasets.frames import Dataset, Frame, Intrinsics
-from howfar.analysis.files import visible
-from howfar.analysis.messages import UserError
-from howfar.analysis.stimuli import INTRINSICS
-from howfar.analysis.tables import TABLE_SUFFIXES, read_table
+from howfar.analysis.io.files import visible
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.io.user_tables import TABLE_SUFFIXES, read_table
+from howfar.analysis.study.stimuli import INTRINSICS
 
 FILES = ["image", "depth", "mask"]
 NUMBERS = ["depth_scale", *INTRINSICS]

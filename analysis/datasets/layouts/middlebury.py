@@ -6,8 +6,8 @@ from pathlib import Path
 from howfar.analysis.datasets.frames import Dataset, Frame, Intrinsics
 from howfar.analysis.datasets.layouts.folders import within
 from howfar.analysis.datasets.maps import read_map
-from howfar.analysis.files import read_text
-from howfar.analysis.messages import UserError
+from howfar.analysis.io.files import read_text
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.stats.grid import Floats, divide
 
 

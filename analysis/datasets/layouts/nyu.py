@@ -6,8 +6,8 @@ from pathlib import Path
 from howfar.analysis.datasets.frames import Dataset, Frame, Intrinsics, Region, first_stem
 from howfar.analysis.datasets.layouts.folders import within
 from howfar.analysis.datasets.maps import read_array
-from howfar.analysis.files import read_text, visible
-from howfar.analysis.messages import UserError
+from howfar.analysis.io.files import read_text, visible
+from howfar.analysis.io.messages import UserError
 
 INTRINSICS = Intrinsics(518.8579, 519.4696, 325.5824, 253.7362)
 TRAINING_LIST = "nyu2_train.csv"

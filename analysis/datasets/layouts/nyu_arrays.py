@@ -11,8 +11,8 @@ from howfar.analysis.datasets.frames import Dataset, Frame
 from howfar.analysis.datasets.layouts.folders import within
 from howfar.analysis.datasets.layouts.nyu import INTRINSICS, nyu_dataset
 from howfar.analysis.datasets.maps import open_hdf5, read_dataset
-from howfar.analysis.files import visible
-from howfar.analysis.messages import UserError
+from howfar.analysis.io.files import visible
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.stats.grid import Floats
 
 MAX_FRAMES = 100_000

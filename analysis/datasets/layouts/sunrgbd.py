@@ -8,7 +8,7 @@ import numpy as np
 from howfar.analysis.datasets.frames import Dataset, Frame, Intrinsics
 from howfar.analysis.datasets.layouts.folders import within
 from howfar.analysis.datasets.maps import read_map
-from howfar.analysis.files import visible
+from howfar.analysis.io.files import visible
 from howfar.analysis.stats.grid import Floats
 
 CAP_M = 8

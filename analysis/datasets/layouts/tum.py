@@ -6,8 +6,8 @@ import numpy as np
 
 from howfar.analysis.datasets.frames import Dataset, Frame, Intrinsics
 from howfar.analysis.datasets.layouts.folders import within
-from howfar.analysis.files import read_text
-from howfar.analysis.messages import UserError
+from howfar.analysis.io.files import read_text
+from howfar.analysis.io.messages import UserError
 
 INTRINSICS = Intrinsics(525, 525, 319.5, 239.5)
 MAX_GAP_S = 0.02

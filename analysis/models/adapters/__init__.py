@@ -5,12 +5,18 @@ from importlib.util import find_spec
 
 import torch
 
-from howfar.analysis.messages import UserError, missing_extra, pip_command, some
+from howfar.analysis.io.messages import UserError, first_few, missing_extra, pip_command
 from howfar.analysis.models.adapters.base import Adapter
 from howfar.analysis.models.catalogue import Model
 
 EXTRAS = {"transformers": "models", "diffusers": "marigold", "onnxruntime": "onnx"}
-MODULES = {"transformers": "huggingface", "marigold": "marigold", "hub": "own", "onnx": "onnx", "python": "own"}
+MODULES = {
+    "transformers": "huggingface",
+    "marigold": "marigold",
+    "hub": "python_code",
+    "onnx": "onnx",
+    "python": "python_code",
+}
 
 
 def load(model: Model, device: torch.device) -> Adapter:
@@ -20,7 +26,7 @@ def load(model: Model, device: torch.device) -> Adapter:
         extra = EXTRAS.get(error.name or "", "models")
         raise missing_extra(f"it needs {error.name}", extra) from None
     if missing := [package for package in model.packages if not find_spec(package)]:
-        raise UserError(f"it needs {some(missing)}. Install with: {pip_command(*missing)}")
+        raise UserError(f"it needs {first_few(missing)}. Install with: {pip_command(*missing)}")
     if model.prepares_own_input and (model.input_size or model.normalise or model.covers):
         raise UserError("it brings its own preprocessing, so --input-size, --normalise and --covers cannot apply.")
     torch.set_default_dtype(torch.float32)  # whatever an earlier model's code left behind

@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 
 from howfar.analysis.datasets.frames import Region, whole_frame
-from howfar.analysis.messages import UserError
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.models.catalogue import Model
 from howfar.analysis.models.predictions import Kind
 from howfar.analysis.stats.grid import Floats

@@ -5,7 +5,7 @@ from typing import Any
 import diffusers
 import torch
 
-from howfar.analysis.files import sha256
+from howfar.analysis.io.files import sha256
 from howfar.analysis.models.adapters.base import Adapter, declared_kind, plain_input, weights_digest
 from howfar.analysis.models.catalogue import Model
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import onnxruntime
 import torch
 
-from howfar.analysis.files import sha256
-from howfar.analysis.messages import UserError
+from howfar.analysis.io.files import sha256
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.models.adapters.base import Adapter, as_maps, declared_kind, plain_input, require_normalisation
 from howfar.analysis.models.catalogue import Model
 

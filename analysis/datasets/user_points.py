@@ -1,0 +1,67 @@
+"""Points that the user chose, from a table."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.datasets.frames import Frame
+from howfar.analysis.io.files import spelt_as
+from howfar.analysis.io.units import convert_rows, require_no_unmapped_truth
+from howfar.analysis.io.user_tables import Table, read_table
+from howfar.analysis.stats.grid import Floats
+from howfar.analysis.study.settings import MAX_POINTS_PER_IMAGE
+from howfar.analysis.study.stimuli import POINT
+
+COLUMNS = ["image", "x", "y", "point", "truth_m", "unit"]
+WORDS_FOR_TRUTH = {"truth", "true", "distance", "depth", "range", "measured", "tape", "gt"}
+
+
+class UserPoints:
+    def __init__(self, path: Path, frames: list[Frame], renamed: Mapping[str, str]) -> None:
+        own = {ours: theirs for ours, theirs in renamed.items() if ours in COLUMNS}
+        table = read_table(path, COLUMNS[:3], COLUMNS[3:], numeric=["x", "y", "truth_m"], renamed=own)
+        rows, names = table.rows, {frame.name: frame.name for frame in frames}
+        files = pd.Series([frame.picture.name for frame in frames], list(names)).drop_duplicates(keep=False)
+        names = {file: str(name) for name, file in files.items()} | names
+        rows["image"] = rows["image"].map(spelt_as(names))
+        table.refuse(~rows["image"].isin(names), "the source has no image {image}. Ids are text: 0007 is not 7.")
+        rows["image"] = rows["image"].map(names)
+        table.refuse(~rows[["x", "y"]].abs().lt(np.inf).all(axis=1), "it needs both x and y.")
+        if rows[["x", "y"]].le(1).all(axis=None):
+            table.refuse(rows["x"] <= 1, "x and y look like shares of the picture. Give them in pixels.")
+        rows[["x", "y"]] = np.floor(rows[["x", "y"]] + 0.5)
+        number = rows.groupby("image").cumcount()
+        rows["point"] = rows.get("point", number.astype("str"))
+        if "truth_m" in rows:
+            convert_rows(table, "truth_m", own)
+        else:
+            require_no_unmapped_truth(table, WORDS_FOR_TRUTH)
+        rows["truth_m"] = rows.get("truth_m", np.nan)
+        table.refuse(rows["point"] == "", "point is empty. Fill the column in, or remove it.")
+        table.refuse(rows.duplicated(POINT) | rows.duplicated(["image", "x", "y"]), "{image} has this point above too.")
+        table.refuse(
+            number >= MAX_POINTS_PER_IMAGE, f"{{image}} has more than the limit of {MAX_POINTS_PER_IMAGE} points."
+        )
+        table.refuse(rows["truth_m"].le(0) | np.isinf(rows["truth_m"]), "truth_m must be above 0, or empty.")
+        self.tables = {str(image): Table(path, own_rows) for image, own_rows in rows.groupby("image")}
+
+    @property
+    def need_depth(self) -> bool:
+        return any(table.rows["truth_m"].isna().any() for table in self.tables.values())
+
+    def on(self, frame: Frame, distances: Floats) -> pd.DataFrame:
+        """point, x, y and truth_m. A truth that the table gives stands."""
+        table, (height, width) = self.tables[frame.name], distances.shape
+        rows = table.rows
+        inside = rows["x"].between(0, width - 1) & rows["y"].between(0, height - 1)
+        table.refuse(
+            ~inside, f"x {{x:g}}, y {{y:g}} is outside the picture, whose pixels run to {width - 1}, {height - 1}."
+        )
+        points = rows[["point", "x", "y"]].astype({"x": int, "y": int})
+        truth = rows["truth_m"].fillna(pd.Series(distances[points["y"], points["x"]], rows.index))
+        table.refuse(
+            ~(truth > 0), "{image} has no valid depth at x {x:g}, y {y:g}. Move the point, or give its truth_m."
+        )
+        return points.assign(truth_m=truth)

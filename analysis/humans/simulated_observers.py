@@ -1,0 +1,80 @@
+"""Simulated observers. They test a study's machinery, and say nothing about real people."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.stats.grid import Floats
+from howfar.analysis.stats.seeds import generator
+from howfar.analysis.study import Limits
+from howfar.analysis.study.settings import Design
+from howfar.analysis.study.stimuli import POINT
+
+# Standard deviations are of log distance.
+COMPRESSION, COMPRESSION_SD = 0.8, 0.05
+POINT_BIAS_SD = 0.14
+IMAGE_BIAS_SD = 0.08
+PERSONAL_SCALE_SD = 0.15
+NOISE_SD = 0.14
+
+
+def shared_bias(points: pd.DataFrame, seed: int) -> Floats:
+    """The error, in log distance, that every simulated observer makes at each point."""
+    bias = np.empty(len(points))
+    for image, rows in points.groupby("image").indices.items():
+        rng = generator(seed, "shared bias", image)
+        bias[rows] = rng.normal(0, IMAGE_BIAS_SD) + rng.normal(0, POINT_BIAS_SD, len(rows))
+    return bias
+
+
+def typical_distance(points: pd.DataFrame) -> float:
+    """Where compression starts: nearer points are overestimated, and farther ones underestimated."""
+    return float(points["truth_m"].quantile(0.25))
+
+
+@dataclass(frozen=True)
+class Observer:
+    """Answers anchor · (z / anchor)^compression, times a personal scale, the shared bias, and noise."""
+
+    manner: Literal["careful", "guessing", "repeating"]
+    compression: float
+    scale: float
+    anchor_m: float
+    limits: Limits
+    rng: np.random.Generator
+
+    @classmethod
+    def draw(cls, anchor_m: float, limits: Limits, careless_share: float, rng: np.random.Generator) -> Self:
+        manner: Literal["careful", "guessing", "repeating"] = "careful"
+        if rng.random() < careless_share:
+            manner = "guessing" if rng.random() < 0.75 else "repeating"
+        compression, scale = rng.normal(COMPRESSION, COMPRESSION_SD), rng.lognormal(0, PERSONAL_SCALE_SD)
+        return cls(manner, compression, scale, anchor_m, limits, rng)
+
+    def respond(self, truth: Floats, bias: Floats) -> Floats:
+        if self.manner == "guessing":
+            return np.exp(self.rng.uniform(np.log(self.limits.min_m), np.log(self.limits.max_m), len(truth)))
+        seen = np.ones(len(truth))
+        if self.manner == "careful":
+            seen = (truth / self.anchor_m) ** self.compression * np.exp(self.rng.normal(bias, NOISE_SD))
+        return np.clip(self.scale * self.anchor_m * seen, *self.limits)
+
+
+def simulated_answers(points: pd.DataFrame, design: Design, limits: Limits, seed: int) -> pd.DataFrame:
+    """From all the raters that the design asks for, a tenth of them careless."""
+    rng, anchor = generator(seed, "people"), typical_distance(points)
+    truth, bias = points["truth_m"].to_numpy(), shared_bias(points, seed)
+    images, each = list(points.groupby("image").indices.values()), design.images_per_participant
+    sittings = []
+    for _ in range(design.raters_per_image):
+        order = rng.permutation(len(images))
+        sittings += [
+            np.concatenate([images[at] for at in order[start:][:each]]) for start in range(0, len(order), each)
+        ]
+    distances = [Observer.draw(anchor, limits, 0.1, rng).respond(truth[rows], bias[rows]) for rows in sittings]
+    names = np.repeat([f"simulated-{person:05d}" for person in range(len(sittings))], list(map(len, sittings)))
+    return points.iloc[np.concatenate(sittings)][POINT].assign(
+        participant=names, distance_m=np.concatenate(distances).round(2)
+    )

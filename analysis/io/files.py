@@ -1,0 +1,139 @@
+"""Reading text, and writing files and folders whole or not at all."""
+
+import hashlib
+import json
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from unicodedata import normalize
+from zipfile import BadZipFile, ZipFile
+
+import pydantic_core
+from filelock import FileLock
+
+from howfar.analysis.io.messages import UserError
+
+MAX_TEXT_MB = 500
+MAX_ARCHIVE_FILES = 1_000_000
+DRAFT = ".howfar-draft-*"
+
+
+def require_size(path: Path) -> None:
+    if path.stat().st_size > MAX_TEXT_MB * 10**6:
+        raise UserError(f"{path} is larger than the limit of {MAX_TEXT_MB} MB. Split it into several files.")
+
+
+def require_unpacked_size(path: Path, limit_mb: float) -> None:
+    """Refuse a zip file, whatever it is named, by what its directory lists. No entry can unpack to more than that."""
+    with suppress(BadZipFile), ZipFile(path) as archive:
+        entries = archive.infolist()
+        if len(entries) > MAX_ARCHIVE_FILES:
+            raise UserError(f"{path} holds more than the limit of {MAX_ARCHIVE_FILES:,} files.")
+        if sum(entry.file_size for entry in entries) > limit_mb * 10**6:
+            raise UserError(f"{path} unpacks to more than the limit of {limit_mb:,.0f} MB.")
+
+
+def read_text(path: Path) -> str:
+    require_size(path)
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8 (for a table in Excel: 'CSV UTF-8').") from None
+
+
+def read_versioned_json(path: Path, version: int) -> dict[str, Any]:
+    """In that format version, or an earlier one, which the caller upgrades."""
+    try:
+        content: dict[str, Any] = json.loads(read_text(path))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise UserError(f"{path} is damaged ({error}). Restore it, or rerun the command that wrote it.") from None
+    if content.get("format") not in range(1, version + 1):
+        raise UserError(f"{path} has format {content.get('format')}, and this howfar reads {version}. Upgrade howfar.")
+    return content
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = _draft_of(path)
+    try:
+        with draft.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: object) -> None:
+    """What is undefined is written as null."""
+    write_file(path, pydantic_core.to_json(content, indent=1, inf_nan_mode="null") + b"\n")
+
+
+@contextmanager
+def scratch_folder(beside: Path) -> Iterator[Path]:
+    """Yield an empty, hidden folder next to this path. If we are killed, the next one to be made there removes it."""
+    clear_drafts(beside.parent.glob(f"{DRAFT}/"))
+    (scratch := _draft_of(beside)).mkdir(parents=True)
+    try:
+        with FileLock(scratch / "in-use"):
+            yield scratch
+    finally:
+        _discard(scratch)
+
+
+@contextmanager
+def staged_folder(path: Path) -> Iterator[Path]:
+    """Yield an empty folder that takes the place of `path` if the block ends without an error."""
+    with scratch_folder(path) as scratch:
+        (draft := scratch / "new").mkdir()
+        yield draft
+        if path.exists():
+            (scratch / "old").mkdir()
+            path.rename(scratch / "old" / path.name)
+        draft.rename(path)
+
+
+def clear_drafts(drafts: Iterable[Path]) -> None:
+    """Remove drafts whose writer was killed, and put back any folder that one was about to replace."""
+    for draft in list(drafts):
+        if draft.is_dir():
+            with suppress(OSError), FileLock(draft / "in-use", timeout=0):  # unless it is in use, or not ours
+                _discard(draft)
+        elif draft.is_file():
+            draft.unlink()
+
+
+def _discard(scratch: Path) -> None:
+    for old in scratch.glob("old/*"):
+        if (scratch / "new").exists() and not (scratch.parent / old.name).exists():
+            old.rename(scratch.parent / old.name)
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def visible(folder: Path, pattern: str = "*") -> list[Path]:
+    """A folder's entries in order, without drafts and the hidden files that operating systems add."""
+    return sorted(path for path in folder.glob(pattern) if not path.name.startswith("."))
+
+
+def spelt_as(known: Iterable[str]) -> Callable[[str], str]:
+    """Respells a name as the known one that reads the same: macOS writes ü as two characters, and keyboards as one."""
+    exact = set(known)
+    composed = {normalize("NFC", name): name for name in sorted(exact)}
+    return lambda name: name if name in exact else composed.get(normalize("NFC", name), name)
+
+
+def sha256(content: Path | str) -> str:
+    """The checksum of a file, or of a text."""
+    if isinstance(content, str):
+        return hashlib.sha256(content.encode()).hexdigest()
+    with content.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _draft_of(path: Path) -> Path:
+    return path.with_name(DRAFT.replace("*", secrets.token_hex(6)))

@@ -1,0 +1,52 @@
+"""What users read: the error meant for them, and the wording that messages share."""
+
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class UserError(Exception):
+    """A mistake that the user can mend. The message names the file, the cause and the remedy."""
+
+
+@contextmanager
+def in_pythons_words() -> Iterator[None]:
+    """Where a message names an option of the command line, name the keyword argument."""
+    try:
+        yield
+    except UserError as error:
+        message = re.sub(r" --([a-z-]+) ?", lambda found: f" {found[1].replace('-', '_')}=", str(error))
+        message = re.sub(r"\b(kind|covers)=([\w:,-]*\w)", r'\1="\2"', message)
+        raise UserError(message) from error.__cause__
+
+
+def missing_extra(need: str, extra: str) -> UserError:
+    """This very Python has howfar already, so its pip adds the extra, however howfar was installed."""
+    return UserError(f"{need}. Install it with: " + pip_command(f'"howfar[{extra}]"'))
+
+
+def pip_command(*packages: str) -> str:
+    """The command that installs these into the Python that is running."""
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    return f"{python} -m pip install {' '.join(packages)}"
+
+
+def first_few(names: Iterable[object], limit: int = 5) -> str:
+    """The first few names of a list that may be long, for a message."""
+    listed = [str(name) for name in names]
+    rest = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
+    return ", ".join(listed[:limit]) + rest
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """A number with its noun: '1 image', '1,200 images'."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def command_line(*words: object) -> str:
+    """A howfar command that can be pasted into the user's shell."""
+    parts = ["howfar", *map(str, words)]
+    return subprocess.list2cmdline(parts) if sys.platform == "win32" else shlex.join(parts)

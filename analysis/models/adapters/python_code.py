@@ -1,0 +1,105 @@
+"""Models that are code: a torch module, a function, or a torch.hub entry point."""
+
+import inspect
+import io
+import runpy
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+
+from howfar.analysis.datasets.frames import Region, whole_frame
+from howfar.analysis.io.messages import UserError, first_few
+from howfar.analysis.models.adapters.base import (
+    Adapter,
+    as_maps,
+    declared_kind,
+    plain_input,
+    require_normalisation,
+    weights_digest,
+)
+from howfar.analysis.models.adapters.import_isolation import imports
+from howfar.analysis.models.catalogue import Model
+
+
+def load(model: Model, device: torch.device) -> Adapter:
+    declared_kind(model)
+    where, _, name = model.source.removeprefix("hub:").rpartition(":")
+    if model.route == "hub":
+        return adapt(_from_hub(model, where, name), model, device, imports.digest())
+    found, file = _from_code(where, name)
+    return adapt(found() if _is_builder(found) else found, model, device, imports.digest(file))
+
+
+def adapt(code: Callable[..., Any], model: Model, device: torch.device, files_digest: str = "") -> Adapter:
+    """A module takes a batch of tensors. Anything else takes one PIL image."""
+    if not callable(code):
+        raise UserError(f"it is a {type(code).__name__}, not a torch module or a function.")
+    code = code.to(device).eval() if isinstance(code, torch.nn.Module) else code
+    identity: dict[str, Any] = {"code": files_digest} if files_digest else {}
+    own = partial(
+        Adapter, kind=declared_kind(model), identity_is_certain=False, framing_is_known=False, covers=model.covers
+    )
+    if isinstance(code, torch.nn.Module):
+        identity |= model.model_dump(include={"input_size", "normalise"}) | {"weights": weights_digest(code)}
+        prepare = plain_input(model.input_size, model.normalise)
+        return own(prepare, lambda pixels: as_maps(code(pixels), len(pixels)), identity=identity)
+    if model.input_size or model.normalise:
+        raise UserError("a function is given the picture as it is, so --input-size and --normalise cannot apply.")
+
+    def as_it_is(picture: Image.Image) -> tuple[torch.Tensor, Region]:
+        return torch.from_numpy(np.array(picture)).permute(2, 0, 1), whole_frame(picture.height, picture.width)
+
+    def forward(pixels: torch.Tensor) -> torch.Tensor:
+        return as_maps(code(Image.fromarray(pixels[0].permute(1, 2, 0).cpu().numpy())), 1)
+
+    return own(as_it_is, forward, identity=identity, batches=False)
+
+
+def _from_hub(model: Model, repository: str, entry: str) -> Any:
+    if not model.trust_code:
+        raise UserError(
+            f"it would run code from {first_few([repository, *model.also_runs])}. If you trust that, give --trust-code."
+        )
+    require_normalisation(model)
+    hub: Any = torch.hub
+    source = "local" if Path(repository).is_dir() else "github"
+    if source == "github" and (repository.startswith(".") or Path(repository).is_absolute()):
+        raise UserError(f"there is no folder {repository}.")
+    imports.begin(Path(repository).resolve() if source == "local" else None)
+    for other in model.also_runs:
+        hub.list(other, trust_repo=True, verbose=False)
+    keyboard, sys.stdin = sys.stdin, io.StringIO()  # torch would ask whether to trust any other, and wait
+    try:
+        return hub.load(repository, entry, source=source, trust_repo=True, verbose=False, **model.config)
+    except EOFError:
+        raise UserError(
+            "it asks a question, as torch.hub does before it runs another repository's code. "
+            'If you trust that one, list it in models.toml: also_runs = ["OWNER/REPOSITORY"].'
+        ) from None
+    finally:
+        sys.stdin = keyboard
+
+
+def _from_code(where: str, name: str) -> tuple[Any, Path]:
+    is_file = where.endswith(".py")
+    imports.begin(Path(where).resolve().parent if is_file else Path.cwd())
+    names = runpy.run_path(where) if is_file else runpy.run_module(where)
+    if name not in names:
+        raise UserError(f"{where} defines no {name}.")
+    return names[name], Path(names["__file__"])
+
+
+def _is_builder(found: object) -> bool:
+    """A class, or a function that can be called without a picture."""
+    if not inspect.isfunction(found):
+        return inspect.isclass(found)
+    return all(
+        each.default is not each.empty or each.kind is each.VAR_KEYWORD
+        for each in inspect.signature(found).parameters.values()
+    )

@@ -1,0 +1,1 @@
+"""The figures, a module for each part of the report."""

@@ -1,0 +1,49 @@
+"""Figures of the error space."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from scipy.spatial import ConvexHull
+
+from howfar.analysis.report.figures.scatter import Marks, name_estimators, short
+from howfar.analysis.report.figures.style import PALE, WIDTH_IN
+from howfar.analysis.report.formatting import label
+from howfar.analysis.scoring.error_space import ErrorSpace
+from howfar.analysis.scoring.results import Results
+
+
+def error_map(results: Results, space: ErrorSpace) -> Figure:
+    places, clusters = space.embedding.places, space.embedding.clusters
+    rows = results.in_estimator_order("aligned").iloc[space.members].assign(x=places[:, 0], y=places[:, 1])
+    figure, marks = Figure((WIDTH_IN, 6.2)), Marks(results.scores)
+    axes = figure.subplots()
+    for cluster in np.unique(clusters):
+        outline = places[clusters == cluster]
+        outline = outline[ConvexHull(outline, qhull_options="QJ").vertices] if len(outline) > 3 else outline
+        axes.fill(*outline.T, color=PALE, lw=16, joinstyle="round", alpha=0.6, zorder=0)
+    marks.draw(axes, rows, "x", "y")
+    axes.set_title(
+        f"Near marks err alike; shaded groups are clusters. The map holds {space.embedding.shown:.0%} of the variance"
+    )
+    axes.set(xticks=[], yticks=[])
+    axes.margins(0.1)
+    axes.set_aspect("equal", "datalim")
+    axes.spines[:].set_visible(False)
+    marks.legend(figure)
+    name_estimators(axes, rows, "x", "y")
+    return figure
+
+
+def error_matrix(results: Results, space: ErrorSpace) -> Figure:
+    order = space.embedding.order
+    names = [
+        short(label(row)) for _, row in results.in_estimator_order("aligned").iloc[space.members[order]].iterrows()
+    ]
+    figure = Figure((WIDTH_IN, min(WIDTH_IN - 1, 3 + 0.2 * len(names))))
+    axes = figure.subplots()
+    image = axes.imshow(space.matrix.to_numpy()[np.ix_(order, order)], "PuOr_r", vmin=-1, vmax=1, interpolation="none")
+    size = min(8, 420 / len(names))
+    axes.set_xticks(range(len(names)), names, rotation=90, size=size)
+    axes.set_yticks(range(len(names)), names, size=size)
+    axes.tick_params(length=0)
+    figure.colorbar(image, shrink=0.5, label="Mean partial r")
+    return figure

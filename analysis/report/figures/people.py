@@ -1,0 +1,95 @@
+"""Figures about the participants."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from howfar.analysis.report.figures.style import BLUE, GREY, INK, VERMILION, WIDTH_IN, log_axis
+from howfar.analysis.report.formatting import AVERAGES, who
+from howfar.analysis.scoring.people import People
+from howfar.analysis.stats.correlation import spearman_brown
+
+DISTANCE_BINS = 12
+
+
+def distances(people: People) -> Figure:
+    points = people.reference.points
+    truth, judged = points["truth_m"], points["reference_m"]
+    figure = Figure((WIDTH_IN, 4.2))
+    direct, ratio = figure.subplots(1, 2)
+    trend = points.groupby(truth.rank(method="first").sub(1) * DISTANCE_BINS // len(points))[
+        ["truth_m", "reference_m"]
+    ].median()
+    ends = np.array([truth.min(), truth.max()])
+    for axes, scale, trend_scale, exact in ((direct, 1, 1, ends), (ratio, truth, trend["truth_m"], [1, 1])):
+        opacity = float(np.clip(12 / np.sqrt(len(points)), 0.1, 0.6))
+        axes.scatter(
+            truth,
+            judged / scale,
+            9,
+            BLUE,
+            alpha=opacity,
+            lw=0,
+            rasterized=True,
+            label=AVERAGES[people.reference.method],
+        )
+        axes.plot(trend["truth_m"], trend["reference_m"] / trend_scale, color=VERMILION, lw=2, label="running median")
+        axes.plot(ends, exact, color=INK, ls="--", lw=1, label="a true answer")
+        axes.set_xlabel("True distance (m)")
+        log_axis(axes, "x")
+        log_axis(axes, "y")
+    direct.set(title=f"{who(people).capitalize()} against the truth", ylabel="Judged distance (m)")
+    ratio.set(title="As a ratio", ylabel="Judged / true")
+    direct.legend(loc="upper left")
+    return figure
+
+
+def agreement(people: People) -> Figure:
+    participants = people.screening.participants.dropna(subset="agreement")
+    figure = Figure((WIDTH_IN, 2.8))
+    axes = figure.subplots()
+    threshold, width = people.screening.fences.threshold, 0.02
+    # One edge falls on the threshold, so that no bar spans it.
+    edges = threshold + width * np.arange(
+        (participants["agreement"].min() - threshold) // width, (1 - threshold) // width + 2
+    )
+    kept, values = participants["kept"], participants["agreement"]
+    # The kept are drawn over everyone, so that whoever another rule excluded shows on top of them.
+    not_kept = f"not kept ({(~kept).sum():,})"
+    axes.hist(values, list(edges), color="white", edgecolor=VERMILION, hatch="////", label=not_kept)
+    axes.hist(values[kept], list(edges), color=BLUE, edgecolor=BLUE, label=f"kept ({kept.sum():,})")
+    if undefined := len(people.screening.participants) - len(participants):
+        axes.plot([], [], " ", label=f"undefined, so also not kept ({undefined:,})")
+    axes.axvline(threshold, color=GREY, ls="--", lw=1, label=f"threshold {threshold:.3f}")
+    axes.set(
+        title=f"{who(people).capitalize()}: agreement with the others",
+        xlabel="r with the others' median",
+        ylabel="Participants",
+    )
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend(loc="upper left")
+    return figure
+
+
+def reliability(people: People, table: pd.DataFrame) -> Figure:
+    figure = Figure((WIDTH_IN, 3))
+    axes = figure.subplots()
+    raters, last = people.reference.points["raters"].median(), table.iloc[-1]
+    axes.fill_between(table["raters"], table["low"], table["high"], color=BLUE, alpha=0.2, lw=0)
+    measured = "measured, with its 95% interval" if table["low"].notna().any() else "measured"
+    axes.plot(table["raters"], table["reliability"], "o-", color=BLUE, ms=4, label=measured)
+    if last["reliability"] > 0:
+        more = np.linspace(last["raters"], 2 * raters)
+        projected = spearman_brown(last["reliability"], more / last["raters"])
+        axes.plot(more, projected, color=BLUE, ls=":", label="projected (Spearman–Brown)")
+    axes.axvline(raters, color=GREY, ls="--", lw=1, label=f"this study: {raters:g} kept per point")
+    axes.set(
+        title=f"{who(people).capitalize()}: one group against another",
+        xlabel="Raters in each group",
+        ylabel="Partial r",
+    )
+    axes.set(xlim=(0, None), ylim=(min(0, table["reliability"].min()), 1))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.legend(loc="lower right")
+    return figure

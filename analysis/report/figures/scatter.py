@@ -1,0 +1,63 @@
+"""Scatter plots with a mark for each estimator, in which a family keeps its colour and shape."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from howfar.analysis.report.figures.labels import name_points
+from howfar.analysis.report.figures.style import GREEN, INK, ORANGE, PURPLE, ROLES, SKY
+from howfar.analysis.report.formatting import label, who
+from howfar.analysis.scoring.people import People
+
+MAX_NAME_LENGTH = 60
+NAME_ALL_UP_TO = 20
+COLOURS, SHAPES = (ORANGE, GREEN, PURPLE, SKY, INK), "^vP<>X*ph"
+MAX_FAMILIES = 25  # any others are drawn like models without a family
+
+
+def short(name: str) -> str:
+    return name if len(name) <= MAX_NAME_LENGTH else f"{name[:20]}…{name[21 - MAX_NAME_LENGTH :]}"
+
+
+def similarity_title(people: People, curved: bool = False) -> str:
+    return f"{'Curved similarity' if curved else 'Similarity'} to {who(people)} (partial r)"
+
+
+class Marks:
+    def __init__(self, scores: pd.DataFrame) -> None:
+        sizes = scores.drop_duplicates("model").query("family != ''").groupby("family").size()
+        families = sorted(sizes[sizes > 1].nlargest(MAX_FAMILIES).index)
+        self._styles: dict[str, dict[str, Any]] = {
+            family: {"color": COLOURS[index % len(COLOURS)], "marker": SHAPES[index % len(SHAPES)]}
+            for index, family in enumerate(families)
+        }
+        self._drawn: dict[str, Line2D] = {}
+
+    def draw(self, axes: Axes, rows: pd.DataFrame, x: str, y: str, size: float = 6) -> None:
+        """With bars, where the table has the columns y_low and y_high."""
+        in_family = rows["family"].isin(self._styles)
+        for (known, name), group in rows.groupby([in_family, rows["family"].where(in_family, rows["role"])]):
+            style = self._styles[str(name)] if known else ROLES[str(name)]
+            if f"{y}_low" in group:
+                axes.vlines(group[x], group[f"{y}_low"], group[f"{y}_high"], color=style["color"], lw=1, alpha=0.35)
+            self._drawn[str(name)] = axes.plot(group[x], group[y], ls="", ms=size, zorder=3, **style)[0]
+
+    def legend(self, figure: Figure) -> None:
+        if self._styles:
+            names = {"model": "other models"}
+            titles = [short(names.get(name, name))[:28] for name in self._drawn]
+            figure.legend(list(self._drawn.values()), titles, loc="outside lower center", ncols=6, fontsize=8)
+
+
+def name_estimators(axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
+    """In a crowd, only people, the baselines and the models at the extremes are named."""
+    rows = rows[np.isfinite(rows[x]) & np.isfinite(rows[y])]
+    models = rows[rows["role"] == "model"]
+    extremes = models.loc[models[[x, y]].rank(method="first").isin([1, len(models)]).any(axis=1), "model"]
+    notable = (rows["role"] != "model") | rows["model"].isin(extremes)
+    named = pd.concat([rows[notable], rows[~notable]]) if len(models) <= NAME_ALL_UP_TO else rows[notable]
+    name_points(axes, named[x].tolist(), named[y].tolist(), [short(label(row)) for _, row in named.iterrows()])

@@ -1,0 +1,157 @@
+"""Figures of accuracy against likeness, and of the checks on that relation."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from howfar.analysis.report.figures.scatter import Marks, name_estimators, short, similarity_title
+from howfar.analysis.report.figures.style import BLUE, GREY, INK, ORANGE, VERMILION, WIDTH_IN, log_axis
+from howfar.analysis.report.formatting import who
+from howfar.analysis.scoring.conditions import Condition
+from howfar.analysis.scoring.noise_controls import NoiseFloor
+from howfar.analysis.scoring.results import Results
+from howfar.analysis.scoring.tradeoff import Tradeoff
+from howfar.analysis.stats.components import COMPONENTS
+
+TITLES = dict(
+    zip(COMPONENTS, ("Scale", "Shear, left to right", "Shear, bottom to top", "Shift", "Residual"), strict=True)
+)
+VERDICTS = {True: "an inverse U", False: "no inverse U shown", None: "too few models to say"}
+NEGLIGIBLE_M = 1e-6
+
+
+def accuracy_against_similarity(
+    results: Results, condition: Condition, picked: str = "", curved: bool = False
+) -> Figure:
+    measure, estimators = "similarity_curved" if curved else "similarity", results.by_condition[condition]
+    rows, tradeoff = _with_error(results, condition), results.tradeoffs[condition, measure]
+    figure, marks = Figure((WIDTH_IN, 5.6)), Marks(results.scores)
+    axes = figure.subplots()
+    marks.draw(axes, rows, "error", measure)
+    _draw_two_lines(axes, tradeoff)
+    if tradeoff.quadratic and tradeoff.segmented:
+        x, (knot, level, left, right) = np.linspace(tradeoff.x.min(), tradeoff.x.max(), 200), tradeoff.segmented
+        axes.plot(np.exp(x), np.polyval(tradeoff.quadratic[0], x), color=GREY, ls=":", label="quadratic")
+        broken = level + np.where(x < knot, left, right) * (x - knot)
+        axes.plot(np.exp(x), broken, color=GREY, ls="-.", lw=1, label="segmented")
+        axes.axvspan(*np.exp(tradeoff.knot_interval), color=GREY, alpha=0.12, lw=0, label="its break, 95%")
+    if np.isfinite(ceiling := estimators.ceiling_curved if curved else estimators.ceiling):
+        axes.axhline(ceiling, color=VERMILION, ls="--", lw=1, label="ceiling")
+    if len(own := rows[rows["model"] == picked]):
+        axes.plot(own["error"], own[measure], "o", ms=16, mfc="none", mec=INK, mew=1.5, label=short(picked))
+    _label_error_axis(axes, condition)
+    beyond = f"beyond compression: {VERDICTS[results.tradeoffs[condition, 'similarity_curved'].inverse_u]}"
+    title = (
+        f"{condition.capitalize()}, {beyond}" if curved else f"{condition.capitalize()}: {VERDICTS[tradeoff.inverse_u]}"
+    )
+    if not curved and tradeoff.inverse_u is not None:
+        title += f". {beyond[0].upper()}{beyond[1:]}"
+    axes.set_title(title, pad=22)
+    axes.set_ylabel(similarity_title(results.people, curved))
+    key = axes.get_legend_handles_labels()
+    axes.legend(*key, loc="lower left", bbox_to_anchor=(0, 1), ncols=6, fontsize=8, borderaxespad=0.2, columnspacing=1)
+    marks.legend(figure)
+    name_estimators(axes, rows, "error", measure)
+    return figure
+
+
+def components(results: Results, condition: Condition) -> Figure:
+    rows = _with_error(results, condition).sort_values("error")
+    chance = results.components.query("condition == @condition").pivot(
+        index="model", columns="component", values="chance_r"
+    )
+    figure, marks = Figure((WIDTH_IN, 5.8)), Marks(results.scores)
+    *panels, key = figure.subplots(2, 3, sharey=True).flat
+    for axes, (name, title) in zip(panels, TITLES.items(), strict=True):
+        tradeoff = results.tradeoffs[condition, f"{name}_r"]
+        marks.draw(axes, rows, "error", f"{name}_r", size=4.5)
+        _draw_two_lines(axes, tradeoff)
+        axes.plot(rows["error"], chance.loc[rows["model"], name], color=GREY, ls="--", lw=1, label="truth plus noise")
+        _label_error_axis(axes, condition, brief=True)
+        axes.set_title(title)
+    for axes in panels[::3]:
+        axes.set_ylabel(f"r with {who(results.people)}")
+    key.axis("off")
+    key.legend(*panels[0].get_legend_handles_labels(), loc="center")
+    marks.legend(figure)
+    return figure
+
+
+def noise_floor(results: Results, floor: NoiseFloor) -> Figure:
+    curve, figure = floor.curve, Figure((WIDTH_IN, 3.6))
+    slopes, corrected = figure.subplots(1, 2)
+    slopes.plot(curve.floors, curve.slopes, color=BLUE, lw=2)
+    slopes.fill_between(curve.floors, curve.lows, curve.highs, color=BLUE, alpha=0.2, lw=0)
+    slopes.axhline(0, color=GREY, lw=0.8)
+    if curve.flattening_floor is not None:
+        slopes.axvline(curve.flattening_floor, color=VERMILION, ls="--", lw=1, label="no decline is left")
+        slopes.legend()
+    slopes.locator_params("x", nbins=5)
+    slopes.xaxis.set_major_formatter(PercentFormatter(1))
+    slopes.set(
+        title="The noise-floor curve",
+        xlabel="Assumed noise floor, as a share of distance",
+        ylabel="Slope of similarity on log RMSE",
+    )
+
+    shown = len(curve.floors) * 9 // 10 if curve.flattening_floor is None else int(np.argmax(curve.slopes <= 0))
+    error = np.exp(floor.x)
+    corrected.vlines(error, curve.corrected[0], curve.corrected[shown], color=GREY, lw=0.6)
+    corrected.plot(error, curve.corrected[0], "o", color=BLUE, ms=4, label="as measured")
+    corrected.plot(
+        error, curve.corrected[shown], "^", color=ORANGE, ms=4, label=f"with a floor of {curve.floors[shown]:.1%}"
+    )
+    corrected.set(title="The accurate side, corrected", ylabel=similarity_title(results.people))
+    _label_error_axis(corrected, "aligned", brief=True)
+    corrected.legend()
+    return figure
+
+
+def amplitude_and_matching(results: Results) -> Figure:
+    rows = _with_error(results, "aligned").query("role == 'model'")
+    figure = Figure((WIDTH_IN, 3.6))
+    amplitude, matching = figure.subplots(1, 2)
+    amplitude.vlines(
+        rows["error"], rows["shared_amplitude_low"], rows["shared_amplitude_high"], color=BLUE, lw=1, alpha=0.35
+    )
+    amplitude.plot(rows["error"], rows["shared_amplitude"], "o", color=BLUE, ms=4)
+    amplitude.axhline(0, color=GREY, lw=0.8)
+    amplitude.axhline(1, color=VERMILION, ls="--", lw=1)
+    amplitude.set(title="Shared amplitude", ylabel=f"Share of {who(results.people)}'s error pattern")
+    matching.plot(rows["error"], rows["variance_matched"], "o", color=BLUE, ms=4, label="the model")
+    matching.plot(
+        rows["error"], rows["variance_matched_shuffled"], "x", color=GREY, ms=4, label="its residuals shuffled"
+    )
+    matching.set(title="Variance matching", ylabel="r after matching")
+    matching.legend()
+    for axes in (amplitude, matching):
+        _label_error_axis(axes, "aligned", brief=True)
+    return figure
+
+
+def _with_error(results: Results, condition: Condition) -> pd.DataFrame:
+    rows = results.in_estimator_order(condition).assign(error=results.by_condition[condition].rmse_common.value)
+    return rows[rows["error"] > NEGLIGIBLE_M]
+
+
+def _label_error_axis(axes: Axes, condition: Condition, brief: bool = False) -> None:
+    axes.set_xlabel(
+        ("Common RMSE, aligned (m)" if condition == "aligned" else "RMSE, absolute (m)")
+        + ("" if brief else ": more accurate to the left")
+    )
+    axes.margins(0.07)
+    log_axis(axes, "x")
+
+
+def _draw_two_lines(axes: Axes, tradeoff: Tradeoff) -> None:
+    if tradeoff.reversal is None:
+        return
+    lines, x, y = tradeoff.reversal.lines, tradeoff.x, tradeoff.y
+    for side, slope, name in ((x <= lines.break_at, lines.left, "two lines"), (x >= lines.break_at, lines.right, None)):
+        if np.isfinite(slope.estimate):
+            ends = np.array([x[side].min(), x[side].max()])
+            axes.plot(
+                np.exp(ends), y[side].mean() + slope.estimate * (ends - x[side].mean()), color=INK, lw=1.5, label=name
+            )

@@ -1,0 +1,63 @@
+"""Numbers and counts in words, for the terminal and the report alike."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.humans.reference import MIN_POINTS, MIN_RATERS
+from howfar.analysis.io.messages import count
+from howfar.analysis.scoring.people import People
+
+AVERAGES = {"mean": "mean answer", "median": "median answer", "scaled": "mean of scaled answers"}
+
+
+def number(value: float, decimals: int = 3) -> str:
+    return f"{value:z.{decimals}f}" if np.isfinite(value) else "–"
+
+
+def probability(value: float, name: str = "p") -> str:
+    return f"{name} < 0.001" if value < 0.001 else f"{name} = {number(value)}"
+
+
+def interval(low: float, high: float, decimals: int = 2) -> str:
+    return f"{number(low, decimals)} to {number(high, decimals)}" if np.isfinite(low) else "–"
+
+
+def label(row: "pd.Series[Any]") -> str:
+    """A row's name, which always says if it is simulated."""
+    name = str(row["model"])
+    return f"{name} (simulated)" if row["simulated"] and "simulated" not in name else name
+
+
+def who(people: People) -> str:
+    return "simulated people" if people.answers.simulated else "people"
+
+
+def about_people(people: People) -> list[str]:
+    summary = people.summary()
+    everyone = count(summary["participants"], "simulated participant" if summary["simulated"] else "participant")
+    voided = f"Void, as the person gave one over that in the same image: {summary['answers_voided']:,}. "
+    voided = voided if summary["answers_voided"] else ""
+    pending = f" Pending, until more people have judged their images: {summary['pending']:,}."
+    pending = pending if summary["pending"] else ""
+    near, far = summary["answers_at_near_end"], summary["answers_at_far_end"]
+    at_ends = f"At the scale's near end: {near:,}. At its far end: {far:,}." if people.answers.collected_here else ""
+    sentences = [
+        f"Kept {summary['kept']:,} of {everyone}.{pending} The reference has {count(summary['points'], 'point')} "
+        f"on {count(summary['images'], 'image')}.",
+        f"Answers: {summary['answers']:,}. Unusable (empty, 0 or less, or over {people.cut_off_m:.4g} m): "
+        f"{summary['answers_unusable'] - summary['answers_voided']:,}. {voided}{at_ends}".strip(),
+    ]
+    if np.isfinite(summary["retest_r"]):
+        sentences.append(f"The median test–retest correlation, at points judged twice, was {summary['retest_r']:.2f}.")
+    if summary["points_dropped"] or summary["images_dropped"]:
+        sentences.append(
+            f"Dropped {count(summary['points_dropped'], 'point')} with fewer than {MIN_RATERS} kept raters, and "
+            f"{count(summary['images_dropped'], 'image')} left with too few points."
+        )
+    if summary["pooled"]:
+        sentences.append(
+            f"No image has {MIN_POINTS} points, so all are pooled as one image, and intervals resample points."
+        )
+    return sentences

@@ -1,0 +1,59 @@
+"""Writing to results/, and clearing it of all that howfar wrote."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from howfar.analysis.io.csv import write_csv
+from howfar.analysis.io.files import write_json
+from howfar.analysis.study import Study
+
+REPORT, LATEX, FIGURES, POWER = "report.html", "ranking.tex", "figures", "power"
+REPORT_FILES = (REPORT, LATEX, f"{FIGURES}/howfar-*")
+TABLES = (
+    *("participants", "reference", "scores", "components", "tradeoff_tests", "noise_floor", "paired_tests"),
+    *("sensitivity", "sensitivity_by_model", "reliability", "error_space", "error_correlations"),
+    "demographics",
+)
+RECORDS = ("screening", "scoring", "tradeoff")
+
+
+def save_results(study: Study, tables: Mapping[str, pd.DataFrame | None], records: Mapping[str, object]) -> list[Path]:
+    """A table that is None has nothing to say this time, so an earlier one is removed."""
+    written = []
+    for name, table in tables.items():
+        path = study.results_folder / f"{name}.csv"
+        if table is None:
+            path.unlink(missing_ok=True)
+        else:
+            write_csv(path, table)
+            written.append(path)
+    for name, record in records.items():
+        written.append(study.results_folder / f"{name}.json")
+        write_json(written[-1], record)
+    return written
+
+
+def remove_report(study: Study) -> bool:
+    return _remove(study, *REPORT_FILES)
+
+
+def remove_results(study: Study) -> bool:
+    """Whether there were any. The researcher's own files there are left alone."""
+    return _remove(
+        study,
+        *REPORT_FILES,
+        *(f"{name}.csv" for name in TABLES),
+        *(f"{name}.json" for name in RECORDS),
+        "compare-*/",
+        f"{POWER}/",
+    )
+
+
+def _remove(study: Study, *patterns: str) -> bool:
+    paths = [path for pattern in patterns for path in study.results_folder.glob(pattern)]
+    for path in paths:
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+    return bool(paths)

@@ -1,0 +1,176 @@
+"""A study is a folder. This is where its parts lie."""
+
+import secrets
+import shutil
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import tomlkit
+
+from howfar.analysis.io.files import read_text, staged_folder, visible, write_file
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.study import lock, settings
+from howfar.analysis.study.settings import Settings
+from howfar.analysis.study.stimuli import Stimuli
+from howfar.analysis.study.visual_angle import visual_angle_of
+
+
+class Limits(NamedTuple):
+    """The ends of the scale."""
+
+    min_m: float
+    max_m: float
+
+
+@dataclass(frozen=True)
+class Study:
+    folder: Path
+    settings: Settings
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        if not (folder / "study.toml").is_file():
+            raise UserError(f"{folder} is not a study: it has no study.toml. Make one with `howfar init {folder}`.")
+        lock.recover(folder)
+        return cls(folder, settings.read_settings(folder / "study.toml"))
+
+    @classmethod
+    def create(cls, folder: Path, start: "str | Study" = "custom", changes: Mapping[str, str] | None = None) -> Self:
+        """Make a study from a preset, or with another study's settings, stimuli, models and predictions."""
+        require_vacant(folder)
+        if isinstance(start, Study):
+            document = settings.read_document(start.folder / "study.toml")
+            document.get("study", {}).pop("demo", None)
+            if start.is_benchmark:
+                document.pop("export", None)  # its name and authors
+        else:
+            document = settings.preset_document(start)
+        settings.assign(document, {"study.id": secrets.token_hex(6), **(changes or {})})
+        study = cls(folder, settings.validate(document, "--set"))
+        # An empty folder that is already there may be a mount, or the working folder, so it is not replaced.
+        with nullcontext(folder) if folder.exists() else staged_folder(folder) as draft:
+            if isinstance(start, Study):
+                _copy_all_but_answers(start, draft)
+            for path in (draft / study.consent_path.name, draft / study.texts_path.name):
+                if not path.exists():
+                    write_file(path, (settings.PRESETS / path.name).read_bytes())
+            write_file(draft / "study.toml", tomlkit.dumps(document))
+        return study
+
+    def locked(self, purpose: str) -> AbstractContextManager[None]:
+        """Whatever changes the folder does so within this. `purpose` is what a command that has to wait is told."""
+        return lock.locked(self.folder, purpose)
+
+    @property
+    def stimuli_folder(self) -> Path:
+        return self.folder / "stimuli"
+
+    @property
+    def responses_folder(self) -> Path:
+        return self.folder / "responses"
+
+    @property
+    def forgotten_path(self) -> Path:
+        return self.responses_folder / "forgotten.txt"
+
+    @property
+    def predictions_folder(self) -> Path:
+        return self.folder / "predictions"
+
+    @property
+    def results_folder(self) -> Path:
+        return self.folder / "results"
+
+    @property
+    def consent_path(self) -> Path:
+        return self.folder / "consent.md"
+
+    @property
+    def cache_folder(self) -> Path:
+        return self.folder / "cache"
+
+    @property
+    def models_path(self) -> Path:
+        return self.folder / "models.toml"
+
+    @property
+    def model_files(self) -> list[Path]:
+        """The study's own catalogue, and the code beside it."""
+        return [*self.folder.glob(self.models_path.name), *visible(self.folder, "*.py")]
+
+    @property
+    def texts_path(self) -> Path:
+        return self.folder / "texts.toml"
+
+    @property
+    def consent(self) -> str:
+        return read_text(self.consent_path)
+
+    @property
+    def publication_path(self) -> Path:
+        return self.folder / "benchmark.json"
+
+    @property
+    def is_benchmark(self) -> bool:
+        """It was exported: its people have been screened, and it has no database."""
+        return self.publication_path.exists()
+
+    def require_open(self) -> None:
+        if self.is_benchmark:
+            raise UserError(
+                f"{self.folder} is an exported benchmark, whose answers are fixed. To collect others at the same "
+                f"points, run `howfar init NEW --from {self.folder}`."
+            )
+
+    @property
+    def is_prepared(self) -> bool:
+        return (self.stimuli_folder / "points.csv").exists()
+
+    @cached_property
+    def stimuli(self) -> Stimuli:
+        if not self.is_prepared:
+            raise UserError(f"{self.folder} has no points yet. Run `howfar prepare {self.folder} SOURCE` first.")
+        stimuli = Stimuli.read(self.stimuli_folder)
+        if (asked := self.settings.design.distance) != stimuli.manifest.distance:
+            raise UserError(
+                f'design.distance is "{asked}", but the true distances in {stimuli.folder} are '
+                f'"{stimuli.manifest.distance}". Change the setting back, or run `howfar prepare` again.'
+            )
+        return stimuli
+
+    @cached_property
+    def limits(self) -> Limits:
+        return self.limits_for(self.stimuli)
+
+    @property
+    def visual_angle_deg(self) -> float:
+        return visual_angle_of(self.settings.design, self.stimuli.points)
+
+    def limits_for(self, stimuli: Stimuli) -> Limits:
+        """The ends of the scale, which must leave room to answer every point truly."""
+        nearest, farthest = float(stimuli.points["truth_m"].min()), float(stimuli.points["truth_m"].max())
+        limits = Limits(self.settings.scale.min_m or nearest / 3, self.settings.scale.max_m or farthest * 3)
+        if nearest < limits.min_m or farthest > limits.max_m:
+            raise UserError(
+                f"The true distances run from {nearest:.3g} to {farthest:.3g} m, but the scale runs from "
+                f"{limits.min_m:g} to {limits.max_m:g} m. Check the depth's unit, or change scale.min_m and "
+                f"scale.max_m in {self.folder / 'study.toml'}."
+            )
+        return limits
+
+
+def require_vacant(folder: Path) -> None:
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise UserError(f"{folder} already exists and is not empty. Choose another name.")
+
+
+def _copy_all_but_answers(original: Study, folder: Path) -> None:
+    with original.locked("howfar init"):
+        for source in filter(Path.exists, (original.stimuli_folder, original.predictions_folder)):
+            shutil.copytree(source, folder / source.name)
+        for path in filter(Path.exists, (*original.model_files, original.consent_path, original.texts_path)):
+            write_file(folder / path.name, path.read_bytes())

@@ -1,0 +1,48 @@
+"""benchmark.json: what an exported study records of the people who are no longer in it."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from howfar.analysis.io.files import read_versioned_json, sha256
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.study import Study
+from howfar.analysis.study.settings import Analysis
+
+FORMAT = 2
+# Format 1 was screened before anyone could be pending, an image void, or a person's scale a reason.
+NOT_IN_FORMAT_1 = {"pending": 0, "answers_voided": 0, "lowest_scale": None, "highest_scale": None}
+POINTS, ANSWERS = "stimuli/points.csv", "responses/answers.csv"
+
+
+class Publication(BaseModel):
+    format: int = FORMAT
+    name: str
+    version: str
+    howfar: str
+    people: dict[str, Any]
+    """The summary of the screening, which is not done again."""
+    at_other_fences: dict[str, dict[str, float]] = {}
+    """The people's figures under a laxer and a stricter screening, for the intervals. Format 1 has none."""
+    collected_here: bool
+    ceiling: dict[str, float | None]
+    scale: dict[str, float]
+    analysis: Analysis
+    models: list[str]
+    sha256: dict[str, str]
+    """Of the points and the answers."""
+
+    @classmethod
+    def of(cls, study: Study) -> Self:
+        """Refuses a benchmark that would no longer give the published scores."""
+        publication = cls.model_validate(read_versioned_json(study.publication_path, FORMAT))
+        if publication.format == 1:
+            publication.people |= NOT_IN_FORMAT_1
+        for name in (POINTS, ANSWERS):
+            if sha256(study.folder / name) != publication.sha256[name]:
+                raise UserError(f"{study.folder / name} has changed since it was exported. Get a fresh copy.")
+        if (study.limits._asdict(), study.settings.analysis) != (publication.scale, publication.analysis):
+            raise UserError(
+                f"{study.folder / 'study.toml'}: [scale] or [analysis] has changed since it was exported. Restore it."
+            )
+        return publication

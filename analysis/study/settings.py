@@ -1,0 +1,235 @@
+"""study.toml: its schema, and how a new one is made from a preset."""
+
+import datetime
+import re
+from collections.abc import Mapping
+from difflib import get_close_matches
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import tomlkit
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+from tomlkit.exceptions import TOMLKitError
+
+from howfar.analysis.io.files import read_text
+from howfar.analysis.io.messages import UserError
+
+PRESETS = files(__package__) / "presets"
+MAX_POINTS_PER_IMAGE = 100
+HOST_AND_PORT = r"([\w.-]+|\[[\da-f:]+\])(:([1-5]?\d{1,4}|6[0-5]\d{3}))?"
+
+Distance = Literal["depth", "range"]
+Currency = Literal["GBP", "USD"]
+Fence = Literal["median", "q1"]
+Averaging = Literal["mean", "median", "scaled"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class About(Section):
+    id: str = ""
+    title: str = "How far away is it?"
+    demo: bool = False
+
+
+class Design(Section):
+    points_per_image: int = Field(default=16, ge=1, le=MAX_POINTS_PER_IMAGE)
+    points_per_screen: int = Field(default=4, ge=1, le=6)
+    images_per_participant: int = Field(default=8, ge=1, le=1000)
+    raters_per_image: int = Field(default=20, ge=1)
+    abandon_after_minutes: float = Field(default=30, gt=0, le=1_000_000)
+    distance: Distance = "depth"
+    visual_angle_deg: Annotated[float, Field(ge=5, le=90)] | Literal["auto"] = 30
+
+
+class Scale(Section):
+    min_m: float | None = Field(default=None, gt=0)
+    max_m: float | None = Field(default=None, gt=0)
+    spacing: Literal["log", "linear"] = "log"
+
+    @model_validator(mode="after")
+    def _ends_in_order(self) -> Self:
+        if self.min_m and self.max_m and self.min_m >= self.max_m:
+            raise ValueError("min_m must be less than max_m")
+        return self
+
+
+class Screening(Section):
+    fence: Fence = "median"
+    replace_up_to: float = Field(default=0.25, ge=0, le=10)
+
+
+class Checks(Section):
+    blind_spot: bool = True
+    comprehension: bool = True
+    attention: int = Field(default=2, ge=0, le=10)
+    repeated_screens: int = Field(default=2, ge=0, le=100)
+
+
+class Recruit(Section):
+    platform: str = "link"
+    public_url: str = ""
+    description: str = (
+        "You will see photographs with marked points, and estimate how far away each point is. "
+        "You need a laptop or desktop computer, and a bank card to measure your screen."
+    )
+    currency: Currency | None = None
+    hourly_rate: float | None = Field(default=None, gt=0, le=1000)
+    reward: float | None = Field(default=None, gt=0, le=1000)
+    minutes: int | None = Field(default=None, ge=1, le=600)
+    fee_percent: float | None = Field(default=None, ge=0, le=100)
+    project: str = ""
+    blocked: list[str] = []
+    filters: list[dict[str, JsonValue]] | None = None
+    panel: Literal["any", "connect", "sona", "lab"] = "any"
+    id_parameter: str = Field(default="", pattern=r"^[\w.-]{0,64}$")
+    return_url: str = ""
+    early_return_url: str = ""
+
+    @field_validator("public_url", "return_url", "early_return_url")
+    @classmethod
+    def _is_an_address(cls, url: str, field: ValidationInfo) -> str:
+        query = r"[^\s?#]*" if field.field_name == "public_url" else r"\S*"
+        if url and not re.fullmatch(rf"(?i)https?://{HOST_AND_PORT}(/{query}|(?=\?){query})?", url := url.strip()):
+            raise ValueError("it should be an address such as https://example.org/study/")
+        return url.rstrip("/") + "/" if url and field.field_name == "public_url" else url
+
+    @property
+    def paid_in(self) -> Currency:
+        return self.currency or ("USD" if self.platform == "mturk" else "GBP")
+
+    @property
+    def intended_hourly_rate(self) -> float:
+        """By default, what Prolific recommends."""
+        return self.hourly_rate or {"GBP": 9, "USD": 12}[self.paid_in]
+
+
+class Question(Section):
+    name: str = Field(pattern=r"^\w{1,40}$")
+    text: str = Field(min_length=1)
+    choices: list[str] = []
+
+
+class Analysis(Section):
+    splits: int = Field(default=1000, ge=1, le=20_000)
+    seed: int = Field(default=0, ge=0)
+    reference: Averaging = "mean"
+
+
+class Export(Section):
+    name: str = ""
+    version: str = Field(default="1.0.0", pattern=r"^\d+\.\d+\.\d+$")
+    authors: list[str] = []
+    licence: str = ""
+    url: str = Field(default="", pattern=r"^(https?://\S+)?$")
+    credit: str = ""
+    cite_as: str = ""
+    date: datetime.date | None = None
+
+
+class Settings(Section):
+    format: Literal[1] = 1
+    study: About = About()
+    design: Design = Design()
+    scale: Scale = Scale()
+    screening: Screening = Screening()
+    analysis: Analysis = Analysis()
+    checks: Checks = Checks()
+    recruit: Recruit = Recruit()
+    export: Export = Export()
+    questions: list[Question] = Field(default=[], max_length=20)
+
+    @field_validator("questions")
+    @classmethod
+    def _names_differ(cls, questions: list[Question]) -> list[Question]:
+        if len({question.name for question in questions}) < len(questions):
+            raise ValueError("each question needs a name of its own")
+        return questions
+
+
+def read_settings(path: Path) -> Settings:
+    return validate(read_document(path), str(path))
+
+
+def read_document(path: Path) -> tomlkit.TOMLDocument:
+    """A settings file with its comments."""
+    try:
+        return tomlkit.parse(read_text(path))
+    except TOMLKitError as error:
+        doubled = "Move the new lines into the earlier section, or change them there."
+        advice = doubled if "already exists" in str(error) else 'Text needs straight "quotes", and decimals a point.'
+        raise UserError(f"{path}: {str(error).replace('. at ', ', at ').rstrip('.')}. {advice}") from None
+
+
+def preset_document(preset: str) -> tomlkit.TOMLDocument:
+    document = tomlkit.parse((PRESETS / "study.toml").read_text(encoding="utf-8"))
+    for section, values in tomlkit.parse((PRESETS / f"{preset}.toml").read_text(encoding="utf-8")).unwrap().items():
+        document.setdefault(section, {}).update(values)
+    return document
+
+
+def assign(document: tomlkit.TOMLDocument, changes: Mapping[str, str]) -> None:
+    """Apply changes as typed on a command line, such as {"scale.max_m": "50"}."""
+    for name, typed in changes.items():
+        if name not in _fields():
+            raise UserError(f"--set: {_unknown(name)}")
+        section, key = name.split(".")
+        document.setdefault(section, {})[key] = typed if _fields()[name] is str else _toml_value(typed)
+
+
+def validate(document: tomlkit.TOMLDocument, source: str) -> Settings:
+    try:
+        return Settings.model_validate(document.unwrap())
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = ".".join(map(str, problem["loc"])).removesuffix(".constrained-float")  # a union's member, not a key
+        if problem["loc"][0] == "questions" and problem["type"] in ("missing", "extra_forbidden"):
+            found = "lacks" if problem["type"] == "missing" else "has"
+            raise UserError(
+                f"{source}: a question {found} {problem['loc'][-1]}. Each [[questions]] takes a name, a text and, "
+                "if you like, choices; any other setting goes under its own [section]."
+            ) from None
+        if problem["type"] == "extra_forbidden":
+            raise UserError(f"{source}: {_unknown(name)}") from None
+        if name == "format" and isinstance(problem["input"], int):
+            raise UserError(f"{source} has a format that this howfar cannot read. Upgrade howfar.") from None
+        cause = problem["msg"].removeprefix("Value error, ").replace("Input", "it")
+        given = re.sub(r"\?[^']+", "?...", repr(problem["input"]))  # an address's query may hold a token
+        raise UserError(f"{source}: {name} is {given}, but {cause}.") from None
+
+
+def _toml_value(typed: str) -> object:
+    try:
+        return tomlkit.value(typed).unwrap()
+    except TOMLKitError:
+        return typed
+
+
+def _fields() -> dict[str, Any]:
+    """The type of every setting, by its full name."""
+    return {
+        f"{section}.{key}": field.annotation
+        for section, values in Settings()
+        if isinstance(values, Section)
+        for key, field in type(values).model_fields.items()
+    }
+
+
+def _unknown(name: str) -> str:
+    known = [*_fields(), *Settings.model_fields]
+    misplaced = [setting for setting in known if setting.endswith("." + name.split(".")[-1].lower())]
+    close = misplaced or get_close_matches(name.lower(), known, n=1)
+    advice = f"Did you mean {close[0]}?" if close else f"The settings are {', '.join(_fields())}."
+    return f"there is no setting {name}. {advice}"

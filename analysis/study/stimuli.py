@@ -1,0 +1,105 @@
+"""A study's stimuli/ folder: the points, the pictures, and a record of how they were made."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from howfar.analysis.io.csv import read_written_csv, write_csv
+from howfar.analysis.io.files import read_versioned_json, sha256, write_json
+from howfar.analysis.io.messages import UserError, first_few
+from howfar.analysis.study.settings import Distance
+
+FORMAT = 1
+ATTACHED = "attached.json"
+POINT = ["image", "point"]
+POSITION = ["x", "y", "width", "height"]
+INTRINSICS = ["fx", "fy", "cx", "cy"]
+
+
+class Picture(BaseModel):
+    sha256: str
+    source: str
+    """The name of the file that it was copied from."""
+    pixels: str = ""
+    """In an export, the checksum by which a user's own copy is recognised."""
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    distance: Distance
+    """What truth_m measures."""
+    layout: str
+    pictures: dict[str, Picture] = {}
+    """Empty where the points came with a table of answers."""
+
+    @property
+    def data_set(self) -> str:
+        """As a model's training data would name it: a published layout's name starts with that."""
+        return self.layout.split()[0].upper()
+
+
+@dataclass(frozen=True)
+class Stimuli:
+    folder: Path
+    points: pd.DataFrame
+    manifest: Manifest
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        manifest = Manifest.model_validate(read_versioned_json(folder / "manifest.json", FORMAT))
+        if (attached := folder / "images" / ATTACHED).exists():
+            for image, checksum in read_versioned_json(attached, FORMAT)["sha256"].items():
+                manifest.pictures[image].sha256 = checksum
+        points = read_written_csv(folder / "points.csv", [*POINT, "scene"], ["truth_m", *POSITION, *INTRINSICS])
+        truth = points.get("truth_m", pd.Series([np.nan]))
+        if points.empty or points.duplicated(POINT).any() or not (np.isfinite(truth) & (truth > 0)).all():
+            raise UserError(f"{folder / 'points.csv'} must list each point once, with a truth_m above 0.")
+        if manifest.pictures and (strays := sorted(set(points["image"]) - set(manifest.pictures))):
+            raise UserError(
+                f"{folder / 'points.csv'} names images that the study lacks: {first_few(strays)}. "
+                "Ids are text, so look for lost leading zeros. Restore them, or run `howfar prepare` again."
+            )
+        if manifest.pictures and not has_positions(points):
+            raise UserError(f"{folder / 'points.csv'} must give every point's {', '.join(POSITION)}.")
+        return cls(folder, points, manifest)
+
+    def write(self) -> None:
+        write_csv(self.folder / "points.csv", self.points)
+        write_json(self.folder / "manifest.json", {"format": FORMAT} | self.manifest.model_dump(exclude_defaults=True))
+
+    def picture_path(self, image: str) -> Path:
+        return self.folder / "images" / f"{image}.png"
+
+    def require_pictures(self) -> None:
+        if not self.manifest.pictures:
+            raise UserError("This study's points came with a table of answers, so it has no photographs.")
+        if not (self.folder / "images").exists():
+            raise UserError(
+                f"{self.folder.parent} came without its photographs ({self.manifest.layout}). "
+                f"Attach your own copy with `howfar prepare {self.folder.parent} SOURCE`."
+            )
+        for image, picture in self.manifest.pictures.items():
+            path = self.picture_path(image)
+            if not path.is_file() or sha256(path) != picture.sha256:
+                raise UserError(f"{path} is missing or has changed. Restore it, or run `howfar prepare` again.")
+
+    def fingerprint(self) -> str:
+        """Changes whenever a point or its picture does."""
+        points = self.points.reindex(columns=[*POINT, "truth_m", *POSITION]).astype(dict.fromkeys(POSITION, float))
+        pictures = sorted((image, picture.sha256) for image, picture in self.manifest.pictures.items())
+        return sha256(points.sort_values(POINT).to_csv(index=False, lineterminator="\n") + repr(pictures))
+
+
+def has_positions(points: pd.DataFrame) -> bool:
+    return bool(points.reindex(columns=POSITION).notna().all(axis=None))
+
+
+def range_per_depth(points: "pd.DataFrame | Mapping[str, Any]") -> Any:
+    """How much longer the line of sight to each point is than its depth, from its x, y and intrinsics."""
+    across, down = (points["x"] - points["cx"]) / points["fx"], (points["y"] - points["cy"]) / points["fy"]
+    return (1 + across**2 + down**2) ** 0.5

@@ -1,0 +1,1 @@
+"""How a study is reached: its web addresses, and its keys."""

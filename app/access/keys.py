@@ -1,0 +1,47 @@
+"""The study's secret, and the keys made from it."""
+
+import hmac
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from howfar.analysis.io.files import read_text
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.study import Study
+
+MIN_SECRET_LENGTH, MIN_PASSWORD_LENGTH = 16, 12
+Purpose = Literal["preview", "simulated", "password", "session", "codes"]
+
+
+def key_for(study: Study, purpose: Purpose) -> str:
+    """Keys are independent, so a preview link can be shared without giving anything else away."""
+    return hmac.new(_secret(study).encode(), f"{study.settings.study.id}/{purpose}".encode(), "sha256").hexdigest()[:32]
+
+
+def dashboard_password(study: Study) -> str:
+    chosen = os.environ.get("HOWFAR_DASHBOARD_PASSWORD")
+    if chosen and len(chosen) < MIN_PASSWORD_LENGTH:
+        raise UserError(f"HOWFAR_DASHBOARD_PASSWORD must have at least {MIN_PASSWORD_LENGTH} characters.")
+    return chosen or key_for(study, "password")[:20]
+
+
+def _secret(study: Study) -> str:
+    path, given = study.folder / "secret", os.environ.get("HOWFAR_SECRET")
+    if not given and not path.exists():
+        _generate(path)
+    if len(secret := given or read_text(path).strip()) < MIN_SECRET_LENGTH:
+        raise UserError(f"{'HOWFAR_SECRET' if given else path} must hold at least {MIN_SECRET_LENGTH} characters.")
+    return secret
+
+
+def _generate(path: Path) -> None:
+    """Readable by its owner alone. If two processes race, both end up with the first one's."""
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".secret")
+    with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+        file.write(secrets.token_urlsafe(32) + "\n")
+    with suppress(FileExistsError):
+        path.hardlink_to(draft)
+    Path(draft).unlink()

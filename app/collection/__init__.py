@@ -1,0 +1,1 @@
+"""The collected answers, for commands that run outside the server."""

@@ -1,0 +1,54 @@
+"""Replacing the people whom the screening excludes."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from howfar.analysis.io.messages import count
+from howfar.app.design.allocation import people_needed, people_still_needed
+from howfar.app.store.collected import visit_id_of
+from howfar.app.store.copying import is_fetched_copy
+from howfar.app.store.database import database, has_database
+from howfar.app.store.enrolment import release_excluded
+from howfar.app.store.tables import VisitKind
+
+if TYPE_CHECKING:
+    from howfar.analysis.scoring.people import People
+
+MIN_FINISHERS_TO_REPLACE = 30
+
+
+def replace_excluded(people: "People") -> str:
+    """Give the excluded people's places to newcomers, as far as the study allows. Returns what was done.
+
+    Whoever is no longer excluded takes their place back.
+    """
+    study, finishers = people.study, len(people.screening.participants)
+    if not has_database(study):
+        return ""
+    kind: VisitKind = "simulated" if people.answers.simulated else "real"
+    worst_first = people.screening.excluded.sort_values("agreement", na_position="first")["participant"]
+    visits = [visit for name in worst_first if (visit := visit_id_of(kind, name)) is not None]
+    images, design = study.stimuli.points["image"].unique(), study.settings.design
+    needed = people_needed(len(images), design)
+    steady = finishers >= MIN_FINISHERS_TO_REPLACE
+    cap = int(study.settings.screening.replace_up_to * needed) if steady else 0
+
+    def spare(finished: int, raters: Mapping[str, int]) -> int:
+        return needed + cap - finished - people_still_needed(images, raters, design)
+
+    with database(study) as engine:
+        if is_fetched_copy(engine):
+            return ""
+        freed, waiting, restored = release_excluded(engine, kind, visits, cap, spare)
+    sentences = []
+    if restored:
+        sentences.append(f"Gave back the places of {count(restored, 'person', 'people')} no longer excluded.")
+    if visits and not steady:
+        sentences.append(
+            f"No places were freed: the fence is too unsteady until {MIN_FINISHERS_TO_REPLACE} people have finished."
+        )
+    elif visits:
+        sentences.append(f"Freed the places of {count(freed, 'more excluded person', 'more excluded people')}.")
+        if waiting:
+            sentences.append(f"{waiting} more would pass the cap of {cap}, which screening.replace_up_to sets.")
+    return " ".join(sentences)

@@ -1,0 +1,45 @@
+"""What makes up a study's design, which cannot change once a real person has answered."""
+
+from typing import TYPE_CHECKING
+
+from howfar.analysis.io.files import sha256
+from howfar.analysis.study import Study
+from howfar.analysis.study.stimuli import Stimuli
+from howfar.analysis.study.visual_angle import visual_angle_of
+from howfar.app.design.texts import question, texts_of
+from howfar.app.store import design
+from howfar.app.store.database import database, has_database
+
+if TYPE_CHECKING:
+    pass
+
+
+def design_of(study: Study, stimuli: Stimuli) -> design.LockedDesign:
+    """All that would make two people's answers incomparable if it changed between them."""
+    settings, limits = study.settings, study.limits_for(stimuli)
+    return {
+        "the points": stimuli.fingerprint(),
+        "the question": sha256(question(study)),
+        "design.distance": settings.design.distance,
+        "design.visual_angle_deg": visual_angle_of(settings.design, stimuli.points),
+        "scale.min_m": limits.min_m,
+        "scale.max_m": limits.max_m,
+        "scale.spacing": settings.scale.spacing,
+    }
+
+
+def setup_of(study: Study) -> str:
+    """Differs between a study folder and a server that was started before it changed, where participants could tell."""
+    settings = study.settings.model_dump(include={"design", "checks", "questions", "study"})
+    admission = study.settings.recruit.model_dump(
+        include={"platform", "panel", "id_parameter", "return_url", "early_return_url"}
+    )
+    return sha256(repr([design_of(study, study.stimuli), settings, admission, study.consent, texts_of(study)]))
+
+
+def adopt_stimuli(study: Study, stimuli: Stimuli) -> int:
+    """Refuse new stimuli if real people have answered. Otherwise discard the visits made so far, and count them."""
+    if not has_database(study):
+        return 0
+    with database(study) as engine:
+        return design.adopt(engine, design_of(study, stimuli))

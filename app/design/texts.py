@@ -1,0 +1,44 @@
+"""The page's wording: the study's texts.toml, with the preset's for whatever that leaves out."""
+
+import re
+import tomllib
+from difflib import get_close_matches
+
+from howfar.analysis.io.messages import UserError, first_few
+from howfar.analysis.study import Study
+from howfar.analysis.study.settings import PRESETS, read_document
+
+Texts = dict[str, dict[str, str]]
+BLANK = re.compile(r"\{\w+\}")
+
+
+def texts_of(study: Study) -> Texts:
+    """By section and name. The section `question` is the one for the study's kind of distance."""
+    texts: Texts = tomllib.loads((PRESETS / "texts.toml").read_text(encoding="utf-8"))
+    path = study.texts_path
+    for section, own in read_document(path).unwrap().items() if path.exists() else ():
+        for name, text in own.items() if isinstance(own, dict) else [("", own)]:
+            if name not in texts.get(section, {}):
+                known = [f"{group}.{key}" for group, keys in texts.items() for key in keys]
+                close = get_close_matches(f"{section}.{name}".lower(), known, n=1, cutoff=0)
+                raise UserError(f"{path}: there is no text {section}.{name}. Did you mean {close[0]}?")
+            if not isinstance(text, str) or not text.strip():
+                raise UserError(f'{path}: {section}.{name} must be text in "quotes", and not empty.')
+            _check_blanks(f"{path}: {section}.{name}", text, texts[section][name])
+            texts[section][name] = text
+    questions = {distance: texts.pop(f"question_{distance}") for distance in ("depth", "range")}
+    return texts | {"question": questions[study.settings.design.distance]}
+
+
+def question(study: Study) -> str:
+    return repr(sorted(texts_of(study)["question"].items()))
+
+
+def _check_blanks(where: str, text: str, original: str) -> None:
+    """A check that lost its {target} could be passed by nobody."""
+    offered, used = set(BLANK.findall(original)), set(BLANK.findall(text))
+    if unknown := used - offered:
+        filled_in = first_few(sorted(offered)) or "nothing"
+        raise UserError(f"{where} has {first_few(sorted(unknown))}, but the page fills in only: {filled_in}.")
+    if "{target}" in offered - used:
+        raise UserError(f"{where} must keep {{target}}, the number that it asks for.")

@@ -1,0 +1,1 @@
+"""Looking after a study: backups, fetching its answers, and forgetting a person."""

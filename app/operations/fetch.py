@@ -1,0 +1,66 @@
+"""`howfar fetch`: bringing a deployed study's answers to the machine that analyses them."""
+
+import tempfile
+from pathlib import Path
+
+import httpx
+
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.study import Study
+from howfar.app.access.addresses import http_client, is_loopback
+from howfar.app.access.keys import dashboard_password
+from howfar.app.design.lock import design_of
+from howfar.app.recruitment.server_check import is_served, public_url
+from howfar.app.store import listing
+from howfar.app.store.copying import copy_database, is_fetched_copy
+from howfar.app.store.database import FILE, URL_VARIABLE, census, database, opened, sqlite, uses_postgres
+from howfar.app.store.design import is_current
+
+TIMEOUT_S = 300
+
+
+def fetch(study: Study) -> Path:
+    """The copy takes the place of an earlier one, or of previews and simulated people, but never of an original."""
+    if uses_postgres():
+        raise UserError(
+            f"With {URL_VARIABLE} set, every command reads the answers where they are. Unset it for a copy."
+        )
+    with tempfile.TemporaryDirectory() as scratch, database(study) as local:
+        ours = census(local)
+        if not is_fetched_copy(local) and (ours.has_real_people or listing.load(local) or is_served(study, local)):
+            raise UserError(
+                f"{study.folder / FILE} is an original, not a copy: it is being served, was launched, or holds real "
+                "people. Fetching would overwrite it. Every command can read it where it is."
+            )
+        (path := Path(scratch, FILE)).write_bytes(_download(study))
+        with opened(sqlite(path)) as fetched:
+            if (theirs := census(fetched)).study_id != study.settings.study.id:
+                raise UserError(f"{public_url(study)} serves another study than {study.folder}.")
+            with fetched.connect() as connection:
+                if not is_current(connection, design_of(study, study.stimuli)):
+                    raise UserError(
+                        f"The server's copy of {study.folder} has other points, or another scale or question."
+                    )
+            if ours.has_real_people and theirs.enrolments < ours.enrolments:
+                raise UserError(
+                    f"The server has had {theirs.enrolments:,} visits, fewer than the {ours.enrolments:,} in your "
+                    f"copy, which stays as it is. Has it lost some? If not, move {study.folder / FILE} away."
+                )
+            copy_database(fetched, local, replace=True)
+    return study.folder / FILE
+
+
+def _download(study: Study) -> bytes:
+    url = public_url(study)
+    if not (url.lower().startswith("https:") or is_loopback(url)):
+        raise UserError(f"recruit.public_url is {url}. The password is sent only over https.")
+    try:
+        with http_client(url, timeout=TIMEOUT_S) as http:
+            response = http.get("dashboard/answers.db", auth=("howfar", dashboard_password(study)))
+    except httpx.HTTPError as error:
+        raise UserError(f"{url} does not answer ({error}).") from None
+    if response.status_code == 401:
+        raise UserError("Set HOWFAR_DASHBOARD_PASSWORD to what `howfar password STUDY` prints on the server.")
+    if not response.content.startswith(b"SQLite"):
+        raise UserError(f"{url} answered {response.status_code}, and sent no answers. Check recruit.public_url.")
+    return response.content

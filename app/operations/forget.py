@@ -1,0 +1,43 @@
+"""`howfar forget`: removing one person from a study."""
+
+from contextlib import ExitStack
+
+from howfar.analysis.humans.answers import files_with, remove_participant
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.scoring.result_files import remove_results
+from howfar.analysis.study import Study
+from howfar.app.store import ledger
+from howfar.app.store.copying import erase_visit, find_visits
+from howfar.app.store.database import database, has_database
+
+
+def forget(study: Study, name: str) -> list[str]:
+    """By the id in their link, their name in results, or their id in an imported table. Returns what was done."""
+    study.require_open()
+    with ExitStack() as stack:
+        engine = stack.enter_context(database(study)) if has_database(study) else None
+        visits, files = find_visits(engine, name) if engine else set(), files_with(study, name)
+        if len(visits) + len(files) != 1:
+            problem = (
+                "is more than one person; use the name that the dashboard shows"
+                if visits or files
+                else "is not in the study"
+            )
+            raise UserError(f"{name} {problem}. Nothing was removed.")
+        # Results go first: if this is cut short, running it again still finds the person.
+        done = (
+            [f"Removed {study.results_folder}'s files, which were computed with them."] if remove_results(study) else []
+        )
+        for path in files:
+            remove_participant(study, path, name)
+            done.append(f"Removed their rows from {path}.")
+        if engine and visits:
+            unpaid = ledger.unrewarded_submission(engine, visit := visits.pop())
+            erase_visit(engine, visit)
+            done.append("Removed their visit, id and answers from the database.")
+            if unpaid:
+                done.append(
+                    "They finished, and the ledger shows no reward yet. `review` no longer knows them, so pay them "
+                    f"with `howfar recruit review {study.folder} --approve {unpaid}`."
+                )
+    return done

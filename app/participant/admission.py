@@ -1,0 +1,114 @@
+"""Who may enter, and how they get back to whoever sent them."""
+
+import hmac
+import logging
+import threading
+from typing import Any
+
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.study import Study
+from howfar.app.access.keys import key_for
+from howfar.app.participant.schemas import Entry
+from howfar.app.recruitment.platforms.base import Link, Outcome, Redirect
+from howfar.app.recruitment.platforms.registry import recruiter_of
+from howfar.app.store import listing
+from howfar.app.store.collected import link_identity
+from howfar.app.store.enrolment import Arrival, Enrolment, Known, Planner
+from howfar.app.store.listing import Listing
+from howfar.app.store.refusals import Refusal
+from howfar.app.store.tables import VisitKind
+
+CHECKS_AT_ONCE, CHECK_QUEUE_S = 2, 0.5  # in each process, so that a slow recruiter leaves threads for saving answers
+
+
+class Admission:
+    def __init__(self, study: Study, enrolment: Enrolment) -> None:
+        self.recruiter, self._enrolment, self._demo = recruiter_of(study), enrolment, study.settings.study.demo
+        self._keys: dict[VisitKind, str] = {kind: key_for(study, kind) for kind in ("preview", "simulated")}
+        self._checking = threading.Semaphore(CHECKS_AT_ONCE)
+
+    def recognise(self, entry: Entry) -> str | None:
+        """The token of the entrant's visit. A newcomer hears that the study is full before being asked to consent."""
+        arrival = self._arrival(entry)
+        if not (token := self._earlier_visit(entry, arrival)):
+            self._enrolment.require_room(arrival)
+        return token
+
+    def admit(self, entry: Entry, planner: Planner, **start: Any) -> str:
+        arrival = self._arrival(entry)
+        if token := self._earlier_visit(entry, arrival):
+            return token
+        listed = self._verify(entry) if arrival.kind == "real" else None
+        return self._enrolment.enrol(arrival, planner, listed.codes.get("finished") if listed else None, **start)
+
+    def redirect_for(self, entry: Entry, outcome: Outcome, code: str) -> Redirect | None:
+        if self._arrival(entry).kind != "real":
+            return None
+        return self.recruiter.redirect_for(_link(entry), outcome, code, listing.load(self._enrolment.engine))
+
+    def _arrival(self, entry: Entry) -> Arrival:
+        kind = self._kind(entry.key)
+        identity = link_identity(kind, entry.participant) if entry.participant else f"{kind}/browser/{entry.browser}"
+        if kind != "real":
+            return Arrival(kind, identity)
+        if objection := self.recruiter.objection(_link(entry)):
+            raise Refusal(objection, "This link is not one that the recruiter gives to a participant.")
+        submission = entry.submission if "submission" in self.recruiter.parameters else None
+        return Arrival(kind, identity, submission, self.recruiter.vouches)
+
+    def _kind(self, key: str | None) -> VisitKind:
+        if key is None:
+            return "preview" if self._demo else "real"
+        for kind, own in self._keys.items():
+            if hmac.compare_digest(own.encode(), key.encode()):
+                return kind
+        raise Refusal("wrong_key", "This key is not the study's.")
+
+    def _earlier_visit(self, entry: Entry, arrival: Arrival) -> str | None:
+        if arrival.submission and self.recruiter.passes_submissions_on:
+            self._enrolment.release_predecessors(arrival)
+        if not (known := self._enrolment.visit_of(arrival.identity)):
+            return None
+        if arrival.submission and known.submission != arrival.submission:
+            self._verify(entry)
+            if known.finished:  # or one visit's work could be handed in twice
+                raise Refusal("repeat", "This person has already taken part.")
+            self._enrolment.carry_over(arrival)
+        elif arrival.assured and not known.finished and known.released not in ("withdrawn", "failed comprehension"):
+            self._require_payable(entry, arrival, known)
+        elif known.released == "returned" and not known.finished:
+            raise Refusal("unverified", "This submission was returned.")
+        return known.token
+
+    def _require_payable(self, entry: Entry, arrival: Arrival, known: Known) -> None:
+        """They may have returned their submission since. An outage holds up only those who are known to have."""
+        try:
+            self._verify(entry, resuming=True)
+        except Refusal as refusal:
+            if refusal.reason != "unavailable" or known.released == "returned":
+                raise
+        if known.released == "returned":
+            self._enrolment.carry_over(arrival)  # the return was undone
+
+    def _verify(self, entry: Entry, resuming: bool = False) -> Listing | None:
+        """While the recruiter cannot be asked, the page waits and tries again."""
+        listed = listing.load(self._enrolment.engine)
+        if not self.recruiter.vouches:
+            return listed
+        if not self._checking.acquire(timeout=CHECK_QUEUE_S):
+            raise Refusal("unavailable", "Others are being checked in. Try again.")
+        try:
+            if not self.recruiter.confirms(_link(entry), listed, resuming):
+                raise Refusal("unverified", f"{self.recruiter.name} has no such participant in this study.")
+        except UserError as error:
+            logging.getLogger(__name__).error(
+                "A participant is waiting: %s", str(error).replace(entry.submission or "", "ID")
+            )
+            raise Refusal("unavailable", f"{self.recruiter.name} cannot be asked. Try again.") from None
+        finally:
+            self._checking.release()
+        return listed
+
+
+def _link(entry: Entry) -> Link:
+    return Link(entry.participant, entry.submission, entry.submit_to)

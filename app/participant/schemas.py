@@ -1,0 +1,82 @@
+"""What the page may send."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from howfar.app.participant.scale import Unit
+from howfar.app.participant.viewing import FARTHEST_CM, NEAREST_CM, blind_spot_distance_cm, visual_angle_deg
+
+MAX_REPLY_LENGTH = 2000
+
+Key = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{16,64}$")]
+Milliseconds = Annotated[int, Field(ge=0, lt=2**31)]
+Pixels = Annotated[int, Field(ge=0, le=100_000)]
+
+
+class Schema(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Entry(Schema):
+    browser: Key
+    """A random name that the browser gave itself. It identifies people whose link has no id."""
+    participant: str | None = Field(None, pattern=r"^[\w.@+-]{1,128}$")
+    """The id in the link. The pattern keeps out a placeholder that was never filled in, which all would share."""
+    submission: str | None = Field(None, pattern=r"^[A-Za-z0-9_]{1,64}$")
+    """The recruiter's name for this person's turn."""
+    submit_to: str | None = Field(None, max_length=200)
+    key: str | None = Field(None, max_length=64)
+    """Makes the visit a preview, or a simulated one."""
+
+
+class Measurement(Schema):
+    reason: Literal["first", "zoom", "monitor", "full screen", "window"]
+    card: bool
+    blind_spot: Literal["measured", "failed", "skipped", "off"]
+    blind_spot_mm: list[Annotated[float, Field(gt=0, le=2000)]] = Field(max_length=20)
+    full_screen: bool
+    screen_left_px: int = Field(ge=-100_000, le=100_000)
+    screen_top_px: int = Field(ge=-100_000, le=100_000)
+    px_per_mm: float = Field(ge=0.5, le=50)
+    viewing_distance_cm: float = Field(ge=NEAREST_CM, le=FARTHEST_CM)
+    picture_width_px: float = Field(gt=0, le=100_000)
+    layout: Literal["below", "beside"]
+    pixel_ratio: float = Field(gt=0, le=50)
+    screen_width_px: Pixels
+    screen_height_px: Pixels
+    window_width_px: Pixels
+    window_height_px: Pixels
+
+    @property
+    def visual_angle_deg(self) -> float:
+        return visual_angle_deg(self.picture_width_px / self.px_per_mm, self.viewing_distance_cm)
+
+    @model_validator(mode="after")
+    def _distance_follows_from_the_offsets(self) -> Self:
+        measured = blind_spot_distance_cm(self.blind_spot_mm) or 0
+        if self.blind_spot == "measured" and abs(measured - self.viewing_distance_cm) > 0.01:
+            raise ValueError("the viewing distance is not the one that the blind spot gives")
+        return self
+
+
+class Choice(Schema):
+    choice: Literal["same", "larger", "smaller"]
+
+
+class Replies(Schema):
+    replies: dict[str, Annotated[str, Field(max_length=MAX_REPLY_LENGTH)]]
+
+
+class Response(Schema):
+    typed: str = Field(max_length=32)
+    method: Literal["drag", "keys", "typing"]
+    response_ms: Milliseconds
+
+
+class TrialResponses(Schema):
+    calibration: Key
+    unit: Unit
+    screen_ms: Milliseconds
+    answers: list[Response]
+    """In the order of the labels."""

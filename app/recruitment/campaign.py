@@ -1,0 +1,79 @@
+"""A launched study, with all that syncing, reviewing and paying need of it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+from sqlalchemy import Engine
+
+from howfar.analysis.io.messages import UserError, command_line
+from howfar.analysis.study import Study
+from howfar.app.recruitment.costs import money
+from howfar.app.recruitment.platforms.base import Platform
+from howfar.app.recruitment.platforms.registry import recruiter_of
+from howfar.app.recruitment.server_check import require_no_other_original
+from howfar.app.store import listing
+from howfar.app.store.copying import require_original
+from howfar.app.store.database import database
+from howfar.app.store.listing import Listing
+
+
+class Researcher(Protocol):
+    """Whoever runs the command: they are told what happens, and asked before anything is spent."""
+
+    def tell(self, news: str) -> None:
+        """Say a line or more."""
+
+    def confirm(self, question: str) -> None:
+        """Return if they agree, and raise a UserError if not."""
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """A study that is listed on a platform."""
+
+    study: Study
+    engine: Engine
+    platform: Platform
+    listing: Listing
+    researcher: Researcher
+
+    @classmethod
+    def of(cls, study: Study, engine: Engine, researcher: Researcher) -> Self:
+        """Refuses a study that is not listed, and a copy whose original is still being served."""
+        platform, listed = recruiter_of(study), listing_of(study, engine)
+        if not isinstance(platform, Platform):
+            raise UserError(
+                "People who came by a link are credited through their own panel. "
+                f"`{command_line('status', study.folder, '--codes')}` lists those who finished."
+            )
+        require_no_other_original(study, engine)
+        if not listed:
+            raise UserError(
+                f"{study.folder} is not on {platform.name}. Run `{command_line('recruit', 'launch', study.folder)}`."
+            )
+        return cls(study, engine, platform, platform.refreshed(listed), researcher)
+
+    def money(self, cents: int) -> str:
+        """A sum, written in the study's currency."""
+        return money(cents, self.study.settings.recruit.paid_in)
+
+
+@contextmanager
+def original_database(study: Study) -> Iterator[Engine]:
+    """The study's database, unless it is a copy that `howfar fetch` made."""
+    with database(study) as engine:
+        require_original(engine)
+        yield engine
+
+
+def listing_of(study: Study, engine: Engine) -> Listing | None:
+    """The listing that the database remembers, which must be on the platform that the settings name."""
+    listed = listing.load(engine)
+    if listed and listed.platform != study.settings.recruit.platform:
+        raise UserError(
+            f'{study.folder} was launched with recruit.platform = "{listed.platform}". Change that back, '
+            "or make another study with `howfar init NEW --from STUDY`."
+        )
+    return listed

@@ -1,0 +1,80 @@
+"""How long the task takes, what it pays, and what a study costs. Nothing here contacts anybody."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.study import Study
+from howfar.analysis.study.settings import Currency, Design, Settings
+from howfar.app.design.allocation import people_needed
+from howfar.app.recruitment.platforms.registry import recruiter_of
+
+# Assumed, not measured: a pilot's median belongs in recruit.minutes.
+SETTING_UP_MINUTES, SECONDS_PER_TRIAL, SECONDS_PER_POINT = 4, 2, 4
+
+
+def money(cents: int, currency: Currency) -> str:
+    return f"{cents / 100:,.2f} {currency}"
+
+
+def pay_for(minutes: float, hourly_rate: float) -> int:
+    return math.ceil(round(100 * hourly_rate * minutes / 60, 6))
+
+
+def estimated_minutes(settings: Settings, images: int, points_per_image: int) -> int:
+    design, checks = settings.design, settings.checks
+    images = min(images, design.images_per_participant)
+    extra = 1 + checks.repeated_screens  # with the practice
+    trials = images * math.ceil(points_per_image / design.points_per_screen) + extra + checks.attention
+    points = images * points_per_image + extra * min(points_per_image, design.points_per_screen) + checks.attention
+    return math.ceil(SETTING_UP_MINUTES + (trials * SECONDS_PER_TRIAL + points * SECONDS_PER_POINT) / 60)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What one person is asked for, and what they cost."""
+
+    minutes: int
+    reward_cents: int
+    fee_percent: float
+    currency: Currency
+
+    @classmethod
+    def of(cls, study: Study, images: int) -> Self:
+        recruit, recruiter = study.settings.recruit, recruiter_of(study)
+        points = study.settings.design.points_per_image
+        if study.is_prepared:
+            points = math.ceil(study.stimuli.points.groupby("image").size().mean())
+        minutes = recruit.minutes or estimated_minutes(study.settings, images, points)
+        reward = round(100 * recruit.reward) if recruit.reward else pay_for(minutes, recruit.intended_hourly_rate)
+        floor, currency = recruiter.minimum_hourly_cents[recruit.paid_in], recruit.paid_in
+        if reward < (least := max(1, pay_for(minutes, floor / 100))):
+            raise UserError(
+                f"{money(reward, currency)} for {minutes} minutes is under {recruiter.name}'s minimum of "
+                f"{money(floor, currency)} an hour. Set recruit.reward to at least {least / 100:.2f}."
+            )
+        return cls(
+            minutes, reward, recruiter.fee_percent if recruit.fee_percent is None else recruit.fee_percent, currency
+        )
+
+    def fees(self, people: int) -> int:
+        return round(people * self.reward_cents * self.fee_percent / 100)
+
+    def cost(self, people: int) -> int:
+        return people * self.reward_cents + self.fees(people)
+
+    def people_for(self, budget_cents: int) -> int:
+        return math.floor(round(budget_cents / (self.reward_cents * (1 + self.fee_percent / 100)), 9))
+
+
+def people_to_pay(images: int, design: Design, excluded: float) -> int:
+    """Those who are excluded are paid too."""
+    return math.ceil(round(people_needed(images, design) / (1 - excluded), 6))
+
+
+def affordable(people: int, images: int, design: Design, excluded: float) -> tuple[int, int]:
+    """What these people can do: the images that get all their raters, or else the raters that all images get."""
+    kept = math.floor(round(people * (1 - excluded), 6))
+    ratings = kept * design.images_per_participant
+    return ratings // design.raters_per_image if kept >= design.raters_per_image else 0, min(kept, ratings // images)

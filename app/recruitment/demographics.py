@@ -1,0 +1,53 @@
+"""Who took part, from Prolific's export, under the names that the results use."""
+
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from sqlalchemy import Engine
+
+from howfar.analysis.io.messages import UserError, count
+from howfar.analysis.scoring.people import People, screen_study
+from howfar.analysis.study import Study
+from howfar.app.collection.answers import all_answers
+from howfar.app.recruitment.campaign import Campaign, Researcher, original_database
+from howfar.app.recruitment.platforms.downloads import read_demographics
+from howfar.app.recruitment.platforms.prolific import Prolific
+from howfar.app.store.collected import recruited
+
+
+def demographics_of(people: People, engine: Engine, exported: pd.DataFrame) -> pd.DataFrame:
+    """Only for those whose answers are analysed."""
+    with engine.connect() as connection:
+        ids = recruited(connection)[["participant", "link_id"]]
+    analysed = people.screening.participants[["participant", "kept"]].merge(ids)
+    if not analysed["link_id"].isin(exported.index).any():
+        raise UserError(f"Nobody in this export has finished {people.study.folder}. Is it another study's?")
+    return analysed.join(exported, on="link_id").drop(columns="link_id")
+
+
+def describe(table: pd.DataFrame) -> str:
+    kept = table[table["kept"]]
+    if kept.empty:
+        return f"Screening kept none of {count(len(table), 'person', 'people')}, so there is nobody to describe."
+    ages, sexes = kept["age"].dropna(), kept["sex"].fillna("unknown").str.lower().value_counts()
+    age = (
+        f"aged {ages.min():.0f} to {ages.max():.0f}, mean {ages.mean():.1f} ({len(ages)} known)"
+        if len(ages)
+        else "of unknown age"
+    )
+    return f"{count(len(kept), 'person', 'people')} kept: {age}; {', '.join(f'{n} {sex}' for sex, n in sexes.items())}."
+
+
+def demographics(study: Study, researcher: Researcher, path: Path | None) -> pd.DataFrame:
+    """Describe the participants, from a downloaded export or else from Prolific itself. Returns a row for each."""
+    with original_database(study) as engine, tempfile.TemporaryDirectory() as scratch:
+        if not path:
+            campaign = Campaign.of(study, engine, researcher)
+            if not isinstance(campaign.platform, Prolific):
+                raise UserError("Only Prolific has demographics.")
+            path = Path(scratch, "demographic-export.csv")
+            path.write_bytes(campaign.platform.demographics(campaign.listing))
+        table = demographics_of(screen_study(study, all_answers(study)), engine, read_demographics(path))
+    researcher.tell(describe(table))
+    return table

@@ -1,0 +1,224 @@
+"""Amazon Mechanical Turk. A listing is a HIT type, with a qualification that marks those who have taken part."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import cached_property, partial
+from typing import Any
+from xml.sax.saxutils import escape
+
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+
+from howfar.analysis.io.files import sha256
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.study.settings import Recruit
+from howfar.app.access.addresses import is_loopback
+from howfar.app.recruitment.platforms.base import (
+    ExportColumns,
+    Link,
+    Offer,
+    Outcome,
+    Platform,
+    Redirect,
+    RefusedError,
+    Standing,
+    Status,
+    Submission,
+    Transfer,
+    UncertainError,
+    decimal,
+)
+from howfar.app.store.listing import Listing
+from howfar.app.store.refusals import Reason
+
+CLOSED = "AWS's documentation gives 30 September 2026 as MTurk's closing date."
+BATCH = 9  # a HIT with ten assignments or more costs extra
+LIFETIME = timedelta(days=7)
+PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
+SUBMIT_HOSTS = ("https://www.mturk.com", "https://workersandbox.mturk.com")
+STATUSES: dict[str, Status] = {"submitted": "awaiting review", "approved": "approved", "rejected": "rejected"}
+SCHEMA = "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/2006-07-14/ExternalQuestion.xsd"
+# At least 95% of their work approved, and at least 100 pieces of it.
+QUALIFICATIONS = [
+    {"QualificationTypeId": name, "Comparator": "GreaterThanOrEqualTo", "IntegerValues": [least]}
+    for name, least in (("000000000000000000L0", 95), ("00000000000000000040", 100))
+]
+
+
+def status_of(spelt: str) -> Status:
+    return STATUSES.get(spelt.lower(), "other")
+
+
+class MTurk(Platform):
+    name = "MTurk"
+    export_columns = ExportColumns("AssignmentId", "WorkerId", "AssignmentStatus", "Answer.code", status_of)
+    fee_percent = 20
+    passes_submissions_on = True
+    form_targets = "https://*.mturk.com"  # its reply to a submission redirects
+
+    def __init__(self, settings: Recruit) -> None:
+        if settings.paid_in != "USD":
+            raise UserError('MTurk pays in dollars. Set recruit.currency = "USD".')
+        super().__init__(settings)
+        self.parameters = {"participant": "workerId", "submission": "assignmentId", "submit_to": "turkSubmitTo"}
+
+    @cached_property
+    def client(self) -> Any:
+        """boto3 takes another endpoint from AWS_ENDPOINT_URL_MTURK. Every write here is safe for it to retry."""
+        import boto3
+
+        try:
+            return boto3.Session().client("mturk", "us-east-1", config=Config(retries={"mode": "standard"}))
+        except (BotoCoreError, ValueError) as error:
+            raise RefusedError(f"{error}. Check the AWS_ variables.") from None
+
+    @property
+    def is_stand_in(self) -> bool:
+        return is_loopback(self.client.meta.endpoint_url)
+
+    def entry_url(self) -> str:
+        return self.settings.public_url
+
+    def objection(self, link: Link) -> Reason | None:
+        if link.submission == PREVIEW:
+            return "not_accepted"
+        return None if link.participant and link.submission and link.submit_to in SUBMIT_HOSTS else "link"
+
+    def redirect_for(self, link: Link, outcome: Outcome, code: str, listing: Listing | None) -> Redirect | None:
+        if outcome != "finished" or self.objection(link):
+            return None
+        return Redirect(f"{link.submit_to}/mturk/externalSubmit", {"assignmentId": link.submission or "", "code": code})
+
+    def request_body(self, offer: Offer) -> dict[str, Any]:
+        barred = [{"QualificationTypeId": name, "Comparator": "DoesNotExist"} for name in offer.blocked]
+        wanted = QUALIFICATIONS if self.settings.filters is None else self.settings.filters
+        return {
+            "Title": offer.title,
+            "Description": self.settings.description,
+            "Reward": decimal(offer.reward_cents),
+            "AssignmentDurationInSeconds": 60 * (15 + 3 * offer.minutes),
+            "AutoApprovalDelayInSeconds": int(LIFETIME.total_seconds()),
+            "QualificationRequirements": [*wanted, *barred],
+        }
+
+    def find(self, key: str) -> Listing | None:
+        if not (marker := self._marker(key)):
+            return None
+        hit: dict[str, Any] = next(self._hits(marker), {"HITTypeId": "", "Reward": 0})
+        return Listing("mturk", hit["HITTypeId"], marker, round(100 * float(hit["Reward"])), {})
+
+    def draft(self, offer: Offer, earlier: Listing | None) -> Listing:
+        about = {"Name": offer.key, "Description": "Has taken part.", "QualificationTypeStatus": "Active"}
+        marker = (
+            earlier.block_id
+            if earlier
+            else self._call("create_qualification_type", **about)["QualificationType"]["QualificationTypeId"]
+        )
+        hit_type = self._call("create_hit_type", **self.request_body(offer._replace(blocked=[*offer.blocked, marker])))
+        return Listing("mturk", hit_type["HITTypeId"], marker, offer.reward_cents, {})
+
+    def standing(self, listing: Listing) -> Standing:
+        hits = list(self._hits(listing.block_id))
+        live = bool(hits) and not any(map(_lapsed, hits))
+        return Standing(sum(hit["MaxAssignments"] for hit in hits), live and not listing.stopped)
+
+    def cost(self, reward_cents: int, places: int) -> int:
+        return places * (reward_cents + math.ceil(reward_cents * self.fee_percent / 100))
+
+    def open(self, listing: Listing, places: int) -> None:
+        hits = list(self._hits(listing.block_id))
+        for hit in filter(_lapsed, hits):
+            self._call("update_expiration_for_hit", HITId=hit["HITId"], ExpireAt=datetime.now(UTC) + LIFETIME)
+        for start in range(sum(hit["MaxAssignments"] for hit in hits), places, BATCH):
+            self._call(
+                "create_hit_with_hit_type",
+                HITTypeId=listing.id,
+                MaxAssignments=min(BATCH, places - start),
+                LifetimeInSeconds=int(LIFETIME.total_seconds()),
+                Question=f'<ExternalQuestion xmlns="{SCHEMA}"><ExternalURL>{escape(self.entry_url())}</ExternalURL>'
+                "<FrameHeight>0</FrameHeight></ExternalQuestion>",
+                RequesterAnnotation=listing.block_id,
+                UniqueRequestToken=f"{listing.block_id}-{start}",
+            )
+
+    def close(self, listing: Listing) -> None:
+        for hit in list(self._hits(listing.block_id)):
+            self._call("update_expiration_for_hit", HITId=hit["HITId"], ExpireAt=datetime.fromtimestamp(0, UTC))
+
+    def submissions(self, listing: Listing) -> list[Submission]:
+        return [
+            Submission(
+                each["AssignmentId"],
+                each["WorkerId"],
+                status_of(each["AssignmentStatus"]),
+                minutes=(each["SubmitTime"] - each["AcceptTime"]).total_seconds() / 60,
+            )
+            for hit in self._hits(listing.block_id)
+            for each in self._everything("list_assignments_for_hit", "Assignments", HITId=hit["HITId"])
+        ]
+
+    def approve(self, submissions: Sequence[Submission]) -> None:
+        for submission in submissions:
+            self._call("approve_assignment", AssignmentId=submission.id)
+
+    def bonuses_received(self, submission: str) -> int:
+        paid = self._everything("list_bonus_payments", "BonusPayments", AssignmentId=submission)
+        return sum(round(100 * float(each["BonusAmount"])) for each in paid)
+
+    def transfers(self, listing: Listing, bonuses: Mapping[Submission, int], total_cents: int) -> list[Transfer]:
+        def transfer(to: Submission, cents: int) -> Transfer:
+            token = sha256(f"{to.id}/{total_cents}")
+            bonus = {"WorkerId": to.participant, "AssignmentId": to.id, "BonusAmount": decimal(cents)}
+            send = partial(self._call, "send_bonus", **bonus, Reason="Thank you.", UniqueRequestToken=token)
+            return Transfer({to: cents}, self.cost(cents, 1), token, send)
+
+        return [transfer(*bonus) for bonus in bonuses.items()]
+
+    def bar_repeats(self, listing: Listing, participants: Iterable[str]) -> None:
+        marker = {"QualificationTypeId": listing.block_id}
+        barred = self._everything("list_workers_with_qualification_type", "Qualifications", **marker)
+        for worker in sorted(set(participants) - {each["WorkerId"] for each in barred}):
+            self._call("associate_qualification_with_worker", WorkerId=worker, SendNotification=False, **marker)
+
+    def _marker(self, key: str) -> str | None:
+        own = {"Query": key, "MustBeRequestable": False, "MustBeOwnedByCaller": True}
+        types = self._everything("list_qualification_types", "QualificationTypes", **own)
+        return next((each["QualificationTypeId"] for each in types if each["Name"] == key), None)
+
+    def _hits(self, marker: str) -> Iterator[dict[str, Any]]:
+        return (hit for hit in self._everything("list_hits", "HITs") if hit.get("RequesterAnnotation") == marker)
+
+    def _everything(self, operation: str, field: str, **query: Any) -> Iterator[dict[str, Any]]:
+        while (page := self._call(operation, MaxResults=100, **query)).get(field):
+            yield from page[field]
+            if not page.get("NextToken"):
+                return
+            query["NextToken"] = page["NextToken"]
+
+    def _call(self, operation: str, **request: Any) -> Any:
+        try:
+            return getattr(self.client, operation)(**request)
+        except NoCredentialsError:
+            raise RefusedError(
+                "MTurk needs AWS credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+            ) from None
+        except ClientError as error:
+            reply, message = error.response, f"MTurk failed: {error}. {CLOSED}"
+            if "UniqueRequestToken" in request and _is_a_repeat(error):
+                return {}
+            first_try = not reply["ResponseMetadata"].get("RetryAttempts")
+            certain = first_try and reply["ResponseMetadata"]["HTTPStatusCode"] < 500
+            raise (RefusedError if certain else UncertainError)(message) from None
+        except BotoCoreError as error:
+            raise UncertainError(f"MTurk failed: {error}. {CLOSED}") from None
+
+
+def _lapsed(hit: Mapping[str, Any]) -> bool:
+    return bool(hit["Expiration"] < datetime.now(UTC) and hit.get("NumberOfAssignmentsAvailable"))
+
+
+def _is_a_repeat(error: ClientError) -> bool:
+    """A request token that has been used is answered with an error, which means that the work is done."""
+    text = f"{error.response.get('TurkErrorCode')} {error}".lower()
+    return any(words in text for words in ("alreadyexists", "already exists", "idempotency", "duplicate"))

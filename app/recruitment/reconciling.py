@@ -1,0 +1,165 @@
+"""Setting the recruiter's submissions beside our visits."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from sqlalchemy import Engine
+
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.study import Study
+from howfar.app.design.allocation import people_needed, people_still_needed
+from howfar.app.recruitment.platforms.base import Platform, Submission
+from howfar.app.store import enrolment, ledger
+from howfar.app.store.collected import recruited, visit_id_of
+from howfar.app.store.listing import Listing
+from howfar.app.store.tables import Release, Visit
+
+DEPARTURES: dict[str, Release] = {"returned": "returned", "timed out": "timed out"}
+CODE_MEANINGS = {
+    "finished": "finishing",
+    "no_consent": "declining or withdrawing",
+    "wrong_device": "an unsuitable screen",
+    "failed_comprehension": "failing the comprehension check",
+    "no_place": "finding no place",
+}
+FINISHED_HERE_BUT = {
+    "at work": "has not handed it in yet",
+    "timed out": "timed out there; `howfar recruit review` approves them",
+    "returned": "returned the submission, so is unpaid, and left out of the analysis",
+    "rejected": "was rejected there",
+    "settled": "was screened out or paid in part there",
+    "other": "has a status there that howfar does not know",
+}
+
+
+class OurVisit(NamedTuple):
+    participant: str
+    link_id: str
+    submission: str
+    completion_code: str
+    finished: bool
+
+
+class Pair(NamedTuple):
+    """At least one of the two is there."""
+
+    ours: OurVisit | None
+    theirs: Submission | None
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.ours and self.ours.finished)
+
+    @property
+    def names(self) -> list[str]:
+        """All that a researcher might call this person."""
+        ours = [self.ours.link_id, self.ours.participant] if self.ours else []
+        theirs = [self.theirs.participant, self.theirs.id] if self.theirs else []
+        return [name for name in dict.fromkeys([*theirs, *ours]) if name]
+
+    @property
+    def mismatch(self) -> str | None:
+        if self.theirs is None:
+            return "finished here, but has no submission there" if self.finished else None
+        if self.ours and self.ours.finished:
+            if self.theirs.status in FINISHED_HERE_BUT:
+                return f"finished here, but {FINISHED_HERE_BUT[self.theirs.status]}"
+            right_code = self.theirs.code.upper() in ("", self.ours.completion_code.upper())
+            return None if right_code else "finished here, but gave another code there; that costs them nothing"
+        if self.theirs.status == "awaiting review" and self.theirs.asked_to_return:
+            return "was asked to return the submission, and has not; left so, it is paid after 21 days"
+        if self.theirs.status in ("awaiting review", "approved"):
+            return f"is {self.theirs.status} there, but {'did not finish' if self.ours else 'has no visit'} here"
+        return None
+
+
+def code_handed_in(submission: Submission, listing: Listing) -> str:
+    """It tells a finisher who was forgotten from someone who declined."""
+    outcomes = {code.upper(): outcome for outcome, code in listing.codes.items()}
+    outcome = outcomes.get(submission.code.upper(), "")
+    return f"They handed in the code for {CODE_MEANINGS[outcome]}." if outcome else "They handed in no code of ours."
+
+
+@dataclass(frozen=True)
+class Reconciliation:
+    pairs: list[Pair]
+    freed: int
+
+    @property
+    def submissions(self) -> list[Submission]:
+        return [pair.theirs for pair in self.pairs if pair.theirs]
+
+    @property
+    def mismatches(self) -> list[str]:
+        return [f"{', '.join(pair.names)}: {pair.mismatch}." for pair in self.pairs if pair.mismatch]
+
+
+def reconcile(engine: Engine, submissions: Sequence[Submission]) -> Reconciliation:
+    """Pairs them up, and frees the places of those who have left."""
+    with engine.connect() as connection:
+        table = recruited(connection)[list(OurVisit._fields)]
+    visits = [OurVisit(*row) for row in table.itertuples(index=False)]
+    # MTurk passes an assignment that one worker gave up on to another, so its id alone does not say whose it is.
+    known = {(each.participant, name): each for each in submissions for name in (each.id, "")}
+    pairs = [Pair(visit, known.get((visit.link_id, visit.submission))) for visit in visits]
+    departed = {
+        visit_id_of("real", ours.participant) or 0: DEPARTURES.get(theirs.status)
+        for ours, theirs in pairs
+        if ours and theirs and theirs.status != "other"
+    }
+    paired = {theirs.id for _, theirs in pairs if theirs}
+    strays = [Pair(None, each) for each in submissions if each.id not in paired]
+    return Reconciliation(pairs + strays, enrolment.release_departed(engine, departed))
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """The places to add so that every image gets its raters. A pilot, or a study that was stopped, gets none."""
+
+    platform: Platform
+    listing: Listing
+    places: int
+    missing: int
+    bonus_cents: int
+    stalled: bool
+    """Places that it already has are needed, but the platform has paused it."""
+
+    @classmethod
+    def of(cls, study: Study, engine: Engine, platform: Platform, listing: Listing, reconciled: Reconciliation) -> Self:
+        images, design, now = study.stimuli.points["image"].unique(), study.settings.design, platform.standing(listing)
+        used = sum(
+            theirs.status == "approved"
+            or (theirs.status == "awaiting review" and not theirs.asked_to_return)  # that place will come free
+            or (theirs.status == "at work" and bool(ours and ours.finished))
+            for ours, theirs in reconciled.pairs
+            if theirs
+        )
+        with engine.connect() as connection:
+            raters = enrolment.coverage(connection, "real", Visit.finished_at.is_not(None))
+        wanted = used + people_still_needed(images, raters, design)  # not from the places, so asking twice adds none
+        grows = now.recruiting and now.places >= people_needed(len(images), design)
+        missing = max(0, wanted - now.places) if grows else 0
+        stalled = grows and now.stalled and wanted > used
+        return cls(platform, listing, now.places, missing, ledger.bonus_cents(engine), stalled)
+
+    def cost_with(self, more: int) -> int:
+        """Of the whole study, with its bonuses so far and all fees."""
+        bonuses = self.platform.cost(self.bonus_cents, 1) if self.bonus_cents else 0
+        return self.platform.cost(self.listing.reward_cents, self.places + more) + bonuses
+
+    def affordable(self, budget_cents: int) -> int:
+        return bisect_right(range(1, self.missing + 1), budget_cents, key=self.cost_with)
+
+
+def named(reconciled: Reconciliation, names: Iterable[str]) -> list[Submission]:
+    """The submissions that go by these names: a participant id, a submission id, or a name in the results."""
+    chosen = []
+    for name in names:
+        found = [pair.theirs for pair in reconciled.pairs if pair.theirs and name.strip() in pair.names]
+        if len(found) != 1:
+            problem = "has several submissions, so give one's id" if found else "has no submission to this study"
+            raise UserError(f"{name} {problem}. Nothing was paid.")
+        chosen += found
+    return list(dict.fromkeys(chosen))

@@ -1,0 +1,85 @@
+"""`howfar recruit sync`: following the recruiter's records, and adding the places that the study still needs."""
+
+from collections import Counter
+from pathlib import Path
+
+from howfar.analysis.io.messages import count
+from howfar.analysis.scoring.people import screen_study
+from howfar.analysis.study import Study
+from howfar.app.collection.answers import all_answers
+from howfar.app.collection.replacement import replace_excluded
+from howfar.app.recruitment.campaign import Campaign, Researcher, original_database
+from howfar.app.recruitment.launching import is_paused, pause_listing
+from howfar.app.recruitment.ledger import update_ledger, write_ledger
+from howfar.app.recruitment.platforms.downloads import read_submissions
+from howfar.app.recruitment.reconciling import Reconciliation, Shortfall, reconcile
+from howfar.app.recruitment.server_check import require_served
+
+
+def sync(study: Study, researcher: Researcher, budget_cents: int | None) -> Path:
+    """Sync with the platform, and add places within the budget. Returns the ledger's file."""
+    with original_database(study) as engine:
+        campaign = Campaign.of(study, engine, researcher)
+        reconciled = reconcile(engine, campaign.platform.submissions(campaign.listing))
+        _report_and_replace(study, researcher, reconciled)
+        campaign.platform.bar_repeats(campaign.listing, (each.participant for each in reconciled.submissions))
+        update_ledger(campaign, reconciled.submissions)
+        _add_places(Campaign.of(study, engine, researcher), reconciled, budget_cents)  # as the listing stands by now
+        return write_ledger(study, engine)
+
+
+def sync_from_file(study: Study, researcher: Researcher, path: Path) -> None:
+    """Sync with a downloaded file of submissions. Nobody is contacted."""
+    with original_database(study) as engine:
+        _report_and_replace(
+            study, researcher, reconcile(engine, read_submissions(path, study.settings.recruit.platform))
+        )
+
+
+def _report_and_replace(study: Study, researcher: Researcher, reconciled: Reconciliation) -> None:
+    statuses = Counter(each.status for each in reconciled.submissions)
+    tally = ", ".join(f"{number:,} {status}" for status, number in statuses.most_common())
+    researcher.tell(f"{count(statuses.total(), 'submission')}: {tally}." if tally else "0 submissions.")
+    freed = count(reconciled.freed, "more person", "more people")
+    researcher.tell(f"Freed the places of {freed} who returned or timed out.")
+    mismatches = reconciled.mismatches
+    researcher.tell("\n  ".join([f"{count(len(mismatches), 'mismatch', 'mismatches')}.", *mismatches]))
+    answers = all_answers(study)
+    if len(answers.finished) and not answers.simulated and (done := replace_excluded(screen_study(study, answers))):
+        researcher.tell(done)
+
+
+def _add_places(campaign: Campaign, reconciled: Reconciliation, budget: int | None) -> None:
+    platform, tell = campaign.platform, campaign.researcher.tell
+    if is_paused(campaign.engine):
+        if (now := platform.standing(campaign.listing)).recruiting and not now.reopens_only_with_more:
+            pause_listing(campaign)
+        tell(f"The study is paused on the dashboard, so {platform.name} sends nobody. `launch` starts it again.")
+        return
+    shortfall = Shortfall.of(campaign.study, campaign.engine, platform, campaign.listing, reconciled)
+    more = shortfall.affordable(budget) if budget else 0
+    if shortfall.stalled and not more:
+        cost = shortfall.cost_with(0)
+        tell(f"{platform.name} paused the study when a place came free. Filling it makes {campaign.money(cost)}.")
+        if budget is None or budget < cost:
+            tell("Give a --budget of at least that to reopen it.")
+        else:
+            _open(campaign, shortfall.places, "Reopen it?")
+        return
+    needed = f"{count(shortfall.missing, 'more place is', 'more places are')} needed"
+    if shortfall.missing and budget is None:
+        tell(f"{needed}, for {campaign.money(shortfall.cost_with(shortfall.missing))} in all. Add them with --budget.")
+    elif shortfall.missing and budget:
+        tell(f"{needed}, and {campaign.money(budget)} allows {more:,}.")
+    elif budget:
+        tell("No places were added: none is needed, or the study is a pilot or paused. `launch` reopens it.")
+    if more:
+        question = f"Add {count(more, 'place')}, making {campaign.money(shortfall.cost_with(more))} in all?"
+        _open(campaign, shortfall.places + more, question)
+        tell(f"The study now has {count(shortfall.places + more, 'place')}.")
+
+
+def _open(campaign: Campaign, places: int, question: str) -> None:
+    require_served(campaign.study, campaign.engine, on_this_machine=campaign.platform.is_stand_in)
+    campaign.researcher.confirm(question)
+    campaign.platform.open(campaign.listing, places)

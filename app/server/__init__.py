@@ -1,0 +1,1 @@
+"""The Flask application, and the processes that run it."""

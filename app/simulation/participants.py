@@ -1,0 +1,114 @@
+"""`howfar simulate`: simulated observers take the study through the same HTTP interface as the page."""
+
+import math
+import secrets
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from howfar.analysis.humans.simulated_observers import Observer, shared_bias, typical_distance
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.io.progress import progress
+from howfar.analysis.stats.grid import Floats
+from howfar.analysis.stats.seeds import generator
+from howfar.analysis.study import Study
+from howfar.app.access.keys import key_for
+from howfar.app.participant.scale import ScaleBar
+from howfar.app.participant.task import CORRECT_CHOICE
+from howfar.app.simulation.client import Client
+
+PX_PER_MM, DISTANCE_CM = 3.6, 55
+
+
+class Acknowledged(NamedTuple):
+    participant: str
+    trial: int
+    typed: str
+
+
+class Simulation:
+    def __init__(self, study: Study, url: str, dropout: float, careless: float) -> None:
+        self._study, self._url, self._dropout, self._careless = study, url, dropout, careless
+        self._angle_deg = study.visual_angle_deg
+        self._key, self._ends = key_for(study, "simulated"), ScaleBar.of(study).ends["m"]
+        self._closed: str | None = None
+        self.acknowledged: list[Acknowledged] = []
+        points, pictures = study.stimuli.points, study.stimuli.manifest.pictures
+        self._anchor_m = typical_distance(points)
+        # The server tells nobody a true distance, so the observers look theirs up in the study folder.
+        positions = zip((pictures[image].sha256 for image in points["image"]), points["x"], points["y"], strict=True)
+        seen = zip(points["truth_m"], shared_bias(points, study.settings.analysis.seed), strict=True)
+        self._truth_and_bias = dict(zip(positions, seen, strict=True))
+
+    def run(self, participants: int, concurrency: int) -> Counter[str]:
+        """How many finished, dropped out, or found the study full or paused."""
+        with ThreadPoolExecutor(concurrency) as pool, Client(self._url, concurrency) as client:
+            outcomes = pool.map(self._visit, [client] * participants)
+            return Counter(progress(outcomes, "Simulated people are answering", participants))
+
+    def _visit(self, client: Client) -> str:
+        if self._closed:
+            return self._closed
+        entry = {"browser": secrets.token_urlsafe(16), "key": self._key}
+        reply = client.send("POST", "visits", entry, expected=("full", "paused", "wrong_key"))
+        if reply.get("error") == "wrong_key":
+            raise UserError(f"{self._url} is not serving {self._study.folder}, or does not have the same secret.")
+        if "error" in reply:
+            self._closed = str(reply["error"])
+            return self._closed
+        visit = reply["visit"]
+        rng = generator(self._study.settings.analysis.seed, "observer", visit["participant"])
+        observer = Observer.draw(self._anchor_m, self._study.limits, self._careless, rng)
+        trials = visit["screens"]
+        answered = int(rng.integers(len(trials))) if rng.random() < self._dropout else len(trials)
+
+        token, calibration, design = visit["token"], secrets.token_urlsafe(16), self._study.settings.design
+        client.send("PUT", f"calibrations/{calibration}", measurement(self._angle_deg), token)
+        if not visit["understood"]:
+            client.send("PUT", "comprehension/0", {"choice": CORRECT_CHOICE[design.distance]}, token)
+        for number, trial in enumerate(trials[:answered]):
+            body = trial_responses(np.clip(self._respond(trial, observer), *self._ends), calibration, rng)
+            client.send("PUT", f"screens/{number}", body, token)
+            self.acknowledged.extend(
+                [Acknowledged(visit["participant"], number, each["typed"]) for each in body["answers"]]
+            )
+        return "finished" if answered == len(trials) else "dropped out"
+
+    def _respond(self, trial: dict[str, Any], observer: Observer) -> Floats:
+        if "target" in trial:
+            asked = np.array([trial["target"]["m"]], dtype=np.float64)
+            return asked if observer.manner == "careful" else observer.respond(asked, asked * 0)
+        try:
+            seen = [self._truth_and_bias[trial["picture"], at["x"], at["y"]] for at in trial["points"]]
+        except KeyError:
+            raise UserError(f"{self._url} serves other points than those in {self._study.folder}.") from None
+        return observer.respond(*np.transpose(seen))
+
+
+def measurement(angle_deg: float) -> dict[str, Any]:
+    """What a page on a common desktop monitor would send."""
+    return {
+        "reason": "first",
+        "card": True,
+        "blind_spot": "skipped",
+        "blind_spot_mm": [],
+        "full_screen": True,
+        "px_per_mm": PX_PER_MM,
+        "viewing_distance_cm": DISTANCE_CM,
+        "picture_width_px": 2 * 10 * DISTANCE_CM * math.tan(math.radians(angle_deg / 2)) * PX_PER_MM,
+        "layout": "beside",
+        "pixel_ratio": 1,
+        "screen_left_px": 0,
+        "screen_top_px": 0,
+        **{f"{part}_width_px": 1920 for part in ("screen", "window")},
+        **{f"{part}_height_px": 1080 for part in ("screen", "window")},
+    }
+
+
+def trial_responses(distances: Floats, calibration: str, rng: np.random.Generator) -> dict[str, Any]:
+    times = np.cumsum(rng.lognormal(math.log(3000), 0.4, len(distances))).astype(int).tolist()
+    typed = (np.format_float_positional(distance, 3, fractional=False, trim="-") for distance in distances)
+    answers = [{"typed": text, "method": "drag", "response_ms": ms} for text, ms in zip(typed, times, strict=True)]
+    return {"calibration": calibration, "unit": "m", "screen_ms": times[-1] + 800, "answers": answers}

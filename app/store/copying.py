@@ -1,0 +1,76 @@
+"""Work on a database as a whole: copying it, and erasing a person."""
+
+from sqlalchemy import Engine, Text, cast, delete, exists, insert, select, update
+
+from howfar.analysis.io.messages import UserError
+from howfar.app.store.collected import NAME_PREFIX, link_identity, visit_id_of
+from howfar.app.store.database import as_only_writer, now, snapshot, writing
+from howfar.app.store.tables import Base, Challenge, DashboardSession, Identity, ListingRow, Payment, StudyRow, Visit
+
+ROWS_AT_ONCE = 5000
+
+
+def copy_database(source: Engine, target: Engine, replace: bool = False) -> None:
+    """Copy one moment of the source, even while it is written to, into a target with no visits, unless to `replace`."""
+    with snapshot(source) as reading, writing(target) as copy:
+        copy.execute(delete(StudyRow))
+        if not replace and copy.scalar(select(exists(Visit) | exists(Payment))):
+            raise UserError("The database to restore into already holds visits. Use an empty one.")
+        for table in reversed(Base.metadata.sorted_tables):
+            copy.execute(delete(table))
+        for table in Base.metadata.sorted_tables:
+            for rows in (
+                reading.execute(select(table).execution_options(yield_per=ROWS_AT_ONCE)).mappings().partitions()
+            ):
+                copy.execute(insert(table), [dict(row) for row in rows])
+    if replace:
+        _erase_deleted_bytes(target)
+
+
+def copy_for_analysis(source: Engine, target: Engine) -> None:
+    """A copy with no recruiter's id, token, code or payment in it, down to the bytes."""
+    copy_database(source, target)
+    with writing(target) as connection:
+        for table in (Identity, Payment, Challenge, DashboardSession):
+            connection.execute(delete(table))
+        connection.execute(update(Visit).values(token=cast(Visit.id, Text), completion_code=None))
+        connection.execute(update(ListingRow).values(codes={}))
+        connection.execute(update(StudyRow).values(fetched_at=now()))
+    _erase_deleted_bytes(target)
+
+
+def is_fetched_copy(engine: Engine) -> bool:
+    with engine.connect() as connection:
+        return connection.scalar(select(StudyRow.fetched_at)) is not None
+
+
+def require_original(engine: Engine) -> None:
+    if is_fetched_copy(engine):
+        raise UserError(
+            "These answers are a copy that `howfar fetch` made, for analysis. Run this on the server, "
+            "or make another study with `howfar init NEW --from STUDY`."
+        )
+
+
+def find_visits(engine: Engine, name: str) -> set[int]:
+    """The visits that go by this name in results, or came with it as the id in their link."""
+    with engine.connect() as connection:
+        found = set(connection.scalars(select(Identity.visit_id).filter_by(identity=link_identity("real", name))))
+        for kind in NAME_PREFIX:
+            found.update(connection.scalars(select(Visit.id).filter_by(kind=kind, id=visit_id_of(kind, name))))
+        return found
+
+
+def erase_visit(engine: Engine, visit_id: int) -> None:
+    """With all that hangs from it."""
+    with writing(engine) as connection:
+        connection.execute(delete(Visit).filter_by(id=visit_id))
+    _erase_deleted_bytes(engine)
+
+
+def _erase_deleted_bytes(engine: Engine) -> None:
+    """In SQLite, by rewriting the file and emptying its log."""
+    if engine.name == "sqlite":
+        with as_only_writer(engine) as connection:
+            connection.exec_driver_sql("VACUUM")
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -1,0 +1,205 @@
+"""Enrolment: who holds a place on which image, and when places go back into the pool."""
+
+import secrets
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Engine, func, insert, select, update
+
+from howfar.app.store.database import lock_study, now, writing
+from howfar.app.store.design import LockedDesign, require_design
+from howfar.app.store.refusals import Refusal
+from howfar.app.store.tables import Assignment, Identity, Release, StudyRow, Trial, Visit, VisitKind
+
+CODE_ALPHABET = "ACDEFHJKMNPRTUVWXY3479"  # no two look alike
+CODE_LENGTH = 10
+LEFT = ("returned", "timed out")
+SHORTER_SILENCES = [timedelta(minutes=minutes) for minutes in (5, 2, 1, 0)]
+MAX_ENROLMENTS_PER_MINUTE = 2000  # for the whole study, since one address may be a whole campus
+
+Planner = Callable[[int, Mapping[str, int]], list[Trial]]
+"""From a visit's number and the raters that each image has, to that visit's plan."""
+
+
+class Known(NamedTuple):
+    """Someone who has been here before."""
+
+    token: str
+    submission: str | None
+    finished: bool
+    released: Release | None
+
+
+class Arrival(NamedTuple):
+    """Someone at the door."""
+
+    kind: VisitKind
+    identity: str
+    submission: str | None = None
+    assured: bool = False
+    """The recruiter has given them a place, so there is always room."""
+
+
+class Replacing(NamedTuple):
+    """How many excluded people's places were newly freed, how many wait for the cap, and how many were given back."""
+
+    freed: int
+    waiting: int
+    restored: int
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    engine: Engine
+    design: LockedDesign
+    abandon_after: timedelta
+    is_full: Callable[[Mapping[str, int]], bool]
+
+    def visit_of(self, identity: str) -> Known | None:
+        with self.engine.connect() as connection:
+            return _visit_of(connection, identity)
+
+    def require_room(self, arrival: Arrival) -> None:
+        with self.engine.connect() as connection:
+            self._coverage_for(connection, arrival)
+
+    def enrol(self, arrival: Arrival, planner: Planner, code: str | None, **start: Any) -> str:
+        """The token of this person's visit, which is made if there is none."""
+        kind = arrival.kind
+        with writing(self.engine) as connection:
+            lock_study(connection)
+            if known := _visit_of(connection, arrival.identity):
+                return known.token
+            counting = update(StudyRow).values(enrolments=StudyRow.enrolments + 1).returning(StudyRow.enrolments)
+            number = connection.execute(counting).scalar_one()
+            recent = select(func.count()).where(Visit.started_at > now() - timedelta(minutes=1), Visit.kind == kind)
+            if kind != "simulated" and connection.execute(recent).scalar_one() >= MAX_ENROLMENTS_PER_MINUTE:
+                raise Refusal("too_many", f"Over {MAX_ENROLMENTS_PER_MINUTE} people enrolled in a minute.")
+            plan, token = planner(number, self._coverage_for(connection, arrival)), secrets.token_urlsafe(24)
+            if kind == "real":
+                start["completion_code"] = code or "".join(secrets.choice(CODE_ALPHABET) for _ in range(CODE_LENGTH))
+            visit = {"id": number, "token": token, "kind": kind, "screens": len(plan)}
+            times = {"screens_saved": 0, "started_at": now(), "seen_at": now()}
+            connection.execute(insert(Visit).values(plan=plan, **visit, **times, **start))
+            connection.execute(
+                insert(Identity).values(visit_id=number, identity=arrival.identity, submission=arrival.submission)
+            )
+            if kind != "preview":
+                images = {trial["image"] for trial in plan if trial["phase"] == "test"}
+                connection.execute(insert(Assignment), [{"visit_id": number, "image": image} for image in images])
+            return token
+
+    def carry_over(self, arrival: Arrival) -> None:
+        """An unfinished visit goes on under the person's new submission."""
+        with writing(self.engine) as connection:
+            moving = update(Identity).filter_by(identity=arrival.identity).values(submission=arrival.submission)
+            visit_id = connection.scalar(moving.returning(Identity.visit_id))
+            connection.execute(
+                update(Visit).where(Visit.id == visit_id, Visit.released.in_(LEFT)).values(released=None)
+            )
+
+    def release_predecessors(self, arrival: Arrival) -> None:
+        """Whoever held this submission before has given it up, since the recruiter has passed it on."""
+        earlier = select(Identity.visit_id).where(
+            Identity.submission == arrival.submission, Identity.identity != arrival.identity
+        )
+        with writing(self.engine) as connection:
+            unfinished = update(Visit).where(Visit.id.in_(earlier)).filter_by(released=None, finished_at=None)
+            connection.execute(unfinished.values(released="timed out"))
+
+    def _coverage_for(self, connection: Connection, arrival: Arrival) -> dict[str, int]:
+        require_design(connection, self.design)
+        if arrival.kind != "preview" and is_paused(connection):
+            raise Refusal("paused", "The study is paused.")
+        # If a recruiter refills a place while all ours are held, someone has left: most likely, the longest silent.
+        for silence in (self.abandon_after, *(SHORTER_SILENCES if arrival.assured else ())):
+            raters = coverage(connection, arrival.kind, Visit.finished_at.is_not(None) | is_active(silence))
+            if not self.is_full(raters):
+                return raters
+        if not arrival.assured:
+            raise Refusal("full", "Every image has all its raters.")
+        return raters
+
+
+def is_active(abandon_after: timedelta) -> ColumnElement[bool]:
+    return Visit.finished_at.is_(None) & (Visit.seen_at > now() - abandon_after)
+
+
+def coverage(connection: Connection, kind: VisitKind, holding: ColumnElement[bool]) -> dict[str, int]:
+    """For each image, how many such visits hold a place on it."""
+    holders = (
+        select(Assignment.image, func.count()).join(Visit).where(Visit.kind == kind, Visit.released.is_(None), holding)
+    )
+    return dict(connection.execute(holders.group_by(Assignment.image)).all())
+
+
+def is_paused(connection: Connection) -> bool:
+    return connection.execute(select(StudyRow.paused)).scalar_one()
+
+
+def set_paused(engine: Engine, paused: bool) -> None:
+    with writing(engine) as connection:
+        connection.execute(update(StudyRow).values(paused=paused))
+
+
+def release_excluded(
+    engine: Engine, kind: VisitKind, visit_ids: Sequence[int], cap: int, spare: Callable[[int, Mapping[str, int]], int]
+) -> Replacing:
+    """Free these finishers' places in turn, up to `cap` in all, and give back any others that exclusion freed.
+
+    `spare` says, from the number of finishers and their coverage, how many more people the study may take. Without it,
+    a fence that moves to and fro would buy another replacement each time.
+    """
+    with writing(engine) as connection:
+        lock_study(connection)
+        finished = Visit.finished_at.is_not(None)
+        finishers = select(Visit.id).where(Visit.kind == kind, finished)
+        freed = set(connection.scalars(finishers.where(Visit.released == "excluded")))
+        holding = set(connection.scalars(finishers.where(Visit.released.is_(None))))
+        restored = freed - set(visit_ids)
+        connection.execute(
+            update(Visit).where(Visit.id.in_(restored)).filter_by(released="excluded").values(released=None)
+        )
+        room = min(cap - len(freed - restored), spare(len(holding | freed), coverage(connection, kind, finished)))
+        waiting = [visit_id for visit_id in visit_ids if visit_id in holding]
+        chosen = waiting[: max(0, room)]
+        connection.execute(
+            update(Visit).where(Visit.id.in_(chosen)).filter_by(released=None).values(released="excluded")
+        )
+        return Replacing(len(chosen), len(waiting) - len(chosen), len(restored))
+
+
+def release_simulated(engine: Engine) -> None:
+    """Free the places of unfinished simulated people. One who is still at work takes them back with the next save."""
+    with writing(engine) as connection:
+        lock_study(connection)
+        unfinished = update(Visit).filter_by(kind="simulated", finished_at=None, released=None)
+        connection.execute(unfinished.values(released="timed out"))
+
+
+def release_departed(engine: Engine, departed: Mapping[int, Release | None]) -> int:
+    """Follow the recruiter's record of who has left, and who (None) has not. Returns how many places were newly freed.
+
+    A visit that was finished keeps its place although its time ran out.
+    """
+    freed = 0
+    with writing(engine) as connection:
+        lock_study(connection)
+        for visit in connection.execute(
+            select(Visit.id, Visit.released, Visit.finished_at).filter_by(kind="real")
+        ).all():
+            if visit.id not in departed or visit.released in ("withdrawn", "failed comprehension"):
+                continue
+            reason = None if visit.finished_at and departed[visit.id] == "timed out" else departed[visit.id]
+            if reason != visit.released and (reason or visit.released in LEFT):
+                unchanged = update(Visit).filter_by(id=visit.id, released=visit.released, finished_at=visit.finished_at)
+                freed += connection.execute(unchanged.values(released=reason)).rowcount and visit.released is None
+    return freed
+
+
+def _visit_of(connection: Connection, identity: str) -> Known | None:
+    query = select(Visit.token, Identity.submission, Visit.finished_at.is_not(None), Visit.released).join(Identity)
+    row = connection.execute(query.where(Identity.identity == identity)).first()
+    return Known(*row) if row else None

@@ -1,0 +1,41 @@
+"""What a participant's request may be refused for."""
+
+from typing import Literal, Self
+
+Reason = Literal[
+    "link",
+    "not_accepted",
+    "wrong_key",
+    "unverified",
+    "repeat",
+    "paused",
+    "full",
+    "too_many",
+    "unknown_visit",
+    "malformed",
+    "out_of_order",
+    "not_calibrated",
+    "withdrawn",
+    "returned",
+    "too_late",
+    "unavailable",
+    "design_changed",
+]
+
+
+class Refusal(Exception):  # noqa: N818
+    """The `reason` is for the page to act on, and the message for whoever is debugging."""
+
+    def __init__(self, reason: Reason, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+    @classmethod
+    def unknown_visit(cls) -> Self:
+        """For a token that no visit has."""
+        return cls("unknown_visit", "No visit has this token.")
+
+    @classmethod
+    def malformed(cls, message: str) -> Self:
+        """For what the page would never send."""
+        return cls("malformed", message)
