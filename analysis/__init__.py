@@ -12,7 +12,7 @@ __all__ = ["Benchmark", "Score", "UserError"]
 
 
 def __getattr__(name: str) -> Any:
-    """Imported on first use, so that the command line starts without NumPy."""
+    """Import `Benchmark` and `Score` on first use, so that the command line starts without NumPy."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module("howfar.analysis.benchmark.api"), name)

@@ -1,1 +1,1 @@
-"""Study presets and runnable recipes."""
+"""Runnable recipes: the paper's protocol, simulations, benchmarks and checks on the statistics."""

@@ -37,15 +37,17 @@ class Probe(torch.nn.Module):
         self.head = torch.nn.Linear(self.backbone.config.hidden_size, 1)
 
     def features(self, pixels: torch.Tensor) -> torch.Tensor:
+        """DINOv2's features for a batch of pictures, as (batch, rows, columns, features) with a cell for each patch."""
         patches: torch.Tensor = self.backbone(pixels).last_hidden_state[:, 1:]
         return patches.reshape(len(pixels), pixels.shape[2] // PATCH, pixels.shape[3] // PATCH, -1)
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        """Depth in metres for a batch of pictures, as (batch, rows, columns) with a value for each patch."""
         return torch.exp(self.head(self.features(pixels)))[..., 0]
 
     @torch.no_grad()
     def fit(self, dataset: Dataset, size: tuple[int, int]) -> None:
-        """Ridge regression, on the patches that have any depth."""
+        """Fit the linear head by ridge regression, on the patches that have any depth. `size` is (height, width)."""
         features, targets = [], []
         for frame in dataset.frames:
             picture, metres = load(replace(frame, units_per_metre=dataset.units_per_metre), "depth")
@@ -69,6 +71,7 @@ class Probe(torch.nn.Module):
     "--precision", "precisions", type=click.Choice(get_args(Precision)), multiple=True, default=["float32", "bfloat16"]
 )
 def main(frames: Path, folder: Path, precisions: tuple[Precision, ...]) -> None:
+    """Fit the probe on the first half of the frames, and score it at each precision in a new study of the rest."""
     dataset, study = recognise(frames), Study.create(folder)
     half = len(dataset.frames) // 2
     prepare(study, replace(dataset, frames=dataset.frames[half:]))

@@ -24,12 +24,13 @@ MAX_TEST_FRAMES = 1000  # more than this is a whole download, and not a test spl
 
 
 def howfar(*words: object) -> None:
+    """Print a howfar command, and run it in this process."""
     click.secho(f"\n$ {command_line(*words)}", bold=True)
     cli.main(list(map(str, words)), standalone_mode=False)
 
 
 def prepared(folder: Path, source: Path, split: Path | None) -> Study:
-    """The folder's name is its preset's."""
+    """The study in this folder, made and prepared first if need be, with the preset that the folder is named after."""
     if not (folder / "study.toml").exists():
         howfar("init", folder, "--preset", folder.name, "--set", "recruit.platform=prolific")
     if not Study.open(folder).is_prepared:
@@ -41,7 +42,7 @@ def prepared(folder: Path, source: Path, split: Path | None) -> Study:
 
 
 def run_models(study: Study, wanted: tuple[str, ...], trust_code: bool) -> list[str]:
-    """Those that have no values yet. Returns the ones that failed, which the next run tries again."""
+    """Run the wanted models that have no values yet. Returns the ones that failed, which the next run tries again."""
 
     def lacking() -> list[str]:
         models = [model for model in resolve(study, wanted) if not predictions.folder_of(study, model.name).exists()]
@@ -49,13 +50,15 @@ def run_models(study: Study, wanted: tuple[str, ...], trust_code: bool) -> list[
 
     if names := lacking():
         try:
-            howfar("predict", study.folder, *names, *["--trust-code"] * trust_code)
+            howfar("predict", study.folder, *names, *(["--trust-code"] if trust_code else []))
         except click.ClickException as error:
             error.show()
     return lacking()
 
 
 def has_its_people(study: Study, simulate: bool) -> bool:
+    """Whether every image has its raters. Simulated ones count only with `simulate`, which adds those it lacks."""
+
     def is_full() -> bool:
         state = progress_of(study)
         return bool(state["raters_per_image"]["min"] >= state["raters_wanted"] and (simulate or not state["simulated"]))
@@ -91,6 +94,7 @@ def main(
     simulated_people: bool,
     enough: bool,
 ) -> None:
+    """Take both studies as far as they can go. Exits with 1 if either needs people, or a model failed."""
     studies = [prepared(folder / "kitti", kitti, kitti_split), prepared(folder / "nyu", nyu, nyu_split)]
     failed = set[str]()
     for study in studies:

@@ -47,6 +47,8 @@ Record = dict[str, Any]
 
 
 class StandIn:
+    """Prolific's studies, submissions and bonuses in memory. `app` serves its API, and a page for taking part."""
+
     def __init__(self) -> None:
         self.studies: dict[str, Record] = {}
         self.submissions: dict[str, Record] = {}
@@ -83,9 +85,11 @@ class StandIn:
         self.app.get("/submissions/complete")(self._come_back)
 
     def has_room(self, study: Record) -> bool:
+        """Whether a study is active, and has a place that no submission holds."""
         return bool(study["status"] == "ACTIVE" and len(self._held(study)) < study["total_available_places"])
 
     def take_place(self, study_id: str) -> Record:
+        """Give a new participant a place in a study, and return their submission. Refuses with 409 if there is none."""
         if not self.has_room(self._study(study_id)):
             _refuse(409, "The study has no free place.")
         submission: Record = {"id": _new_id(), "participant": _new_id(), "study_id": study_id, "status": "ACTIVE"}
@@ -95,13 +99,17 @@ class StandIn:
         return submission
 
     def link_for(self, submission: Record) -> str:
+        """The address that a submission's participant is sent to, with Prolific's ids filled in."""
         url: str = self.studies[submission["study_id"]]["external_study_url"]
         for blank, field in {"PROLIFIC_PID": "participant", "STUDY_ID": "study_id", "SESSION_ID": "id"}.items():
             url = url.replace("{{%" + blank + "%}}", submission[field])
         return url
 
     def hand_in(self, submission: Record, code: str) -> None:
-        """A code can only ask for a return. Until the person acts, their submission awaits review."""
+        """Finish an active submission with a completion code, so that it awaits review.
+
+        A code can only ask for a return: the submission stays as it is until the person acts.
+        """
         actions = {each["code"]: each["actions"] for each in self.studies[submission["study_id"]]["completion_codes"]}
         asks = any(each["action"] == "REQUEST_RETURN" for each in actions.get(code, []))
         if submission["status"] == "ACTIVE":
@@ -109,7 +117,10 @@ class StandIn:
             self.move(submission, "AWAITING REVIEW")
 
     def move(self, submission: Record, status: str) -> None:
-        """A study that is full awaits review. If a place then comes free, Prolific pauses it."""
+        """Change a submission's status, and its study's to match.
+
+        A study that is full awaits review. If a place then comes free, Prolific pauses it.
+        """
         submission["status"], study = status, self.studies[submission["study_id"]]
         held = self._held(study)
         full = len(held) >= study["total_available_places"] and "ACTIVE" not in held
@@ -121,6 +132,7 @@ class StandIn:
             study["status"] = "PAUSED"
 
     def catch_up(self) -> None:
+        """Carry out the approvals and bonuses that wait in `backlog`."""
         while self.backlog:
             self.backlog.pop(0)()
 
@@ -283,6 +295,7 @@ def _now() -> str:
 @click.command(help=__doc__)
 @click.option("--port", default=8100, show_default=True)
 def main(port: int) -> None:
+    """Serve the stand-in on 127.0.0.1, and print the environment variables that point howfar at it."""
     listener = listen("127.0.0.1", port)
     click.echo(f"Take part at {address(listener)}, after setting these for `howfar serve` and `howfar recruit`:")
     click.echo(f"export HOWFAR_PROLIFIC_URL={address(listener)} HOWFAR_PROLIFIC_TOKEN={TOKEN}")

@@ -27,7 +27,7 @@ PAPER_IMAGES, PAPER_NYU_IMAGES, PAPER_MODELS, FAMILIES = 652, 654, 69, 17
 
 
 def street_points(images: int, rng: np.random.Generator, points: int = 16) -> pd.DataFrame:
-    """Like KITTI's: from 4 to 75 m, and higher in the picture the farther they are."""
+    """A table of random points like KITTI's: from 4 to 75 m, and higher in the picture the farther they are."""
     truth = np.exp(rng.uniform(np.log(4), np.log(75), images * points))
     return pd.DataFrame(
         {
@@ -44,7 +44,7 @@ def street_points(images: int, rng: np.random.Generator, points: int = 16) -> pd
 
 
 def write_frames(folder: Path, layout: Literal["kitti", "nyu"], frames: int) -> Path:
-    """In that data set's layout and size: a wavy ground that recedes, under a real photograph's texture."""
+    """Write frames in a data set's layout and size: a wavy ground that recedes, under a real photograph's texture."""
     (width, height), (near, far) = ((WIDTH, HEIGHT), (4, 150)) if layout == "kitti" else ((640, 480), (0.8, 7))
     photograph = np.asarray(Image.fromarray(stereo_motorcycle()[0]).resize((width, height)))
     up, across = 1 - np.arange(height)[:, None] / height, np.arange(width)
@@ -67,6 +67,7 @@ def write_frames(folder: Path, layout: Literal["kitti", "nyu"], frames: int) -> 
 
 
 def simulated_study(folder: Path, images: int = PAPER_IMAGES, models: int = PAPER_MODELS, seed: int = 0) -> Study:
+    """Make a study like KITTI's with simulated points, people and models. It has no photographs."""
     study = Study.create(folder, "kitti", {"analysis.seed": str(seed)})
     manifest = Manifest(distance="depth", layout="Simulated points")
     Stimuli(study.stimuli_folder, street_points(images, generator(seed, "points")), manifest).write()
@@ -75,7 +76,7 @@ def simulated_study(folder: Path, images: int = PAPER_IMAGES, models: int = PAPE
 
 
 def populate(study: Study, models: int = PAPER_MODELS) -> None:
-    """Give a prepared study all its raters, a tenth of them careless, and a field of models."""
+    """Give a prepared study all its raters, a tenth of them careless, and this many simulated models."""
     points, seed = study.stimuli.points, study.settings.analysis.seed
     answers = simulated_answers(points, study.settings.design, study.limits, seed)
     write_csv(study.responses_folder / "simulated.csv", answers.assign(source="simulated"))
@@ -86,6 +87,7 @@ def populate(study: Study, models: int = PAPER_MODELS) -> None:
 @click.command(cls=Command, help=__doc__)
 @click.argument("folder", type=click.Path(path_type=Path))
 def main(folder: Path) -> None:
+    """Write simulated frames to kitti/ and nyu/, in a folder that must be new or empty."""
     require_vacant(folder)
     written = (
         write_frames(folder / "kitti", "kitti", PAPER_IMAGES),

@@ -16,10 +16,12 @@ NECK = {"neck_hidden_sizes": [8, 8, 16, 16], "fusion_hidden_size": 16, "initiali
 
 
 def dinov2(image_size: int = 518, patch_size: int = 14) -> Any:
+    """The configuration of a tiny DINOv2 backbone."""
     return hf.Dinov2Config(**VIT, **STAGES, image_size=image_size, patch_size=patch_size)
 
 
 def depth_anything() -> tuple[Any, Any]:
+    """The configuration and processor of a tiny Depth Anything that predicts metres."""
     head = {"reassemble_hidden_size": 32, "head_hidden_size": 8, "depth_estimation_type": "metric", "max_depth": 80}
     processor = hf.DPTImageProcessorPil(
         size={"height": 266, "width": 266}, keep_aspect_ratio=True, ensure_multiple_of=14
@@ -28,23 +30,26 @@ def depth_anything() -> tuple[Any, Any]:
 
 
 def dpt() -> tuple[Any, Any]:
+    """The configuration and processor of a tiny DPT, whose input is stretched to a square."""
     config = hf.DPTConfig(**VIT, **NECK, intermediate_size=32, image_size=192, backbone_out_indices=[0, 1, 2, 3])
     return config, hf.DPTImageProcessorPil(size={"height": 192, "width": 192})
 
 
 def dinov2_dpt() -> tuple[Any, Any]:
+    """The configuration and processor of a tiny DPT on DINOv2, whose input is padded and not resized."""
     return hf.DPTConfig(backbone_config=dinov2(), **NECK), hf.DPTImageProcessorPil(
         do_resize=False, do_pad=True, size_divisor=14
     )
 
 
 def glpn() -> tuple[Any, Any]:
+    """The configuration and processor of a tiny GLPN."""
     encoder = {"depths": [1] * 4, "hidden_sizes": [8, 8, 16, 16], "num_attention_heads": [1] * 4}
     return hf.GLPNConfig(**encoder, decoder_hidden_size=8, initializer_range=0.12), hf.GLPNImageProcessorPil()
 
 
 def zoedepth() -> tuple[Any, Any]:
-    """With two heads, like Intel/zoedepth-nyu-kitti."""
+    """The configuration and processor of a tiny ZoeDepth with two heads, like Intel/zoedepth-nyu-kitti."""
     backbone = hf.BeitConfig(**VIT, **STAGES, intermediate_size=32, image_size=384, use_relative_position_bias=True)
     heads = [
         {"name": name, "n_bins": 64, "min_depth": 0.001, "max_depth": far} for name, far in (("nyu", 10), ("kitti", 80))
@@ -61,6 +66,7 @@ def zoedepth() -> tuple[Any, Any]:
 
 
 def depth_pro() -> tuple[Any, Any]:
+    """The configuration of a tiny Depth Pro that estimates the field of view, and its processor's settings."""
     encoders = {f"{part}_model_config": dinov2(64, 16) for part in ("image", "patch", "fov")}
     features = {
         "intermediate_hook_ids": [1, 0],
@@ -77,6 +83,7 @@ FAMILIES = {build.__name__: build for build in BUILDERS}
 
 
 def save_checkpoint(family: str, folder: Path) -> Path:
+    """Save one of `FAMILIES` as a transformers checkpoint in this folder, and return the folder."""
     config, processor = FAMILIES[family]()
     torch.manual_seed(0)
     model = hf.AutoModelForDepthEstimation.from_config(config)
@@ -95,6 +102,7 @@ def save_checkpoint(family: str, folder: Path) -> Path:
 
 
 def save_marigold(folder: Path) -> Path:
+    """Save a tiny Marigold pipeline in this folder, and return the folder."""
     import diffusers
 
     library: Any = diffusers

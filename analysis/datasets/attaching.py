@@ -15,7 +15,10 @@ THREADS = 4
 
 
 def attach(study: Study, dataset: Dataset) -> int:
-    """Photographs are known by their pixels, whatever their files are called. Returns how many there are."""
+    """Copy a benchmark's photographs into it from a data set, and return how many there are.
+
+    They are known by their pixels, whatever their files are called.
+    """
     stimuli, wanted = study.stimuli, dict[str, list[str]]()
     if not stimuli.manifest.pictures:
         raise UserError(f"{study.folder} was made from a table of answers, so it has no photographs to attach.")

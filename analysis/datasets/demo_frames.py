@@ -17,6 +17,7 @@ ROWS, COLUMNS = 3, 4
 
 
 def write_crops(folder: Path) -> Dataset:
+    """Write twelve overlapping crops and their depth in metres to a folder, and return them as a data set."""
     photograph, _, disparity = stereo_motorcycle()
     depth = BASELINE_M * FOCAL_PX / (disparity + DISPARITY_OFFSET_PX)  # 0, so invalid, where disparity is infinite
     tops = np.linspace(0, depth.shape[0] - CROP_HEIGHT, ROWS, dtype=int)

@@ -18,7 +18,20 @@ from howfar.analysis.study.settings import Distance
 
 
 class Intrinsics(NamedTuple):
-    """A pinhole camera, in pixels."""
+    """A pinhole camera, in pixels of the upright picture.
+
+    Attributes:
+        fx: The focal length across the picture.
+        fy: The focal length down the picture.
+        cx: The column of the principal point, from the left.
+        cy: The row of the principal point, from the top.
+
+    Examples:
+        >>> from howfar.analysis.datasets.frames import Intrinsics
+        >>> camera = Intrinsics(fx=525, fy=525, cx=319.5, cy=239.5)
+        >>> camera.fits(width=640, height=480), camera.fits(width=1280, height=960)
+        (True, False)
+    """
 
     fx: float
     fy: float
@@ -27,7 +40,22 @@ class Intrinsics(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """From a camera matrix, row by row, or from the four numbers alone."""
+        """Parse a camera from text.
+
+        Args:
+            text: A camera matrix of 3 × 3, 3 × 4 or 4 × 4, row by row, or just fx, fy, cx and cy. `#` starts a comment.
+
+        Returns:
+            The camera.
+
+        Raises:
+            ValueError: The text is neither, or one of the four numbers is not finite and above 0.
+
+        Examples:
+            >>> from howfar.analysis.datasets.frames import Intrinsics
+            >>> Intrinsics.parse("[525 0 319.5; 0 525 239.5; 0 0 1]")
+            Intrinsics(fx=525.0, fy=525.0, cx=319.5, cy=239.5)
+        """
         numbers = [float(word) for word in re.split(r"[\s,;\[\]]+", re.sub("#.*", "", text)) if word]
         if columns := {9: 3, 12: 4, 16: 4}.get(len(numbers)):
             if [numbers[columns], *numbers[2 * columns : 2 * columns + 3]] != [0, 0, 0, 1]:
@@ -38,13 +66,26 @@ class Intrinsics(NamedTuple):
         return cls(*numbers)
 
     def fits(self, width: int, height: int) -> bool:
-        """Cropping or rectifying moves the centre along one axis. Another size, or a turn, moves it along both."""
+        """Whether these are plausible for a picture of this size, in pixels.
+
+        Cropping or rectifying moves the centre along one axis. Another size, or a turn, moves it along both.
+        """
         off_centre = abs(self.cx / width - 0.5), abs(self.cy / height - 0.5)
         return max(off_centre) < 0.5 and min(off_centre) < 0.1 and min(self.fx, self.fy) > 10
 
     @classmethod
     def read(cls, path: Path) -> Self | None:
-        """None if there is no such file."""
+        """Read a camera from a text file.
+
+        Args:
+            path: A file that holds what `parse` takes.
+
+        Returns:
+            The camera, or None if there is no such file.
+
+        Raises:
+            UserError: The file holds something else.
+        """
         try:
             return cls.parse(read_text(path)) if path.is_file() else None
         except ValueError:
@@ -62,23 +103,52 @@ class Region(NamedTuple):
 
 @dataclass(frozen=True)
 class Frame:
+    """One photograph and its depth map, as the paths of their files. Nothing is read until the frame is used.
+
+    Attributes:
+        name: The image's id in a study. It must be unique in its data set, and fit to be a file's name.
+        picture: The photograph's file.
+        depth: The depth map's file, which matches the upright photograph pixel for pixel; or None if there is none.
+        scene: What it shares with related frames, such as a drive or a room. Samples are spread over scenes.
+        intrinsics: The camera, which is needed only to convert between depth and range.
+        mask: A file that is not 0 where the depth is valid.
+        stores: What the map holds: "depth" along the optical axis, or "range" along the line of sight.
+        units_per_metre: The map's unit, where this frame has one of its own. Otherwise the data set's applies.
+        read_picture: Reads `picture` as an RGB image.
+        read_depth: Reads `depth` as an array of (height, width), in the map's own unit.
+        range_per_depth: Gives range over depth at every pixel, from the height and width, for a camera that the
+            intrinsics do not describe exactly.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> from howfar.analysis.datasets.frames import Frame
+        >>> frame = Frame("hall", Path("hall.jpg"), Path("hall.png"), scene="ground floor", units_per_metre=1000)
+        >>> frame.stores
+        'depth'
+
+        A photograph with no depth map, here one of a study's own:
+
+        >>> path = min(Path("streets/stimuli/images").glob("*.png"))
+        >>> frame = Frame(path.stem, path, depth=None)
+        >>> frame.read_picture(frame.picture).mode
+        'RGB'
+    """
+
     name: str
     picture: Path
     depth: Path | None
     scene: str = ""
     intrinsics: Intrinsics | None = None
     mask: Path | None = None
-    """Not 0 where the depth is valid."""
     stores: Distance = "depth"
     units_per_metre: float | None = None
-    """Where this frame has a unit of its own."""
     read_picture: Callable[[Path], Image.Image] = read_picture
     read_depth: Callable[[Path], Floats] = read_map
     range_per_depth: Callable[[int, int], Floats] | None = None
-    """At every pixel, given the height and width, for a camera that the intrinsics do not describe exactly."""
 
 
 def whole_frame(height: int, width: int) -> Region:
+    """The region that is all of a picture of this size."""
     return Region(0, height, 0, width)
 
 
@@ -90,13 +160,36 @@ def first_stem(line: str) -> str:
 
 @dataclass(frozen=True)
 class Dataset:
+    """The frames that a layout's reader found in a source, and the conventions that they share.
+
+    Attributes:
+        layout: The layout's name, as users are shown it.
+        frames: Every frame in the source.
+        units_per_metre: The depth maps' unit, such as 1000 for millimetres. None where the layout does not fix it, so
+            that the user has to give it.
+        cap_m: Points are chosen only at depths below this, in metres.
+        crop: Gives the region where points may fall, from a picture's height and width.
+        frame_in_line: Gives the name of the frame that a line of a split list means.
+        usual_split: The split list to use if the user gives none.
+
+    Examples:
+        A reader, as a package names it in the entry points `howfar.layouts`. It returns None for any other layout.
+
+        >>> from pathlib import Path
+        >>> from howfar.analysis.datasets.frames import Dataset, Frame
+        >>> def read(source):
+        ...     frames = [Frame(path.stem, path, path.with_suffix(".exr")) for path in sorted(source.glob("*.png"))]
+        ...     return Dataset("Our lab", frames, units_per_metre=1) if frames else None
+        >>> read(Path("streets/stimuli/images")).layout
+        'Our lab'
+        >>> read(Path("streets")) is None
+        True
+    """
+
     layout: str
     frames: list[Frame]
     units_per_metre: float | None
-    """None where the layout does not fix the unit."""
     cap_m: float = float("inf")
     crop: Callable[[int, int], Region] = whole_frame
-    """Where points may fall, given a picture's height and width."""
     frame_in_line: Callable[[str], str] = first_stem
-    """The name of the frame that a line of a split list means."""
     usual_split: Path | None = None

@@ -15,6 +15,7 @@ MAX_ARRAY_MB = 1000  # unpacked, for a file of several maps, masks or channels
 
 
 def files_by_stem(folder: Path, suffixes: tuple[str, ...]) -> dict[str, Path]:
+    """A folder's visible files with these suffixes, by name without the suffix. Refuses two of one name."""
     found: dict[str, Path] = {}
     for path in visible(folder):
         if path.suffix.lower() in suffixes and found.setdefault(path.stem, path) != path:
@@ -31,16 +32,17 @@ def read_picture(path: Path) -> Image.Image:
 
 
 def save_picture(picture: Image.Image, path: Path) -> None:
-    """Losslessly, and without the camera's record of when and where."""
+    """Save a photograph as PNG: losslessly, and without the camera's record of when and where."""
     picture.save(path, compress_level=3)
 
 
 def pixel_checksum(picture: Image.Image) -> str:
+    """A checksum of a picture's size and pixels, which does not depend on how its file was encoded."""
     return hashlib.sha256(f"{picture.width}x{picture.height}".encode() + picture.tobytes()).hexdigest()
 
 
 def open_upright(path: Path) -> Image.Image:
-    """Turned as its EXIF data say."""
+    """Open any image file, turned as its EXIF data say. Refuses one that is unreadable or too large."""
     try:
         with Image.open(path) as image:
             check_size(path, image.width * image.height)
@@ -53,12 +55,16 @@ def open_upright(path: Path) -> Image.Image:
 
 
 def check_size(path: Path, pixels: int) -> None:
+    """Refuse a picture or a map of more than `MAX_MEGAPIXELS`."""
     if pixels > MAX_MEGAPIXELS * 10**6:
         raise UserError(f"{path} has more than the limit of {MAX_MEGAPIXELS} megapixels. Scale it down.")
 
 
 def check_array_size(path: Path, shape: tuple[int, ...], bytes_each: int) -> None:
-    """From a file's header, before any value is read. The two longest axes are taken for the picture's."""
+    """Refuse an array that is too large, from the shape in its file's header, before any value is read.
+
+    The two longest axes are taken for the picture's.
+    """
     check_size(path, math.prod(sorted(shape)[-2:]))
     if math.prod(shape) * bytes_each > MAX_ARRAY_MB * 10**6:
         raise UserError(f"{path} unpacks to more than the limit of {MAX_ARRAY_MB:,} MB. Keep one map in a file.")

@@ -19,7 +19,10 @@ SATURATED, BEYOND_ANY_SCENE = (65535, 65504), 1e9
 
 
 def load(frame: Frame, asked: Distance) -> tuple[Image.Image, Floats]:
-    """Depth is along the optical axis, and NaN where it is missing."""
+    """A frame's RGB photograph, and its depth in metres along the optical axis, with NaN where that is missing.
+
+    `asked` is the study's kind of distance. For "range", a frame without intrinsics is refused.
+    """
     _require_files(frame)
     if "range" in (asked, frame.stores) and not frame.intrinsics:
         need = (
@@ -52,6 +55,7 @@ def line_of_sight(frame: Frame, shape: tuple[int, ...]) -> Floats:
 
 
 def ask_for_scale(frame: Frame) -> NoReturn:
+    """Refuse a frame whose unit is unknown, and show the distances that each common unit would give it."""
     _require_files(frame)
     depth = _stored_depth(frame, frame.depth or frame.picture)
     low, high = (np.nanmin(depth), np.nanmax(depth)) if np.isfinite(depth).any() else (0, 0)
@@ -79,8 +83,9 @@ def _require_files(frame: Frame) -> None:
 
 def _require_same_size(frame: Frame, picture: Image.Image, path: Path, shape: tuple[int, ...]) -> None:
     if shape != picture.size[::-1]:
-        turned = " Photographs are set upright by their EXIF data: turn the map likewise." * (shape == picture.size)
+        is_turned = shape == picture.size
+        advice = " Photographs are set upright by their EXIF data: turn the map likewise." if is_turned else ""
         raise UserError(
             f"{frame.picture} is {picture.width} × {picture.height} pixels, but {path} is "
-            f"{' × '.join(map(str, shape[::-1]))}. They must match pixel for pixel.{turned}"
+            f"{' × '.join(map(str, shape[::-1]))}. They must match pixel for pixel.{advice}"
         )

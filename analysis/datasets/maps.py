@@ -17,7 +17,7 @@ DEPTH_NAMES = ("depth", "z", "depth.z", "y", "v", "r", "dataset")
 
 
 def read_map(path: Path) -> Floats:
-    """Depth or disparity, in the file's own unit."""
+    """Read a map of depth or disparity as (height, width) floats, in the file's own unit."""
     values = read_array(path)
     if values.ndim != 2 or values.dtype.kind not in "fiu" or values.dtype.itemsize == 1:
         raise UserError(
@@ -28,7 +28,7 @@ def read_map(path: Path) -> Floats:
 
 
 def read_mask(path: Path) -> Flags:
-    """True where the file is not 0, black or transparent."""
+    """Read a mask of two values as (height, width): False where the file is 0, black or transparent."""
     values = _brightness(path) if path.suffix.lower() == ".png" else read_array(path)
     values = values[..., :3].max(-1) if values.ndim == 3 else values
     if ((values != 0) & (values != values.max())).any():
@@ -40,6 +40,7 @@ def read_mask(path: Path) -> Flags:
 
 
 def read_array(path: Path) -> np.ndarray:
+    """The array in a file of any known format, with its own type and values. Refuses one that is too large."""
     reader = READERS.get(path.suffix.lower(), _picture)
     try:
         values = reader(path)
@@ -54,6 +55,7 @@ def read_array(path: Path) -> np.ndarray:
 
 @contextmanager
 def open_hdf5(path: Path) -> Iterator[Any]:
+    """Yield an HDF5 file for reading. A damaged file, or a missing key within the block, becomes a `UserError`."""
     import h5py
 
     try:
@@ -70,12 +72,12 @@ def read_dataset(path: Path, dataset: Any, index: int | None = None) -> np.ndarr
 
 
 def _picture(path: Path) -> np.ndarray:
-    """PNG, TIFF or PFM. Of a PFM's scale only the sign counts, which gives its byte order."""
+    """A PNG, TIFF or PFM file's values. Of a PFM's scale only the sign counts, which gives its byte order."""
     return np.asarray(open_upright(path))
 
 
 def _brightness(path: Path) -> np.ndarray:
-    """As it looks on black. A picture that is all black has its shape in its opacity."""
+    """A picture's brightness as it looks on black. One that is all black has its shape in its opacity."""
     picture = open_upright(path)
     if picture.mode not in ("P", "LA", "RGBA"):
         return np.asarray(picture)
@@ -85,7 +87,7 @@ def _brightness(path: Path) -> np.ndarray:
 
 
 def _tiff(path: Path) -> np.ndarray:
-    """Pillow knows more compressions, and tifffile more kinds of number."""
+    """A TIFF file's values, by either library: Pillow knows more compressions, and tifffile more kinds of number."""
     import tifffile
 
     with tifffile.TiffFile(path) as file:
@@ -126,7 +128,7 @@ def _exr(path: Path) -> np.ndarray:
 
 def _the_map(path: Path, arrays: Mapping[str, Any]) -> Any:
     """The only array in a file, or the one whose name says that it is depth."""
-    for wanted in DEPTH_NAMES if len(arrays) > 1 else ():
+    for wanted in DEPTH_NAMES:
         if named := {
             name: array for name, array in arrays.items() if f".{name.lower()}".replace("/", ".").endswith(f".{wanted}")
         }:

@@ -67,7 +67,10 @@ def choose_points(
 
 
 def _clear_of_edges(depth: Floats) -> NDArray[np.bool_]:
-    """Readings beyond the cap count here: background that shows through an edge gives the edge away."""
+    """The pixels that have valid depth, and no depth edge near them.
+
+    Readings beyond the cap count here: background that shows through an edge gives the edge away.
+    """
     valid = np.isfinite(depth) & (depth > 0)
     farthest = ndimage.maximum_filter(np.where(valid, depth, 0), WINDOW_PX)
     nearest = ndimage.minimum_filter(np.where(valid, depth, np.inf), WINDOW_PX)

@@ -32,7 +32,7 @@ MAX_PIXELS_AT_ONCE = 50_000_000  # which take about 2 GB
 
 @dataclass(frozen=True)
 class Choice:
-    """The command's options."""
+    """The options of `howfar prepare`: which frames to use, their unit, and how their points are chosen."""
 
     split: Path | None = None
     sample: int | None = None
@@ -51,6 +51,8 @@ class Choice:
 
 @dataclass(frozen=True)
 class Prepared:
+    """What `prepare` made, and the names of the frames that it could not use."""
+
     stimuli: Stimuli
     skipped: list[str]
     """Frames that could not supply enough points."""

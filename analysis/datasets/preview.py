@@ -14,6 +14,7 @@ LABEL_SIZE = np.array([34, 15])
 
 
 def write_preview(stimuli: Stimuli, title: str, skipped: list[str]) -> None:
+    """Write preview.html into the stimuli's folder. `skipped` names the frames that had too few points."""
     templates = Environment(loader=PackageLoader("howfar.analysis.datasets"), autoescape=True)
     templates.globals.update(zip=zip, label_offsets=_label_offsets)
     images = {image: points.to_dict("records") for image, points in stimuli.points.groupby("image")}

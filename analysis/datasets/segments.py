@@ -16,13 +16,16 @@ MAX_MASKS = 2000
 
 
 def read_segments(folder: Path, frame: Frame, shape: tuple[int, ...]) -> Indices:
-    """From a label map, a stack of masks, a folder of masks, or JSON with COCO's run lengths."""
-    places = [
+    """A frame's segments as (height, width) labels, from the file or subfolder that is named after it.
+
+    That may be a label map, a stack of masks, a folder of masks, or JSON with COCO's run lengths.
+    """
+    candidates = [
         folder / f"{stem}{suffix}"
         for stem in (frame.name, frame.picture.stem)
         for suffix in ("", ".png", ".npy", ".json")
     ]
-    if not (path := next(filter(Path.exists, places), None)):
+    if not (path := next(filter(Path.exists, candidates), None)):
         raise UserError(f"{folder} has no segments for {frame.name}: a .png, .npy, .json or folder of that name.")
     if path.is_dir():
         return _painted(path, map(read_mask, visible(path, "*.png")), shape)
@@ -40,7 +43,7 @@ def read_segments(folder: Path, frame: Frame, shape: tuple[int, ...]) -> Indices
 
 
 def _painted(path: Path, masks: Iterable[Flags], shape: tuple[int, ...]) -> Indices:
-    """Where masks overlap, the smaller wins."""
+    """One label map from many masks. Where they overlap, the smaller wins."""
     labels, area = np.zeros(shape, np.int64), np.full(shape, np.inf)
     for label, mask in enumerate(masks, start=1):
         _require_shape(path, mask.shape, shape)

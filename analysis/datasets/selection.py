@@ -16,7 +16,7 @@ MAX_LISTED = 1_000_000
 
 
 def listed_frames(dataset: Dataset, split: Path | None) -> tuple[list[Frame], list[str]]:
-    """Those in the split, and the names in it that the data set lacks."""
+    """The frames in a split list, or all if there is none; and the names in the list that the data set lacks."""
     if split is None:
         return dataset.frames, []
     listed = read_split(split, dataset)

@@ -19,6 +19,8 @@ WORDS_FOR_TRUTH = {"truth", "true", "distance", "depth", "range", "measured", "t
 
 
 class UserPoints:
+    """A user's table of points, read and checked. `tables` holds its rows by the name of their frame."""
+
     def __init__(self, path: Path, frames: list[Frame], renamed: Mapping[str, str]) -> None:
         own = {ours: theirs for ours, theirs in renamed.items() if ours in COLUMNS}
         table = read_table(path, COLUMNS[:3], COLUMNS[3:], numeric=["x", "y", "truth_m"], renamed=own)
@@ -49,10 +51,11 @@ class UserPoints:
 
     @property
     def need_depth(self) -> bool:
+        """Whether any point lacks a true distance, which then has to come from a depth map."""
         return any(table.rows["truth_m"].isna().any() for table in self.tables.values())
 
     def on(self, frame: Frame, distances: Floats) -> pd.DataFrame:
-        """point, x, y and truth_m. A truth that the table gives stands."""
+        """A frame's rows of point, x, y and truth_m. A truth that the table lacks is read from the map `distances`."""
         table, (height, width) = self.tables[frame.name], distances.shape
         rows = table.rows
         inside = rows["x"].between(0, width - 1) & rows["y"].between(0, height - 1)

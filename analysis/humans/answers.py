@@ -21,10 +21,10 @@ COLUMNS = [*KEY, "distance_m"]
 
 @dataclass(frozen=True)
 class Answers:
-    """Test trials, with the columns participant, image, point and distance_m."""
+    """People's answers to test trials, in the columns participant, image, point and distance_m, and their origin."""
 
     finished: pd.DataFrame
-    """From people who finished. Only these are analysed."""
+    """The answers of people who finished. Only these are analysed."""
     unfinished: int = 0
     """How many more are stored from people who have not."""
     simulated: bool = False
@@ -35,7 +35,7 @@ class Answers:
     screened: dict[str, Any] | None = None
     """In a benchmark, the summary of the screening that they have been through."""
     replaced: frozenset[str] = frozenset()
-    """Finishers who were excluded, and whose places were freed for others."""
+    """Finishers who were excluded, and whose assignments were freed for others."""
 
     def raters_per_image(self, images: Iterable[str]) -> "pd.Series[int]":
         """How many finishers judged each image, without those who are being replaced."""
@@ -43,35 +43,40 @@ class Answers:
         return standing.groupby("image")["participant"].nunique().reindex(list(images), fill_value=0)
 
     def __len__(self) -> int:
-        """A person's repeats at a point count once."""
+        """The number of answers, finished or not. A person's repeats at a point count once."""
         return int((~self.finished.duplicated(KEY)).sum()) + self.unfinished
 
     def fingerprint(self) -> str:
+        """A checksum of the finished answers, in any order, and of who was inattentive."""
         rows = pd.util.hash_pandas_object(self.finished[COLUMNS], index=False)
         return sha256(rows.sort_values().to_numpy().tobytes().hex() + "".join(sorted(self.inattentive)))
 
 
 def read_imported(path: Path) -> Answers:
+    """Read one of the files of answers in a study's responses/ folder."""
     rows = read_written_csv(path, [*KEY, "source"], ["distance_m"])
     return Answers(rows[COLUMNS], simulated=bool((rows["source"] == "simulated").any()))
 
 
 def imported_files(study: Study) -> list[Path]:
+    """The files of answers in a study's responses/ folder, in order."""
     return visible(study.responses_folder, "*.csv")
 
 
 def files_with(study: Study, participant: str) -> list[Path]:
+    """The imported files that hold any answer from this participant."""
     return [
         path for path in imported_files(study) if (read_imported(path).finished["participant"] == participant).any()
     ]
 
 
 def unpadded(ids: "pd.Series[str]") -> "pd.Series[str]":
-    """What a spreadsheet makes of an id such as 0007."""
+    """Ids without leading zeros where they are all digits, as a spreadsheet makes 7 of 0007."""
     return ids.str.replace(r"^0+(?=\d+$)", "", regex=True)
 
 
 def forgotten_among(study: Study, ids: "pd.Series[str]") -> set[str]:
+    """Those of these ids that `remove_participant` has removed from the study."""
     ids = ids.drop_duplicates()
     return set(ids[_marks(study, ids).isin(_forgotten(study))])
 
@@ -85,11 +90,17 @@ def _marks(study: Study, ids: "pd.Series[str]") -> "pd.Series[str]":
 
 
 def remove_participant(study: Study, path: Path, participant: str) -> None:
-    """A checksum of the id stays, so that importing the table again does not bring them back."""
+    """Remove a person's answers from an imported file, and the file too if no others are left.
+
+    A checksum of the id stays, so that importing the table again does not bring them back.
+    """
     write_file(study.forgotten_path, "\n".join([*_forgotten(study), *_marks(study, pd.Series([participant])), ""]))
     rows = read_written_csv(path, [*KEY, "source"], ["distance_m"])
     rest = rows[rows["participant"] != participant]
-    write_csv(path, rest) if len(rest) else path.unlink()
+    if len(rest):
+        write_csv(path, rest)
+    else:
+        path.unlink()
 
 
 def gather(study: Study, collected: list[Answers]) -> Answers:

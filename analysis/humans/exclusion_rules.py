@@ -26,7 +26,7 @@ class Rule(NamedTuple):
     """Only a person's own answers can exclude them before enough others have judged their images."""
     reason: str
     applies: "Callable[[pd.DataFrame, Thresholds], pd.Series[bool]]"
-    """From the table of people that `screening.describe_people` makes."""
+    """Flags whom it excludes, in the table of people that `screening.describe_people` makes."""
 
 
 # A person is given the reason of the first that applies.

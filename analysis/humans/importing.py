@@ -31,6 +31,8 @@ TRUTH_TOLERANCE = 0.005  # a table may hold the study's true distances rounded
 
 @dataclass(frozen=True)
 class Imported:
+    """What an import did: the files that it wrote, the answers that it added, and what it passed over."""
+
     written: list[Path]
     answers: pd.DataFrame
     already_there: int
@@ -45,6 +47,10 @@ class Imported:
 def import_responses(
     study: Study, path: Path, renamed: Mapping[str, str] | None = None, *, simulated: bool = False
 ) -> Imported:
+    """Check a table of answers, and add them to the study in metres, with any points that the table brings.
+
+    `renamed` maps our column names to the table's. People who were imported before, or forgotten, are passed over.
+    """
     study.require_open()
     table = read_table(
         path,
@@ -160,7 +166,7 @@ def _stimuli_with(table: Table, study: Study) -> tuple[Stimuli, int]:
 
 
 def _already_imported(study: Study, answers: pd.DataFrame, path: Path, simulated: bool) -> set[str]:
-    """People who are in the study with these very answers. The same id with other answers may be another person."""
+    """People who are in the study with these very answers. The same id with others is refused: it may not be them."""
     known: set[str] = set()
     new = _digest_per_person(answers)
     for earlier in imported_files(study):

@@ -47,7 +47,7 @@ def median_of_others(group: Indices, values: Floats) -> Floats:
     ordered, sizes = np.append(values[order], np.nan), np.bincount(group)
     start, others = (np.cumsum(sizes) - sizes)[group], sizes[group] - 1
     rank = np.argsort(order) - start
-    # The two middle places among the others, stepping over the value's own place.
+    # The two middle ranks among the others, stepping over the value's own rank.
     low, high = (ordered[start + middle + (middle >= rank)] for middle in ((others - 1) // 2, others // 2))
     return np.where(others > 0, (low + high) / 2, np.nan)
 

@@ -18,7 +18,7 @@ COLUMNS = [*POINT, "truth_m", "mean_m", "median_m", "sd_m", "raters", "reference
 
 
 class Scaling(NamedTuple):
-    """People are in the order of their ids."""
+    """The personal scales that a "scaled" reference divided out, with people in the order of their ids."""
 
     log_scales: Floats
     judged: csr_array
@@ -27,6 +27,8 @@ class Scaling(NamedTuple):
 
 @dataclass(frozen=True)
 class Reference:
+    """People's average answer at each point that can be scored, with the answers behind it and what was dropped."""
+
     points: pd.DataFrame
     """The columns of points.csv and of reference.csv, for the points that can be scored."""
     answers: pd.DataFrame
@@ -36,16 +38,18 @@ class Reference:
     pooled: bool
     """No image has enough points for a correlation, so the whole set is treated as one image."""
     points_dropped: int
-    """For too few raters."""
+    """How many points had too few raters."""
     images_dropped: int
-    """For too few points."""
+    """How many images had too few points left."""
 
 
 def is_pooled(points: pd.DataFrame) -> bool:
+    """Whether no image has enough points for a correlation, so that all points are treated as one image."""
     return bool(points.groupby("image").size().max() < MIN_POINTS)
 
 
 def build_reference(kept: pd.DataFrame, points: pd.DataFrame, method: Averaging = "mean") -> Reference:
+    """Average the kept answers at each point. Drops points with too few raters, then images with too few points."""
     summary = kept.groupby(POINT)["distance_m"].agg(mean_m="mean", median_m="median", sd_m="std", raters="size")
     if method == "scaled" and len(kept):
         answers, scaling = _scaled(kept)
@@ -62,7 +66,10 @@ def build_reference(kept: pd.DataFrame, points: pd.DataFrame, method: Averaging 
 
 
 def _scaled(kept: pd.DataFrame) -> tuple[pd.DataFrame, Scaling]:
-    """Scales are taken again among the kept people, so that nobody who was excluded sways the reference."""
+    """The answers, each divided by its person's scale, and those scales.
+
+    Scales are taken again among the kept people, so that nobody who was excluded sways the reference.
+    """
     person, names = pd.factorize(kept["participant"], sort=True)
     scales = against_others(kept)["scale"].reindex(names).fillna(1).to_numpy()
     answered = csr_array((np.ones(len(kept)), (person, pd.factorize(kept["image"])[0])))

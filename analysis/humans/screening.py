@@ -21,7 +21,7 @@ FENCE_RESAMPLES = 500
 
 
 class Fences(NamedTuple):
-    """A person needs an agreement of at least `threshold`, and a scale between the other two."""
+    """The bounds on who is kept: an agreement of at least `threshold`, and a scale between the other two."""
 
     threshold: float = np.nan
     lowest_scale: float = np.nan
@@ -29,7 +29,7 @@ class Fences(NamedTuple):
 
     @classmethod
     def among(cls, people: pd.DataFrame, fence: Fence) -> "Fences":
-        """From everyone whose agreement is defined."""
+        """Set the fences from the agreement and scale of everyone whose agreement is defined."""
         defined = people.loc[people["agreement"].notna(), ["agreement", "scale"]].astype(float)
         low, high = np.log(defined["scale"]).quantile([0.25, 0.75])
         return cls(
@@ -39,13 +39,15 @@ class Fences(NamedTuple):
         )
 
     def crossed_by(self, people: pd.DataFrame) -> "pd.Series[bool]":
-        """Who is beyond any of them."""
+        """For each person, whether they are beyond any of the fences."""
         rules = [rule for rule in RULES if rule.basis == "fence"]
         return first_broken(people, Thresholds(np.inf, *self), rules)["basis"] != ""
 
 
 @dataclass(frozen=True)
 class Screening:
+    """The outcome of `screen`: who is kept, excluded or pending, and why, with everyone's usable answers."""
+
     participants: pd.DataFrame
     """participant, agreement, kept, pending, reason, answers (usable ones), unusable, retest_r, scale"""
     usable: pd.DataFrame
@@ -61,6 +63,7 @@ class Screening:
 
     @cached_property
     def kept(self) -> pd.DataFrame:
+        """The usable answers of the people who are kept."""
         return self._answers_of(self.participants["kept"])
 
     @property
@@ -92,8 +95,10 @@ class Screening:
 
 
 def cut_off(limits: Limits, points: pd.DataFrame) -> float:
-    """The largest usable answer. A pooled study has too few points in an image for voiding to help, so its cut-off
-    stays clear of every honest answer.
+    """The largest usable answer, in metres: usually the far end of the scale.
+
+    A pooled study has too few points in an image for voiding to help, so its cut-off stays clear of every honest
+    answer.
     """
     return max(limits.max_m, 3 * float(points["truth_m"].max())) if is_pooled(points) else limits.max_m
 
@@ -162,7 +167,7 @@ def describe_people(
 
 
 def _threshold(agreements: Floats, fence: Fence) -> Floats:
-    """Along the last axis."""
+    """The lowest agreement that is kept, from the quartiles along the last axis."""
     q1, median, q3 = np.quantile(agreements, [0.25, 0.5, 0.75], axis=-1)
     return np.asarray((median if fence == "median" else q1) - 1.5 * (q3 - q1))
 

@@ -36,7 +36,10 @@ def typical_distance(points: pd.DataFrame) -> float:
 
 @dataclass(frozen=True)
 class Observer:
-    """Answers anchor · (z / anchor)^compression, times a personal scale, the shared bias, and noise."""
+    """One simulated person, who is careful, guesses, or repeats one answer.
+
+    A careful one answers anchor · (z / anchor)^compression, times a personal scale, the shared bias, and noise.
+    """
 
     manner: Literal["careful", "guessing", "repeating"]
     compression: float
@@ -47,6 +50,7 @@ class Observer:
 
     @classmethod
     def draw(cls, anchor_m: float, limits: Limits, careless_share: float, rng: np.random.Generator) -> Self:
+        """A random observer, who guesses or repeats with the probability `careless_share`."""
         manner: Literal["careful", "guessing", "repeating"] = "careful"
         if rng.random() < careless_share:
             manner = "guessing" if rng.random() < 0.75 else "repeating"
@@ -54,6 +58,7 @@ class Observer:
         return cls(manner, compression, scale, anchor_m, limits, rng)
 
     def respond(self, truth: Floats, bias: Floats) -> Floats:
+        """Answers in metres, within the scale, from each point's true distance and its `shared_bias`."""
         if self.manner == "guessing":
             return np.exp(self.rng.uniform(np.log(self.limits.min_m), np.log(self.limits.max_m), len(truth)))
         seen = np.ones(len(truth))
@@ -63,7 +68,7 @@ class Observer:
 
 
 def simulated_answers(points: pd.DataFrame, design: Design, limits: Limits, seed: int) -> pd.DataFrame:
-    """From all the raters that the design asks for, a tenth of them careless."""
+    """A table of answers from all the raters that the design asks for, about a tenth of them careless."""
     rng, anchor = generator(seed, "people"), typical_distance(points)
     truth, bias = points["truth_m"].to_numpy(), shared_bias(points, seed)
     images, each = list(points.groupby("image").indices.values()), design.images_per_participant

@@ -14,11 +14,15 @@ FORMULA = r"'*[=+\-@\t\r]"
 
 
 def csv_text(table: pd.DataFrame) -> str:
-    """Text stays text in a spreadsheet. Lines end as RFC 4180 has them, so that any line break in a cell is quoted."""
+    """A table as CSV, escaped so that a spreadsheet never runs its text as a formula.
+
+    Lines end as RFC 4180 has them, so that any line break in a cell is quoted.
+    """
     return _replace_in_text(table, f"^({FORMULA})", r"'\1").to_csv(index=False, lineterminator="\r\n")
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """Write a table as `csv_text` gives it, whole or not at all."""
     write_file(path, csv_text(table))
 
 
@@ -38,7 +42,7 @@ def read_written_csv(path: Path, text: Sequence[str], numeric: Sequence[str]) ->
 
 
 def _replace_in_text(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame:
-    """Ids repeat down a column, so each distinct one is looked at once."""
+    """A copy with a pattern replaced in all text. Ids repeat down a column, so each is looked at only once."""
     table, regex = table.copy(), re.compile(pattern)
     for name in table.select_dtypes(["str", "object"]):
         texts = [cell for cell in table[name].astype("str").dropna().unique() if regex.match(cell)]

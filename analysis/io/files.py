@@ -23,12 +23,16 @@ DRAFT = ".howfar-draft-*"
 
 
 def require_size(path: Path) -> None:
+    """Refuse a file that is larger than `MAX_TEXT_MB`."""
     if path.stat().st_size > MAX_TEXT_MB * 10**6:
         raise UserError(f"{path} is larger than the limit of {MAX_TEXT_MB} MB. Split it into several files.")
 
 
 def require_unpacked_size(path: Path, limit_mb: float) -> None:
-    """Refuse a zip file, whatever it is named, by what its directory lists. No entry can unpack to more than that."""
+    """Refuse a zip file, whatever it is named, that unpacks to more than `limit_mb` or to too many files.
+
+    Only its directory is read: no entry can unpack to more than is listed there.
+    """
     with suppress(BadZipFile), ZipFile(path) as archive:
         entries = archive.infolist()
         if len(entries) > MAX_ARCHIVE_FILES:
@@ -38,6 +42,7 @@ def require_unpacked_size(path: Path, limit_mb: float) -> None:
 
 
 def read_text(path: Path) -> str:
+    """A UTF-8 file's text, without any byte-order mark. Refuses other encodings, and files that are too large."""
     require_size(path)
     try:
         return path.read_text(encoding="utf-8-sig")
@@ -46,7 +51,7 @@ def read_text(path: Path) -> str:
 
 
 def read_versioned_json(path: Path, version: int) -> dict[str, Any]:
-    """In that format version, or an earlier one, which the caller upgrades."""
+    """Read a JSON object whose `format` is `version`, or an earlier one, which the caller upgrades."""
     try:
         content: dict[str, Any] = json.loads(read_text(path))
     except (json.JSONDecodeError, RecursionError) as error:
@@ -57,6 +62,7 @@ def read_versioned_json(path: Path, version: int) -> dict[str, Any]:
 
 
 def write_file(path: Path, content: str | bytes) -> None:
+    """Write a file whole or not at all, making its folders if need be. Text is written as UTF-8."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = _draft_of(path)
     try:
@@ -70,7 +76,7 @@ def write_file(path: Path, content: str | bytes) -> None:
 
 
 def write_json(path: Path, content: object) -> None:
-    """What is undefined is written as null."""
+    """Write a JSON file whole or not at all, with null for NaN and infinity."""
     write_file(path, pydantic_core.to_json(content, indent=1, inf_nan_mode="null") + b"\n")
 
 
@@ -121,7 +127,10 @@ def visible(folder: Path, pattern: str = "*") -> list[Path]:
 
 
 def spelt_as(known: Iterable[str]) -> Callable[[str], str]:
-    """Respells a name as the known one that reads the same: macOS writes ü as two characters, and keyboards as one."""
+    """A function that respells a name as the known one that reads the same, and leaves any other as it is.
+
+    macOS writes ü as two characters, and keyboards as one.
+    """
     exact = set(known)
     composed = {normalize("NFC", name): name for name in sorted(exact)}
     return lambda name: name if name in exact else composed.get(normalize("NFC", name), name)

@@ -9,12 +9,24 @@ from contextlib import contextmanager
 
 
 class UserError(Exception):
-    """A mistake that the user can mend. The message names the file, the cause and the remedy."""
+    """A mistake that the user can mend. The message names the file, the cause and the remedy.
+
+    howfar raises this for every input that it refuses. The command line prints the message without a traceback.
+
+    Examples:
+        >>> from howfar.analysis import UserError
+        >>> from howfar.analysis.models.runner import predict
+        >>> try:
+        ...     predict("streets", lambda picture: picture, name="human", kind="depth")
+        ... except UserError as error:
+        ...     print(error)
+        A model cannot be named 'human': 'human', 'ceiling' and 'baseline/…' are taken.
+    """
 
 
 @contextmanager
 def in_pythons_words() -> Iterator[None]:
-    """Where a message names an option of the command line, name the keyword argument."""
+    """Reword a `UserError` from the block, so that it names keyword arguments and not command-line options."""
     try:
         yield
     except UserError as error:
@@ -24,7 +36,10 @@ def in_pythons_words() -> Iterator[None]:
 
 
 def missing_extra(need: str, extra: str) -> UserError:
-    """This very Python has howfar already, so its pip adds the extra, however howfar was installed."""
+    """The error for an optional dependency that is missing: what is needed, then how to install that extra.
+
+    The running Python has howfar already, so its pip adds the extra, however howfar was installed.
+    """
     return UserError(f"{need}. Install it with: " + pip_command(f'"howfar[{extra}]"'))
 
 

@@ -27,7 +27,7 @@ class UnreadableError(Exception):
 
 
 def heading(name: str) -> str:
-    """'Distance (m)', 'distance-m' and 'DISTANCE_M' are the same heading."""
+    """A column's name in normal form: 'Distance (m)', 'distance-m' and 'DISTANCE_M' all become 'distance_m'."""
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
 
 
@@ -51,7 +51,7 @@ def _sheets(path: Path) -> dict[str, str]:
 
 
 def _unmerged(sheet: Any) -> list[list[object]]:
-    """A cell that is merged down several rows, such as a participant's id, belongs to each of them."""
+    """A sheet's rows. A cell that is merged down several, such as a participant's id, belongs to each of them."""
     rows: list[list[object]] = sheet.to_python(skip_empty_area=False)
     for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in rows[top + 1 : bottom + 1]:
@@ -60,7 +60,10 @@ def _unmerged(sheet: Any) -> list[list[object]]:
 
 
 def _parquet_rows(path: Path, headings: list[str]) -> Iterator[Sequence[object]]:
-    """Other columns, which may hold pictures, keep their headings for messages, and are never read."""
+    """The header, then the rows of the columns with these headings.
+
+    Other columns, which may hold pictures, keep their headings for messages, and are never read.
+    """
     from pyarrow import ArrowException
     from pyarrow.parquet import ParquetFile
 
@@ -87,7 +90,7 @@ def _csv(rows: Iterable[Iterable[object]]) -> str:
 
 
 def _cell(value: object) -> str:
-    """An id that was stored as the number 7 is 7, and not 7.0."""
+    """A value as one line of text. An id that was stored as the number 7 is 7, and not 7.0."""
     if value is None or value != value:
         return ""
     if isinstance(value, bytes):
@@ -96,7 +99,7 @@ def _cell(value: object) -> str:
 
 
 def main(path: Path, headings: list[str]) -> None:
-    """Prints the texts by sheet, or else one string that says what is wrong."""
+    """Print, as JSON, each sheet's CSV text by the sheet's name, or else one string that says what is wrong."""
     with suppress(ImportError, ValueError):  # Windows has no such cap, and a lower one may be in force
         import resource
 

@@ -20,7 +20,7 @@ METRES_PER = {unit: metres for metres, spellings in _SPELLINGS.items() for unit 
 
 
 def metres_in_heading(name: str) -> float | None:
-    """By the unit that a heading names, as 'Distance (ft)' and 'estimate_in_feet_1' do."""
+    """The metres in the unit that a heading names, as 'Distance (ft)' and 'estimate_in_feet_1' do, or else None."""
     *words, last = heading(name).split("_")
     named = {METRES_PER[word] for word in [*(word for word in words if word != "in"), last] if word in METRES_PER}
     if len(named) > 1:
@@ -37,6 +37,7 @@ def convert_truth(table: Table, renamed: Mapping[str, str]) -> None:
 
 
 def require_no_unmapped_truth(table: Table, first_words: set[str]) -> None:
+    """Refuse a table with an unread column whose heading starts with one of these words, as it may be the truth."""
     if like := [name for name in table.unread if name.split("_")[0] in first_words]:
         raise UserError(
             f"{table.path} has a column {like[0]}. If it holds true distances, add --column truth_m={like[0]}. "
@@ -66,7 +67,7 @@ def convert_rows(table: Table, column: str, renamed: Mapping[str, str]) -> None:
 
 
 def _require_no_other_unit_column(table: Table, theirs: str) -> None:
-    """Feet that pass for metres are too plausible to be noticed later."""
+    """Refuse an unmapped column of other units: feet that pass for metres are too plausible to be noticed later."""
     if candidates := [name for name in table.unread if "unit" in name]:
         cells = read_table(table.path, [theirs], candidates).rows
         for name in candidates:

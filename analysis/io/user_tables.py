@@ -73,13 +73,14 @@ def read_table(
 
 
 def _text_of(path: Path, wanted: set[str], useful: set[str]) -> str:
-    """A workbook or a Parquet file is read as the CSV file that it would be saved as."""
+    """A table's text. A workbook or a Parquet file is read as the CSV file that it would be saved as."""
     if path.suffix.lower() not in WORKBOOK_SUFFIXES + PARQUET_SUFFIXES:
         return read_text(path)
     sheets = sheets_as_csv(path, useful)
     lacking = {name: wanted - set(_likeliest_header(text, wanted)[2]) for name, text in sheets.items()}
     # A sheet that lacks a single heading may well hold more of the same rows.
-    fitting = [name for name in sheets if len(lacking[name]) <= (len(wanted) > 2)]
+    may_lack = 1 if len(wanted) > 2 else 0
+    fitting = [name for name in sheets if len(lacking[name]) <= may_lack]
     if len(fitting) > 1:
         raise UserError(f"{path} has such columns on several sheets: {first_few(fitting)}. Join them, or keep one.")
     return sheets[fitting[0]] if fitting else max(sheets.values(), key=len, default="")

@@ -15,7 +15,10 @@ MAX_SECONDS = 300
 
 
 def sheets_as_csv(path: Path, headings: Iterable[str]) -> dict[str, str]:
-    """By each sheet's name. A Parquet file is one sheet, of which only the columns with these headings are read."""
+    """Each sheet's CSV text, by the sheet's name, read in a process with limits on its time and memory.
+
+    A Parquet file is one sheet, of which only the columns with these headings are read.
+    """
     require_size(path)
     require_unpacked_size(path, MAX_TEXT_MB)
     command = [sys.executable, "-P", spreadsheet_reader.__file__, str(path), *headings]

@@ -9,6 +9,7 @@ from howfar.analysis.study.stimuli import has_positions
 
 
 def baselines(points: pd.DataFrame) -> dict[str, Floats]:
+    """Each baseline's values by its name: the truth's square root and, given positions, height in the picture."""
     values = {f"{BASELINE_PREFIX}compressed-truth": np.sqrt(points["truth_m"].to_numpy())}
     if has_positions(points):
         values[f"{BASELINE_PREFIX}image-height"] = -points["y"].to_numpy(float)

@@ -18,6 +18,8 @@ Route = Literal["transformers", "marigold", "hub", "onnx", "python"]
 
 
 class Model(BaseModel):
+    """One model's entry in a catalogue: where it is, what it predicts and how it is run. See docs/models.md."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     name: str
@@ -31,7 +33,7 @@ class Model(BaseModel):
     groups: list[str] = []
     tried: bool = False
     packages: list[str] = []
-    """Those that its code imports, beyond torch."""
+    """The packages that its code imports, beyond torch."""
     also_runs: list[str] = []
     """Other torch.hub repositories whose code its own loads."""
     input_size: tuple[PositiveInt, PositiveInt] | None = None
@@ -41,11 +43,12 @@ class Model(BaseModel):
     config: dict[str, Any] = {}
     """Corrections to a transformers configuration, or arguments for a hub's entry point or Marigold's pipeline."""
     fallback_kind: Kind | None = Field(default=None, exclude=True)
-    """Used only if nothing else says."""
+    """The kind to use if neither `kind` nor its configuration gives one."""
     trust_code: bool = Field(default=False, exclude=True)
 
     @property
     def route(self) -> Route:
+        """The way in which the model is published, judged from its source. This decides its adapter."""
         prefix = self.source.partition(":")[0]
         if prefix == "hub":
             return "hub"
@@ -57,17 +60,21 @@ class Model(BaseModel):
 
     @property
     def prepares_own_input(self) -> bool:
+        """Whether it brings its own preprocessing, so that `input_size`, `normalise` and `covers` cannot apply."""
         return self.route in ("transformers", "marigold")
 
     def description(self) -> dict[str, Any]:
+        """The keys that only describe the model, which are kept with its values as provenance."""
         return self.model_dump(include={"backbone", "strategy", "training_data", "licence"})
 
 
 def catalogue(study: Study | None = None) -> dict[str, Model]:
-    """Ours, and the study's models.toml. An entry there adds a model, or changes keys of one of ours."""
+    """Every known model by name: ours, and those in the study's models.toml, which may also change keys of ours."""
     models: dict[str, Model] = {}
     for path in (Path(str(files(__package__) / "catalogue.toml")), *([study.models_path] if study else [])):
-        for name, entry in read_document(path).unwrap().items() if path.exists() else ():
+        if not path.exists():
+            continue
+        for name, entry in read_document(path).unwrap().items():
             if not isinstance(entry, dict) or {"name", "trust_code"} & set(entry):
                 raise UserError(f'{path}: each model is a table, such as ["my-net"], without name or trust_code.')
             known = models[name].model_dump() if name in models else {"name": name, "source": name}
@@ -75,13 +82,13 @@ def catalogue(study: Study | None = None) -> dict[str, Model]:
                 models[name] = Model.model_validate(known | entry | _beside(path.parent, entry))
             except ValidationError as error:
                 problem = error.errors()[0]
-                quoting = ' A name with a dot needs "quotes".' * isinstance(problem["input"], dict)
+                quoting = ' A name with a dot needs "quotes".' if isinstance(problem["input"], dict) else ""
                 raise UserError(f"{path}, {name}: {problem['loc'][0]}: {problem['msg']}.{quoting}") from None
     return models
 
 
 def resolve(study: Study, wanted: tuple[str, ...]) -> list[Model]:
-    """From names, groups and sources. A model that is asked for twice is run once."""
+    """The models that these names, groups and sources mean. One that is asked for twice is listed once."""
     known, found = catalogue(study), {}
     for word in wanted:
         group = [model for model in known.values() if word in ("all", *model.groups)]
@@ -102,12 +109,12 @@ def _uncatalogued(source: str, known: dict[str, Model]) -> Model:
 
 
 def _beside(folder: Path, entry: dict[str, Any]) -> dict[str, str]:
-    """A path in a study's catalogue starts from the study's folder."""
+    """An entry's source as an absolute path, if it is a path. In a study's catalogue, that starts from its folder."""
     parts = re.fullmatch(r"(hub:|marigold:|)(.*?)(:\w+|)", str(entry.get("source", "")))
     if not (parts and parts[2]):
         return {}
-    prefix, place, entry_point = parts.groups()
-    path = folder.resolve() / place
+    prefix, location, entry_point = parts.groups()
+    path = folder.resolve() / location
     # What the study lacks must fail, and not be found in the working folder instead.
-    is_path = path.exists() or path.suffix.lower() in (".py", ".onnx") or (Path(place).exists() and not entry_point)
+    is_path = path.exists() or path.suffix.lower() in (".py", ".onnx") or (Path(location).exists() and not entry_point)
     return {"source": f"{prefix}{path}{entry_point}"} if is_path else {}

@@ -23,7 +23,7 @@ CLEARLY_REVERSED_R = -0.2  # a model that knows nothing is a little against the 
 
 @dataclass(frozen=True)
 class Options:
-    """What the user says of a model."""
+    """What the user says of a model's values: their name, kind, unit and family, and what their maps cover."""
 
     model: str | None = None
     kind: Kind | None = None
@@ -61,7 +61,7 @@ def checked(
 
 
 def require_scorable(study: Study, prediction: Prediction) -> None:
-    """For stored values, since the study may have changed after they were checked."""
+    """Refuse stored values that no longer fit the study, which may have changed after they were checked."""
     values = prediction.values_at(study.stimuli.points)
     if missing := int((~np.isfinite(values)).sum()):
         raise UserError(
@@ -74,7 +74,11 @@ def require_scorable(study: Study, prediction: Prediction) -> None:
 def sample_maps(
     stimuli: Stimuli, map_of: Callable[[str], tuple[str, Floats]], options: Options, *, from_pictures: bool = False
 ) -> Floats:
-    """`map_of` gives an image's map, and what messages call it. `from_pictures` says that it runs a model on each."""
+    """A value for each of the study's points, in their order, read from its image's map.
+
+    `map_of` takes an image's id, and gives what messages call its map, and the map. `from_pictures` says that it runs a
+    model on each picture.
+    """
     if not has_positions(stimuli.points):
         raise UserError(
             "Maps need each point's x, y, width and height, which this study lacks. Give a table of values."
@@ -102,7 +106,7 @@ def _require_everywhere(points: pd.DataFrame, model: str, present: np.ndarray, w
 
 
 def _require_unit(model: str, ratio: float, depth_scale: float | None) -> None:
-    """`ratio` is the values' typical ratio to the truth. A scale of 1 overrules every doubt."""
+    """Refuse values whose typical `ratio` to the truth suggests another unit. A scale of 1 overrules every doubt."""
     if depth_scale is None:
         if _is_off(ratio):
             scale = min(USUAL_SCALES, key=lambda usual: abs(np.log(usual / ratio)))

@@ -27,6 +27,8 @@ MAX_DECODERS = 12
 
 
 class Job(NamedTuple):
+    """One image to run a model on: its id, its picture as a file or that file's bytes, and its points in pixels."""
+
     image: str
     picture: Path | bytes
     x: Floats
@@ -34,6 +36,8 @@ class Job(NamedTuple):
 
 
 class Input(NamedTuple):
+    """A job that is ready for the model: its tensor, its picture's size, and the region that the map will cover."""
+
     job: Job
     pixels: torch.Tensor
     picture: Size
@@ -45,7 +49,7 @@ Sampled = tuple[str, Floats | str]
 
 
 def choose_devices(names: str | None) -> list[torch.device]:
-    """Those named, with commas between; or else every CUDA device, MPS or the CPU."""
+    """The torch devices that are named, with commas between; or else every CUDA device, MPS or the CPU."""
     best = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     best = best or ["mps" if torch.backends.mps.is_available() else "cpu"]
     try:
@@ -56,7 +60,7 @@ def choose_devices(names: str | None) -> list[torch.device]:
 
 @contextmanager
 def exact_float32() -> Iterator[None]:
-    """CUDA may otherwise run float32 with a 10-bit mantissa. This holds for all threads.
+    """Make float32 exact in all threads while the block runs. CUDA may otherwise use a 10-bit mantissa.
 
     torch has older and newer flags for this, and raises if a model reads an older one that the newer contradict.
     """
@@ -79,6 +83,8 @@ def exact_float32() -> Iterator[None]:
 
 @dataclass
 class Engine:
+    """Runs one loaded model on one device, in batches that halve whenever memory runs out."""
+
     adapter: Adapter
     device: torch.device
     precision: Precision = "float32"
@@ -89,10 +95,14 @@ class Engine:
         self._batch = (self.batch_size or usual) if self.adapter.batches else 1
 
     def identity(self) -> dict[str, Any]:
+        """What is known to decide the values: the adapter's identity, the precision and torch's version."""
         return self.adapter.identity | {"precision": self.precision, "torch": str(torch.__version__)}
 
     def run(self, jobs: Iterable[Job]) -> Iterator[Sampled]:
-        """Threads decode and prepare ahead of the device. Neighbours of one shape share a batch."""
+        """Yield each job's image with its values, or with what was wrong with its map.
+
+        Threads decode and prepare ahead of the device. Neighbours of one shape share a batch.
+        """
         decoders = 1 if self.device.type == "cpu" else min(MAX_DECODERS, os.cpu_count() or 1)
         with ThreadPoolExecutor(decoders) as pool:
             prepared = _ahead(pool, self._prepare, jobs, 2 * self._batch)
@@ -140,7 +150,7 @@ def _naming(image: str) -> Iterator[None]:
 
 
 def _sample(maps: torch.Tensor, batch: list[Input], adapter: Adapter) -> list[Sampled]:
-    """Only the pixels around the points leave the device."""
+    """Read a batch's maps at their points. Only the pixels around the points leave the device."""
     size, outcomes = (maps.shape[1], maps.shape[2]), list[Sampled]()
     lowest = maps.nan_to_num(np.inf, np.inf, np.inf).amin((1, 2))
     highest = maps.nan_to_num(-np.inf, -np.inf, -np.inf).amax((1, 2))

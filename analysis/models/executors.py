@@ -24,6 +24,8 @@ _ONE_TASK_AT_A_TIME = threading.Lock()
 
 
 class Loaded(NamedTuple):
+    """What the runner needs to know of a loaded model, wherever it runs. `Adapter` explains the attributes."""
+
     kind: Kind
     family: str
     depth_scale: float | None
@@ -33,12 +35,13 @@ class Loaded(NamedTuple):
 
 
 class Local:
-    """A thread for each device, each taking the next job as it becomes free."""
+    """Runs a model on this machine, with a thread for each device that takes the next job as it becomes free."""
 
     def __init__(self, engines: list[Engine]) -> None:
         self._engines = engines
 
     def load(self) -> Loaded:
+        """Describe the model, which the engines have loaded already."""
         engine, adapter = self._engines[0], self._engines[0].adapter
         return Loaded(
             adapter.kind,
@@ -50,6 +53,7 @@ class Local:
         )
 
     def run(self, jobs: list[Job]) -> Generator[Sampled]:
+        """Yield each job's outcome as it finishes, in exact float32 unless the engines ask for less."""
         with exact_float32():
             yield from self._engines[0].run(jobs) if len(self._engines) == 1 else self._run_on_all(jobs)
 
@@ -86,6 +90,7 @@ class Recipe:
     run: str = field(default_factory=lambda: secrets.token_hex(8))
 
     def engines(self) -> list[Engine]:
+        """Load the model on each of the chosen devices of the machine that calls this."""
         devices = choose_devices(self.device)
         return [
             Engine(adapters.load(self.model, device), device, self.precision, self.batch_size) for device in devices
@@ -93,19 +98,20 @@ class Recipe:
 
 
 class Cluster:
-    """Workers need howfar and the model, but not the study: pictures travel with the tasks."""
+    """Runs a model on Dask workers. They need howfar and the model, but not the study: tasks carry the pictures."""
 
     def __init__(self, client: Any, recipe: Recipe) -> None:
         self._client, self._recipe = client, recipe
         self._identity: dict[str, Any] = {}
 
     def load(self) -> Loaded:
+        """Load the model on one worker, and describe it. Every other worker must then have the same identity."""
         loaded: Loaded = self._client.submit(_load_there, self._recipe, pure=False).result()
         self._identity = loaded.identity
         return loaded
 
     def run(self, jobs: list[Job]) -> Generator[Sampled]:
-        """Dask hands a lost worker's tasks to another."""
+        """Yield each job's outcome as its task finishes. Dask hands a lost worker's tasks to another."""
         from distributed import as_completed
 
         workers = max(1, len(self._client.nthreads()))
@@ -124,6 +130,7 @@ class Cluster:
 
 
 def connect(address: str) -> Any:
+    """A Dask client for the scheduler at this address. Refuses one that cannot import howfar and torch."""
     try:
         from distributed import Client
     except ModuleNotFoundError:
@@ -141,7 +148,7 @@ def connect(address: str) -> Any:
 
 
 def _can_import() -> None:
-    """Whoever unpacks this has to import this module."""
+    """Do nothing, as a test: whoever unpacks this function has to import this module."""
 
 
 def _portable(job: Job) -> Job:

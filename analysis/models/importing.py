@@ -20,6 +20,7 @@ from howfar.analysis.study.stimuli import POINT, Stimuli, has_positions
 def read_predictions(
     study: Study, path: Path, options: Options, renamed: dict[str, str] | None = None
 ) -> list[Prediction]:
+    """The checked predictions in a table of any number of models, or in a folder of one model's maps."""
     if path.is_dir():
         return [_from_maps(study, path, options)]
     if path.suffix.lower() in MAP_SUFFIXES:
@@ -96,7 +97,7 @@ def _from_maps(study: Study, folder: Path, options: Options) -> Prediction:
 
 
 def _match_maps(stimuli: Stimuli, folder: Path) -> dict[str, Path]:
-    """A map is named after its image's id, or after the file that the image came from."""
+    """Each image's map, which is named after the image's id, or after the file that the image came from."""
     respell = spelt_as(stimuli.points["image"])
     maps = {respell(stem): path for stem, path in files_by_stem(folder, MAP_SUFFIXES).items()}
     sources = pd.Series({image: Path(picture.source).stem for image, picture in stimuli.manifest.pictures.items()})

@@ -27,7 +27,7 @@ ANCHORS = ["x", "y"]
 
 @dataclass(frozen=True)
 class Prediction:
-    """Values are as depth models give them: along the optical axis, and in metres if `metric`."""
+    """One model's values at a study's points, as models give them: along the optical axis, in metres if `metric`."""
 
     model: str
     kind: Kind
@@ -42,6 +42,7 @@ class Prediction:
     def at(
         cls, points: pd.DataFrame, values: Floats, model: str, kind: Kind, provenance: dict[str, Any], **about: Any
     ) -> Self:
+        """Make a prediction from values in the order of `points`. `about` may give `simulated` and `family`."""
         return cls(model, kind, points.reindex(columns=[*POINT, *ANCHORS]).assign(value=values), provenance, **about)
 
     def values_at(self, points: pd.DataFrame) -> Floats:
@@ -56,6 +57,7 @@ class Prediction:
 
 
 def check_name(model: str) -> None:
+    """Refuse a model's name that is blank, or is kept for people, the ceiling or the baselines."""
     if not model.strip() or model.casefold() in (HUMAN, CEILING) or model.casefold().startswith(BASELINE_PREFIX):
         raise UserError(
             f"A model cannot be named '{model}': '{HUMAN}', '{CEILING}' and '{BASELINE_PREFIX}…' are taken."
@@ -63,7 +65,7 @@ def check_name(model: str) -> None:
 
 
 def folder_of(study: Study, model: str) -> Path:
-    """The checksum keeps names apart that differ only in case or punctuation."""
+    """The folder for a model's values. A checksum keeps names apart that differ only in case or punctuation."""
     return study.predictions_folder / f"{re.sub(r'[^A-Za-z0-9_]+', '-', model).strip('-')[:80]}-{sha256(model)[:6]}"
 
 
@@ -80,7 +82,7 @@ def is_published(study: Study, prediction: Prediction) -> bool:
 
 
 def save(study: Study, prediction: Prediction) -> Path:
-    """Keep it in the study, in place of any of the same name. Returns its folder."""
+    """Keep a prediction in the study, replacing any of the same name, and return its folder."""
     folder = folder_of(study, prediction.model)
     with study.locked("a model being saved"):
         if not is_published(study, prediction):
@@ -89,6 +91,7 @@ def save(study: Study, prediction: Prediction) -> Path:
 
 
 def write(folder: Path, prediction: Prediction) -> None:
+    """Write a prediction's values.csv and model.json as this folder, whole or not at all."""
     with staged_folder(folder) as draft:
         write_csv(draft / "values.csv", prediction.values)
         about = {name: getattr(prediction, name) for name in ("model", "kind", "family", "simulated", "provenance")}
@@ -96,10 +99,12 @@ def write(folder: Path, prediction: Prediction) -> None:
 
 
 def saved_folders(study: Study) -> list[Path]:
+    """The folder of each prediction that the study keeps, in order."""
     return [folder for folder in visible(study.predictions_folder) if (folder / "model.json").is_file()]
 
 
 def load(folder: Path) -> Prediction:
+    """Read the prediction that `write` left in a folder."""
     about = read_versioned_json(folder / "model.json", FORMAT)
     if about["kind"] not in KINDS:
         raise UserError(f"{folder / 'model.json'}: the kind must be one of {', '.join(KINDS)}.")

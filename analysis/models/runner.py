@@ -29,7 +29,37 @@ CACHE_FORMAT = 2  # raise it whenever a change to howfar could change a value
 
 
 def predict(study: Study | Path | str, model: Callable[..., Any], *, name: str, kind: Kind, **how: Any) -> Prediction:
-    """Run a torch module or a function, and keep its values in the study. `how` is as for `evaluate`."""
+    """Run a torch module or a function on a study's photographs, and keep its values in the study.
+
+    The values replace any of the same name. A module is put back on its device and in its mode afterwards.
+
+    Args:
+        study: A prepared study that has its photographs, or the path of its folder.
+        model: A torch module, which is given (batch, 3, height, width) from 0 to 1, or a function, which is given one
+            PIL image. Either returns a map of each whole picture.
+        name: What the model is called in the results.
+        kind: What its maps hold: "metric" (real distances), "depth" (larger is farther, in any unit) or "disparity"
+            (larger is nearer).
+        **how: `device`, `precision` and `batch_size`, as for `howfar predict`; and the keys of models.toml, such as
+            `input_size`, `normalise`, `depth_scale`, `covers` and `family`.
+
+    Returns:
+        The prediction that was saved. Its `values` has a row for each of the study's points.
+
+    Raises:
+        UserError: The study lacks its points or photographs, the name is reserved, the model fails on a picture, or its
+            values fail a check, as when they run against the truth. Nothing is saved then.
+
+    Examples:
+        >>> import torch
+        >>> from howfar.analysis.models.runner import predict
+        >>> class LowerIsNearer(torch.nn.Module):
+        ...     def forward(self, pixels):
+        ...         return torch.arange(pixels.shape[2])[:, None] + 20 * pixels.mean(1)
+        >>> prediction = predict("streets", LowerIsNearer(), name="lower-is-nearer", kind="disparity")
+        >>> list(prediction.values.columns)
+        ['image', 'point', 'x', 'y', 'value']
+    """
     study = study if isinstance(study, Study) else Study.open(Path(study))
     with in_pythons_words():
         prediction = evaluate(study, model, name=name, kind=kind, **how)
@@ -46,7 +76,7 @@ def evaluate(
     batch_size: int | None = None,
     **about: Any,
 ) -> Prediction:
-    """`about` takes the keys of models.toml."""
+    """Run a torch module or a function as `predict` does, without saving. `about` takes the keys of models.toml."""
     described, first = Model(source="Python", **about), choose_devices(device)[0]
     study.stimuli.require_pictures()
     with _left_as_it_was(model):
@@ -85,7 +115,7 @@ def run(study: Study, model: Model, executor: Local | Cluster) -> tuple[Predicti
 
 
 def _cache_path(study: Study, loaded: Loaded, job: Job) -> Path:
-    """By all that decides the values: the model and where it runs, then the picture and its points."""
+    """A job's file in the cache, named by all that decides its values: the model, the device, picture and points."""
     model = (CACHE_FORMAT, sorted(loaded.identity.items()), loaded.kind, loaded.device, PIL.__version__)
     picture = (study.stimuli.manifest.pictures[job.image].sha256, job.x.tolist(), job.y.tolist())
     return study.cache_folder / sha256(repr(model))[:32] / f"{sha256(repr(picture))[:32]}.json"
@@ -93,7 +123,7 @@ def _cache_path(study: Study, loaded: Loaded, job: Job) -> Path:
 
 @contextmanager
 def _left_as_it_was(model: object) -> Iterator[None]:
-    """A module in the middle of training goes back to its device and its mode."""
+    """Put a torch module back on its device and in its mode afterwards, as it may be in the middle of training."""
     modes = {part: part.training for part in model.modules()} if isinstance(model, torch.nn.Module) else {}
     home = next((parameter.device for part in modes for parameter in part.parameters()), None)
     try:

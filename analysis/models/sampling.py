@@ -50,9 +50,9 @@ def covered_region(size: Size, picture: Size, covers: str | None, given: Size | 
 
 
 def corners(size: Size, covers: Region, x: Floats, y: Floats) -> Corners:
-    """For bilinear samples at the centres of the picture's pixels (x, y). Bicubic ones overshoot at depth edges.
+    """The map's pixels and weights for bilinear samples at the centres of the picture's pixels (x, y).
 
-    The region may reach beyond a picture that was padded.
+    Bicubic samples would overshoot at depth edges. The region may reach beyond a picture that was padded.
     """
     down = (y + 0.5 - covers.top) / (covers.bottom - covers.top)
     across = (x + 0.5 - covers.left) / (covers.right - covers.left)
@@ -64,7 +64,10 @@ def corners(size: Size, covers: Region, x: Floats, y: Floats) -> Corners:
 
 
 def interpolate(pixels: Floats, at: Corners, x: Floats, y: Floats, *, varies: bool, metric: bool) -> Floats:
-    """From a map's values at the corners, and whether its finite values vary at all."""
+    """The value at each point, from the map's values at its corners. Refuses a hole there, and a flat map.
+
+    `varies` says whether the map's finite values vary at all. In a `metric` map, 0 or less is a hole too.
+    """
     holes = ~np.isfinite(pixels) | ((pixels <= 0) & metric)  # depth files mark what is missing with 0
     if (missing := (holes & (at.weights > 0)).any(1)).any():
         raise MapError(
@@ -77,17 +80,17 @@ def interpolate(pixels: Floats, at: Corners, x: Floats, y: Floats, *, varies: bo
 
 
 def sample(values: Floats, covers: Region, x: Floats, y: Floats, metric: bool = False) -> Floats:
-    """A whole map, in memory, at the points."""
+    """The values at the points (x, y) of a whole map in memory, which shows the region `covers` of its picture."""
     at, finite = corners((values.shape[0], values.shape[1]), covers, x, y), values[np.isfinite(values)]
     varies = bool(len(finite) and finite.min() < finite.max())
     return interpolate(values[at.rows, at.columns], at, x, y, varies=varies, metric=metric)
 
 
 def _neighbours(fractions: Floats, pixels: int) -> tuple[Indices, Floats]:
-    """The pixel on each side of each place, and their weights. Beyond the outermost centres, the edge's value holds."""
-    places = np.clip(np.round(fractions * pixels - 0.5, 9), 0, pixels - 1)
-    before = places.astype(np.intp)
-    beyond = places - before
+    """The pixels on both sides of each position, and their weights. Beyond the outer centres, the edge holds."""
+    positions = np.clip(np.round(fractions * pixels - 0.5, 9), 0, pixels - 1)
+    before = positions.astype(np.intp)
+    beyond = positions - before
     return np.column_stack([before, np.minimum(before + 1, pixels - 1)]), np.column_stack([1 - beyond, beyond])
 
 
@@ -96,20 +99,23 @@ def _first(which: Flags | np.bool, x: Floats, y: Floats) -> str:
 
 
 def _in_proportion(size: tuple[float, ...], other: tuple[float, ...]) -> bool:
-    """Give or take the rounding of a side to whole pixels."""
+    """Whether two sizes have the same proportions, give or take the rounding of a side to whole pixels."""
     shorter = int(np.argmin(size))
     expected = size[1 - shorter] * other[shorter] / other[1 - shorter]
     return abs(size[shorter] - expected) <= max(1, PROPORTION_TOLERANCE * expected)
 
 
 def _is_strided(size: Size, whole: Size) -> bool:
-    """Both sides are divided by one whole number, and rounded either way."""
+    """Whether `size` is `whole` with both sides divided by one whole number, and rounded either way."""
     stride = max(round(max(whole) / max(size)), 1)
     return all(abs(side - full / stride) < 1 for side, full in zip(size, whole, strict=True))
 
 
 def _stated_region(covers: str, size: Size, picture: Size) -> Region:
-    """Rows and columns are easily swapped, so a region may pass the picture's edge only in the map's proportions."""
+    """The region that --covers gives.
+
+    Rows and columns are easily swapped, so a region may pass the picture's edge only in the map's proportions.
+    """
     found = re.fullmatch(r"(-?\d+):(\d+),(-?\d+):(\d+)", covers.replace(" ", ""))
     top, bottom, left, right = map(int, found.groups()) if found else (0, 0, 0, 0)
     inside = min(top, left) >= 0 and bottom <= picture[0] and right <= picture[1]

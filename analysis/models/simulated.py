@@ -14,7 +14,7 @@ SMALLEST_ERROR, HUMAN_ERROR, LARGEST_ERROR = 0.025, 0.13, 0.45  # SD of log dist
 
 
 def simulated_estimators(points: pd.DataFrame, seed: int, models: int = 24, families: int = 12) -> list[Prediction]:
-    """A field with an inverse U planted in it: the share of people's bias peaks at about people's size of error."""
+    """Models with an inverse U planted among them: their share of people's bias peaks near people's size of error."""
     truth, rng = points["truth_m"].to_numpy(), generator(seed, "estimators")
     human = shared_bias(points, seed) / POINT_BIAS_SD
     machine, kin = rng.standard_normal(len(points)), rng.standard_normal((families, len(points)))

@@ -20,7 +20,7 @@ from howfar.analysis.study.visual_angle import visual_angle_of
 
 
 class Limits(NamedTuple):
-    """The ends of the scale."""
+    """The ends of the response scale, in metres."""
 
     min_m: float
     max_m: float
@@ -28,11 +28,14 @@ class Limits(NamedTuple):
 
 @dataclass(frozen=True)
 class Study:
+    """A study's folder, with its settings and the paths of its parts. Get one from `open` or `create`."""
+
     folder: Path
     settings: Settings
 
     @classmethod
     def open(cls, folder: Path) -> Self:
+        """Read a study's settings, after undoing whatever a killed command left half done."""
         if not (folder / "study.toml").is_file():
             raise UserError(f"{folder} is not a study: it has no study.toml. Make one with `howfar init {folder}`.")
         lock.recover(folder)
@@ -62,39 +65,47 @@ class Study:
         return study
 
     def locked(self, purpose: str) -> AbstractContextManager[None]:
-        """Whatever changes the folder does so within this. `purpose` is what a command that has to wait is told."""
+        """The lock to hold while changing the folder. `purpose` is what a command that has to wait is told."""
         return lock.locked(self.folder, purpose)
 
     @property
     def stimuli_folder(self) -> Path:
+        """The folder of the points, their pictures and their manifest."""
         return self.folder / "stimuli"
 
     @property
     def responses_folder(self) -> Path:
+        """The folder of answers that are kept as CSV files: imported ones, or a benchmark's."""
         return self.folder / "responses"
 
     @property
     def forgotten_path(self) -> Path:
+        """The file of checksums of removed participants' ids, which keeps them from being imported again."""
         return self.responses_folder / "forgotten.txt"
 
     @property
     def predictions_folder(self) -> Path:
+        """The folder of models' values, with a subfolder for each model."""
         return self.folder / "predictions"
 
     @property
     def results_folder(self) -> Path:
+        """The folder of the tables, figures and report that the analysis writes."""
         return self.folder / "results"
 
     @property
     def consent_path(self) -> Path:
+        """The Markdown file of the consent form."""
         return self.folder / "consent.md"
 
     @property
     def cache_folder(self) -> Path:
+        """The folder of models' values for single images, from which an interrupted run resumes."""
         return self.folder / "cache"
 
     @property
     def models_path(self) -> Path:
+        """The study's own catalogue of models, which need not exist."""
         return self.folder / "models.toml"
 
     @property
@@ -104,22 +115,26 @@ class Study:
 
     @property
     def texts_path(self) -> Path:
+        """The file of the wording that participants see, apart from the title and the consent form."""
         return self.folder / "texts.toml"
 
     @property
     def consent(self) -> str:
+        """The consent form's text, in Markdown."""
         return read_text(self.consent_path)
 
     @property
     def publication_path(self) -> Path:
+        """The record of an export, which only a benchmark has."""
         return self.folder / "benchmark.json"
 
     @property
     def is_benchmark(self) -> bool:
-        """It was exported: its people have been screened, and it has no database."""
+        """Whether this is an exported study, whose people have been screened, and which has no database."""
         return self.publication_path.exists()
 
     def require_open(self) -> None:
+        """Refuse an exported benchmark, whose points and answers cannot be changed."""
         if self.is_benchmark:
             raise UserError(
                 f"{self.folder} is an exported benchmark, whose answers are fixed. To collect others at the same "
@@ -128,10 +143,12 @@ class Study:
 
     @property
     def is_prepared(self) -> bool:
+        """Whether the study has points yet."""
         return (self.stimuli_folder / "points.csv").exists()
 
     @cached_property
     def stimuli(self) -> Stimuli:
+        """The points and pictures, read once. Refuses if there are none, or they are for another `design.distance`."""
         if not self.is_prepared:
             raise UserError(f"{self.folder} has no points yet. Run `howfar prepare {self.folder} SOURCE` first.")
         stimuli = Stimuli.read(self.stimuli_folder)
@@ -144,10 +161,12 @@ class Study:
 
     @cached_property
     def limits(self) -> Limits:
+        """The ends of the response scale for the study's own stimuli."""
         return self.limits_for(self.stimuli)
 
     @property
     def visual_angle_deg(self) -> float:
+        """The angle that a picture's width spans at the participant's eye, in degrees."""
         return visual_angle_of(self.settings.design, self.stimuli.points)
 
     def limits_for(self, stimuli: Stimuli) -> Limits:
@@ -164,6 +183,7 @@ class Study:
 
 
 def require_vacant(folder: Path) -> None:
+    """Refuse a path that is a file, or a folder with anything in it."""
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise UserError(f"{folder} already exists and is not empty. Choose another name.")
 

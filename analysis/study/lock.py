@@ -19,9 +19,10 @@ DRAFTS = [
 
 @contextmanager
 def locked(folder: Path, purpose: str) -> Iterator[None]:
-    """Wait for any other holder, and clear up after one that was killed. A holder may take the lock again.
+    """Hold the study's lock, after waiting for any other holder and clearing up after one that was killed.
 
-    `purpose` is what a waiting command is told. A folder that cannot be written needs no lock.
+    `purpose` is what a waiting command is told. A holder may take the lock again. A folder that cannot be written needs
+    no lock.
     """
     lock = _lock_of(folder)
     if lock.is_locked or not os.access(folder, os.W_OK):
@@ -51,7 +52,7 @@ def recover(folder: Path) -> None:
 
 
 def _lock_of(folder: Path) -> FileLock:
-    """Anyone who may enter the folder may take it, even if its file was made under sudo."""
+    """A folder's lock. Anyone who may enter the folder may take it, even if its file was made under sudo."""
     return FileLock(folder.resolve() / LOCK, mode=0o666, is_singleton=True)
 
 

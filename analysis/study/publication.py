@@ -16,6 +16,8 @@ POINTS, ANSWERS = "stimuli/points.csv", "responses/answers.csv"
 
 
 class Publication(BaseModel):
+    """The content of benchmark.json: how the study was screened and scored, and checksums of its data."""
+
     format: int = FORMAT
     name: str
     version: str
@@ -30,11 +32,11 @@ class Publication(BaseModel):
     analysis: Analysis
     models: list[str]
     sha256: dict[str, str]
-    """Of the points and the answers."""
+    """The checksums of the files of points and of answers, by their paths."""
 
     @classmethod
     def of(cls, study: Study) -> Self:
-        """Refuses a benchmark that would no longer give the published scores."""
+        """Read a benchmark's record. Refuses a benchmark that would no longer give the published scores."""
         publication = cls.model_validate(read_versioned_json(study.publication_path, FORMAT))
         if publication.format == 1:
             publication.people |= NOT_IN_FORMAT_1

@@ -35,16 +35,22 @@ Averaging = Literal["mean", "median", "scaled"]
 
 
 class Section(BaseModel):
+    """A table of study.toml. It is frozen, and refuses unknown keys, other types and numbers that are not finite."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
 class About(Section):
+    """The `[study]` section: the id that ties the study to its database, its title, and whether it is the demo."""
+
     id: str = ""
     title: str = "How far away is it?"
     demo: bool = False
 
 
 class Design(Section):
+    """The `[design]` section: how many points, images and raters there are, and how pictures are shown."""
+
     points_per_image: int = Field(default=16, ge=1, le=MAX_POINTS_PER_IMAGE)
     points_per_screen: int = Field(default=4, ge=1, le=6)
     images_per_participant: int = Field(default=8, ge=1, le=1000)
@@ -55,6 +61,8 @@ class Design(Section):
 
 
 class Scale(Section):
+    """The `[scale]` section: the response bar's spacing and its ends, which follow from the truth if left out."""
+
     min_m: float | None = Field(default=None, gt=0)
     max_m: float | None = Field(default=None, gt=0)
     spacing: Literal["log", "linear"] = "log"
@@ -67,11 +75,15 @@ class Scale(Section):
 
 
 class Screening(Section):
+    """The `[screening]` section: the fence on agreement, and the share of people who may be replaced."""
+
     fence: Fence = "median"
     replace_up_to: float = Field(default=0.25, ge=0, le=10)
 
 
 class Checks(Section):
+    """The `[checks]` section: the blind-spot test, the comprehension question, and attention and repeated trials."""
+
     blind_spot: bool = True
     comprehension: bool = True
     attention: int = Field(default=2, ge=0, le=10)
@@ -79,6 +91,8 @@ class Checks(Section):
 
 
 class Recruit(Section):
+    """The `[recruit]` section: the platform, the addresses that participants are sent to, and their pay."""
+
     platform: str = "link"
     public_url: str = ""
     description: str = (
@@ -108,27 +122,34 @@ class Recruit(Section):
 
     @property
     def paid_in(self) -> Currency:
+        """The currency of payments: as set, or else USD on MTurk and GBP elsewhere."""
         return self.currency or ("USD" if self.platform == "mturk" else "GBP")
 
     @property
     def intended_hourly_rate(self) -> float:
-        """By default, what Prolific recommends."""
+        """The pay for an hour, in `paid_in`: as set, or else what Prolific recommends."""
         return self.hourly_rate or {"GBP": 9, "USD": 12}[self.paid_in]
 
 
 class Question(Section):
+    """One of the `[[questions]]` at the end of a visit: a multiple choice, or free text if it has no choices."""
+
     name: str = Field(pattern=r"^\w{1,40}$")
     text: str = Field(min_length=1)
     choices: list[str] = []
 
 
 class Analysis(Section):
+    """The `[analysis]` section: the number of splits into halves, the seed, and how answers are averaged."""
+
     splits: int = Field(default=1000, ge=1, le=20_000)
     seed: int = Field(default=0, ge=0)
     reference: Averaging = "mean"
 
 
 class Export(Section):
+    """The `[export]` section: how an exported benchmark is named, credited, licensed and cited."""
+
     name: str = ""
     version: str = Field(default="1.0.0", pattern=r"^\d+\.\d+\.\d+$")
     authors: list[str] = []
@@ -140,6 +161,8 @@ class Export(Section):
 
 
 class Settings(Section):
+    """All of study.toml, with a default for everything that it leaves out."""
+
     format: Literal[1] = 1
     study: About = About()
     design: Design = Design()
@@ -160,11 +183,12 @@ class Settings(Section):
 
 
 def read_settings(path: Path) -> Settings:
+    """Read and check a study.toml."""
     return validate(read_document(path), str(path))
 
 
 def read_document(path: Path) -> tomlkit.TOMLDocument:
-    """A settings file with its comments."""
+    """Parse a TOML file, keeping its comments. A mistake in its syntax is refused with advice."""
     try:
         return tomlkit.parse(read_text(path))
     except TOMLKitError as error:
@@ -174,6 +198,7 @@ def read_document(path: Path) -> tomlkit.TOMLDocument:
 
 
 def preset_document(preset: str) -> tomlkit.TOMLDocument:
+    """The commented study.toml of a new study, with a preset's values ("custom", "kitti" or "nyu") filled in."""
     document = tomlkit.parse((PRESETS / "study.toml").read_text(encoding="utf-8"))
     for section, values in tomlkit.parse((PRESETS / f"{preset}.toml").read_text(encoding="utf-8")).unwrap().items():
         document.setdefault(section, {}).update(values)
@@ -190,6 +215,7 @@ def assign(document: tomlkit.TOMLDocument, changes: Mapping[str, str]) -> None:
 
 
 def validate(document: tomlkit.TOMLDocument, source: str) -> Settings:
+    """A document's settings. The first mistake is refused, in a message that starts with `source`."""
     try:
         return Settings.model_validate(document.unwrap())
     except ValidationError as error:

@@ -22,6 +22,8 @@ INTRINSICS = ["fx", "fy", "cx", "cy"]
 
 
 class Picture(BaseModel):
+    """The manifest's record of one photograph: its file's checksum, and where it came from."""
+
     sha256: str
     source: str
     """The name of the file that it was copied from."""
@@ -30,6 +32,8 @@ class Picture(BaseModel):
 
 
 class Manifest(BaseModel):
+    """The content of manifest.json: the kind of distance, the source's layout, and each picture by its image's id."""
+
     format: int = FORMAT
     distance: Distance
     """What truth_m measures."""
@@ -39,18 +43,21 @@ class Manifest(BaseModel):
 
     @property
     def data_set(self) -> str:
-        """As a model's training data would name it: a published layout's name starts with that."""
+        """The data set's name as a model's training data would give it: the first word of the layout, in capitals."""
         return self.layout.split()[0].upper()
 
 
 @dataclass(frozen=True)
 class Stimuli:
+    """A study's points, one in each row, with the manifest and the folder that holds them and their pictures."""
+
     folder: Path
     points: pd.DataFrame
     manifest: Manifest
 
     @classmethod
     def read(cls, folder: Path) -> Self:
+        """Read a stimuli/ folder, and check its points against its manifest."""
         manifest = Manifest.model_validate(read_versioned_json(folder / "manifest.json", FORMAT))
         if (attached := folder / "images" / ATTACHED).exists():
             for image, checksum in read_versioned_json(attached, FORMAT)["sha256"].items():
@@ -69,13 +76,16 @@ class Stimuli:
         return cls(folder, points, manifest)
 
     def write(self) -> None:
+        """Write points.csv and manifest.json, but not the pictures."""
         write_csv(self.folder / "points.csv", self.points)
         write_json(self.folder / "manifest.json", {"format": FORMAT} | self.manifest.model_dump(exclude_defaults=True))
 
     def picture_path(self, image: str) -> Path:
+        """The PNG file of the image with this id."""
         return self.folder / "images" / f"{image}.png"
 
     def require_pictures(self) -> None:
+        """Refuse unless there are photographs, and each is there with the checksum that the manifest gives."""
         if not self.manifest.pictures:
             raise UserError("This study's points came with a table of answers, so it has no photographs.")
         if not (self.folder / "images").exists():
@@ -89,13 +99,14 @@ class Stimuli:
                 raise UserError(f"{path} is missing or has changed. Restore it, or run `howfar prepare` again.")
 
     def fingerprint(self) -> str:
-        """Changes whenever a point or its picture does."""
+        """A checksum that changes whenever a point or its picture does."""
         points = self.points.reindex(columns=[*POINT, "truth_m", *POSITION]).astype(dict.fromkeys(POSITION, float))
         pictures = sorted((image, picture.sha256) for image, picture in self.manifest.pictures.items())
         return sha256(points.sort_values(POINT).to_csv(index=False, lineterminator="\n") + repr(pictures))
 
 
 def has_positions(points: pd.DataFrame) -> bool:
+    """Whether every point has an x and a y, and its picture's width and height."""
     return bool(points.reindex(columns=POSITION).notna().all(axis=None))
 
 

@@ -8,12 +8,15 @@ from howfar.analysis.study.settings import Design
 
 WIDEST_DEG = 30
 SEAT_MM = 440  # a tenth beyond the nearest distance that the page allows
-# On a 12.5-inch screen of 1366 × 768, the room in mm that static/geometry.js leaves for a picture.
+# On a 12.5-inch display of 1366 × 768, the room in mm that static/geometry.js leaves for a picture.
 BESIDE_THE_BARS, ABOVE_THE_BARS, BAR_MM = (205, 151), (272, 130), 10.2
 
 
 def visual_angle_of(design: Design, points: pd.DataFrame) -> float:
-    """The angle is part of the locked design, so a change to this rule would stop running studies."""
+    """A picture's width in degrees: as set or, for "auto", the most that a small laptop can show, up to 30.
+
+    The angle is part of the locked design, so a change to this rule would stop running studies.
+    """
     if design.visual_angle_deg != "auto":
         return design.visual_angle_deg
     if "width" not in points or points["width"].isna().all():

@@ -13,16 +13,20 @@ TIMEOUT_S = 60
 
 @dataclass
 class Tally:
+    """What a run under load measured: its length and each request's latency, in seconds, and how many failed."""
+
     seconds: float = 0
     latencies: list[float] = field(default_factory=list)
     errors: int = 0
 
     @property
     def per_second(self) -> float:
+        """The requests that were answered in a second, over the whole run."""
         return len(self.latencies) / self.seconds
 
     @property
     def p95_ms(self) -> float:
+        """The 95th percentile of latency, in milliseconds."""
         return float(1000 * np.quantile(self.latencies, 0.95))
 
 
@@ -36,6 +40,10 @@ class Connection:
     async def send(
         self, method: str, path: str, body: object = None, token: str = "", tally: Tally | None = None
     ) -> bytes:
+        """Send a request with a JSON body, and return the reply's body.
+
+        A `tally` records its latency, and any status but 200 as an error. Without one, such a status raises.
+        """
         content = b"" if body is None else json.dumps(body).encode()
         head = (
             f"{method} {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\n"
@@ -46,12 +54,14 @@ class Connection:
             status, reply = await self._exchange(head.encode() + content)
         if tally:
             tally.latencies.append(time.perf_counter() - start)
-            tally.errors += status != 200
+            if status != 200:
+                tally.errors += 1
         elif status != 200:
             raise RuntimeError(f"{method} {path} gave {status}")
         return reply
 
     def close(self) -> None:
+        """Close the connection. The next request opens another."""
         if self._streams:
             self._streams[1].close()
         self._streams = None
@@ -74,6 +84,7 @@ class Connection:
 
 
 async def together(clients: Iterable[Callable[[Tally], Awaitable[None]]]) -> Tally:
+    """Run all the clients at once, and return the tally that they share."""
     tally, start = Tally(), time.perf_counter()
     await asyncio.gather(*(client(tally) for client in clients))
     tally.seconds = time.perf_counter() - start

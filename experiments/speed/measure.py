@@ -15,17 +15,19 @@ import httpx
 
 
 class Run(NamedTuple):
+    """A command's time on the clock, and its peak memory."""
+
     seconds: float
     peak_gb: float
 
 
 def gigabytes(max_rss: int) -> float:
-    """macOS counts peak memory in bytes, and Linux in kibibytes."""
+    """A process's `ru_maxrss` in GB. macOS counts it in bytes, and Linux in kibibytes."""
     return max_rss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
 
 
 def run_howfar(*words: object) -> Run:
-    """A command in a process of its own, start-up included. Needs Linux or macOS."""
+    """Time a howfar command in a process of its own, start-up included. Needs Linux or macOS."""
     start = time.perf_counter()
     process = subprocess.Popen([sys.executable, "-m", "howfar.app", *map(str, words)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -35,13 +37,14 @@ def run_howfar(*words: object) -> Run:
 
 
 def free_port() -> int:
+    """A loopback port that nothing is listening on just now."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
 
 
 @contextmanager
 def running(command: list[str], port: int, **options: Any) -> Iterator[None]:
-    """A server, from when it answers on this loopback port until the block ends."""
+    """Run a server's command, enter the block once it answers on this loopback port, and stop it afterwards."""
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, **options) as server:
         try:
             transport = httpx.HTTPTransport(retries=8)  # with growing pauses, while the port is not yet open
@@ -52,9 +55,11 @@ def running(command: list[str], port: int, **options: Any) -> Iterator[None]:
 
 
 def begin_table() -> None:
+    """Print a line about this machine, and the head of a Markdown table of results."""
     click.echo(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
     click.echo("| Measure | Found | Target |\n|---|---|---|")
 
 
 def row(measure: str, found: str, target: str = "") -> None:
+    """Print one row of the table that `begin_table` began."""
     click.echo(f"| {measure} | {found} | {target} |")

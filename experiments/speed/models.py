@@ -29,19 +29,20 @@ TOLERANCE = 1e-3  # of the spread of a model's values
 
 
 def jobs_in(folder: Path, count: int) -> list[Job]:
-    """Copies of a real photograph, at NYU's size."""
+    """This many jobs of 16 random points each, all on one real photograph at NYU's size, saved in the folder."""
     path, rng = folder / "picture.png", np.random.default_rng(0)
     Image.fromarray(stereo_motorcycle()[0]).crop((0, 0, 640, 480)).save(path)
     return [Job(str(image), path, rng.uniform(0, 639, 16), rng.uniform(0, 479, 16)) for image in range(count)]
 
 
 def executor(folder: Path, device: str | None) -> Local:
+    """The checkpoint in this folder, loaded in float32 on the named device, or else on the best ones."""
     model = Model(name=folder.name, source=str(folder), kind="metric" if folder.name in FAMILIES else None)
     return Local(Recipe(model, device, "float32", None).engines())
 
 
 def disagreement(family: str, folder: Path) -> float:
-    """Between all of this machine's best devices, in batches, and its CPU."""
+    """The largest gap between the best devices' values, in batches, and the CPU's, as a share of their range."""
     checkpoint, jobs = save_checkpoint(family, folder / family), jobs_in(folder, GPU_BATCH + 3)
     best, cpu = (dict(executor(checkpoint, device).run(jobs)) for device in (None, "cpu"))
     found, expected = (np.array([values[job.image] for job in jobs]) for values in (best, cpu))
@@ -49,7 +50,7 @@ def disagreement(family: str, folder: Path) -> float:
 
 
 def save_depth_anything_small(folder: Path) -> Path:
-    """Depth Anything V2 Small's architecture and input, with random weights."""
+    """Save a checkpoint with Depth Anything V2 Small's architecture and input, and random weights."""
     backbone = hf.Dinov2Config(
         hidden_size=384, num_attention_heads=6, image_size=518, out_indices=[3, 6, 9, 12], reshape_hidden_states=False
     )
@@ -89,13 +90,14 @@ def rates(folder: Path, device: torch.device) -> list[float]:
 
 
 def peak_gb(folder: Path, images: int) -> float:
-    """With a small model, which would not hide any growth."""
+    """This process's peak memory in GB after so many images. The model is small, so as not to hide any growth."""
     for _ in executor(folder / "depth_anything", None).run(jobs_in(folder, images)):
         pass
     return gigabytes(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 
 
 def main() -> None:
+    """Print the table of memory, agreement between devices, and speed. Fails if a device disagrees with the CPU."""
     hf.logging.disable_progress_bar()
     device = choose_devices(None)[0]
     on_cpu = device.type == "cpu"
@@ -107,10 +109,11 @@ def main() -> None:
         with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
             few, many = (pool.apply(peak_gb, (folder, images)) for images in (65, 650))
         row("Peak memory at 65 and 650 images", f"{few:.2f} and {many:.2f} GB", "flat")
-        for family in () if on_cpu else FAMILIES:
-            row(f"{family} against the CPU", f"{(error := disagreement(family, folder)):.1e}", f"{TOLERANCE:g}")
-            if not error <= TOLERANCE:
-                raise click.ClickException(f"{family} gives other values on {device} than on the CPU.")
+        if not on_cpu:
+            for family in FAMILIES:
+                row(f"{family} against the CPU", f"{(error := disagreement(family, folder)):.1e}", f"{TOLERANCE:g}")
+                if not error <= TOLERANCE:
+                    raise click.ClickException(f"{family} gives other values on {device} than on the CPU.")
         ours, pipeline, bare = rates(folder, device)
     row("Images a second", f"{ours:.2f} (pipeline {pipeline:.2f}, bare {bare:.2f})")
     row("Times the pipeline", f"{ours / pipeline:.2f}", "1" if on_cpu else "3")

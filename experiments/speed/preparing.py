@@ -9,6 +9,7 @@ from howfar.experiments.speed.measure import begin_table, row, run_howfar
 
 
 def main() -> None:
+    """Print the table of the time to start up, and of the time and memory that `prepare` takes."""
     begin_table()
     row("`howfar --help`", f"{median(run_howfar('--help').seconds for _ in range(11)):.2f} s", "0.3 s")
     with tempfile.TemporaryDirectory() as scratch:

@@ -14,6 +14,7 @@ from howfar.experiments.speed.measure import free_port, running
 
 @contextmanager
 def psiturk_server(environment: Path, folder: Path) -> Iterator[int]:
+    """Serve psiTurk's example project in a folder, from a virtual environment that has psiTurk. Yields its port."""
     programs, port = environment.resolve() / "bin", free_port()
     variables = {
         "PATH": f"{programs}{os.pathsep}{os.defpath}",
@@ -47,7 +48,8 @@ async def psiturk_saver(port: int, name: str, saves: int, trial: object) -> Call
             trials.append({"uniqueid": unique, "current_trial": number, "dateTime": time.time(), "trialdata": trial})
             body = {"currenttrial": number, "data": trials, "questiondata": {}, "eventdata": []}
             reply = await connection.send("PUT", f"/sync/{unique}", body, tally=tally)
-            tally.errors += b"user data saved" not in reply
+            if b"user data saved" not in reply:
+                tally.errors += 1
         connection.close()
 
     return save

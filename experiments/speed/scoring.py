@@ -24,7 +24,10 @@ PINGOUIN_CALLS = 300
 
 
 def similarity_seconds(study: Study) -> tuple[float, float]:
-    """Ours, from the kept answers to both similarities and their intervals; and pingouin's, scaled up from a sample."""
+    """The seconds that similarity takes in howfar, and in a loop over pingouin.
+
+    Ours run from the kept answers to both similarities and their intervals. pingouin's are scaled up from a sample.
+    """
     import pingouin
 
     results, times = score_study(study, gather(study, [])), []
@@ -59,6 +62,7 @@ def one_more_model(folder: Path) -> tuple[float, float]:
 
 
 def main() -> None:
+    """Print the table of the time and memory that scoring takes."""
     begin_table()
     # Studies are built in another process, since a child inherits its parent's peak memory.
     with tempfile.TemporaryDirectory() as folder, get_context("spawn").Pool(1) as pool:

@@ -42,7 +42,7 @@ Enrol = Callable[[], Awaitable[Saver]]
 
 
 def full_size_study(folder: Path) -> Study:
-    """The demo's pictures, under as many names as the paper has images. It never fills up."""
+    """Make a study of the demo's pictures, under as many names as the paper has images. It never fills up."""
     study = Study.create(
         folder, changes={"design.raters_per_image": "1000000", "design.visual_angle_deg": str(ANGLE_DEG)}
     )
@@ -67,17 +67,21 @@ def served(study: Study, database_url: str = "") -> Iterator[int]:
 
 
 def savers(study: Study, *ports: int) -> Enrol:
-    """Clients who go to these servers in turn."""
+    """A function that enrols one more saving client, at each of these servers in turn."""
     turns, key = itertools.cycle(ports), key_for(study, "simulated")
     return lambda: saver(next(turns), key)
 
 
 async def burst(enrol: Enrol) -> Tally:
+    """Enrol `CLIENTS` clients, then time them as they all save without pause."""
     return await together([await enrol() for _ in range(CLIENTS)])
 
 
 def in_turn(*enrols: Enrol) -> list[tuple[float, str]]:
-    """The rate and a summary for each. They alternate, so that a change in the machine's speed falls on all."""
+    """The median saves a second over several bursts, and a summary, for each way of enrolling.
+
+    They alternate, so that a change in the machine's speed falls on all.
+    """
     rounds = [[asyncio.run(burst(enrol)) for enrol in enrols] for _ in range(ROUNDS)]
     found = []
     for tallies in zip(*rounds, strict=True):
@@ -87,13 +91,14 @@ def in_turn(*enrols: Enrol) -> list[tuple[float, str]]:
 
 
 def crowd(study: Study, port: int) -> str:
+    """Send `CROWD` people through the study at a human pace, and summarise their latency and errors."""
     tally = asyncio.run(together([partial(person, port, key_for(study, "simulated"))] * CROWD))
     return f"p95 {tally.p95_ms:.0f} ms, {tally.errors} errors in {len(tally.latencies):,} requests"
 
 
 @contextmanager
 def dashboard_open(study: Study, port: int) -> Iterator[None]:
-    """Signed in, and refreshing as the page does."""
+    """Keep the dashboard open while the block runs: signed in, and refreshing as the page does."""
     http = httpx.Client(base_url=f"http://127.0.0.1:{port}/dashboard/", timeout=60, trust_env=False)
     field, token = re.findall(r'name="(csrf\w*)" value="(.+?)"', http.get("sign-in").text)[0]
     http.post("sign-in", data={field: token, "password": dashboard_password(study)})
@@ -117,6 +122,7 @@ def dashboard_open(study: Study, port: int) -> Iterator[None]:
 @click.option("--postgresql", metavar="URL", help="An empty database, to measure that too.")
 @click.option("--burst-only", is_flag=True)
 def main(psiturk: Path | None, postgresql: str | None, burst_only: bool) -> None:
+    """Print the table of the server's rates and latencies, beside psiTurk's and PostgreSQL's if asked."""
     begin_table()
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         study = full_size_study(Path(scratch, "study"))

@@ -29,6 +29,7 @@ SINGLE_METHODS: list[Check] = [*planted.CHECKS, hostile.unbiased_raters, hostile
 @click.option("--real", type=EXISTING_FOLDER, metavar="STUDY", help="Instead, cut this study's people into groups.")
 @click.option("--groups", type=click.IntRange(2), default=9, show_default=True, help="For --real.")
 def main(studies: int, seed: int, only: str | None, real: Path | None, groups: int) -> None:
+    """Run the chosen checks, and print their tables. Exits with 1 if any finding is outside its bounds."""
     found = []
     if real:
         study, rounds = Study.open(real), max(1, studies // groups)

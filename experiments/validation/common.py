@@ -26,6 +26,8 @@ COVERAGE = (0.92, 0.98)
 
 @dataclass(frozen=True)
 class Finding:
+    """A figure that a check measured, and the bounds that it should lie within, if it has any."""
+
     what: str
     value: float | np.floating
     low: float = -np.inf
@@ -33,21 +35,25 @@ class Finding:
 
     @property
     def holds(self) -> bool:
+        """Whether the value lies within its bounds."""
         return bool(self.low <= self.value <= self.high)
 
 
 def coverage(what: str, covered: Sequence[bool] | Flags) -> Finding:
+    """The finding that a 95% interval covered the true value in about 95% of studies, from a flag for each study."""
     return Finding(f"95% interval covers: {what}", np.mean(covered), *COVERAGE)
 
 
-def screened_crowd(screening: Screening, points: pd.DataFrame, settings: Analysis) -> SplitHalves:
+def split_halves_of(screening: Screening, points: pd.DataFrame, settings: Analysis) -> SplitHalves:
+    """The kept people's reference and its split halves, as `howfar score` builds them."""
     reference = build_reference(screening.kept, points, settings.reference)
     return SplitHalves(reference, "depth", settings, at_other_fences(screening, points, "depth", settings))
 
 
-def aligned_field(split_half: SplitHalves, models: list[Prediction]) -> Estimators:
-    estimates = [model_estimator(split_half.arrangement, model, LIMITS.max_m) for model in models]
-    return Estimators(split_half, [human_estimator(split_half.arrangement, simulated=True), *estimates], "aligned")
+def aligned_estimators(split_half: SplitHalves, models: list[Prediction]) -> Estimators:
+    """The estimators in the aligned condition: people first, then these models in order."""
+    members = [model_estimator(split_half.arrangement, model, LIMITS.max_m) for model in models]
+    return Estimators(split_half, [human_estimator(split_half.arrangement, simulated=True), *members], "aligned")
 
 
 def intervals_of_people(estimators: Estimators) -> dict[str, tuple[float, ...]]:

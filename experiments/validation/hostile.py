@@ -17,26 +17,30 @@ from howfar.experiments.validation.common import (
     LIMITS,
     Finding,
     Rng,
-    aligned_field,
+    aligned_estimators,
     intervals_of_people,
-    screened_crowd,
+    split_halves_of,
 )
 from howfar.experiments.validation.worlds import IN_TEAMS, WORLDS, Draw, World
 
 FALSE_FINDINGS, POWER = (0, 0.1), (0.9, 1)
 SPLITS = 50
-FIELD_EVERY = 4  # a field of 32 models is slow to score, so only one study in so many has it
+MANY_MODELS_EVERY = 4  # 32 models are slow to score, so only one study in so many has them
 ALIKE, AS_DISPARITY, SAME_CURVE, NOISELESS = 1, 2, 3, 4
 
 
 def check_world(world: World, shared: bool, studies: int, rng: Rng) -> Iterator[Finding]:
-    """An interval should cover the mean of its figure over all the studies, each with new people and new images."""
+    """The rates of false findings, the power and the coverage over many studies in one world.
+
+    `shared` gives the people a pattern to find. An interval should cover the mean of its figure over all the studies,
+    each with new people and new images.
+    """
     calls, per_study = [], []
     for study in range(studies):
         draw = world.draw(shared, rng)
         split_half = _screened(world, draw)
         called, found = _four_models(split_half, draw, shared)
-        calls.append(called | (_field_of_models(split_half, draw, shared) if study % FIELD_EVERY == 0 else {}))
+        calls.append(called | (_many_models(split_half, draw, shared) if study % MANY_MODELS_EVERY == 0 else {}))
         per_study.append(found)
     for what, rate in pd.DataFrame(calls).astype(float).mean().items():
         bounds = {"false": FALSE_FINDINGS, "power": POWER}.get(str(what).partition(":")[0], ())
@@ -47,18 +51,20 @@ def check_world(world: World, shared: bool, studies: int, rng: Rng) -> Iterator[
 
 
 def unbiased_raters(studies: int, rng: Rng) -> Iterator[Finding]:
-    """People who share nothing, not even compression, should agree at 0 on the paper's measure too."""
+    """Check that people who share nothing, not even compression, agree at 0 on the paper's measure too."""
     for name, world in (
         ("cut off at 120 m", WORLDS["personal scales, cut off at 120 m"]),
         ("the same, one point an image", WORLDS["one point an image, cut off at 120 m"]),
         ("scaled reference, one point an image, in teams", IN_TEAMS),
     ):
-        crowds = (_screened(world, world.draw(False, rng)) for _ in range(studies))
-        agreement = np.mean([np.nanmean(split_half.summary.aligned.agreement) for split_half in crowds])
+        split_halves = (_screened(world, world.draw(False, rng)) for _ in range(studies))
+        agreement = np.mean([np.nanmean(split_half.summary.aligned.agreement) for split_half in split_halves])
         yield Finding(f"Agreement of unbiased raters: {name}", agreement, -0.05, 0.05)
 
 
 def people_in_feet(studies: int, rng: Rng) -> Iterator[Finding]:
+    """Check how far the reference moves when 8% of people give feet as metres."""
+
     def level(world: World) -> float:
         references = (_screened(world, world.draw(True, rng)).reference.points for _ in range(studies))
         return float(np.mean([np.log(each["reference_m"] / each["truth_m"]).mean() for each in references]))
@@ -70,21 +76,21 @@ def people_in_feet(studies: int, rng: Rng) -> Iterator[Finding]:
         (0.4, "scaled", ()),
     ]
     for spread, reference, bounds in cases:
-        first_few, none = (level(World(scale_sd=spread, in_feet=share, reference=reference)) for share in (0.08, 0))
+        with_feet, without = (level(World(scale_sd=spread, in_feet=share, reference=reference)) for share in (0.08, 0))
         what = f"8% who give feet multiply the {reference} reference by, at a personal scale of SD {spread}"
-        yield Finding(what, np.exp(first_few - none), *bounds)
+        yield Finding(what, np.exp(with_feet - without), *bounds)
 
 
 def _screened(world: World, draw: Draw) -> SplitHalves:
     settings = Analysis(splits=SPLITS, seed=int(draw.rng.integers(2**32)), reference=world.reference)
     screening = screen(draw.answers, LIMITS, "median", cut_off_m=cut_off(LIMITS, draw.points))
-    return screened_crowd(screening, draw.points, settings)
+    return split_halves_of(screening, draw.points, settings)
 
 
 def _four_models(
     split_half: SplitHalves, draw: Draw, shared: bool
 ) -> tuple[dict[str, bool], dict[str, tuple[float, ...]]]:
-    estimators = aligned_field(split_half, draw.four_models())
+    estimators = aligned_estimators(split_half, draw.four_models())
     beyond = np.array(verdicts(estimators)) == YES
     itself = [
         differences(estimators, measure, np.array([ALIKE]), np.array([AS_DISPARITY]))["p"].item() < ALPHA
@@ -109,8 +115,8 @@ def _four_models(
     return calls, bounds
 
 
-def _field_of_models(split_half: SplitHalves, draw: Draw, shared: bool) -> dict[str, bool]:
-    estimators = aligned_field(split_half, draw.field_of_models())
+def _many_models(split_half: SplitHalves, draw: Draw, shared: bool) -> dict[str, bool]:
+    estimators = aligned_estimators(split_half, draw.many_models())
     plain, curved = (
         fit_tradeoff(estimators, measure, estimators.measure(measure).value, with_fits=False).inverse_u is True
         for measure in ("similarity", "similarity_curved")

@@ -23,7 +23,7 @@ from howfar.analysis.stats.reversal import reversal
 from howfar.analysis.study.settings import Analysis
 from howfar.analysis.study.stimuli import POINT
 from howfar.experiments.simulated import street_points
-from howfar.experiments.validation.common import Finding, Rng, aligned_field, coverage
+from howfar.experiments.validation.common import Finding, Rng, aligned_estimators, coverage
 
 RATERS, RATER_NOISE, HUMAN_BIAS = 12, 0.2, 0.12
 PEAK, FLOOR = 0.4, 0.02
@@ -39,10 +39,11 @@ class World:
         self.truth, self.bias = self.points["truth_m"].to_numpy(), self.noise()
 
     def noise(self) -> Floats:
+        """A fresh standard normal value at each point."""
         return self.rng.standard_normal(len(self.points))
 
     def score(self, errors: list[Floats], raters: int = RATERS) -> Estimators:
-        """Each model is the truth times 1 + its error."""
+        """Draw raters' answers, and score a model against them for each error: the truth times 1 + that error."""
         answers = self.truth * (
             1 + HUMAN_BIAS * self.bias + RATER_NOISE * np.array([self.noise() for _ in range(raters)])
         )
@@ -53,11 +54,14 @@ class World:
             Prediction.at(self.points, self.truth * (1 + error), str(n), "depth", {}) for n, error in enumerate(errors)
         ]
         settings = Analysis(splits=10, seed=int(self.rng.integers(2**32)))
-        return aligned_field(SplitHalves(build_reference(table, self.points), "depth", settings), models)
+        return aligned_estimators(SplitHalves(build_reference(table, self.points), "depth", settings), models)
 
 
-def model_field(rng: Rng, fall: float, clustered: bool) -> tuple[Floats, Floats, Indices]:
-    """64 models whose similarity rises to a peak and then falls at this slope, alone or in 16 families of four."""
+def models_with_peak(rng: Rng, fall: float, clustered: bool) -> tuple[Floats, Floats, Indices]:
+    """The x, similarity and family of 64 models, which stand alone or, if `clustered`, in 16 families of four.
+
+    Similarity rises with x to a peak, and then falls at the slope `fall`.
+    """
     family = np.arange(64) // (4 if clustered else 1)
     x = rng.uniform(0, 1, 64)[family] + rng.normal(0, 0.03, 64)
     scatter = rng.normal(0, 0.045, 64)[family] + rng.normal(0, 0.022, 64)  # SD 0.05 in all
@@ -65,10 +69,11 @@ def model_field(rng: Rng, fall: float, clustered: bool) -> tuple[Floats, Floats,
 
 
 def inverse_u(studies: int, rng: Rng) -> Iterator[Finding]:
+    """Check how often the test for an inverse U is fooled by a plateau, and how often it finds a reversal."""
     for clustered, models in ((False, "independent models"), (True, "models in families")):
         for fall, shape, bounds in ((0.0, "Plateau", (0.0, 0.1)), (0.67, "Reversal", (0.9, 1.0))):
-            by_condition = (model_field(rng, fall, clustered) for _ in range(studies))
-            tests = [reversal(x, y, ClusterBootstrap.draw(family, rng)) for x, y, family in by_condition]
+            model_sets = (models_with_peak(rng, fall, clustered) for _ in range(studies))
+            tests = [reversal(x, y, ClusterBootstrap.draw(family, rng)) for x, y, family in model_sets]
             yield Finding(
                 f"{shape} called an inverse U, {models}", np.mean([test.inverse_u for test in tests]), *bounds
             )
@@ -77,7 +82,7 @@ def inverse_u(studies: int, rng: Rng) -> Iterator[Finding]:
 
 
 def intervals_over_images(studies: int, rng: Rng) -> Iterator[Finding]:
-    """The true values are those of one very large study."""
+    """Check the coverage of intervals over images and scenes. The true values are those of one very large study."""
 
     def measure(world: World) -> dict[str, Resampled]:
         likeness = 0.05 + 0.04 * rng.standard_normal(world.scene.max() + 1)[world.scene]  # varies from scene to scene
@@ -104,6 +109,8 @@ def intervals_over_images(studies: int, rng: Rng) -> Iterator[Finding]:
 
 
 def intervals_over_points(studies: int, rng: Rng) -> Iterator[Finding]:
+    """Check the coverage of intervals in a pooled study, which has one point in each image."""
+
     def measure(points: int) -> Estimators:
         world = World(rng, points, points=1)
         return world.score([0.05 * world.bias + 0.08 * world.noise()])
@@ -111,20 +118,22 @@ def intervals_over_points(studies: int, rng: Rng) -> Iterator[Finding]:
     large = measure(200 * studies)
     true = large.similarity_per_image()[0]
     results = [measure(200).similarity for _ in range(studies)]
-    for place, name in enumerate(("human agreement", "similarity")):
+    for index, name in enumerate(("human agreement", "similarity")):
         yield coverage(
-            f"{name}, 200 pooled points", [abs(each.value - true)[place] <= each.margin[place] for each in results]
+            f"{name}, 200 pooled points", [abs(each.value - true)[index] <= each.margin[index] for each in results]
         )
 
 
 def intervals_over_models(studies: int, rng: Rng) -> Iterator[Finding]:
+    """Check the coverage of intervals over families of models: the break's, and that of two studies' Spearman r."""
+
     def two_studies(families: int) -> tuple[Floats, Floats, Indices]:
         family = np.arange(4 * families) // 4
         shared, first, second = rng.standard_normal((3, families))[:, family] + rng.normal(0, 0.5, (3, len(family)))
         return shared + first, shared + second, family
 
-    by_condition = (model_field(rng, 0.67, clustered=True) for _ in range(studies))
-    knots = [knot_interval(x, y, ClusterBootstrap.draw(family, rng)) for x, y, family in by_condition]
+    model_sets = (models_with_peak(rng, 0.67, clustered=True) for _ in range(studies))
+    knots = [knot_interval(x, y, ClusterBootstrap.draw(family, rng)) for x, y, family in model_sets]
     yield coverage("the break, 16 families", [low <= PEAK <= high for low, high in knots])
     true = spearman_r(*two_studies(100_000)[:2])
     ranks = [spearman_interval(*two_studies(16)) for _ in range(studies)]
@@ -132,6 +141,7 @@ def intervals_over_models(studies: int, rng: Rng) -> Iterator[Finding]:
 
 
 def ceiling_and_amplitude(studies: int, rng: Rng) -> Iterator[Finding]:
+    """Check that a noiseless copy of people's bias reaches the ceiling, and that noise leaves amplitude unbiased."""
     levels, normalised, amplitudes = (0.0, 0.1, 0.2, 0.4), [], []
     for _ in range(studies):
         world = World(rng, 60)
@@ -146,6 +156,8 @@ def ceiling_and_amplitude(studies: int, rng: Rng) -> Iterator[Finding]:
 
 
 def floors(studies: int, rng: Rng) -> Iterator[Finding]:
+    """Check that a planted noise floor is recovered, and is told apart from a real decline in similarity."""
+
     def curve(smallest: float, likenesses: Floats, floor: float) -> FloorCurve | None:
         world = World(rng, 100)
         errors = [
@@ -178,7 +190,7 @@ def floors(studies: int, rng: Rng) -> Iterator[Finding]:
 
 
 def planning(studies: int, rng: Rng) -> Iterator[Finding]:
-    """Each study has the size that a fresh pilot, of 30 images and 8 raters, asks for."""
+    """Check that studies of the size that a fresh pilot (30 images, 8 raters) asks for do as it promised."""
 
     def measure(images: int, raters: int) -> Estimators:
         world = World(rng, images)

@@ -9,22 +9,23 @@ import pandas as pd
 from howfar.analysis.humans.answers import Answers
 from howfar.analysis.scoring.people import screen_study
 from howfar.analysis.study import Study
-from howfar.experiments.validation.common import Finding, Rng, aligned_field, intervals_of_people, screened_crowd
+from howfar.experiments.validation.common import Finding, Rng, aligned_estimators, intervals_of_people, split_halves_of
 
 SPLITS = 200
 
 
 def separate_groups(study: Study, answers: Answers, groups: int, rounds: int, rng: Rng) -> Iterator[Finding]:
-    """Each round deals everyone into groups afresh. The groups share their images, so wider coverage is no fault.
+    """Check the coverage of each figure about people, dealing everyone into groups afresh in each round.
 
-    A group's interval should cover the mean of all the groups. A smaller crowd is less accurate and agrees less, so
-    everyone's figure is not quite what a group estimates; that coverage is given beside it.
+    A group's interval should cover the mean of all the groups. They share their images, so wider coverage is no fault.
+    A smaller crowd is less accurate and agrees less, so everyone's figure is not quite what a group estimates; that
+    coverage is given beside it.
     """
 
     def figures(finished: pd.DataFrame) -> dict[str, tuple[float, ...]]:
         screening = screen_study(study, replace(answers, finished=finished)).screening
         settings = study.settings.analysis.model_copy(update={"splits": SPLITS})
-        return intervals_of_people(aligned_field(screened_crowd(screening, study.stimuli.points, settings), []))
+        return intervals_of_people(aligned_estimators(split_halves_of(screening, study.stimuli.points, settings), []))
 
     person, names = pd.factorize(answers.finished["participant"])
     dealt = (rng.permutation(len(names))[person] % groups for _ in range(rounds))

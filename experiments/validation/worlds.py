@@ -21,6 +21,7 @@ FAMILIES = 16
 
 
 def power(truth: Floats, exponent: Floats | float = 0.6) -> Floats:
+    """True distances compressed by a power curve, which meets the truth at `PIVOT_M`."""
     return PIVOT_M * (truth / PIVOT_M) ** exponent
 
 
@@ -36,7 +37,7 @@ class Draw:
     rng: Rng
 
     def four_models(self) -> list[Prediction]:
-        """One that carries the pattern, the same as 1/z, and two that only compress."""
+        """Four models: one that carries the pattern, the same as 1/z, and two that only compress."""
         truth = self.points["truth_m"].to_numpy()
         alike = power(truth, 0.8) * np.exp(0.1 * self.pattern + 0.08 * self._noise())
         return [
@@ -46,12 +47,12 @@ class Draw:
             self._model("noiseless", power(truth, 0.4)),
         ]
 
-    def field_of_models(self) -> list[Prediction]:
-        """Two in each family. Those of middling accuracy compress most, and carry most of the pattern."""
+    def many_models(self) -> list[Prediction]:
+        """32 models, two in each family. Those of middling accuracy compress most, and carry most of the pattern."""
         truth, machine, models = self.points["truth_m"].to_numpy(), self._noise(), []
-        for family, place in enumerate(np.linspace(-1, 1, FAMILIES)):
-            kin, middling = self._noise(), 1 - abs(place)
-            for size in (0.1 * 4**place, 0.11 * 4**place):
+        for family, position in enumerate(np.linspace(-1, 1, FAMILIES)):
+            kin, middling = self._noise(), 1 - abs(position)
+            for size in (0.1 * 4**position, 0.11 * 4**position):
                 likeness, own = 0.9 * middling, (machine + kin + self._noise()) / np.sqrt(3)
                 error = size * (likeness * self.pattern + np.sqrt(1 - likeness**2) * own)
                 models.append(self._model(str(size), power(truth, 1 - 0.3 * middling) * np.exp(error), family=family))
@@ -69,7 +70,7 @@ class World:
     """People see a curve of the truth, bent and scaled in their own way, and answer with noise."""
 
     curve: Callable[[Floats], Floats] = power
-    """Of the true distances, (images, points)."""
+    """Gives the distances that people see, from the true ones as (images, points)."""
     scale_sd: float = 0.15
     exponent_sd: float = 0.05
     image_exponent_sd: float = 0

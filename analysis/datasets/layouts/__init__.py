@@ -42,7 +42,11 @@ READERS: list[Callable[[Path], Dataset | None]] = [
 
 
 def recognise(source: Path, renamed: Mapping[str, str] | None = None, allow_missing_depth: bool = False) -> Dataset:
-    """`renamed` maps a manifest's columns. Where `photographs_do`, a folder with no depth in it is a data set too."""
+    """Read a source with the first reader that knows its layout, or refuse it.
+
+    `renamed` maps our column names to a manifest's. With `allow_missing_depth`, a folder with no depth in it is a data
+    set too.
+    """
     readers = [*(point.load() for point in entry_points(group=ENTRY_POINTS)), *READERS]
     dataset = (
         manifest.read_if_named(source, renamed)
@@ -61,7 +65,7 @@ def recognise(source: Path, renamed: Mapping[str, str] | None = None, allow_miss
 
 
 def _require_usable_names(frames: list[Frame]) -> None:
-    """A frame's name becomes a file's, on any system."""
+    """Refuse names that repeat, or that some system forbids for a file, since a frame's name becomes a file's."""
     seen: dict[str, Frame] = {}
     for frame in frames:
         if re.search(r'^\.|[<>:"/\\|?*\x00-\x1f]', frame.name) or len(frame.name.encode()) > 240:

@@ -13,6 +13,7 @@ NEAREST_M, FARTHEST_M = 0.6, 350
 
 
 def read(source: Path) -> Dataset | None:
+    """Read DIODE's frames, with their masks. Depth nearer than 0.6 m counts as missing."""
     frames = [
         Frame(
             name := mask.name.removesuffix("_depth_mask.npy"),

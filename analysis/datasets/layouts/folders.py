@@ -11,13 +11,13 @@ from howfar.analysis.io.files import visible
 
 
 def read(source: Path) -> Dataset | None:
-    """image/ and depth/, with mask/ and intrinsics if there are any."""
+    """Read the folders image/ and depth/, with mask/ and intrinsics if there are any."""
     frames = paired_frames(source)
     return Dataset("Photographs with depth maps", frames, units_per_metre=None) if frames else None
 
 
 def read_side_by_side(source: Path) -> Dataset | None:
-    """NAME_color.png or NAME_rgb.jpg, beside NAME_depth.png."""
+    """Read one folder with NAME_color.png or NAME_rgb.jpg beside NAME_depth.png."""
     pictures, maps = (
         _by_name(source, "colou?rs?|rgb|image", PICTURE_SUFFIXES),
         _by_name(source, "depths?", MAP_SUFFIXES),
@@ -36,6 +36,7 @@ def read_side_by_side(source: Path) -> Dataset | None:
 
 
 def read_photographs(source: Path) -> Dataset | None:
+    """Read photographs that have no depth, from image/, images/, rgb/ or else the folder itself."""
     folder = _subfolder(source, "image", "images", "rgb") or source
     pictures, camera_of = files_by_stem(folder, PICTURE_SUFFIXES), _cameras(source)
     frames = [Frame(stem, path, None, intrinsics=camera_of(stem)) for stem, path in pictures.items()]
@@ -43,7 +44,7 @@ def read_photographs(source: Path) -> Dataset | None:
 
 
 def paired_frames(source: Path) -> list[Frame]:
-    """A frame for every file in either folder. A missing partner is reported when that frame is used."""
+    """A frame for every file in image/ or depth/. A missing partner is reported when that frame is used."""
     pictures_folder = _subfolder(source, "image", "images", "rgb", "color")
     maps_folder, masks_folder = _subfolder(source, "depth", "depths"), _subfolder(source, "mask", "masks")
     if not (pictures_folder and maps_folder):

@@ -17,6 +17,7 @@ MATRIX = [f"M_cam_from_uv_{row}{column}" for row in range(3) for column in range
 
 
 def read(source: Path) -> Dataset | None:
+    """Read Hypersim's frames, each with its scene's camera from metadata_camera_parameters.csv."""
     paths = list(within(source, "scene_cam_*_geometry_hdf5/frame.*.depth_meters.hdf5", 4))
     if not paths:
         return None
@@ -27,8 +28,8 @@ def read(source: Path) -> Dataset | None:
 def _cameras(depth_file: Path) -> dict[str, Floats]:
     """For each scene, the matrix that turns (u, v, 1) into a ray. u and v run from -1 to 1, rightwards and upwards."""
     folders = depth_file.absolute().parents
-    places = (folder / within / CAMERAS for folder in folders for within in ("", "contrib/mikeroberts3000"))
-    if not (path := next(filter(Path.is_file, places), None)):
+    candidates = (folder / within / CAMERAS for folder in folders for within in ("", "contrib/mikeroberts3000"))
+    if not (path := next(filter(Path.is_file, candidates), None)):
         raise UserError(
             f"Hypersim's scenes each have a camera of their own, without which depth can be 18% out. Copy {CAMERAS} "
             f"from contrib/mikeroberts3000 in github.com/apple/ml-hypersim into {folders[2].parent}."
@@ -55,7 +56,7 @@ def _frame(path: Path, cameras: dict[str, Floats]) -> Frame:
 
 
 def _pinhole(matrix: Floats) -> Intrinsics:
-    """Exact for a straight or a shifted lens. It leaves out any tilt."""
+    """A camera matrix's intrinsics, which are exact for a straight or a shifted lens, and leave out any tilt."""
     (across, _, shift_x), (_, up, shift_y), (_, _, ahead) = matrix.tolist()
     return Intrinsics(
         fx=WIDTH / 2 * -ahead / across,

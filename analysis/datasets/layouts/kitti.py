@@ -17,11 +17,12 @@ MAX_FOLDER_DEPTH = 4
 
 
 def garg_crop(height: int, width: int) -> Region:
+    """The part of a KITTI picture that is usually evaluated, after Garg et al. (2016)."""
     return Region(int(0.40810811 * height), int(0.99189189 * height), int(0.03594771 * width), int(0.96405229 * width))
 
 
 def frame_in_line(line: str) -> str:
-    """Read a line of monodepth2's lists or of BTS's."""
+    """The name of the frame in a line of monodepth2's split lists, of BTS's, or of a plain one."""
     line = line.replace("\\", "/")
     if found := re.search(rf"({DRIVE})\s+(\d+)\s+([lr])\b", line, re.IGNORECASE):
         return _name(found[1].lower(), found[2], "02" if found[3].lower() == "l" else "03")
@@ -57,7 +58,10 @@ def read_drives(source: Path) -> Dataset | None:
 
 
 def read_selection(source: Path) -> Dataset | None:
-    """These frames are cut to 1216 × 352 already, so their ids differ from the whole frames', and no crop applies."""
+    """Read val_selection_cropped.
+
+    These frames are cut to 1216 × 352 already, so their ids differ from the whole frames', and no crop applies.
+    """
     frames = [
         Frame(
             f"{_name(*found.groups())}_cropped",
@@ -73,7 +77,7 @@ def read_selection(source: Path) -> Dataset | None:
 
 
 def read_calibrated_folders(source: Path) -> Dataset | None:
-    """KITTI's own calibration files are what tell these folders, and so their unit, from anyone else's."""
+    """Read image/, depth/ and calib/. KITTI's calibration files tell these folders, and so their unit, from others."""
     frames = [
         replace(frame, intrinsics=_intrinsics(source / "calib" / f"{frame.name}.txt", "P2"))
         for frame in (paired_frames(source) if (source / "calib").is_dir() else [])
@@ -84,7 +88,7 @@ def read_calibrated_folders(source: Path) -> Dataset | None:
 
 
 def read_photographs(source: Path) -> Dataset | None:
-    """Raw drives, without their depth."""
+    """Read the photographs of raw drives, without their depth."""
     frames = [
         Frame(_name(drive.name, path.stem, camera), path, None, drive.name, intrinsics)
         for drive in _drive_folders(source)

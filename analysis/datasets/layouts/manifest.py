@@ -19,7 +19,7 @@ COLUMNS = ["image", "depth", *OPTIONAL]
 
 
 def read_if_named(source: Path, renamed: Mapping[str, str] | None) -> Dataset | None:
-    """A folder's own manifest says more than its layout can."""
+    """Read the table named manifest in a folder, if there is one. It says more than the folder's layout can."""
     found = [
         path for path in visible(source) if path.stem.lower() == "manifest" and path.suffix.lower() in TABLE_SUFFIXES
     ]
@@ -29,6 +29,7 @@ def read_if_named(source: Path, renamed: Mapping[str, str] | None) -> Dataset | 
 
 
 def read(path: Path, renamed: Mapping[str, str] | None) -> Dataset | None:
+    """Read a table of frames, whose paths start from its own folder. `renamed` maps our column names to its own."""
     if not (path.is_file() and path.suffix.lower() in TABLE_SUFFIXES):
         return None
     own = {ours: theirs for ours, theirs in (renamed or {}).items() if ours in COLUMNS}

@@ -12,6 +12,7 @@ from howfar.analysis.stats.grid import Floats, divide
 
 
 def read(source: Path) -> Dataset | None:
+    """Read a frame for each scene, with depth in millimetres from its disparity and calibration."""
     maps = {path.parent: path for name in ("disp0.pfm", "disp0GT.pfm") for path in within(source, name, 2)}
     return Dataset("Middlebury", [_frame(path) for path in maps.values()], 1000) if maps else None
 

@@ -17,6 +17,7 @@ SCENE = r"[a-z_]+_\d{4}[a-z]?"
 
 
 def eigen_crop(height: int, width: int) -> Region:
+    """The part of an NYU picture that is usually evaluated, after Eigen et al. (2014). Refuses any other size."""
     if (height, width) != (480, 640):
         raise UserError(
             f"it is named like an NYU frame, but is {width} × {height} pixels, not 640 × 480. "
@@ -26,7 +27,7 @@ def eigen_crop(height: int, width: int) -> Region:
 
 
 def frame_in_line(line: str) -> str:
-    """Read a line of BTS's lists, or a file name, or a bare zero-based number."""
+    """The name of the frame in a line of a split list: one of BTS's, a file name, or a bare zero-based number."""
     if found := re.search(rf"({SCENE})[/\\]rgb_(\d{{5}})", line):
         return f"{found[1]}_{found[2]}"
     found = re.fullmatch(r"(?:rgb_)?(\d+)(?:_colors)?", stem := first_stem(line), re.IGNORECASE)
@@ -34,6 +35,7 @@ def frame_in_line(line: str) -> str:
 
 
 def read(source: Path) -> Dataset | None:
+    """Read pairs of files that are named in either way, with depth in millimetres."""
     for spelling in SPELLINGS:
         frames = {
             _frame(path.parent, number, *spelling)
@@ -55,7 +57,7 @@ def _frame(folder: Path, number: str, picture: str, depth: str) -> Frame:
 
 
 def read_training_list(source: Path) -> Dataset | None:
-    """DenseDepth's nyu2_train.csv. Its maps have 8 bits for 10 m, which is a step of 4 cm."""
+    """Read the frames in DenseDepth's nyu2_train.csv. Its maps have 8 bits for 10 m, which is a step of 4 cm."""
     lists = [source] if source.name == TRAINING_LIST else within(source, TRAINING_LIST, 1)
     frames = []
     for path in lists:
@@ -68,4 +70,5 @@ def read_training_list(source: Path) -> Dataset | None:
 
 
 def nyu_dataset(frames: list[Frame], units_per_metre: float) -> Dataset:
+    """These frames with NYU's conventions: a cap of 10 m, the Eigen crop, and its split lists."""
     return Dataset("NYU Depth v2", frames, units_per_metre, cap_m=10, crop=eigen_crop, frame_in_line=frame_in_line)

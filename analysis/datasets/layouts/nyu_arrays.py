@@ -19,7 +19,10 @@ MAX_FRAMES = 100_000
 
 
 def read_labelled(source: Path) -> Dataset | None:
-    """Raw depth, since in-painting invents some. With splits.mat beside it, the test frames unless told otherwise."""
+    """Read the labelled .mat file, with its raw depth if it has that, since in-painting invents some.
+
+    With splits.mat beside it, the test frames are used unless another split is given.
+    """
     named = source.is_file() and source.suffix.lower() == ".mat"
     if not (path := source if named else next(iter(visible(source, "nyu_depth_v2_labeled*.mat")), None)):
         return None
@@ -45,6 +48,7 @@ def read_labelled(source: Path) -> Dataset | None:
 
 
 def read_stacks(source: Path) -> Dataset | None:
+    """Read DenseDepth's eigen_test_rgb.npy and eigen_test_depth.npy, which each stack all the test frames."""
     pictures, maps = source / "eigen_test_rgb.npy", source / "eigen_test_depth.npy"
     if not (pictures.is_file() and maps.is_file()):
         return None
@@ -60,7 +64,7 @@ def read_stacks(source: Path) -> Dataset | None:
 
 
 def read_h5_frames(source: Path) -> Dataset | None:
-    """The test frames, in val/official/, if they are there."""
+    """Read FastDepth's .h5 files, a frame in each: only the test frames, in val/official/, if they are there."""
     paths = list(within(source, "official/*.h5", 2)) or list(within(source, "[0-9]" * 5 + ".h5", 2))
     if not paths:
         return None

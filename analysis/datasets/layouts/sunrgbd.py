@@ -15,6 +15,7 @@ CAP_M = 8
 
 
 def read(source: Path) -> Dataset | None:
+    """Read SUN RGB-D's frames, and undo the rotation of their depth's bits. A repackaged copy has no known unit."""
     frames = [frame for path in within(source, "scene.txt", 6) if (frame := _frame(source, path.parent))]
     if (sample := source / "SUN_color.jpg").is_file():  # as Open3D hands it out
         frames.append(Frame("SUN", sample, source / "SUN_depth.png"))

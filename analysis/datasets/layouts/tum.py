@@ -14,6 +14,7 @@ MAX_GAP_S = 0.02
 
 
 def read(source: Path) -> Dataset | None:
+    """Read one sequence or a folder of them, pairing photographs with depth maps by their timestamps."""
     sequences = [path.parent for path in within(source, "rgb.txt", 1) if path.with_name("depth.txt").is_file()]
     frames = [frame for folder in sequences for frame in _sequence(folder)]
     if sequences and not frames:

@@ -20,6 +20,7 @@ MODULES = {
 
 
 def load(model: Model, device: torch.device) -> Adapter:
+    """Load a model on a device with the adapter for its route. Refuses it if a package that it needs is missing."""
     try:
         module = import_module(f"{__name__}.{MODULES[model.route]}")
     except ModuleNotFoundError as error:

@@ -21,6 +21,8 @@ Prepare = Callable[[Image.Image], tuple[torch.Tensor, Region]]
 
 @dataclass(frozen=True)
 class Adapter:
+    """A loaded model in the one form that the runner knows: how to prepare its input, run it and read its map."""
+
     prepare: Prepare
     """A picture's input (channels, height, width), and the region of the picture that the model's map will cover."""
     forward: Callable[[torch.Tensor], torch.Tensor]
@@ -35,9 +37,9 @@ class Adapter:
     depth_scale: float | None = None
     """1 where its own configuration says that it gives metres."""
     identity_is_certain: bool = True
-    """Only then are values cached. Anyone's code can depend on anything."""
+    """Whether `identity` alone decides the values, which are cached only then. Code may depend on anything."""
     framing_is_known: bool = True
-    """Otherwise the model may pad, crop or transpose, so the shape of its map is checked."""
+    """Whether `prepare` knows the region. If not, the model may pad, crop or transpose, so its map is checked."""
     runs_on: str | None = None
     """The type of device, where that is not torch's."""
     covers: str | None = None
@@ -45,6 +47,7 @@ class Adapter:
 
 
 def declared_kind(model: Model, from_config: Kind | None = None) -> Kind:
+    """What a model predicts: as declared, or else by its configuration, or else its fallback. It is never guessed."""
     if model.kind and from_config and (model.kind == "disparity") != (from_config == "disparity"):
         raise UserError(f"its configuration says that it predicts {from_config}, not {model.kind}. Drop --kind.")
     if kind := model.kind or from_config or model.fallback_kind:
@@ -53,6 +56,7 @@ def declared_kind(model: Model, from_config: Kind | None = None) -> Kind:
 
 
 def weights_digest(*modules: torch.nn.Module) -> str:
+    """A checksum of the names, shapes and values of all the modules' weights, whatever their device."""
     digest = hashlib.sha256()
     for name, tensor in (item for module in modules for item in module.state_dict().items()):
         if isinstance(tensor, torch.Tensor):
@@ -62,12 +66,12 @@ def weights_digest(*modules: torch.nn.Module) -> str:
 
 
 def as_tensor(picture: Image.Image) -> torch.Tensor:
-    """(3, height, width), from 0 to 1."""
+    """An RGB picture as a tensor of (3, height, width), from 0 to 1."""
     return torch.from_numpy(np.array(picture)).permute(2, 0, 1).contiguous() / 255
 
 
 def plain_input(size: tuple[int, int] | None, normalise: str | None) -> Prepare:
-    """The whole picture, stretched to `size` if there is one."""
+    """Preprocessing that gives the whole picture, stretched to any (height, width) and normalised if asked."""
 
     def prepare(picture: Image.Image) -> tuple[torch.Tensor, Region]:
         pixels = as_tensor(picture.resize(size[::-1], Image.Resampling.BICUBIC) if size else picture)
@@ -80,15 +84,17 @@ def plain_input(size: tuple[int, int] | None, normalise: str | None) -> Prepare:
 
 
 def require_normalisation(model: Model) -> None:
+    """Refuse a model that does not say how its input is normalised."""
     if model.normalise is None:
         raise UserError("it does not say what input it takes. Give --normalise imagenet, or none for 0 to 1.")
 
 
 def as_maps(output: Any, pictures: int) -> torch.Tensor:
+    """A model's output as a tensor of (pictures, height, width). Refuses anything but one map for each picture."""
     if not isinstance(output, torch.Tensor | np.ndarray):
         raise UserError(f"it returned a {type(output).__name__}, not a depth map. Wrap it to return the map alone.")
     maps = output if isinstance(output, torch.Tensor) else torch.from_numpy(output.astype(np.float32))
     sides = [side for side in maps.shape if side > 1]
-    if len(sides) != 2 + (pictures > 1) or (pictures > 1 and len(maps) != pictures):
+    if len(sides) != (3 if pictures > 1 else 2) or (pictures > 1 and len(maps) != pictures):
         raise UserError(f"it returned the shape {tuple(maps.shape)} for {pictures} picture(s), not one map for each.")
     return maps.reshape(pictures, *sides[-2:])

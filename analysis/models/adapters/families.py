@@ -22,7 +22,7 @@ Preprocessing = Callable[[str], tuple[Prepare, object]]
 
 
 def _centred_padding(processor: Any, picture: Image.Image, pixels: torch.Tensor) -> Region:
-    """DPT's processor resizes first, and then pads around the centre."""
+    """The region that DPT's map covers. Its processor resizes first, and then pads around the centre."""
     resized = processor(images=picture, do_pad=False, return_tensors="np")["pixel_values"].shape[-2:]
     edges = []
     for side, shown, padded in zip((picture.height, picture.width), resized, pixels.shape[-2:], strict=True):
@@ -32,13 +32,13 @@ def _centred_padding(processor: Any, picture: Image.Image, pixels: torch.Tensor)
 
 
 def _reflected_padding(_: Any, picture: Image.Image, __: torch.Tensor) -> Region:
-    """ZoeDepth's processor pads first, by an amount that follows from the picture's size."""
+    """The region that ZoeDepth's map covers. Its processor pads first, by an amount set by the picture's size."""
     rows, columns = (int(3 * math.sqrt(side / 2)) for side in (picture.height, picture.width))
     return Region(-rows, picture.height + rows, -columns, picture.width + columns)
 
 
 def _own_processor(source: str, padding: Padding | None = _centred_padding, **options: Any) -> tuple[Prepare, object]:
-    """Resizing keeps the frame. Padding makes the map cover more than the picture."""
+    """The checkpoint's own preprocessing. Resizing keeps the frame; padding makes the map cover more than it."""
     auto: Any = transformers.AutoImageProcessor
     processor = auto.from_pretrained(source, trust_remote_code=False, backend="pil", **options)
 
@@ -57,7 +57,7 @@ def _depth_pro_preprocessing(source: str) -> tuple[Prepare, object]:
 
 
 def _depth_pro_input(settings: dict[str, Any], picture: Image.Image) -> tuple[torch.Tensor, Region]:
-    """As its own processor does, which cannot be loaded without torchvision."""
+    """Depth Pro's input as its own processor makes it. That cannot be loaded without torchvision."""
     mean, sd = (torch.tensor(settings.get(name, [0.5] * 3))[:, None, None] for name in ("image_mean", "image_std"))
     size = [settings.get("size", {}).get(side, 1536) for side in ("height", "width")]
     pixels = torch.nn.functional.interpolate(((as_tensor(picture) - mean) / sd)[None], size, mode="bilinear")

@@ -11,6 +11,7 @@ from howfar.analysis.models.catalogue import Model
 
 
 def load(model: Model, device: torch.device) -> Adapter:
+    """Load a Marigold pipeline from a folder or the hub. The model's `config` gives its seed and its arguments."""
     library: Any = diffusers
     library.logging.set_verbosity_error()
     library.logging.disable_progress_bar()

@@ -14,6 +14,7 @@ EXTERNAL_DATA = b"\x0a\x08location"  # the key by which a tensor names another f
 
 
 def load(model: Model, device: torch.device) -> Adapter:
+    """Open an ONNX file for one picture at a time, on the GPU if both the device and onnxruntime allow it."""
     kind, weights = declared_kind(model), sha256(Path(model.source))
     require_normalisation(model)
     on_gpu = device.type == "cuda" and "CUDAExecutionProvider" in onnxruntime.get_available_providers()

@@ -28,6 +28,7 @@ from howfar.analysis.models.catalogue import Model
 
 
 def load(model: Model, device: torch.device) -> Adapter:
+    """Run the code that a source names, as FILE.py:NAME, MODULE:NAME or hub:REPOSITORY:ENTRY, and adapt its model."""
     declared_kind(model)
     where, _, name = model.source.removeprefix("hub:").rpartition(":")
     if model.route == "hub":
@@ -37,7 +38,7 @@ def load(model: Model, device: torch.device) -> Adapter:
 
 
 def adapt(code: Callable[..., Any], model: Model, device: torch.device, files_digest: str = "") -> Adapter:
-    """A module takes a batch of tensors. Anything else takes one PIL image."""
+    """An adapter for a torch module, which takes a batch of tensors, or for a function, which takes one PIL image."""
     if not callable(code):
         raise UserError(f"it is a {type(code).__name__}, not a torch module or a function.")
     code = code.to(device).eval() if isinstance(code, torch.nn.Module) else code
