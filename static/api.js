@@ -8,7 +8,7 @@ const FIRST_WAIT_MS = 500;
 const LONGEST_WAIT_MS = 8_000;
 const failing = new Set();
 
-/** The server understood, and said no. */
+/** A request that the server understood and refused, so that it is not retried. `reason` is the server's code. */
 export class Refusal extends Error {
   /** @param {{error: string, message: string}} reply */
   constructor({ error, message }) {
@@ -21,6 +21,7 @@ export class Refusal extends Error {
  * Repeat an attempt until it succeeds or is refused, and tell the participant while it fails.
  * @template T
  * @param {() => Promise<T>} attempt
+ * @returns {Promise<T>}
  */
 export async function persist(attempt) {
   try {
@@ -41,6 +42,7 @@ export async function persist(attempt) {
 }
 
 /**
+ * Send JSON to a path under api/ until the server answers, and return its reply or throw its Refusal.
  * @param {string} method
  * @param {string} path
  * @param {{body?: object, token?: string}} options
@@ -62,6 +64,10 @@ export function send(method, path, { body, token = "" }) {
   });
 }
 
+/**
+ * Make an unguessable key of 32 hexadecimal digits.
+ * @returns {string}
+ */
 export function randomKey() {
   return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }

@@ -1,4 +1,4 @@
-/** Keeps the dashboard's figures fresh, without moving the reader's place. */
+/** Keeps the dashboard's figures fresh, without moving the reader's focus or scroll position. */
 
 import { timeout } from "./timeout.js";
 

@@ -1,15 +1,18 @@
 /** The ways in which a visit ends: finishing, and withdrawing. */
 
-import { discardDraft } from "./draft.js";
 import { showFeedback } from "./feedback.js";
 import { offerNextTurn } from "./lab.js";
 import { ask, find, notice, remark, show, text } from "./page.js";
-import { offerWayBack, sendAway } from "./recruiter.js";
+import { offerRedirect, sendAway } from "./redirect.js";
+import { discardDraft } from "./trial/draft.js";
 
 /** @import { Outbox } from "./outbox.js" */
 /** @import { Visit } from "./types.js" */
 
-/** @param {Outbox} outbox */
+/**
+ * Ask the study's closing questions, if it has any, and post the replies.
+ * @param {Outbox} outbox
+ */
 export async function askQuestions(outbox) {
   const form = /** @type {HTMLFormElement} */ (find("#replies"));
   if (!form.querySelector("input, textarea")) return;
@@ -20,7 +23,10 @@ export async function askQuestions(outbox) {
   outbox.post("replies", { replies: Object.fromEntries(new FormData(form)) });
 }
 
-/** @param {Visit} visit As the server has it. */
+/**
+ * Show a visit's last page: its completion code, the demo's feedback, or why it ended early.
+ * @param {Visit} visit As the server has it.
+ */
 export async function end(visit) {
   if (document.fullscreenElement) await document.exitFullscreen();
   document.body.classList.toggle("enrolled", !visit.ended);
@@ -45,10 +51,13 @@ export async function end(visit) {
     }
   };
   show("finished");
-  await offerWayBack("finished", "finished", visit.token);
+  await offerRedirect("finished", "finished", visit.token);
 }
 
-/** @param {Outbox} outbox */
+/**
+ * Show the withdraw buttons, and make them withdraw this visit once the person confirms.
+ * @param {Outbox} outbox
+ */
 export function offerWithdrawal(outbox) {
   const dialog = /** @type {HTMLDialogElement} */ (find("#withdrawal"));
   document.body.classList.add("enrolled");
@@ -58,7 +67,7 @@ export function offerWithdrawal(outbox) {
   find("#withdrawal-confirm").onclick = async () => {
     dialog.close();
     show("loading");
-    outbox.post("withdrawal"); // so that it outlasts an outage, as the answers that it deletes would
+    outbox.post("withdrawal"); // so that it outlasts an outage, as the responses that it deletes would
     await outbox
       .emptied()
       .catch((error) => (error.reason === "too_late" ? notice("too_late") : notice("failed", { again: true })));

@@ -6,7 +6,8 @@ import { ask, find, text } from "./page.js";
 /** @import { Unit, Visit } from "./types.js" */
 
 /**
- * Returns the unit, or null if both attempts at the check failed. No unit is preselected, so nobody uses the wrong one.
+ * Show the instructions and any check that is due, and return the chosen unit, or null if both attempts failed.
+ * No unit is preselected, so nobody uses the wrong one.
  * @param {Visit} visit
  * @returns {Promise<Unit | null>}
  */

@@ -5,9 +5,10 @@ import { ask, find, settings, text } from "./page.js";
 /** @import { Visit } from "./types.js" */
 
 /**
+ * Ask whether a number that is already in use was meant, and start afresh if it was not.
  * A mistyped number must not open someone else's visit. A reload needs no asking.
  * @param {Visit} visit
- * @param {boolean} over
+ * @param {boolean} over Whether that visit has no trials left.
  */
 export async function confirmNumber(visit, over) {
   if (!settings.asks_for_id || visit.kind !== "real" || history.state.participant === visit.participant) return;
@@ -16,12 +17,18 @@ export async function confirmNumber(visit, over) {
   if ((await ask("number-used")) === "again") await startAfresh();
 }
 
-/** @param {Visit} visit */
+/**
+ * Note whose visit this tab shows, so that a reload does not ask them to confirm their number.
+ * @param {Visit} visit
+ */
 export function rememberNumber(visit) {
   history.replaceState({ ...history.state, participant: visit.participant }, "");
 }
 
-/** @param {string} section */
+/**
+ * In a lab study, add the button that starts the next participant to the section with this id.
+ * @param {string} section
+ */
 export function offerNextTurn(section) {
   if (!settings.asks_for_id) return;
   const offer = find("#next-participant");
@@ -30,7 +37,7 @@ export function offerNextTurn(section) {
   find(`#${section}`).append(offer);
 }
 
-/** It takes this page's place in the history, so that the back button does not lead to the last person's visit. */
+/** It replaces this page in the history, so that the back button does not lead to the last person's visit. */
 function startAfresh() {
   location.replace(location.pathname);
   return new Promise(() => {});

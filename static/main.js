@@ -1,17 +1,16 @@
 /** A visit from start to end. The server knows how far it has got, so any way of coming back carries on from there. */
 
-import { Refusal, send } from "./api.js";
-import { calibrated, restore } from "./calibration.js";
-import { discardDraft, draftOf, keepDraft } from "./draft.js";
+import { admit, isOver } from "./admission.js";
+import { send } from "./api.js";
+import { ensureCalibration, restoreCalibration } from "./calibration/calibrate.js";
 import { askQuestions, end, offerWithdrawal } from "./ending.js";
-import { entry, isDesktop } from "./entry.js";
 import { instruct } from "./instructions.js";
-import { confirmNumber, rememberNumber } from "./lab.js";
+import { rememberNumber } from "./lab.js";
 import { Outbox } from "./outbox.js";
-import { ask, find, notice, settings, show, text, waitFor } from "./page.js";
-import { loadPicture } from "./picture.js";
-import { sendAway } from "./recruiter.js";
-import { showProgress, Trial } from "./trial.js";
+import { ask, find, notice, text, waitFor } from "./page.js";
+import { discardDraft, draftOf, keepDraft } from "./trial/draft.js";
+import { loadPicture } from "./trial/picture.js";
+import { showProgress, TrialView } from "./trial/view.js";
 
 /** @import { Visit } from "./types.js" */
 
@@ -26,66 +25,43 @@ async function main() {
   if (await outbox.recover()) await refresh();
   offerWithdrawal(outbox);
   if (!isOver(visit) || (history.state.questionsDue && !visit.ended)) {
-    await Promise.race([answerScreens(visit, outbox), outbox.failure]);
+    await Promise.race([runTrials(visit, outbox), outbox.failure]);
     await waitFor(outbox.emptied().then(refresh), "page.saving");
   }
   await end(visit);
 }
 
-/** @param {Visit} visit */
-function isOver(visit) {
-  return Boolean(visit.ended) || "completion_code" in visit;
-}
-
-/** @returns {Promise<Visit | undefined>} */
-async function admit() {
-  const body = entry();
-  if (settings.asks_for_id && !body.participant && body.key === null) return void show("identify");
-  try {
-    const { visit } = await send("POST", "resume", { body });
-    if (visit) await confirmNumber(visit, isOver(visit));
-    if (visit && isOver(visit)) return visit;
-    if (!isDesktop()) return void sendAway("device", "wrong_device");
-    if (visit) return visit;
-    if ((await ask("consent")) === "decline") return void sendAway("declined", "no_consent");
-    return (await waitFor(send("POST", "visits", { body }))).visit;
-  } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    if (["full", "paused", "unverified"].includes(error.reason)) sendAway(error.reason, "no_place");
-    else notice(["not_accepted", "repeat"].includes(error.reason) ? error.reason : "link");
-  }
-}
-
 /**
+ * Show each trial that is not yet saved, with instructions and calibration where due, and then the questions.
  * @param {Visit} visit
  * @param {Outbox} outbox
  */
-async function answerScreens(visit, outbox) {
-  const { screens } = visit;
-  if (!isOver(visit)) await restore(visit);
-  for (let index = visit.screens_saved; index < screens.length; index = Math.max(index + 1, visit.screens_saved)) {
-    const screen = screens[index];
-    const loading = loadPicture(screen);
-    const following = screens.slice(index).find(({ picture }) => picture !== screen.picture);
+async function runTrials(visit, outbox) {
+  const trials = visit.screens;
+  if (!isOver(visit)) await restoreCalibration(visit);
+  for (let index = visit.screens_saved; index < trials.length; index = Math.max(index + 1, visit.screens_saved)) {
+    const trial = trials[index];
+    const loading = loadPicture(trial);
+    const following = trials.slice(index).find(({ picture }) => picture !== trial.picture);
     if (following) loading.then(() => loadPicture(following));
 
     const draft = draftOf(visit, index);
     visit.unit = draft?.unit ?? visit.unit ?? (await instruct(visit));
     if (!visit.unit) return;
-    await calibrated(visit, outbox);
-    if (screens[index - 1]?.practice && !screen.practice && !draft) {
-      find("#ready-body").textContent = text("ready.body", { screens: screens.length - index });
+    await ensureCalibration(visit, outbox);
+    if (trials[index - 1]?.practice && !trial.practice && !draft) {
+      find("#ready-body").textContent = text("ready.body", { screens: trials.length - index });
       await ask("ready");
     }
-    const trial = new Trial(screen, await waitFor(loading), draft);
-    trial.onchange = (answers) => keepDraft(visit, index, answers);
-    showProgress(screens, index);
+    const view = new TrialView(trial, await waitFor(loading), draft);
+    view.onchange = (responses) => keepDraft(visit, index, responses);
+    showProgress(trials, index);
     for (;;) {
-      const calibration = await calibrated(visit, outbox);
-      const outcome = await trial.run(calibration, visit.unit);
+      const calibration = await ensureCalibration(visit, outbox);
+      const outcome = await view.run(calibration, visit.unit);
       if (outcome === "help") visit.unit = (await instruct(visit)) ?? visit.unit;
       if (outcome !== "answered") continue;
-      outbox.post(`screens/${index}`, { ...trial.answers(), calibration: calibration.key });
+      outbox.post(`screens/${index}`, { ...view.responses(), calibration: calibration.key });
       discardDraft(visit);
       break;
     }
@@ -95,6 +71,6 @@ async function answerScreens(visit, outbox) {
 
 main().catch(async (error) => {
   console.error(error);
-  if (error.reason !== "returned") await notice("failed", { again: true }); // otherwise the door says why
+  if (error.reason !== "returned") await notice("failed", { again: true }); // otherwise admission says why
   location.reload();
 });

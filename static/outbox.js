@@ -1,11 +1,13 @@
-/** Answers waiting for the server. They go in order, outlast an outage and a reload, and leave only once acknowledged. */
+/** Saving to the server without making the person wait, and without losing anything to an outage or a reload. */
 
 import { randomKey, send } from "./api.js";
 import { remark } from "./page.js";
+import { withStorage } from "./storage.js";
 
 /** @import { Visit } from "./types.js" */
-/** @typedef {{key: string, path: string, body?: object}} Letter */
+/** @typedef {{key: string, path: string, body?: object}} Letter One PUT request, and its key in storage. */
 
+/** A queue of saves that are sent in order, and kept in the browser until the server has answered them. */
 export class Outbox {
   #sent = Promise.resolve();
   #waiting = 0;
@@ -25,7 +27,10 @@ export class Outbox {
     addEventListener("beforeunload", (event) => this.#waiting && event.preventDefault());
   }
 
-  /** Send what an earlier page left behind, and say whether there was any. The person hears of a refused screen. */
+  /**
+   * Send what an earlier page left behind, and say whether there was any. The person hears of a refused trial.
+   * @returns {Promise<boolean>}
+   */
   async recover() {
     const left = this.#stored().map((key) => JSON.parse(localStorage.getItem(key) ?? "null"));
     for (const letter of left.filter(Boolean)) {
@@ -35,6 +40,7 @@ export class Outbox {
   }
 
   /**
+   * Queue a PUT to a path under api/. It is sent once all earlier ones are acknowledged.
    * @param {string} path
    * @param {object} [body]
    */
@@ -50,7 +56,10 @@ export class Outbox {
     });
   }
 
-  /** Resolves once the server has acknowledged all that was posted. */
+  /**
+   * Resolves once the server has acknowledged all that was posted, and rejects if it refused any of it.
+   * @returns {Promise<void>}
+   */
   emptied() {
     return this.#sent;
   }
@@ -70,18 +79,5 @@ export class Outbox {
   #stored() {
     const keys = withStorage(() => Object.keys(localStorage)) ?? [];
     return keys.filter((key) => key.startsWith(this.prefix)).sort();
-  }
-}
-
-/**
- * Storage may be blocked or full. The study then runs without it.
- * @template T
- * @param {() => T} use
- */
-export function withStorage(use) {
-  try {
-    return use();
-  } catch {
-    return undefined;
   }
 }

@@ -3,6 +3,7 @@
 /** @import { PageSettings } from "./types.js" */
 
 /**
+ * Find the first element that matches a selector, and throw if there is none.
  * @template {Element} [T=HTMLElement]
  * @param {string} selector
  * @param {ParentNode} [within]
@@ -14,13 +15,14 @@ export function find(selector, within = document) {
   return /** @type {T} */ (element);
 }
 
-/** @type {PageSettings} */
+/** @type {PageSettings} What the server wrote into the page about the study. */
 export const settings = JSON.parse(find("#settings").textContent);
 
 /**
- * A text by its name, such as "trial.missing", with its {blanks} filled in.
+ * Look up a text by its name, such as "trial.missing", and fill in its {blanks}.
  * @param {string} name
  * @param {Record<string, string | number>} [values]
+ * @returns {string}
  */
 export function text(name, values = {}) {
   const [section, key] = name.split(".");
@@ -28,9 +30,11 @@ export function text(name, values = {}) {
 }
 
 /**
+ * Make an SVG element with these attributes and children.
  * @param {string} tag
  * @param {Record<string, string | number>} attributes
  * @param {...(Node | string)} children
+ * @returns {SVGElement}
  */
 export function svg(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -39,7 +43,10 @@ export function svg(tag, attributes, ...children) {
   return element;
 }
 
-/** @param {string} id */
+/**
+ * Show the section with this id, hide the others, and focus its heading.
+ * @param {string} id
+ */
 export function show(id) {
   for (const section of document.querySelectorAll("section")) section.hidden = section.id !== id;
   document.body.dataset.section = id;
@@ -63,8 +70,10 @@ export function ask(id) {
 }
 
 /**
- * Show a notice. It resolves only if it offers another try, and that is taken.
+ * Show one of the texts under `notices`, and resolve only if another try is offered and taken.
  * @param {string} name
+ * @param {{again?: boolean, body?: string}} [options] Whether to offer another try, and another text for the body.
+ * @returns {Promise<string>}
  */
 export function notice(name, { again = false, body = name } = {}) {
   find("#notice-heading").textContent = text(`notices.${name}_heading`);
@@ -75,7 +84,7 @@ export function notice(name, { again = false, body = name } = {}) {
 }
 
 /**
- * Say something above whatever is showing, or with no name, stop saying it.
+ * Show the named text above the current section, or with no name, hide it.
  * @param {string} [name]
  */
 export function remark(name) {
@@ -83,9 +92,11 @@ export function remark(name) {
 }
 
 /**
- * Show that we are waiting, unless the wait is too short to notice.
+ * Wait for some work, and show the loading section unless the wait is too short to notice.
  * @template T
  * @param {Promise<T>} work
+ * @param {string} [message] The name of the text to show.
+ * @returns {Promise<T>}
  */
 export function waitFor(work, message = "page.loading") {
   const timer = setTimeout(() => {

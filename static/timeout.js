@@ -1,6 +1,7 @@
 /**
- * A signal that aborts a request after this long. Safari has had AbortSignal.timeout only since 16.
+ * Make a signal that aborts a request after this long. Safari has had AbortSignal.timeout only since 16.
  * @param {number} ms
+ * @returns {AbortSignal}
  */
 export function timeout(ms) {
   const controller = new AbortController();

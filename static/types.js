@@ -1,16 +1,17 @@
 /**
- * The shapes that the server and the page exchange.
+ * The shapes that the server and the page exchange. In their keys, `screen` is a trial, except in a DisplayState,
+ * where it is the display.
  *
  * @typedef {"m" | "ft"} Unit
  * @typedef {"below" | "beside"} Layout Where the scale bars are, relative to the picture.
  * @typedef {{x: number, y: number}} Point
  * @typedef {"first" | "zoom" | "monitor" | "full screen" | "window"} Reason Why a calibration was made.
  * @typedef {{layout: Layout, viewing_distance_cm: number, picture_width_px: number}} Seating
- * @typedef {{typed: string, method: "drag" | "keys" | "typing", response_ms: number}} Estimate
- * @typedef {{unit: Unit, screen_ms: number, answers: Estimate[]}} Answers To one screen.
+ * @typedef {{typed: string, method: "drag" | "keys" | "typing", response_ms: number}} PointResponse To one point.
+ * @typedef {{unit: Unit, screen_ms: number, answers: PointResponse[]}} TrialResponses To one trial.
  * @typedef {{screen: number, label: string, distance_m: number, truth_m: number}} Feedback
  *
- * @typedef {object} Screen
+ * @typedef {object} Trial One picture with its marked points.
  * @property {boolean} practice
  * @property {string} picture Its SHA-256, in hexadecimal.
  * @property {number} width
@@ -30,42 +31,43 @@
  * @property {Record<string, Record<string, string>>} texts
  * @property {string} study
  * @property {boolean} demo
- * @property {Record<string, string>} parameters For each field of an entry, its name in the recruiter's link.
+ * @property {Record<string, string>} parameters For each field of an arrival, its name in the recruiter's link.
  * @property {boolean} asks_for_id Where the link has none.
  * @property {{ends: Record<Unit, [number, number]>, spacing: "log" | "linear"}} scale
  * @property {Viewing} viewing
  *
- * @typedef {object} Calibration
- * @property {string} key
- * @property {Reason} reason
- * @property {boolean} card
- * @property {"measured" | "failed" | "skipped" | "off"} blind_spot
- * @property {number[]} blind_spot_mm
+ * @typedef {object} DisplayState
+ * @property {number} pixel_ratio
  * @property {boolean} full_screen
  * @property {number} screen_left_px
  * @property {number} screen_top_px
- * @property {number} px_per_mm
- * @property {number} viewing_distance_cm
- * @property {number} picture_width_px
- * @property {Layout} layout
- * @property {number} pixel_ratio
  * @property {number} screen_width_px
  * @property {number} screen_height_px
  * @property {number} window_width_px
  * @property {number} window_height_px
  *
+ * @typedef {object} Measurement
+ * @property {string} key
+ * @property {Reason} reason
+ * @property {boolean} card
+ * @property {"measured" | "failed" | "skipped" | "off"} blind_spot
+ * @property {number[]} blind_spot_mm
+ * @property {number} px_per_mm
+ *
+ * @typedef {Measurement & Seating & DisplayState} Calibration
+ *
  * @typedef {object} Visit
  * @property {string} token
  * @property {string} participant Their name in the results.
  * @property {"real" | "preview" | "simulated"} kind
- * @property {Screen[]} screens
+ * @property {Trial[]} screens
  * @property {number} screens_saved
  * @property {Unit | null} unit
  * @property {Calibration | null} calibration
  * @property {boolean} understood
  * @property {number} attempts At the comprehension check.
  * @property {"withdrawn" | "failed comprehension" | null} ended
- * @property {string | null} [completion_code] Only once every screen is saved.
+ * @property {string | null} [completion_code] Only once every trial is saved.
  * @property {Feedback[]} [feedback] Only at the end of the demo.
  */
 

@@ -1,25 +1,29 @@
-/** Who is at the door. */
+/** Who has arrived: the fields of their link, their browser's name and their kind of device. */
 
 import { randomKey } from "./api.js";
-import { withStorage } from "./outbox.js";
 import { settings } from "./page.js";
+import { withStorage } from "./storage.js";
 
-const MIN_SCREEN_PX = 900;
+const MIN_DISPLAY_PX = 900;
 
 /**
- * The body that finds or makes this person's visit.
+ * Describe this person to the server: their browser's name, any preview key, and the fields of their link.
  * @returns {Record<string, string | null>}
  */
-export function entry() {
+export function arrival() {
   const query = new URLSearchParams(location.search);
   const key = query.get("preview");
   const fromLink = Object.entries(settings.parameters).map(([field, name]) => [field, query.get(name)?.trim() || null]);
   return { browser: browserName(key === null && !settings.demo), key, ...Object.fromEntries(fromLink) };
 }
 
+/**
+ * Whether this device has a large display and is not worked by touch alone.
+ * @returns {boolean}
+ */
 export function isDesktop() {
   return (
-    Math.max(screen.width, screen.height, innerWidth) >= MIN_SCREEN_PX &&
+    Math.max(screen.width, screen.height, innerWidth) >= MIN_DISPLAY_PX &&
     matchMedia("(any-pointer: fine), (pointer: none)").matches
   );
 }

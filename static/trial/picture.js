@@ -1,10 +1,10 @@
 /** A photograph with its markers: open rings, dark and light at once, each labelled where there is room. */
 
-import { persist } from "./api.js";
-import { svg, text } from "./page.js";
-import { timeout } from "./timeout.js";
+import { persist } from "../api.js";
+import { svg, text } from "../page.js";
+import { timeout } from "../timeout.js";
 
-/** @import { Point, Screen } from "./types.js" */
+/** @import { Point, Trial } from "../types.js" */
 
 /** @type {Record<string, Promise<HTMLImageElement>>} */
 const pictures = {};
@@ -16,8 +16,8 @@ const ENOUGH_ROOM = 26;
 const DIRECTIONS = [-90, -45, -135, 0, 180, 45, 135, 90].map((degrees) => (degrees * Math.PI) / 180);
 
 /**
- * Resolves once the whole picture has arrived, matches its checksum and is decoded.
- * @param {Screen} screen
+ * Fetch a trial's picture once, and resolve when all of it has arrived, matches its checksum and is decoded.
+ * @param {Trial} trial
  * @returns {Promise<HTMLImageElement>}
  */
 export function loadPicture({ picture }) {
@@ -38,21 +38,23 @@ export function loadPicture({ picture }) {
 }
 
 /**
+ * Draw a trial's picture at this width, with a labelled ring around each of its points.
  * @param {HTMLImageElement} image
- * @param {Screen} screen
+ * @param {Trial} trial
  * @param {string[]} labels
  * @param {number} width In CSS pixels.
+ * @returns {{element: HTMLElement, markers: SVGElement[]}}
  */
-export function markedPicture(image, screen, labels, width) {
+export function markedPicture(image, trial, labels, width) {
   // In whole pixels, since browsers would round the picture and the markers' layer differently.
-  const height = Math.round((screen.height * width) / screen.width);
-  const centres = screen.points.map(({ x, y }) => ({
-    x: ((x + 0.5) * width) / screen.width,
-    y: ((y + 0.5) * height) / screen.height,
+  const height = Math.round((trial.height * width) / trial.width);
+  const centres = trial.points.map(({ x, y }) => ({
+    x: ((x + 0.5) * width) / trial.width,
+    y: ((y + 0.5) * height) / trial.height,
   }));
   const taken = [...centres];
   const markers = centres.map((centre, index) => {
-    const label = labelPlace(centre, (labels[index].length - 1) * (LETTER_WIDTH / 2), taken, width, height);
+    const label = labelPosition(centre, (labels[index].length - 1) * (LETTER_WIDTH / 2), taken, width, height);
     taken.push(label);
     const ring = { cx: centre.x, cy: centre.y, r: RING_RADIUS };
     const outline = svg("circle", { ...ring, class: "outline" });
@@ -72,15 +74,15 @@ export function markedPicture(image, screen, labels, width) {
 }
 
 /**
- * The first direction with enough room, or else the one with the most.
+ * Where a marker's label goes: in the first direction with enough room, or else the one with the most.
  * @param {Point} centre
  * @param {number} overhang How much wider than one letter the label is, on each side.
  * @param {Point[]} taken
  * @param {number} width
  * @param {number} height
  */
-function labelPlace(centre, overhang, taken, width, height) {
-  /** @param {Point} place */
+function labelPosition(centre, overhang, taken, width, height) {
+  /** @param {Point} position */
   const room = ({ x, y }) => {
     const toEdge = Math.min(x - overhang, width - x - overhang, y, height - y);
     const toOthers = taken
@@ -91,5 +93,5 @@ function labelPlace(centre, overhang, taken, width, height) {
   return DIRECTIONS.map((angle) => ({
     x: centre.x + (LABEL_GAP + overhang) * Math.cos(angle),
     y: centre.y + LABEL_GAP * Math.sin(angle),
-  })).reduce((best, place) => (room(place) > room(best) ? place : best));
+  })).reduce((best, position) => (room(position) > room(best) ? position : best));
 }

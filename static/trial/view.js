@@ -1,34 +1,35 @@
-/** One screen: a picture, and a scale bar for each of its marked points. */
+/** Showing one trial, and how far through the trials the person is. */
 
+import { changeSince } from "../calibration/display.js";
+import { find, settings, show, text } from "../page.js";
 import { ScaleBar } from "./bar.js";
-import { changeSince } from "./conditions.js";
-import { METRES_PER, Scale, threeDigits } from "./distance.js";
-import { find, settings, show, text } from "./page.js";
 import { markedPicture } from "./picture.js";
+import { METRES_PER, Scale, threeDigits } from "./scale.js";
 
-/** @import { Answers, Calibration, Screen, Unit } from "./types.js" */
+/** @import { Calibration, Trial, TrialResponses, Unit } from "../types.js" */
 
-const WATCH_EVERY_MS = 300; // no event tells of a move to another monitor
+const WATCH_EVERY_MS = 300; // no event tells of a move to another display
 
-export class Trial {
+/** One trial on the page: its picture, a scale bar for each marked point, and the time for which it is shown. */
+export class TrialView {
   #shownMs = 0;
   #shownSince = 0;
   /** @type {ScaleBar[]} */
   #bars = [];
   /** @type {Unit | null} */
   #unit = null;
-  /** @type {(draft: Answers) => void} */
+  /** @type {(draft: TrialResponses) => void} */
   onchange = () => {};
 
   /**
-   * @param {Screen} screen
+   * @param {Trial} trial
    * @param {HTMLImageElement} image
-   * @param {Answers} [draft] What had been answered before a reload.
+   * @param {TrialResponses} [draft] What had been answered before a reload.
    */
-  constructor(screen, image, draft) {
-    this.screen = screen;
+  constructor(trial, image, draft) {
+    this.trial = trial;
     this.image = image;
-    this.labels = Array.from({ length: screen.points.length || 1 }, (_, index) => String.fromCharCode(65 + index));
+    this.labels = Array.from({ length: trial.points.length || 1 }, (_, index) => String.fromCharCode(65 + index));
     if (!draft) return;
     this.#shownMs = draft.screen_ms;
     this.#useUnit(draft.unit);
@@ -36,7 +37,7 @@ export class Trial {
   }
 
   /**
-   * Show the screen until it is answered or interrupted. Answers so far outlast an interruption.
+   * Show the trial until it is answered or interrupted. Responses so far outlast an interruption.
    * @param {Calibration} calibration
    * @param {Unit} unit
    * @returns {Promise<"answered" | "help" | "disturbed">}
@@ -61,10 +62,13 @@ export class Trial {
     return outcome;
   }
 
-  /** @returns {Answers} */
-  answers() {
+  /**
+   * Return the trial's responses, as the server takes them.
+   * @returns {TrialResponses}
+   */
+  responses() {
     const unit = /** @type {Unit} */ (this.#unit);
-    return { unit, screen_ms: this.#shownMs, answers: this.#bars.map((bar) => bar.estimate()) };
+    return { unit, screen_ms: this.#shownMs, answers: this.#bars.map((bar) => bar.response()) };
   }
 
   /**
@@ -78,8 +82,8 @@ export class Trial {
     this.#unit = unit;
     for (const [index, bar] of earlier.entries()) {
       const value = bar.scale.read(bar.box.value);
-      const typed = typeof value === "number" ? String(scale.within(threeDigits(value * factor))) : bar.box.value;
-      this.#bars[index].restore({ ...bar.estimate(), typed });
+      const typed = typeof value === "number" ? String(scale.clamp(threeDigits(value * factor))) : bar.box.value;
+      this.#bars[index].restore({ ...bar.response(), typed });
     }
   }
 
@@ -94,12 +98,12 @@ export class Trial {
   #draw(calibration, unit) {
     if (unit !== this.#unit) this.#useUnit(unit);
     const width = calibration.picture_width_px;
-    const { element, markers } = markedPicture(this.image, this.screen, this.labels, width);
+    const { element, markers } = markedPicture(this.image, this.trial, this.labels, width);
     find("#stage").replaceChildren(element);
     find("#stage").style.height = `${width * settings.viewing.height_per_width}px`;
     find("#bars").replaceChildren(...this.#bars.map((bar) => bar.element));
     find("#trial").className = calibration.layout;
-    const target = this.screen.target?.[unit];
+    const target = this.trial.target?.[unit];
     find("#prompt").textContent = text(target ? "trial.attention" : "question.prompt", {
       target: target ?? "",
       unit: text(`trial.${unit}`),
@@ -129,7 +133,7 @@ export class Trial {
     bar.onchange = () => {
       find("#problem").textContent = "";
       highlight();
-      this.onchange({ ...this.answers(), screen_ms: this.#clock() });
+      this.onchange({ ...this.responses(), screen_ms: this.#clock() });
     };
     bar.element.onkeydown = (event) => {
       if (event.key !== "Enter") return;
@@ -141,7 +145,7 @@ export class Trial {
     };
   }
 
-  /** If not, say what is wrong with the first answer that cannot be sent, and go there. */
+  /** Whether every response can be sent. If not, say what is wrong with the first that cannot, and go there. */
   #isComplete(bars = this.#bars) {
     const faulty = bars.filter((bar) => bar.problem());
     for (const bar of faulty) bar.box.ariaInvalid = "true";
@@ -152,12 +156,13 @@ export class Trial {
 }
 
 /**
- * @param {Screen[]} screens
+ * Update the progress bar and its text for the trial at this index. Practice trials do not count.
+ * @param {Trial[]} trials
  * @param {number} index
  */
-export function showProgress(screens, index) {
-  const practice = screens.filter((screen) => screen.practice).length;
-  const progress = { number: index - practice + 1, total: screens.length - practice };
-  find("#progress-text").textContent = text(screens[index].practice ? "trial.practice" : "trial.progress", progress);
+export function showProgress(trials, index) {
+  const practice = trials.filter((trial) => trial.practice).length;
+  const progress = { number: index - practice + 1, total: trials.length - practice };
+  find("#progress-text").textContent = text(trials[index].practice ? "trial.practice" : "trial.progress", progress);
   Object.assign(find("#progress"), { max: progress.total, value: progress.number - 1 });
 }

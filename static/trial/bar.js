@@ -1,9 +1,9 @@
-/** One point's answer: a bar to drag, tied to a number box. The box's text is the answer. */
+/** The control with which a person responds to one point. */
 
-import { find, text } from "./page.js";
+import { find, text } from "../page.js";
 
-/** @import { Scale } from "./distance.js" */
-/** @import { Estimate, Unit } from "./types.js" */
+/** @import { Scale } from "./scale.js" */
+/** @import { PointResponse, Unit } from "../types.js" */
 
 /** @type {Record<string, number>} How far along the bar each key moves. */
 const BOX_KEYS = { ArrowUp: 0.01, ArrowDown: -0.01, PageUp: 0.1, PageDown: -0.1 };
@@ -18,7 +18,7 @@ addEventListener("pointerdown", (event) => {
 });
 
 /**
- * Whether this is the second click of a double click that began on something else, such as the last screen's button.
+ * Whether this is the second click of a double click that began on something else, such as the last trial's button.
  * @param {PointerEvent} event
  * @param {HTMLElement} bar
  */
@@ -28,8 +28,9 @@ function isStray({ timeStamp, clientX, clientY }, bar) {
   return timeStamp - lastPress.timeStamp < DOUBLE_CLICK.ms && moved < DOUBLE_CLICK.px;
 }
 
+/** A bar to drag, tied to a number box whose text is the response to one point. */
 export class ScaleBar {
-  /** @type {Estimate["method"]} */
+  /** @type {PointResponse["method"]} */
   #method = "typing";
   #changedAt = 0;
   onchange = () => {};
@@ -54,7 +55,10 @@ export class ScaleBar {
     this.#showValue();
   }
 
-  /** What is wrong with the answer, in words, or null if it can be sent. */
+  /**
+   * Say what is wrong with the response, in words, or null if it can be sent.
+   * @returns {string | null}
+   */
   problem() {
     const reading = this.scale.read(this.box.value);
     const { label, unit, scale } = this;
@@ -63,12 +67,18 @@ export class ScaleBar {
       : text(`trial.${reading}`, { label, unit, min: scale.min, max: scale.max });
   }
 
-  /** @returns {Estimate} */
-  estimate() {
+  /**
+   * Return the response as it stands, whether or not it can be sent.
+   * @returns {PointResponse}
+   */
+  response() {
     return { typed: this.box.value, method: this.#method, response_ms: this.#changedAt };
   }
 
-  /** @param {Estimate} estimate */
+  /**
+   * Show a response that was given earlier.
+   * @param {PointResponse} response
+   */
   restore({ typed, method, response_ms }) {
     this.box.value = typed;
     this.#method = method;
@@ -87,7 +97,7 @@ export class ScaleBar {
     for (const value of scale.lines()) {
       const line = document.createElement("span");
       line.textContent = String(value);
-      line.style.left = `${100 * scale.place(value)}%`;
+      line.style.left = `${100 * scale.positionOf(value)}%`;
       find(".lines", bar).append(line);
     }
   }
@@ -115,7 +125,7 @@ export class ScaleBar {
   }
 
   /**
-   * With no answer yet, keys start from the near end: a start in the middle would suggest a value.
+   * With no response yet, keys start from the near end: a start in the middle would suggest a value.
    * @param {KeyboardEvent} event
    * @param {Record<string, number>} steps
    */
@@ -123,19 +133,19 @@ export class ScaleBar {
     if (!(event.key in steps)) return;
     event.preventDefault();
     const value = this.scale.read(this.box.value);
-    this.#moveTo((typeof value === "number" ? this.scale.place(value) : 0) + steps[event.key], "keys");
+    this.#moveTo((typeof value === "number" ? this.scale.positionOf(value) : 0) + steps[event.key], "keys");
   }
 
   /**
-   * @param {number} place
-   * @param {Estimate["method"]} method
+   * @param {number} position
+   * @param {PointResponse["method"]} method
    */
-  #moveTo(place, method) {
-    this.box.value = String(this.scale.at(place));
+  #moveTo(position, method) {
+    this.box.value = String(this.scale.distanceAt(position));
     this.#changed(method);
   }
 
-  /** @param {Estimate["method"]} method */
+  /** @param {PointResponse["method"]} method */
   #changed(method) {
     this.#method = method;
     this.#changedAt = this.clock();
@@ -148,7 +158,7 @@ export class ScaleBar {
     const value = this.scale.read(this.box.value);
     const answered = typeof value === "number";
     this.element.classList.toggle("answered", answered);
-    find(".fill", this.bar).style.width = answered ? `${100 * this.scale.place(value)}%` : "0";
+    find(".fill", this.bar).style.width = answered ? `${100 * this.scale.positionOf(value)}%` : "0";
     this.bar.ariaValueNow = String(answered ? value : this.scale.min);
     this.bar.ariaValueText = answered ? `${value} ${this.unit}` : text("trial.unanswered");
   }

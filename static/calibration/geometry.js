@@ -1,6 +1,6 @@
 /** How large the picture must be to span the study's visual angle, and whether that fits a window. */
 
-/** @import { Layout, Seating, Viewing } from "./types.js" */
+/** @import { Layout, Seating, Viewing } from "../types.js" */
 
 export const CARD_WIDTH_MM = 85.6;
 const COMFORTABLE_CM = 60;
@@ -17,10 +17,11 @@ const PANEL_BESIDE = { width: 320, height: 150, row: 92 };
 const PANEL_BELOW = { width: 760, height: 96, row: 50 };
 
 /**
- * The widest that the study's tallest picture can be drawn, or 0 if the scale bars do not fit.
+ * Find the widest that the study's tallest picture can be drawn, in CSS pixels, or 0 if the scale bars do not fit.
  * @param {Viewing} viewing
  * @param {Layout} layout
  * @param {{width: number, height: number}} window
+ * @returns {number}
  */
 export function widestPicture(viewing, layout, { width, height }) {
   const panel = layout === "below" ? PANEL_BELOW : PANEL_BESIDE;
@@ -31,10 +32,11 @@ export function widestPicture(viewing, layout, { width, height }) {
 }
 
 /**
- * Where to ask the person to sit, or null if no allowed distance fits the window.
+ * Choose a viewing distance, a layout and a picture width, or null if no allowed distance fits the window.
  * @param {Viewing} viewing
  * @param {number} pxPerMm
  * @param {{width: number, height: number}} window
+ * @returns {Seating | null}
  */
 export function arrange(viewing, pxPerMm, window) {
   /** @param {Layout} layout */
@@ -44,7 +46,8 @@ export function arrange(viewing, pxPerMm, window) {
 }
 
 /**
- * How to draw for someone at this distance, or null if that cannot be done. Bars below are longer, so they come first.
+ * Choose a layout and a picture width for someone at this distance, or null if it is not allowed or does not fit.
+ * Bars below are longer, so they come first.
  * @param {Viewing} viewing
  * @param {number} pxPerMm
  * @param {{width: number, height: number}} window
@@ -60,8 +63,10 @@ export function arrangeAt(viewing, pxPerMm, window, cm) {
 }
 
 /**
- * From how far to the side the dot vanished. Null unless enough of the tries agree. The server checks this sum.
+ * Work out the viewing distance from how far to the side the dot vanished, or null if too few tries agree.
+ * The server checks this sum.
  * @param {number[]} offsetsMm
+ * @returns {number | null}
  */
 export function blindSpotDistanceCm(offsetsMm) {
   const sorted = [...offsetsMm].sort((a, b) => a - b);

@@ -1,6 +1,6 @@
-/** Measuring the viewing distance: a dot drifts away from a square, until it vanishes into the left eye's blind spot. */
+/** Measuring the viewing distance: a dot drifts away from a square until it vanishes in the left eye's blind spot. */
 
-import { ask, find, text } from "./page.js";
+import { ask, find, text } from "../page.js";
 
 const TRIES = 5;
 const START_MM = 50;
@@ -10,10 +10,10 @@ const EDGE_PX = 30;
 const TOO_SOON_MS = 250;
 
 /**
- * How far from the square the dot vanished in each try; "ran out" if it reached the end of its track first.
+ * Run the blind-spot task, and return how many mm from the square the dot vanished in each try.
  * @param {number} pxPerMm
  * @param {string} guidance What went wrong last time, if anything.
- * @returns {Promise<number[] | "ran out" | "skipped">}
+ * @returns {Promise<number[] | "ran out" | "skipped">} "ran out" if the dot reached the end of its track first.
  */
 export async function findBlindSpot(pxPerMm, guidance) {
   const [start, status] = [find("#blind-spot-start"), find("#blind-spot-status")];
@@ -21,10 +21,10 @@ export async function findBlindSpot(pxPerMm, guidance) {
   find("#blind-spot-guidance").textContent = guidance;
   start.textContent = text(guidance ? "notices.again" : "blind_spot.start");
   status.textContent = "";
-  // Centred on the screen, so that it is seen squarely.
+  // Centred on the display, so that it is seen squarely.
   const trackPx = Math.min(TRACK_MM * pxPerMm, innerWidth - 2 * EDGE_PX);
   find("#blind-spot-track").style.width = `${trackPx}px`;
-  place(START_MM * pxPerMm);
+  moveDot(START_MM * pxPerMm);
   const choice = ask("blind-spot");
   start.focus();
   if ((await choice) === "skip") return "skipped";
@@ -74,7 +74,7 @@ function drift(pxPerMm, trackPx) {
       if (listening.signal.aborted) return;
       offset = START_MM + (SPEED_MM_PER_S * (performance.now() - began)) / 1000;
       if (offset * pxPerMm > trackPx) return stop("ran out");
-      place(offset * pxPerMm);
+      moveDot(offset * pxPerMm);
       requestAnimationFrame(draw);
     };
     draw();
@@ -82,6 +82,6 @@ function drift(pxPerMm, trackPx) {
 }
 
 /** @param {number} px To the left of the square. */
-function place(px) {
+function moveDot(px) {
   find("#blind-spot-dot").style.translate = `${-px}px`;
 }

@@ -1,15 +1,19 @@
-/** The state of the screen, and noticing when it is no longer the one that was measured. */
+/** The state of the display, and noticing when it is no longer the one that was measured. */
 
+import { settings } from "../page.js";
 import { widestPicture } from "./geometry.js";
-import { settings } from "./page.js";
 
-/** @import { Calibration, Reason } from "./types.js" */
+/** @import { Calibration, DisplayState, Reason } from "../types.js" */
 
 const SETTLED_MS = 600;
-const OTHER_MONITOR_PX = 300; // a dock or task bar shifts the screen's edge by less
+const OTHER_DISPLAY_PX = 300; // a dock or task bar shifts the display's edge by less
 const SAME_WIDTH_PX = 2;
 
-export function conditions() {
+/**
+ * Read the display's zoom, size and position and the window's size, under the keys of a Calibration.
+ * @returns {DisplayState}
+ */
+export function displayState() {
   return {
     pixel_ratio: devicePixelRatio,
     full_screen: Boolean(document.fullscreenElement),
@@ -22,25 +26,29 @@ export function conditions() {
   };
 }
 
+/**
+ * Read the size of the window's content, in CSS pixels.
+ * @returns {{width: number, height: number}}
+ */
 export function windowSize() {
   return { width: innerWidth, height: innerHeight };
 }
 
 /**
- * Why a new calibration is needed, or null if this one holds. Safari's zoom shows only in the window's width.
+ * Say why a new calibration is needed, or null if this one holds. Safari's zoom shows only in the window's width.
  * @param {Calibration | null} calibration
  * @returns {Reason | null}
  */
 export function changeSince(calibration) {
   if (!calibration) return "first";
-  const now = conditions();
+  const now = displayState();
   const resized =
     now.screen_width_px !== calibration.screen_width_px || now.screen_height_px !== calibration.screen_height_px;
   const moved = Math.hypot(
     now.screen_left_px - calibration.screen_left_px,
     now.screen_top_px - calibration.screen_top_px,
   );
-  if (moved > OTHER_MONITOR_PX) return "monitor";
+  if (moved > OTHER_DISPLAY_PX) return "monitor";
   if (Math.abs(now.pixel_ratio - calibration.pixel_ratio) > 1e-3) return "zoom";
   if (resized) return "monitor";
   if (calibration.full_screen && !now.full_screen) return "full screen";
@@ -48,7 +56,10 @@ export function changeSince(calibration) {
   return fits && Math.abs(now.window_width_px - calibration.window_width_px) <= SAME_WIDTH_PX ? null : "window";
 }
 
-/** Resolves once the window has stopped growing. Where full screen is not allowed, the window serves as it is. */
+/**
+ * Enter full screen where that is allowed, and resolve once the window has stopped growing.
+ * @returns {Promise<void>}
+ */
 export async function enterFullScreen() {
   if (!document.fullscreenEnabled || document.fullscreenElement) return;
   await document.documentElement.requestFullscreen().catch(() => {});

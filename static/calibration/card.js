@@ -1,16 +1,18 @@
-/** Measuring the screen against a bank card. */
+/** Measuring the display against a bank card. */
 
+import { ask, find, text } from "../page.js";
 import { CARD_WIDTH_MM } from "./geometry.js";
-import { ask, find, text } from "./page.js";
 
-/** @import { Calibration, Reason } from "./types.js" */
+/** @import { Calibration, Reason } from "../types.js" */
 
 const NOMINAL_PX_PER_MM = 96 / 25.4;
 
 /**
+ * Have the person match a shape to a bank card, and return the display's pixels per mm, nominal if they skip.
  * The card has to be adjusted, unless only full screen was left. A changed window may be a zoom.
  * @param {Calibration | null} earlier
  * @param {Reason} reason
+ * @returns {Promise<Pick<Calibration, "card" | "px_per_mm">>}
  */
 export async function matchCard(earlier, reason) {
   const slider = /** @type {HTMLInputElement} */ (find("#card-width"));

@@ -1,25 +1,26 @@
 /** Finding the size at which the picture spans the study's visual angle for this person. */
 
-import { randomKey } from "./api.js";
-import { findBlindSpot } from "./blindspot.js";
+import { randomKey } from "../api.js";
+import { ask, find, settings, text } from "../page.js";
+import { sendAway } from "../redirect.js";
+import { findBlindSpot } from "./blind-spot.js";
 import { matchCard } from "./card.js";
-import { changeSince, conditions, enterFullScreen, windowSize } from "./conditions.js";
+import { changeSince, displayState, enterFullScreen, windowSize } from "./display.js";
 import { arrange, arrangeAt, blindSpotDistanceCm, CARD_WIDTH_MM } from "./geometry.js";
-import { ask, find, settings, text } from "./page.js";
-import { sendAway } from "./recruiter.js";
 
-/** @import { Outbox } from "./outbox.js" */
-/** @import { Calibration, Seating, Visit } from "./types.js" */
+/** @import { Outbox } from "../outbox.js" */
+/** @import { Calibration, Seating, Visit } from "../types.js" */
 
 /** Starts the key of every calibration made in this browser. */
 const thisBrowser = () => history.state.browser.slice(0, 12);
 
 /**
- * Another browser may be on another screen of the same resolution, so its calibration is not used.
- * A reload only leaves full screen: going back restores the very conditions that were measured.
+ * On resuming a visit, drop a calibration from another browser, or return to the full screen that ours was made in.
+ * Another browser may be on another display of the same resolution, so its calibration is not used.
+ * A reload only leaves full screen: going back restores the very state that was measured.
  * @param {Visit} visit
  */
-export async function restore(visit) {
+export async function restoreCalibration(visit) {
   if (!visit.calibration?.key.startsWith(thisBrowser())) visit.calibration = null;
   if (changeSince(visit.calibration) !== "full screen" || !document.fullscreenEnabled) return;
   await ask("welcome-back");
@@ -27,16 +28,17 @@ export async function restore(visit) {
 }
 
 /**
- * Calibrate, if need be again and again, until the visit has a calibration that holds.
+ * Return the visit's calibration, first making and posting new ones until one holds for the display as it is.
  * @param {Visit} visit
  * @param {Outbox} outbox
+ * @returns {Promise<Calibration>}
  */
-export async function calibrated(visit, outbox) {
+export async function ensureCalibration(visit, outbox) {
   for (let reason = changeSince(visit.calibration); reason; reason = changeSince(visit.calibration)) {
     const size = await matchCard(visit.calibration, reason);
     const matchedAt = devicePixelRatio;
     await enterFullScreen();
-    const measuredIn = { ...conditions(), pixel_ratio: matchedAt };
+    const measuredIn = { ...displayState(), pixel_ratio: matchedAt };
     const asked = arrange(settings.viewing, size.px_per_mm, windowSize());
     if (!asked) {
       outbox.post("turned-away");

@@ -1,22 +1,23 @@
-/** The way back to the site that sent this person, which depends on how their visit ended. */
+/** The redirect to the site that sent this person, which depends on how their visit ended. */
 
 import { send } from "./api.js";
-import { entry } from "./entry.js";
+import { arrival } from "./arrival.js";
 import { find, notice, settings, text } from "./page.js";
 
 /** @typedef {"finished" | "no_consent" | "wrong_device" | "failed_comprehension" | "no_place"} Outcome */
 
 /**
- * Show a notice, and below it the way back, or else how to leave.
+ * Show a notice of why this person cannot go on, and below it the recruiter's redirect, or else how to leave.
  * @param {string} name
  * @param {Outcome} outcome
  * @param {{again?: boolean, body?: string}} [options]
+ * @returns {Promise<string>} Resolves only if another try is offered and taken.
  */
 export function sendAway(name, outcome, options) {
   const shown = notice(name, options);
   const couldStay = outcome === "wrong_device" || name === "paused";
   find("#way-back a").classList.toggle("primary", !couldStay);
-  offerWayBack("notice", outcome).then((offered) => {
+  offerRedirect("notice", outcome).then((offered) => {
     const next = offered ? "notices.giving_up" : "notices.leave";
     Object.assign(find("#notice-next"), {
       hidden: offered ? !couldStay : settings.asks_for_id,
@@ -27,20 +28,21 @@ export function sendAway(name, outcome, options) {
 }
 
 /**
- * Resolves to whether there is one.
+ * Add the recruiter's redirect for this outcome to a section, and return whether there is one.
  * @param {string} section
  * @param {Outcome} outcome
  * @param {string} [token]
+ * @returns {Promise<boolean>}
  */
-export async function offerWayBack(section, outcome, token) {
+export async function offerRedirect(section, outcome, token) {
   /** @type {{way: {url: string, fields: Record<string, string> | null} | null}} */
-  const { way } = await send("POST", `ways-back/${outcome}`, { body: entry(), token });
-  if (!way) return false;
+  const { way: redirect } = await send("POST", `ways-back/${outcome}`, { body: arrival(), token });
+  if (!redirect) return false;
   const form = /** @type {HTMLFormElement} */ (find("#way-back"));
-  form.action = way.url;
-  Object.assign(find("a", form), { href: way.url, hidden: Boolean(way.fields) });
-  find("button", form).hidden = !way.fields;
-  for (const [name, value] of Object.entries(way.fields ?? {})) {
+  form.action = redirect.url;
+  Object.assign(find("a", form), { href: redirect.url, hidden: Boolean(redirect.fields) });
+  find("button", form).hidden = !redirect.fields;
+  for (const [name, value] of Object.entries(redirect.fields ?? {})) {
     form.append(Object.assign(document.createElement("input"), { type: "hidden", name, value }));
   }
   find(`#${section}`).append(form);
