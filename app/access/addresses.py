@@ -8,11 +8,12 @@ import httpx
 
 
 def is_loopback(url: str) -> bool:
+    """Whether the address names this machine."""
     return urlsplit(url).hostname in ("127.0.0.1", "::1", "localhost")
 
 
 def is_public(url: str) -> bool:
-    """As far as its spelling tells."""
+    """Whether the address can be reached from the internet, as far as its spelling tells."""
     host = urlsplit(url).hostname or ""
     try:
         return ipaddress.ip_address(host).is_global
@@ -21,6 +22,6 @@ def is_public(url: str) -> bool:
 
 
 def http_client(url: str, **options: Any) -> httpx.Client:
-    """A proxy named in the environment cannot reach this machine's loopback address."""
+    """A client for the address. For loopback it skips any proxy in the environment, which could not reach it."""
     direct = {f"all://{host}": None for host in ("127.0.0.1", "[::1]", "localhost")}
     return httpx.Client(base_url=url, mounts=direct, **options)

@@ -17,11 +17,15 @@ Purpose = Literal["preview", "simulated", "password", "session", "codes"]
 
 
 def key_for(study: Study, purpose: Purpose) -> str:
-    """Keys are independent, so a preview link can be shared without giving anything else away."""
+    """The study's key for one purpose, derived from its secret.
+
+    Keys are independent, so a preview link can be shared without giving anything else away.
+    """
     return hmac.new(_secret(study).encode(), f"{study.settings.study.id}/{purpose}".encode(), "sha256").hexdigest()[:32]
 
 
 def dashboard_password(study: Study) -> str:
+    """The password in HOWFAR_DASHBOARD_PASSWORD, or else the one derived from the study's secret."""
     chosen = os.environ.get("HOWFAR_DASHBOARD_PASSWORD")
     if chosen and len(chosen) < MIN_PASSWORD_LENGTH:
         raise UserError(f"HOWFAR_DASHBOARD_PASSWORD must have at least {MIN_PASSWORD_LENGTH} characters.")
@@ -38,7 +42,7 @@ def _secret(study: Study) -> str:
 
 
 def _generate(path: Path) -> None:
-    """Readable by its owner alone. If two processes race, both end up with the first one's."""
+    """Write a new secret. Readable by its owner alone. If two processes race, both end up with the first one's."""
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".secret")
     with os.fdopen(descriptor, "w", encoding="utf-8") as file:
         file.write(secrets.token_urlsafe(32) + "\n")

@@ -26,6 +26,7 @@ DEFAULT_PORT = 8000
 
 
 def address_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the --host and --port options."""
     host = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
     port = click.option(
         "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0: any."

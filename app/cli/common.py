@@ -21,17 +21,19 @@ class Number(click.FloatRange):
     name = "number"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        """Parse a number, which must be finite and within the range."""
         if not math.isfinite(number := float(super().convert(value, param, ctx))):
             self.fail(f"{value} is not a finite number.", param, ctx)
         return number
 
 
 class Amount(click.ParamType[int]):
-    """Pounds or dollars as typed, in cents."""
+    """A sum of money, typed in pounds or dollars and converted to cents."""
 
     name = "amount"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        """Parse a sum above zero, such as 1500 or £0.50, into cents."""
         typed = re.fullmatch(r"[£$]?(\d{0,9})(?:[.,](\d{1,2}))?", str(value).strip(), re.ASCII)
         if not typed or not (cents := 100 * int(typed[1] or 0) + int((typed[2] or "").ljust(2, "0"))):
             self.fail(f"'{value}' should be a sum such as 1500 or 0.50, with no thousands separator.", param, ctx)
@@ -39,8 +41,10 @@ class Amount(click.ParamType[int]):
 
 
 class Command(click.Command):
+    """A command that reports a user's mistakes without a traceback."""
+
     def invoke(self, ctx: click.Context) -> Any:
-        """A user's mistake, or a file that cannot be had, is one message with no traceback."""
+        """Run the command. A user's mistake, or a file that cannot be had, is one message with no traceback."""
         try:
             return super().invoke(ctx)
         except UserError as error:
@@ -58,11 +62,15 @@ class Command(click.Command):
 
 
 class Group(Command, click.Group):
+    """A group of commands that keeps their order, and reports mistakes as `Command` does."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
+        """The commands' names in the order in which they were added, not alphabetically."""
         return list(self.commands)  # in the order of a study's life
 
 
 def open_study(_: click.Context, __: click.Parameter, folder: Path | None) -> "Study | None":
+    """A click callback that opens the study in a folder argument, if one was given."""
     if folder is None:
         return None
     from howfar.analysis.study import Study
@@ -71,6 +79,7 @@ def open_study(_: click.Context, __: click.Parameter, folder: Path | None) -> "S
 
 
 def open_and_lock_study(context: click.Context, parameter: click.Parameter, folder: Path | None) -> "Study | None":
+    """A click callback that opens the study, and holds its lock until the command ends."""
     if study := open_study(context, parameter, folder):
         # The root's context, since this one is not closed if a later argument is refused.
         context.find_root().with_resource(study.locked(f"`howfar {context.command_path.partition(' ')[2]}`"))
@@ -78,6 +87,7 @@ def open_and_lock_study(context: click.Context, parameter: click.Parameter, fold
 
 
 def as_mapping(_: click.Context, parameter: click.Parameter, pairs: Sequence[str]) -> dict[str, str]:
+    """A click callback that turns repeated NAME=VALUE options into a dictionary."""
     for pair in pairs:
         if "=" not in pair:
             raise click.BadParameter(f"'{pair}' should be {parameter.metavar}.")
@@ -110,6 +120,7 @@ depth_scale_option = click.option(
 
 
 def conclude(written: Iterable[Path], *next_steps: str) -> None:
+    """End a command: print the files that it wrote, by folder, and what to do next."""
     for folder, paths in groupby(written, lambda path: path.parent):
         *others, last = paths
         click.echo(
@@ -119,7 +130,7 @@ def conclude(written: Iterable[Path], *next_steps: str) -> None:
 
 
 def echo_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Columns of numbers are flush right. No name is ever cut short."""
+    """Print rows in aligned columns. Columns of numbers are flush right. No name is ever cut short."""
     columns = []
     for heading, *cells in zip(headings, *rows, strict=True):
         justify = str.rjust if all(re.match(r"[-–\d]", cell) for cell in cells) else str.ljust

@@ -103,6 +103,7 @@ def predictions(
 
 
 def keep(study: "Study", prediction: "Prediction") -> Path:
+    """Announce a model's prediction, save it in the study, and return its folder."""
     from howfar.analysis.models.predictions import folder_of, save
 
     replacing = ", in place of its earlier values" if folder_of(study, prediction.model).exists() else ""

@@ -8,11 +8,7 @@ from howfar.analysis.io.messages import command_line, count
 from howfar.app.cli.common import AMOUNT, Number, conclude, echo_table, locked_study_argument, study_argument
 
 if TYPE_CHECKING:
-    from howfar.analysis.scoring.results import Results
     from howfar.analysis.study import Study
-
-RATER_COUNTS = (4, 10, 20, 40)
-SIMULATED_RATERS = 20
 
 exclusions_option = click.option(
     "--exclusions",
@@ -38,7 +34,7 @@ def plan(study: "Study", budget: int | None, images: int | None, exclusions: flo
     design, recruit = study.settings.design, study.settings.recruit
     images = images or study.stimuli.points["image"].nunique()
     terms, people = Terms.of(study, images), people_to_pay(images, design, exclusions)
-    hourly = money(round(60 * terms.reward_cents / terms.minutes), terms.currency)
+    hourly = money(terms.hourly_cents, terms.currency)
     echo_table(
         [f"{count(images, 'image')}, {count(design.raters_per_image, 'rater')} each", ""],
         [
@@ -46,7 +42,7 @@ def plan(study: "Study", budget: int | None, images: int | None, exclusions: flo
             [f"People to pay, if {exclusions:.0%} are excluded", f"{people:,}"],
             ["Minutes each" + ("" if recruit.minutes else ", estimated"), str(terms.minutes)],
             [f"Reward each, at {hourly} an hour", money(terms.reward_cents, terms.currency)],
-            ["Rewards", money(people * terms.reward_cents, terms.currency)],
+            ["Rewards", money(terms.rewards(people), terms.currency)],
             [
                 f"Fees to {recruiter_of(study).name}, at {terms.fee_percent:.3g}% before any tax",
                 money(terms.fees(people), terms.currency),
@@ -91,79 +87,41 @@ def power(
 
     For a reliable reference, and to tell two models apart.
     """
-    import pandas as pd
+    from howfar.analysis.scoring.power import Projection
+    from howfar.app.recruitment.costs import money
+    from howfar.app.recruitment.sample_size import SampleSize, score_pilot
 
-    from howfar.analysis.io.csv import write_csv
-    from howfar.analysis.report.figures.power import write_power_figure
-    from howfar.analysis.scoring.power import Projection, raters_for, reliability_by_reference
-    from howfar.analysis.scoring.result_files import POWER
-    from howfar.app.recruitment.costs import Terms, money, people_to_pay
-
-    results, currency = _pilot(study, simulated), study.settings.recruit.paid_in
-    projection = Projection.of(results.aligned, models, difference)
-
-    def priced(images: int, raters: int) -> tuple[int, int]:
-        design = study.settings.design.model_copy(update={"raters_per_image": raters})
-        people = people_to_pay(images, design, exclusions)
-        return people, Terms.of(study, images).cost(people)
-
-    needed, images = projection.raters_for(reliability), study.stimuli.points["image"].nunique()
-    people, cents = priced(images, needed)
-    if results.people.answers.simulated:
+    pilot, currency = score_pilot(study, simulated), study.settings.recruit.paid_in
+    projection = Projection.of(pilot.aligned, models, difference)
+    size = SampleSize.of(study, pilot, projection, reliability, exclusions)
+    current = size.current
+    if pilot.people.answers.simulated:
         click.echo("From simulated observers, whose noise is an assumption. A pilot with people gives firmer numbers.")
     click.echo(
-        f"One rater has a reliability of {projection.one_rater:.2f}, so {reliability:g} needs {needed:,} kept raters "
-        f"per image. For this study's {count(images, 'image')}, that is {people:,} people and {money(cents, currency)}."
+        f"One rater has a reliability of {current.one_rater:.2f}, so {reliability:g} needs {current.raters:,} kept "
+        f"raters per image. For this study's {count(size.images, 'image')}, that is {current.people:,} people and "
+        f"{money(current.cents, currency)}."
     )
-    click.echo(f'\nThat is with analysis.reference = "{study.settings.analysis.reference}". Each reference would need:')
-    by_reference = reliability_by_reference(results.people)
-    raters_by_reference = {method: raters_for(reliability, r) for method, r in by_reference.items() if r > 0}
-    options = [(method, by_reference[method], k, *priced(images, k)) for method, k in raters_by_reference.items()]
+    click.echo(f'\nThat is with analysis.reference = "{current.reference}". Each reference would need:')
     echo_table(
         ["reference", "one rater", "raters", "people to pay", "cost, with fees"],
-        ([name, f"{r:.2f}", f"{k:,}", f"{paid:,}", money(cost, currency)] for name, r, k, paid, cost in options),
+        (
+            [name, f"{r:.2f}", f"{k:,}", f"{paid:,}", money(cost, currency)]
+            for name, r, k, paid, cost in size.references
+        ),
     )
-    for method in sorted(by_reference.keys() - raters_by_reference):
+    for method in size.unreliable_references:
         click.echo(f'With "{method}", the pilot does not show that raters err alike.')
     click.echo(
         f"\nTo find a difference of {projection.difference:.3f} of the ceiling between {projection.basis}, "
         "with 80% power at p < 0.05:"
     )
-    rows = []
-    for raters in sorted({*RATER_COUNTS, needed}):
-        size, reached = projection.images_for(raters), float(projection.reliability(raters))
-        rows.append((raters, reached, size, *projection.images_range(raters), *priced(size, raters)))
     echo_table(
         ["raters", "reliability", "images", "95% range", "people to pay", "cost, with fees"],
         (
             [f"{k:,}", f"{r:.2f}", f"{n:,}", f"{low:,} to {high:,}", f"{paid:,}", money(cost, currency)]
-            for k, r, n, low, high, paid, cost in rows
+            for k, r, n, low, high, paid, cost in size.designs
         ),
     )
-    click.echo("A pilot with more images, from more scenes, narrows the range.")
-    columns = ["raters", "reliability", "images", "images_low", "images_high", "people", "cost"]
-    tables = {
-        "designs": pd.DataFrame(rows, columns=columns),
-        "references": pd.DataFrame(options, columns=["reference", "one_rater", "raters", "people", "cost"]),
-    }
-    folder, about = study.results_folder / POWER, {"currency": currency, "simulated": results.people.answers.simulated}
-    for name, table in tables.items():
-        tables[name] = table.assign(cost=table["cost"] / 100, **about)
-        write_csv(folder / f"{name}.csv", tables[name])
-    write_power_figure(results, projection, tables["designs"], reliability, folder)
-    click.echo()
-    conclude(sorted(folder.iterdir()), command_line("recruit", "plan", study.folder, "--images", "N"))
-
-
-def _pilot(study: "Study", simulated: bool) -> "Results":
-    from howfar.analysis.humans.answers import Answers
-    from howfar.analysis.humans.simulated_observers import simulated_answers
-    from howfar.analysis.scoring.results import score_study
-    from howfar.app.collection.answers import all_answers
-
-    answers = all_answers(study)
-    if simulated or answers.finished.empty:
-        design = study.settings.design.model_copy(update={"raters_per_image": SIMULATED_RATERS})
-        made_up = simulated_answers(study.stimuli.points, design, study.limits, study.settings.analysis.seed)
-        answers = Answers(made_up, simulated=True)
-    return score_study(study, answers)
+    click.echo("A pilot with more images, from more scenes, narrows the range.\n")
+    conclude(size.save(), command_line("recruit", "plan", study.folder, "--images", "N"))

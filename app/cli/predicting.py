@@ -12,7 +12,7 @@ from howfar.app.cli.common import KIND, PATH, conclude, depth_scale_option, echo
 from howfar.app.cli.importing import covers_option, family_option, keep
 
 if TYPE_CHECKING:
-    from howfar.analysis.models.catalogue import Model, Precision
+    from howfar.analysis.models.catalogue import Precision
     from howfar.analysis.study import Study
 
 
@@ -65,7 +65,7 @@ def predict(
     precision: "Precision",
     batch_size: int | None,
     scheduler: str | None,
-    **given: Any,
+    **options: Any,
 ) -> None:
     """Run depth models, and keep their values at the points.
 
@@ -74,11 +74,9 @@ def predict(
     FILE.py:NAME or MODULE:NAME, FILE.onnx, marigold:ID, or hub:OWNER/REPOSITORY:ENTRY.
     """
     from howfar.analysis.models.catalogue import resolve
+    from howfar.analysis.models.overrides import with_options
 
-    resolved = resolve(study, wanted)
-    chosen = [_with(model, given, len(resolved) == 1) for model in resolved]
-    if len({model.name for model in chosen}) < len(chosen):
-        raise UserError("Two of these models would have the same name. Run them one at a time, each with a --name.")
+    chosen = with_options(resolve(study, wanted), options)
     if not find_spec("torch"):
         raise missing_extra("Running models needs torch", "models")
     from howfar.analysis.models import runner
@@ -108,21 +106,3 @@ def predict(
         conclude([], command_line("score", study.folder))
     if failures:
         raise UserError("\n".join(f"{', '.join(names)} failed: {reason}" for reason, names in failures.items()))
-
-
-def _with(model: "Model", given: dict[str, Any], alone: bool) -> "Model":
-    """Among several models, options only fill gaps: they must not relabel those that say what they are."""
-    changes = {name: value for name, value in given.items() if value}
-    if not alone:
-        if changes.keys() & {"depth_scale", "covers"}:
-            raise UserError("--depth-scale and --covers describe one model. Run it alone, or put them in models.toml.")
-        own_input = ("input_size", "normalise") if model.prepares_own_input else ()
-        changes = {
-            name: value
-            for name, value in changes.items()
-            if name == "name" or not (getattr(model, name) or name in own_input)
-        }
-        changes["fallback_kind"] = changes.pop("kind", None)
-    elif model.kind and changes.get("kind", model.kind) != model.kind:
-        raise UserError(f"The catalogue has {model.name} as {model.kind}. Drop --kind, or correct it in models.toml.")
-    return model.model_copy(update=changes)

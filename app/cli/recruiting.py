@@ -24,11 +24,11 @@ class Terminal:
     yes: bool = False
 
     def tell(self, news: str) -> None:
-        """Print it."""
+        """Print a message for the researcher."""
         click.echo(news)
 
     def confirm(self, question: str) -> None:
-        """Ask, unless --yes was given."""
+        """Ask a yes-or-no question, unless --yes was given. A no raises a UserError."""
         if self.yes:
             click.echo(f"{question} Yes.")
         elif not click.confirm(question):
@@ -127,7 +127,7 @@ def demographics(study: "Study", file: Path | None) -> None:
 
 
 def _next_step(study: "Study", command: str) -> str:
-    """People who came by a link are paid through their panel, by their codes."""
+    """The command to suggest next. People who came by a link are paid through their panel, by their codes."""
     if study.settings.recruit.platform == "link":
         return command_line("status", study.folder, "--codes")
     return command_line("recruit", command, study.folder)

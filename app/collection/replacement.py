@@ -18,9 +18,9 @@ MIN_FINISHERS_TO_REPLACE = 30
 
 
 def replace_excluded(people: "People") -> str:
-    """Give the excluded people's places to newcomers, as far as the study allows. Returns what was done.
+    """Give the excluded people's assignments to newcomers, as far as the study allows. Returns what was done.
 
-    Whoever is no longer excluded takes their place back.
+    Whoever is no longer excluded takes their assignments back.
     """
     study, finishers = people.study, len(people.screening.participants)
     if not has_database(study):

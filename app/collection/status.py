@@ -1,20 +1,17 @@
 """`howfar status`: how far collection has got."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.study import Study
+from howfar.app.collection.answers import all_answers
 from howfar.app.store.collected import completion_codes
 from howfar.app.store.copying import is_fetched_copy
 from howfar.app.store.database import database, has_database, uses_postgres
 
-if TYPE_CHECKING:
-    pass
-
-from howfar.app.collection.answers import all_answers
-
 
 def progress_of(study: Study) -> dict[str, Any]:
+    """The counts of finishers, answers and raters per image, as `howfar status --json` prints them."""
     answers = all_answers(study)
     images = study.stimuli.points["image"].unique() if study.is_prepared else []
     raters = answers.raters_per_image(images)
@@ -31,6 +28,7 @@ def progress_of(study: Study) -> dict[str, Any]:
 
 
 def completion_codes_of(study: Study) -> list[dict[Any, Any]]:
+    """Each real finisher's name, link id and completion code. Refuses a fetched copy, which has no codes."""
     if not has_database(study):
         return []
     with database(study) as engine, engine.connect() as connection:

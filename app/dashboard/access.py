@@ -22,16 +22,20 @@ UNGUESSABLE_LENGTH = 20  # that of the password which howfar makes
 
 
 class Sessions(SecureCookieSessionInterface):
-    """A signed cookie, for the dashboard alone."""
+    """Keeps a session in a signed cookie, for the dashboard alone."""
 
     def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
+        """Read the cookie on the dashboard's pages. Participants' requests have no session."""
         return super().open_session(app, request) if request.path.startswith("/dashboard") else None
 
     def get_cookie_secure(self, app: Flask) -> bool:
+        """Whether to mark the cookie as secure: when the request came by HTTPS, directly or through a proxy."""
         return request.is_secure or request.headers.get("X-Forwarded-Proto") == "https"
 
 
 class Access:
+    """Guards the dashboard: checks the password, limits wrong guesses, and signs people in and out."""
+
     def __init__(self, app: Flask, study: Study, engine: Engine) -> None:
         self._password, self._engine = dashboard_password(study), engine
         self._minute, self._wrong_guesses = 0, Counter[str]()
@@ -46,7 +50,10 @@ class Access:
         )
 
     def check(self, password: str) -> tuple[str, int] | None:
-        """What went wrong, and its status, if anything did. A long password is never locked out."""
+        """Check a password. Returns None if it is accepted, and otherwise a message and its HTTP status.
+
+        A long password is never locked out.
+        """
         right = hmac.compare_digest(password.encode(), self._password.encode())
         if right and len(password) >= UNGUESSABLE_LENGTH:
             return None
@@ -62,23 +69,31 @@ class Access:
         return None
 
     def sign_in(self, password: str) -> tuple[str, int] | None:
+        """Begin a session if the password is accepted. Returns what `check` does."""
         if not (failure := self.check(password)):
             session.clear()
             session["name"] = sessions.begin(self._engine)
         return failure
 
     def is_signed_in(self) -> bool:
+        """Whether this request's cookie names a session that is still open."""
         return "name" in session and sessions.is_open(self._engine, session["name"])
 
     def sign_out(self) -> None:
+        """End this request's session, in the database as well as in its cookie."""
         sessions.end(self._engine, session["name"])
         session.clear()
 
 
 def _client_address() -> str:
-    """A peer on this machine or its private network is taken for a proxy, which names its client last."""
+    """The visitor's IP address.
+
+    A peer on this machine or its private network is taken for a proxy, which names its client last.
+    """
     peer = request.remote_addr or "127.0.0.1"
-    return peer if ip_address(peer).is_global else request.access_route[-1][:64] if request.access_route else peer
+    if ip_address(peer).is_global or not request.access_route:
+        return peer
+    return request.access_route[-1][:64]
 
 
 def has_csrf_token() -> bool:

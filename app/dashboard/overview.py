@@ -29,7 +29,7 @@ REST_PER_SECOND_OF_WORK = 30  # the statistics share their process with particip
 
 @dataclass(frozen=True)
 class Quality:
-    """The screening as it would fall now."""
+    """The screening and the reliability, as they would come out with the answers so far."""
 
     people: pd.DataFrame
     imported: Answers
@@ -40,8 +40,15 @@ class Quality:
     split_half: float = np.nan
     retest_r: float = np.nan
 
+    @property
+    def excluded(self) -> int:
+        """How many people the screening would exclude now, not counting those who are pending."""
+        return int((self.people["kept"].eq(False) & self.people["pending"].eq(False)).sum())
+
 
 class Overview:
+    """Works out the dashboard's figures for one study, and caches the slow ones."""
+
     def __init__(self, study: Study, engine: Engine) -> None:
         self.study, self.engine = study, engine
         self._abandon_after = timedelta(minutes=study.settings.design.abandon_after_minutes)
@@ -57,6 +64,7 @@ class Overview:
         return "simulated" if "simulated" in kinds and "real" not in kinds else "real"
 
     def participants(self, kind: VisitKind) -> tuple[pd.DataFrame, Quality]:
+        """A row for each visit of this kind, with its state and screening, and the quality of the answers."""
         with self.engine.connect() as connection:
             visits = collected.visits_table(connection, kind)
         finished = visits["finished_at"].notna()
@@ -69,6 +77,7 @@ class Overview:
         return visits.join(quality.people, on="participant"), quality
 
     def summary(self, kind: VisitKind) -> dict[str, Any]:
+        """All that overview.html shows about the visits of this kind, by the template's names."""
         visits, quality = self.participants(kind)
         images, recruit = self.study.stimuli.points["image"].unique(), self.study.settings.recruit
         with snapshot(self.engine) as connection:
@@ -95,11 +104,14 @@ class Overview:
             "minutes": minutes,
             "fair_reward": recruit.intended_hourly_rate * minutes / 60,
             "reward": reward,
-            "hourly_pay": reward * 60 / minutes if reward and minutes > 0 else np.nan,
+            "hourly_pay": reward * 60 / minutes if reward and minutes > 0 else None,
         }
 
     def _recent_quality(self, kind: VisitKind, sources: tuple[str, ...]) -> Quality:
-        """Worked out again when the `sources` of answers change, but never for more than a small share of the time."""
+        """The quality, from a cache.
+
+        It is worked out again when the `sources` of answers change, but never for more than a small share of the time.
+        """
         with self._lock:
             if kind in self._quality:
                 earlier, fresh_until, quality = self._quality[kind]

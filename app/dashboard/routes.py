@@ -28,6 +28,7 @@ blueprint = Blueprint("dashboard", __name__, url_prefix="/dashboard", template_f
 
 
 def install(app: Flask, study: Study, engine: Engine) -> None:
+    """Add the dashboard to the application."""
     app.extensions.update(access=Access(app, study, engine), overview=Overview(study, engine))
     app.add_template_filter(number)
     app.register_blueprint(blueprint)
@@ -35,6 +36,7 @@ def install(app: Flask, study: Study, engine: Engine) -> None:
 
 @blueprint.before_request
 def guard() -> ResponseReturnValue | None:
+    """Refuse a form with no valid CSRF token, and send whoever is not signed in to the sign-in page."""
     g.signed_in = current_app.extensions["access"].is_signed_in()
     if request.method == "POST" and not has_csrf_token():
         page = "problem.html" if g.signed_in else "sign_in.html"
@@ -46,22 +48,26 @@ def guard() -> ResponseReturnValue | None:
 
 @blueprint.errorhandler(404)
 def not_found(_: Exception) -> ResponseReturnValue:
+    """The page for a participant or table that does not exist."""
     return render_template("problem.html", problem="The study has no such participant or table."), 404
 
 
 @blueprint.after_request
 def forbid_frames(response: Response) -> Response:
+    """Keep any page from showing the dashboard in a frame."""
     response.headers.add("Content-Security-Policy", "frame-ancestors 'none'")
     return response
 
 
 @blueprint.context_processor
 def common() -> dict[str, object]:
+    """The variables that all of the dashboard's templates can use."""
     return {"study": _overview().study, "csrf_token": generate_csrf, "downloads": DOWNLOADS}
 
 
 @blueprint.route("/sign-in", methods=["GET", "POST"])
 def sign_in() -> ResponseReturnValue:
+    """Show the password form, or check the password that it sends."""
     if request.method != "POST":
         return render_template("sign_in.html")
     if failure := current_app.extensions["access"].sign_in(request.form.get("password", "").strip()):
@@ -71,25 +77,27 @@ def sign_in() -> ResponseReturnValue:
 
 @blueprint.post("/sign-out")
 def sign_out() -> ResponseReturnValue:
+    """End the session, and return to the sign-in page."""
     current_app.extensions["access"].sign_out()
     return redirect(url_for(".sign_in"), 303)
 
 
 @blueprint.get("/")
 def overview() -> ResponseReturnValue:
+    """The main page: progress, drop-out, raters per image and participants."""
     kind = _overview().kind()
     return render_template("overview.html", kind=kind, **_overview().summary(kind))
 
 
 @blueprint.get("")
 def add_slash() -> ResponseReturnValue:
-    """Flask's own redirect would lose a proxy's path prefix."""
+    """Redirect /dashboard to /dashboard/. Flask's own redirect would lose a proxy's path prefix."""
     return redirect(url_for(".overview"))
 
 
 @blueprint.get("/answers.db")
 def copy_of_answers() -> ResponseReturnValue:
-    """For `howfar fetch`, which sends the password with its one request."""
+    """Send a copy of the database for analysis to `howfar fetch`, which gives the password with its one request."""
     password = request.authorization.password if request.authorization else None
     if failure := current_app.extensions["access"].check(password or ""):
         return {"error": "not_signed_in", "message": failure[0]}, failure[1]
@@ -101,17 +109,20 @@ def copy_of_answers() -> ResponseReturnValue:
 
 @blueprint.post("/pause")
 def pause() -> ResponseReturnValue:
+    """Pause or resume the admission of newcomers."""
     enrolment.set_paused(_overview().engine, request.form.get("paused") == "yes")
     return redirect(url_for(".overview"), 303)
 
 
 @blueprint.get("/preview")
 def preview() -> ResponseReturnValue:
+    """Open the task as a preview, which is never scored."""
     return redirect(url_for("participant.page", preview=key_for(_overview().study, "preview")))
 
 
 @blueprint.get("/participants/<name>")
 def participant(name: str) -> ResponseReturnValue:
+    """One person's page: their state, viewing conditions, replies and answers."""
     kind: VisitKind = "simulated" if collected.visit_id_of("simulated", name) else "real"
     visits, _ = _overview().participants(kind)
     if name not in visits["participant"].tolist():
@@ -122,7 +133,10 @@ def participant(name: str) -> ResponseReturnValue:
 
 @blueprint.get("/downloads/<name>.csv")
 def download(name: str) -> ResponseReturnValue:
-    """Recruiters' ids are only in codes.csv, which has no answers. A link gives the people that its page showed."""
+    """Send one of the tables in `DOWNLOADS` as CSV.
+
+    Recruiters' ids are only in codes.csv, which has no answers. A link gives the people that its page showed.
+    """
     kinds: dict[str | None, VisitKind] = {"real": "real", "simulated": "simulated"}
     kind = kinds.get(request.args.get("people")) or _overview().kind()
     if name == "participants":
@@ -130,8 +144,10 @@ def download(name: str) -> ResponseReturnValue:
     elif name == "codes":
         with _overview().engine.connect() as connection:
             table = collected.completion_codes(connection)
+    elif name in PER_VISIT:
+        table = _rows(name, kind)
     else:
-        table = _rows(name, kind) if name in PER_VISIT else abort(404)
+        abort(404)
     disposition = f"attachment; filename={'simulated-' if kind == 'simulated' and name != 'codes' else ''}{name}.csv"
     return Response(csv_text(table), mimetype="text/csv", headers={"Content-Disposition": disposition})
 

@@ -13,23 +13,31 @@ TARGET_POSITIONS = (0.3, 0.7)  # of the way along the bar, so that no one settin
 
 
 def people_needed(images: int, design: Design) -> int:
+    """How many people must finish and be kept for every image to get its raters."""
     return math.ceil(images * design.raters_per_image / min(images, design.images_per_participant))
 
 
 def people_still_needed(images: Iterable[str], coverage: Mapping[str, int], design: Design) -> int:
-    """Nobody rates an image twice, so the emptiest image sets a floor."""
+    """How many more people must finish, given the raters that each image has (`coverage`).
+
+    Nobody rates an image twice, so the emptiest image sets a floor.
+    """
     missing = [max(0, design.raters_per_image - coverage.get(image, 0)) for image in images]
     return max(math.ceil(sum(missing) / design.images_per_participant), *missing)
 
 
 def is_full(points: Mapping[str, list[str]], coverage: Mapping[str, int], design: Design) -> bool:
+    """Whether every image has all its raters."""
     return all(coverage.get(image, 0) >= design.raters_per_image for image in points)
 
 
 def plan_visit(
     points: Mapping[str, list[str]], coverage: Mapping[str, int], settings: Settings, rng: np.random.Generator
 ) -> list[Trial]:
-    """Practice, the least-covered images with attention checks among them, then repeats. Ties and orders are random."""
+    """Choose a newcomer's trials: practice, the least-covered images with attention checks among them, then repeats.
+
+    Ties and orders are random.
+    """
     design, checks = settings.design, settings.checks
     queue = sorted(_shuffled(list(points), rng), key=lambda image: coverage.get(image, 0))
     wanted = [image for image in queue if coverage.get(image, 0) < design.raters_per_image + SURPLUS]
@@ -47,9 +55,9 @@ def plan_visit(
         Trial(phase="repeat", image=trials[at]["image"], points=_shuffled(trials[at]["points"], rng))
         for at in rng.permutation(math.ceil(len(trials) / 2))[: checks.repeated_screens]  # from the first half
     ]
-    # One check in each equal stretch of the trials, inserted from the end so that positions hold.
-    positions = (np.arange(checks.attention) + rng.random(checks.attention)) / max(checks.attention, 1) * len(trials)
-    for number, at in reversed(list(enumerate(positions.astype(int)))):
+    # One check in each equal stretch of the trials, inserted from the end so that the indices hold.
+    indices = (np.arange(checks.attention) + rng.random(checks.attention)) / max(checks.attention, 1) * len(trials)
+    for number, at in reversed(list(enumerate(indices.astype(int)))):
         trials.insert(
             at + 1, Trial(phase="attention", image=trials[at]["image"], points=[], target=TARGET_POSITIONS[number % 2])
         )

@@ -1,7 +1,5 @@
 """What makes up a study's design, which cannot change once a real person has answered."""
 
-from typing import TYPE_CHECKING
-
 from howfar.analysis.io.files import sha256
 from howfar.analysis.study import Study
 from howfar.analysis.study.stimuli import Stimuli
@@ -10,12 +8,9 @@ from howfar.app.design.texts import question, texts_of
 from howfar.app.store import design
 from howfar.app.store.database import database, has_database
 
-if TYPE_CHECKING:
-    pass
-
 
 def design_of(study: Study, stimuli: Stimuli) -> design.LockedDesign:
-    """All that would make two people's answers incomparable if it changed between them."""
+    """The locked design: all that would make two people's answers incomparable if it changed between them."""
     settings, limits = study.settings, study.limits_for(stimuli)
     return {
         "the points": stimuli.fingerprint(),
@@ -29,7 +24,7 @@ def design_of(study: Study, stimuli: Stimuli) -> design.LockedDesign:
 
 
 def setup_of(study: Study) -> str:
-    """Differs between a study folder and a server that was started before it changed, where participants could tell."""
+    """A hash of all that participants could notice, to show if a server was started before its study changed."""
     settings = study.settings.model_dump(include={"design", "checks", "questions", "study"})
     admission = study.settings.recruit.model_dump(
         include={"platform", "panel", "id_parameter", "return_url", "early_return_url"}
@@ -38,7 +33,10 @@ def setup_of(study: Study) -> str:
 
 
 def adopt_stimuli(study: Study, stimuli: Stimuli) -> int:
-    """Refuse new stimuli if real people have answered. Otherwise discard the visits made so far, and count them."""
+    """Make new stimuli part of the locked design. Returns how many earlier visits were discarded.
+
+    It refuses to change the design once real people have answered.
+    """
     if not has_database(study):
         return 0
     with database(study) as engine:

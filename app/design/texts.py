@@ -13,11 +13,13 @@ BLANK = re.compile(r"\{\w+\}")
 
 
 def texts_of(study: Study) -> Texts:
-    """By section and name. The section `question` is the one for the study's kind of distance."""
+    """The page's texts, by section and name. The section `question` is the one for the study's kind of distance."""
     texts: Texts = tomllib.loads((PRESETS / "texts.toml").read_text(encoding="utf-8"))
     path = study.texts_path
-    for section, own in read_document(path).unwrap().items() if path.exists() else ():
-        for name, text in own.items() if isinstance(own, dict) else [("", own)]:
+    changes = read_document(path).unwrap() if path.exists() else {}
+    for section, own in changes.items():
+        entries = own if isinstance(own, dict) else {"": own}
+        for name, text in entries.items():
             if name not in texts.get(section, {}):
                 known = [f"{group}.{key}" for group, keys in texts.items() for key in keys]
                 close = get_close_matches(f"{section}.{name}".lower(), known, n=1, cutoff=0)
@@ -31,11 +33,12 @@ def texts_of(study: Study) -> Texts:
 
 
 def question(study: Study) -> str:
+    """The whole wording of the distance question as one string, for the design lock to hash."""
     return repr(sorted(texts_of(study)["question"].items()))
 
 
 def _check_blanks(where: str, text: str, original: str) -> None:
-    """A check that lost its {target} could be passed by nobody."""
+    """Refuse a text with an unknown {blank}, or an attention check that lost its {target}, which nobody could pass."""
     offered, used = set(BLANK.findall(original)), set(BLANK.findall(text))
     if unknown := used - offered:
         filled_in = first_few(sorted(offered)) or "nothing"

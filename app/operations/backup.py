@@ -27,7 +27,10 @@ NOT_WORTH_NAMING = {"results", "cache", "secret", "__pycache__", LEDGER_FILE, MA
 
 
 def back_up(study: Study, target: str, keep: int | None = None) -> str:
-    """Safe while the study is being served. In a folder or bucket, the file is named after the study and the time."""
+    """Write a backup to a file, folder or bucket, and return where it is. `keep` deletes all but that many there.
+
+    It is safe while the study is being served. In a folder or bucket, the file is named after the study and the time.
+    """
     series = f"{study.folder.resolve().name}-{study.settings.study.id}-"
     name, folder = f"{series}{now():%Y%m%d-%H%M%S}.zip", Path(target)
 
@@ -78,13 +81,13 @@ def _write(study: Study, target: Path) -> Path:
 
 
 def restore(source: str, folder: Path) -> Study:
-    """Into a new folder, and into PostgreSQL where the environment selects it."""
+    """Unpack a backup into a new study folder, and into PostgreSQL where the environment selects it."""
     require_vacant(folder)
     with staged_folder(folder.resolve()) as draft, tempfile.TemporaryDirectory() as scratch:
         path = Path(source)
         if is_bucket(source):
-            place, _, name = source.rpartition("/")
-            Bucket(place).download(name, path := Path(scratch, "backup.zip"))
+            bucket_url, _, name = source.rpartition("/")
+            Bucket(bucket_url).download(name, path := Path(scratch, "backup.zip"))
         require_unpacked_size(
             path, min(MAX_EXPANSION * path.stat().st_size + 10**9, shutil.disk_usage(draft).free) / 1e6
         )
@@ -108,7 +111,7 @@ def restore(source: str, folder: Path) -> Study:
 
 
 def backups_within(study: Study) -> list[Path]:
-    """Those that the researcher keeps in the study's own folder."""
+    """The backups that the researcher keeps in the study's own folder."""
     return [path for path in study.folder.rglob("*.zip") if is_zipfile(path) and ZipPath(path, MANIFEST).exists()]
 
 
@@ -119,7 +122,7 @@ def left_out(study: Study) -> list[str]:
 
 
 def _parts(study: Study) -> list[Path]:
-    """Results can be worked out again, and a secret made again, so neither is copied."""
+    """The files and folders to back up. Results and the secret can be made again, so neither is among them."""
     files = [study.folder / "study.toml", study.consent_path, study.texts_path, study.publication_path]
     return [*files, *study.model_files, study.stimuli_folder, study.responses_folder, study.predictions_folder]
 

@@ -20,7 +20,10 @@ TIMEOUT_S = 300
 
 
 def fetch(study: Study) -> Path:
-    """The copy takes the place of an earlier one, or of previews and simulated people, but never of an original."""
+    """Copy the deployed server's answers into the study's folder, and return the database's file.
+
+    The copy takes the place of an earlier one, or of previews and simulated people, but never of an original.
+    """
     if uses_postgres():
         raise UserError(
             f"With {URL_VARIABLE} set, every command reads the answers where they are. Unset it for a copy."

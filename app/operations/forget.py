@@ -12,7 +12,10 @@ from howfar.app.store.database import database, has_database
 
 
 def forget(study: Study, name: str) -> list[str]:
-    """By the id in their link, their name in results, or their id in an imported table. Returns what was done."""
+    """Remove a person's data from the study, and return what was done.
+
+    `name` is the id in their link, their name in results, or their id in an imported table.
+    """
     study.require_open()
     with ExitStack() as stack:
         engine = stack.enter_context(database(study)) if has_database(study) else None
@@ -25,9 +28,9 @@ def forget(study: Study, name: str) -> list[str]:
             )
             raise UserError(f"{name} {problem}. Nothing was removed.")
         # Results go first: if this is cut short, running it again still finds the person.
-        done = (
-            [f"Removed {study.results_folder}'s files, which were computed with them."] if remove_results(study) else []
-        )
+        done = []
+        if remove_results(study):
+            done.append(f"Removed {study.results_folder}'s files, which were computed with them.")
         for path in files:
             remove_participant(study, path, name)
             done.append(f"Removed their rows from {path}.")

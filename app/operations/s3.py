@@ -20,6 +20,7 @@ ADDRESS_LIFETIME_S = 600
 
 
 def is_bucket(address: str) -> bool:
+    """Whether the address is in S3, and not a path on this machine."""
     return address.lower().startswith("s3:")
 
 
@@ -36,16 +37,18 @@ class Bucket:
         return f"s3://{self.name}/{self.prefix}"
 
     def names(self) -> list[str]:
+        """The names of the files directly in the folder."""
         with self._using() as s3:
             pages = s3.get_paginator("list_objects_v2").paginate(Bucket=self.name, Prefix=self.prefix, Delimiter="/")
             return [each["Key"].removeprefix(self.prefix) for page in pages for each in page.get("Contents", [])]
 
     def upload(self, path: Path, name: str, **headers: str) -> None:
+        """Upload a file under this name. The `headers` are boto3's, such as ContentType."""
         with self._using() as s3:
             s3.upload_file(str(path), self.name, self.prefix + name, ExtraArgs=headers)
 
     def upload_and_verify(self, path: Path, name: str) -> None:
-        """Read it back. A damaged copy is deleted, so that it never counts as one of those to keep."""
+        """Upload a file and read it back. A damaged copy is deleted, so that it never counts as one to keep."""
         self.upload(path, name)
         with self._using() as s3:
             stored = hashlib.sha256()
@@ -56,10 +59,12 @@ class Bucket:
             raise UserError(f"{self}{name} did not read back as it was sent, so it was removed. Check that store.")
 
     def download(self, name: str, path: Path) -> None:
+        """Save the file of this name at `path`."""
         with self._using() as s3:
             s3.download_file(self.name, self.prefix + name, str(path))
 
     def delete(self, name: str) -> None:
+        """Remove the file of this name from the bucket."""
         with self._using() as s3:
             s3.delete_object(Bucket=self.name, Key=self.prefix + name)
 
@@ -89,7 +94,10 @@ class Bucket:
 
 
 def _client(region: str | None = None, s3: dict[str, str] | None = None) -> Any:
-    """By default boto3 sends uploads in chunks with a trailing checksum, which some stores refuse or keep as data."""
+    """An S3 client that sends checksums only where they are required.
+
+    By default boto3 sends uploads in chunks with a trailing checksum, which some stores refuse or keep as data.
+    """
     import boto3
     from botocore.config import Config
 
@@ -98,7 +106,10 @@ def _client(region: str | None = None, s3: dict[str, str] | None = None) -> Any:
 
 
 class PictureBucket(Bucket):
-    """The bucket stays private: each browser is sent to a signed address that soon lapses."""
+    """A bucket that serves the study's pictures.
+
+    The bucket stays private: each browser is sent to a signed address that soon lapses.
+    """
 
     def stock(self, pictures: Mapping[str, Path]) -> int:
         """Upload the pictures, by checksum, that are not there yet, and count them."""
@@ -111,10 +122,12 @@ class PictureBucket(Bucket):
 
     @cached_property
     def origin(self) -> str:
+        """The scheme and host that browsers get the pictures from."""
         address = urlsplit(self.address_of("any"))
         return f"{address.scheme}://{address.netloc}"
 
     def address_of(self, checksum: str) -> str:
+        """A signed address for the picture with this checksum, which lapses after `ADDRESS_LIFETIME_S`."""
         with self._using() as s3:
             wanted = {"Bucket": self.name, "Key": f"{self.prefix}{checksum}.png"}
             return str(s3.generate_presigned_url("get_object", wanted, ADDRESS_LIFETIME_S))
@@ -131,7 +144,10 @@ class PictureBucket(Bucket):
         return "" if hashlib.sha256(reply.content).hexdigest() == checksum else "it holds a damaged picture"
 
     def _allow_browsers(self) -> None:
-        """Rules that the owner has set are left alone. If they shut a browser out, it asks the server instead."""
+        """Give the bucket a CORS rule, if it has none.
+
+        Rules that the owner has set are left alone. If they shut a browser out, it asks the server instead.
+        """
         from botocore.exceptions import ClientError
 
         try:

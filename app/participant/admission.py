@@ -1,4 +1,4 @@
-"""Who may enter, and how they get back to whoever sent them."""
+"""Who may take part, and how they are redirected to whoever sent them."""
 
 import hmac
 import logging
@@ -22,19 +22,28 @@ CHECKS_AT_ONCE, CHECK_QUEUE_S = 2, 0.5  # in each process, so that a slow recrui
 
 
 class Admission:
+    """Checks each entrant's link, with the recruiter where it can, and finds or begins their visit."""
+
     def __init__(self, study: Study, enrolment: Enrolment) -> None:
         self.recruiter, self._enrolment, self._demo = recruiter_of(study), enrolment, study.settings.study.demo
         self._keys: dict[VisitKind, str] = {kind: key_for(study, kind) for kind in ("preview", "simulated")}
         self._checking = threading.Semaphore(CHECKS_AT_ONCE)
 
     def recognise(self, entry: Entry) -> str | None:
-        """The token of the entrant's visit. A newcomer hears that the study is full before being asked to consent."""
+        """The token of the entrant's visit, or None for a newcomer.
+
+        If the study is full, a newcomer is refused here, before being asked to consent.
+        """
         arrival = self._arrival(entry)
         if not (token := self._earlier_visit(entry, arrival)):
             self._enrolment.require_room(arrival)
         return token
 
     def admit(self, entry: Entry, planner: Planner, **start: Any) -> str:
+        """Enrol someone who has consented, unless they have a visit already, and return its token.
+
+        `start` gives the first values of a new visit's other columns.
+        """
         arrival = self._arrival(entry)
         if token := self._earlier_visit(entry, arrival):
             return token
@@ -42,6 +51,7 @@ class Admission:
         return self._enrolment.enrol(arrival, planner, listed.codes.get("finished") if listed else None, **start)
 
     def redirect_for(self, entry: Entry, outcome: Outcome, code: str) -> Redirect | None:
+        """Where to send a real participant after this outcome, if their recruiter takes them back."""
         if self._arrival(entry).kind != "real":
             return None
         return self.recruiter.redirect_for(_link(entry), outcome, code, listing.load(self._enrolment.engine))
@@ -81,7 +91,7 @@ class Admission:
         return known.token
 
     def _require_payable(self, entry: Entry, arrival: Arrival, known: Known) -> None:
-        """They may have returned their submission since. An outage holds up only those who are known to have."""
+        """Refuse someone who has since returned their submission. An outage holds up only those known to have."""
         try:
             self._verify(entry, resuming=True)
         except Refusal as refusal:
@@ -91,7 +101,7 @@ class Admission:
             self._enrolment.carry_over(arrival)  # the return was undone
 
     def _verify(self, entry: Entry, resuming: bool = False) -> Listing | None:
-        """While the recruiter cannot be asked, the page waits and tries again."""
+        """Have the recruiter confirm the entrant. While it cannot be asked, the page waits and tries again."""
         listed = listing.load(self._enrolment.engine)
         if not self.recruiter.vouches:
             return listed

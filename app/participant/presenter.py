@@ -14,6 +14,8 @@ from howfar.app.store.visits import Visits
 
 
 class Presenter:
+    """Builds what the page is sent: its texts and settings, the pictures' names, and a visit's state."""
+
     def __init__(self, study: Study, scale: ScaleBar, visits: Visits, recruiter: Recruiter) -> None:
         stimuli, design = study.stimuli, study.settings.design
         self._scale, self._visits, self._demo = scale, visits, study.settings.study.demo
@@ -53,12 +55,13 @@ class Presenter:
             "screens": [self._shown(trial) for trial in visit.plan],
             "screens_saved": visit.screens_saved,
             "unit": unit,
-            "calibration": calibration
-            and {name: getattr(calibration, name) for name in ("key", *Measurement.model_fields)},
+            "calibration": None,
             "understood": visit.understood,
             "attempts": attempts,
             "ended": visit.released if visit.released in ("withdrawn", "failed comprehension") else None,
         }
+        if calibration:
+            state["calibration"] = {name: getattr(calibration, name) for name in ("key", *Measurement.model_fields)}
         if visit.finished_at:
             state["completion_code"] = visit.completion_code
             if self._demo and visit.kind == "preview" and not state["ended"]:

@@ -23,13 +23,14 @@ blueprint = Blueprint("participant", __name__, template_folder="templates")
 
 @blueprint.app_template_filter()
 def markdown(text: str) -> Markup:
-    """Markdown without raw HTML. Links open in a new tab, so that the study stays open."""
+    """Render Markdown, without raw HTML. Links open in a new tab, so that the study stays open."""
     html = MarkdownIt("js-default").render(text)
     return Markup(html.replace("<a href=", '<a target="_blank" rel="noreferrer" href='))
 
 
 @blueprint.get("/")
 def page() -> ResponseReturnValue:
+    """The single page on which participants do the whole task."""
     task = _task()
     presenter = task.presenter
     wording = {"texts": presenter.texts, "consent": task.consent, "max_reply_length": MAX_REPLY_LENGTH}
@@ -38,7 +39,9 @@ def page() -> ResponseReturnValue:
 
 @blueprint.get("/pictures/<checksum>.png")
 def picture(checksum: str) -> ResponseReturnValue:
-    path = _task().presenter.pictures.get(checksum) or abort(404)
+    """Send a picture, or redirect to the bucket's copy unless the page asks for it `direct`."""
+    if not (path := _task().presenter.pictures.get(checksum)):
+        abort(404)
     if (bucket := current_app.extensions["pictures"]) and "direct" not in request.args:
         return redirect(bucket.address_of(checksum))
     return send_file(path, download_name="picture.png", etag=checksum, max_age=PICTURE_CACHE_S)
@@ -46,31 +49,37 @@ def picture(checksum: str) -> ResponseReturnValue:
 
 @blueprint.post("/api/resume")
 def resume() -> ResponseReturnValue:
+    """The state of the entrant's earlier visit, or null for a newcomer for whom there is room."""
     token = _task().admission.recognise(Entry.model_validate_json(request.get_data()))
-    return {"visit": token and _task().presenter.state(token)}
+    return {"visit": _task().presenter.state(token) if token else None}
 
 
 @blueprint.post("/api/visits")
 def enrol() -> ResponseReturnValue:
+    """Begin a visit for someone who has consented, and send its state."""
     return {"visit": _task().presenter.state(_task().enrol(Entry.model_validate_json(request.get_data())))}
 
 
 @blueprint.post("/api/ways-back/<outcome>")
 def redirect_for(outcome: str) -> ResponseReturnValue:
-    """How to return to the recruiter. The way that earns pay is told only to a visit that has its code."""
+    """The redirect to the recruiter after an outcome. The one that earns pay goes only to a visit that has its code."""
     code = _task().presenter.state(_token()).get("completion_code") if outcome == "finished" else ""
     entry = Entry.model_validate_json(request.get_data())
-    way = None if code is None else _task().admission.redirect_for(entry, OUTCOME.validate_python(outcome), code)
-    return {"way": way and way._asdict()}
+    if code is None:
+        return {"way": None}
+    to_recruiter = _task().admission.redirect_for(entry, OUTCOME.validate_python(outcome), code)
+    return {"way": to_recruiter._asdict() if to_recruiter else None}
 
 
 @blueprint.get("/api/visit")
 def visit() -> ResponseReturnValue:
+    """The state of the visit whose token is in the request."""
     return {"visit": _task().presenter.state(_token())}
 
 
 @blueprint.put("/api/calibrations/<key>")
 def save_calibration(key: str) -> ResponseReturnValue:
+    """Store a measurement of the display, if it shows the picture at the study's visual angle."""
     measured, wanted = Measurement.model_validate_json(request.get_data()), _task().visual_angle_deg
     angle = measured.visual_angle_deg
     if abs(angle / wanted - 1) > ANGLE_TOLERANCE:
@@ -82,30 +91,37 @@ def save_calibration(key: str) -> ResponseReturnValue:
 
 @blueprint.put("/api/turned-away")
 def turn_away() -> ResponseReturnValue:
+    """Note that the person's display is too small, which frees their assignments."""
     _task().visits.turn_away(_token())
     return {"saved": True}
 
 
 @blueprint.put("/api/comprehension/<int(max=100):attempt>")
 def check_comprehension(attempt: int) -> ResponseReturnValue:
+    """Mark an attempt at the comprehension check, and send the visit's state."""
     _task().check_comprehension(_token(), attempt, Choice.model_validate_json(request.get_data()).choice)
     return visit()
 
 
 @blueprint.put("/api/screens/<int(max=1000000):number>")
 def save_trial(number: int) -> ResponseReturnValue:
+    """Store the responses to one trial, and say how many trials are now saved."""
     saved = _task().save_trial(_token(), number, TrialResponses.model_validate_json(request.get_data()))
-    return {"screens_saved": saved.trials} | ({"superseded": True} if saved.superseded else {})
+    if saved.superseded:
+        return {"screens_saved": saved.trials, "superseded": True}
+    return {"screens_saved": saved.trials}
 
 
 @blueprint.put("/api/replies")
 def save_replies() -> ResponseReturnValue:
+    """Store the replies to the closing questions."""
     _task().save_replies(_token(), Replies.model_validate_json(request.get_data()).replies)
     return {"saved": True}
 
 
 @blueprint.put("/api/withdrawal")
 def withdraw() -> ResponseReturnValue:
+    """Erase what the person gave, at their request, and send the visit's state."""
     _task().visits.withdraw(_token(), WITHDRAWAL_GRACE)
     return visit()
 

@@ -1,4 +1,4 @@
-"""The scale that people answer on. static/distance.js applies the same rules as they type."""
+"""The scale that people answer on. static/trial/scale.js applies the same rules as they type."""
 
 import re
 from dataclasses import dataclass
@@ -17,12 +17,14 @@ SPACES = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(m
 
 @dataclass(frozen=True)
 class ScaleBar:
+    """The bar on which a distance is given: its near and far ends in each unit, and its spacing."""
+
     ends: dict[Unit, tuple[float, float]]
     logarithmic: bool = True
 
     @classmethod
     def of(cls, study: Study) -> Self:
-        """The ends are rounded inwards, so that every answer lies within the limits in metres.
+        """The study's bar. The ends are rounded inwards, so that every answer lies within the limits in metres.
 
         An end that follows from a true distance is rounded coarsely, so as not to give that distance away.
         """
@@ -37,7 +39,10 @@ class ScaleBar:
         return cls(ends, scale.spacing == "log")
 
     def to_metres(self, typed: str, unit: Unit) -> float:
-        """2,5 and 2.5 are the same. 1,000 could be either of two numbers, so it is refused."""
+        """Convert a typed distance, which must lie on the bar, to metres.
+
+        2,5 and 2.5 are the same. 1,000 could be either of two numbers, so it is refused.
+        """
         text, (near, far) = typed.strip(SPACES), self.ends[unit]
         if not re.fullmatch(r"[0-9]+[.,]?[0-9]*|[.,][0-9]+", text) or re.fullmatch(AMBIGUOUS, text):
             raise Refusal.malformed(f"'{typed}' is not a distance such as 2.5.")

@@ -15,10 +15,14 @@ Pixels = Annotated[int, Field(ge=0, le=100_000)]
 
 
 class Schema(BaseModel):
+    """A request's JSON body, checked strictly: no unknown field, coerced type, NaN or infinity."""
+
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
 
 class Entry(Schema):
+    """Who is asking to take part: their browser, and what their link held."""
+
     browser: Key
     """A random name that the browser gave itself. It identifies people whose link has no id."""
     participant: str | None = Field(None, pattern=r"^[\w.@+-]{1,128}$")
@@ -27,10 +31,12 @@ class Entry(Schema):
     """The recruiter's name for this person's turn."""
     submit_to: str | None = Field(None, max_length=200)
     key: str | None = Field(None, max_length=64)
-    """Makes the visit a preview, or a simulated one."""
+    """One of the study's keys, which makes the visit a preview, or a simulated one."""
 
 
 class Measurement(Schema):
+    """One calibration of the display and the viewing distance. The table `calibrations` explains its fields."""
+
     reason: Literal["first", "zoom", "monitor", "full screen", "window"]
     card: bool
     blind_spot: Literal["measured", "failed", "skipped", "off"]
@@ -50,6 +56,7 @@ class Measurement(Schema):
 
     @property
     def visual_angle_deg(self) -> float:
+        """The angle that the picture's width spans at the person's eye."""
         return visual_angle_deg(self.picture_width_px / self.px_per_mm, self.viewing_distance_cm)
 
     @model_validator(mode="after")
@@ -61,22 +68,30 @@ class Measurement(Schema):
 
 
 class Choice(Schema):
+    """The option chosen in the comprehension check."""
+
     choice: Literal["same", "larger", "smaller"]
 
 
 class Replies(Schema):
+    """The replies to the closing questions, by each question's name."""
+
     replies: dict[str, Annotated[str, Field(max_length=MAX_REPLY_LENGTH)]]
 
 
 class Response(Schema):
+    """What a person gave for one point: the distance as text, how they entered it, and when."""
+
     typed: str = Field(max_length=32)
     method: Literal["drag", "keys", "typing"]
     response_ms: Milliseconds
 
 
 class TrialResponses(Schema):
+    """The responses to one trial, with their unit and the calibration that they were given under."""
+
     calibration: Key
     unit: Unit
     screen_ms: Milliseconds
     answers: list[Response]
-    """In the order of the labels."""
+    """One response for each point, in the order of the labels."""

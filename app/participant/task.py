@@ -27,6 +27,8 @@ CORRECT_CHOICE = {"depth": "same", "range": "larger"}
 
 
 class Task:
+    """One study on a server: it plans visits, and checks what the page sends before that is stored."""
+
     def __init__(self, study: Study, engine: Engine) -> None:
         stimuli, self.settings = study.stimuli, study.settings
         stimuli.require_pictures()
@@ -44,6 +46,8 @@ class Task:
         self.presenter = Presenter(study, self.scale, self.visits, self.admission.recruiter)
 
     def enrol(self, entry: Entry) -> str:
+        """Admit someone who has consented, planning their trials if they are new, and return the visit's token."""
+
         def planner(number: int, coverage: Mapping[str, int]) -> list[Trial]:
             return plan_visit(
                 self._points, coverage, self.settings, generator(self.settings.analysis.seed, "plan", number)
@@ -54,6 +58,7 @@ class Task:
         )
 
     def check_comprehension(self, token: str, attempt: int, choice: str) -> None:
+        """Mark an attempt at the comprehension check, and store it."""
         self.visits.save_comprehension(token, attempt, choice, choice == CORRECT_CHOICE[self.settings.design.distance])
 
     def save_trial(self, token: str, number: int, body: TrialResponses) -> Saved:
@@ -86,6 +91,7 @@ class Task:
         ]
 
     def save_replies(self, token: str, replies: Mapping[str, str]) -> None:
+        """Check the replies to the closing questions, and store them. Blank and unknown ones are dropped."""
         questions = {question.name: question.choices for question in self.settings.questions}
         given = {name: reply for name, reply in replies.items() if reply.strip() and name in questions}
         if any(questions[name] and reply not in questions[name] for name, reply in given.items()):

@@ -54,7 +54,8 @@ def pay(campaign: Campaign, total_cents: int | None, names: Iterable[str], resen
             f"With --to, the total includes a reward that was sent as a bonus: {first_few(also_reward)}."
         )
     everyone = dict.fromkeys(approved, bonus) | dict.fromkeys(rewarded, listed.reward_cents + bonus)
-    payout = Payout.propose(engine, platform, listed, dict.fromkeys(chosen, bonus) or everyone, resend)
+    totals = dict.fromkeys(chosen, bonus) if chosen else everyone
+    payout = Payout.propose(engine, platform, listed, totals, resend)
     try:
         _send_if_confirmed(campaign, payout, chosen)
     finally:
@@ -97,7 +98,7 @@ def top_up(approved: Sequence[Submission], reward_cents: int, hourly_rate: float
 
 @dataclass(frozen=True)
 class Payout:
-    """Brings each person's bonuses up to a total, so that doing it again pays nothing."""
+    """A plan that brings each person's bonuses up to a total, so that doing it again pays nothing."""
 
     totals: dict[Submission, int]
     transfers: list[Transfer]
@@ -111,7 +112,10 @@ class Payout:
     def propose(
         cls, engine: Engine, platform: Platform, listing: Listing, totals: dict[Submission, int], resend: bool
     ) -> Self:
-        """A bonus that the recruiter accepted counts as paid, unless it is overdue and we are asked to `resend`."""
+        """Work out what each person is still owed, and prepare the transfers. Nothing is paid yet.
+
+        A bonus that the recruiter accepted counts as paid, unless it is overdue and we are asked to `resend`.
+        """
         require_no_foreign_transfer(engine, platform, listing)
         history: dict[str, list[Line]] = defaultdict(list)
         for line in ledger.lines(engine):
@@ -124,7 +128,9 @@ class Payout:
             lost = awaited if resend and all(map(is_overdue, awaited)) else []
             standing = [line for line in lines if line not in lost]
             counted = max((line.bonus_total_cents for line in standing if line.state != "sending"), default=0)
-            if counted >= total or (counted := max(counted, platform.bonuses_received(submission.id))) >= total:
+            if counted < total:
+                counted = max(counted, platform.bonuses_received(submission.id))
+            if counted >= total:
                 continue
             if any(line.state == "sending" for line in standing):
                 waiting.append(submission)
@@ -136,10 +142,14 @@ class Payout:
 
     @property
     def bonuses(self) -> dict[Submission, int]:
+        """The cents that each submission is about to be sent."""
         return {to: cents for transfer in self.transfers for to, cents in transfer.bonuses.items()}
 
     def send(self, engine: Engine) -> None:
-        """Each transfer is committed to the ledger first. One whose fate is unknown stays there as "sending"."""
+        """Pay the bonuses.
+
+        Each transfer is committed to the ledger first. One whose fate is unknown stays there as "sending".
+        """
         for transfer in progress(self.transfers, "Paying"):
             lines = [
                 Line(to.id, self._next_number(to), cents, self.totals[to], "sending", transfer.reference, now())

@@ -23,10 +23,10 @@ class Researcher(Protocol):
     """Whoever runs the command: they are told what happens, and asked before anything is spent."""
 
     def tell(self, news: str) -> None:
-        """Say a line or more."""
+        """Give the researcher a message of one or more lines."""
 
     def confirm(self, question: str) -> None:
-        """Return if they agree, and raise a UserError if not."""
+        """Ask a yes-or-no question. Return if they agree, and raise a UserError if not."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Campaign:
 
     @classmethod
     def of(cls, study: Study, engine: Engine, researcher: Researcher) -> Self:
-        """Refuses a study that is not listed, and a copy whose original is still being served."""
+        """The study's campaign. Refuses one that is not listed, and a copy whose original is still being served."""
         platform, listed = recruiter_of(study), listing_of(study, engine)
         if not isinstance(platform, Platform):
             raise UserError(
@@ -62,7 +62,7 @@ class Campaign:
 
 @contextmanager
 def original_database(study: Study) -> Iterator[Engine]:
-    """The study's database, unless it is a copy that `howfar fetch` made."""
+    """Open the study's database, refusing a copy that `howfar fetch` made."""
     with database(study) as engine:
         require_original(engine)
         yield engine

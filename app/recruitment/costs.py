@@ -15,14 +15,17 @@ SETTING_UP_MINUTES, SECONDS_PER_TRIAL, SECONDS_PER_POINT = 4, 2, 4
 
 
 def money(cents: int, currency: Currency) -> str:
+    """A sum as it is shown to the researcher, such as "1,250.00 GBP"."""
     return f"{cents / 100:,.2f} {currency}"
 
 
 def pay_for(minutes: float, hourly_rate: float) -> int:
+    """The cents that this time earns at an hourly rate in pounds or dollars, rounded up."""
     return math.ceil(round(100 * hourly_rate * minutes / 60, 6))
 
 
 def estimated_minutes(settings: Settings, images: int, points_per_image: int) -> int:
+    """How long one person is likely to take, from the numbers of trials and points that they see."""
     design, checks = settings.design, settings.checks
     images = min(images, design.images_per_participant)
     extra = 1 + checks.repeated_screens  # with the practice
@@ -42,6 +45,7 @@ class Terms:
 
     @classmethod
     def of(cls, study: Study, images: int) -> Self:
+        """The study's terms, if it had this many images. Refuses a reward under the recruiter's minimum."""
         recruit, recruiter = study.settings.recruit, recruiter_of(study)
         points = study.settings.design.points_per_image
         if study.is_prepared:
@@ -58,18 +62,30 @@ class Terms:
             minutes, reward, recruiter.fee_percent if recruit.fee_percent is None else recruit.fee_percent, currency
         )
 
+    @property
+    def hourly_cents(self) -> int:
+        """What the reward comes to for an hour's work."""
+        return round(60 * self.reward_cents / self.minutes)
+
+    def rewards(self, people: int) -> int:
+        """What this many people are paid in all, in cents."""
+        return people * self.reward_cents
+
     def fees(self, people: int) -> int:
-        return round(people * self.reward_cents * self.fee_percent / 100)
+        """What the recruiter charges for this many people, in cents."""
+        return round(self.rewards(people) * self.fee_percent / 100)
 
     def cost(self, people: int) -> int:
-        return people * self.reward_cents + self.fees(people)
+        """The rewards and fees for this many people, in cents."""
+        return self.rewards(people) + self.fees(people)
 
     def people_for(self, budget_cents: int) -> int:
+        """How many people a budget pays for, with fees."""
         return math.floor(round(budget_cents / (self.reward_cents * (1 + self.fee_percent / 100)), 9))
 
 
 def people_to_pay(images: int, design: Design, excluded: float) -> int:
-    """Those who are excluded are paid too."""
+    """How many people to recruit if the share `excluded` will be screened out. They are paid too."""
     return math.ceil(round(people_needed(images, design) / (1 - excluded), 6))
 
 

@@ -17,7 +17,7 @@ from howfar.app.store.collected import recruited
 
 
 def demographics_of(people: People, engine: Engine, exported: pd.DataFrame) -> pd.DataFrame:
-    """Only for those whose answers are analysed."""
+    """The exported demographics of those whose answers are analysed, with whether the screening kept each."""
     with engine.connect() as connection:
         ids = recruited(connection)[["participant", "link_id"]]
     analysed = people.screening.participants[["participant", "kept"]].merge(ids)
@@ -27,6 +27,7 @@ def demographics_of(people: People, engine: Engine, exported: pd.DataFrame) -> p
 
 
 def describe(table: pd.DataFrame) -> str:
+    """One sentence on the number, ages and sexes of the people who were kept."""
     kept = table[table["kept"]]
     if kept.empty:
         return f"Screening kept none of {count(len(table), 'person', 'people')}, so there is nobody to describe."

@@ -26,27 +26,30 @@ UNPUBLISHED = Standing(0, recruiting=False)
 
 @dataclass(frozen=True)
 class Launch:
-    """What going ahead would do."""
+    """What going ahead with a launch would do and cost, for the researcher to confirm."""
 
     listing: Listing
     now: Standing
     places: int
     cost_cents: int
-    """Of all the places, with fees."""
+    """The cost of all the places, with fees."""
     not_blocked: list[str]
     """Earlier studies that the platform does not have, under the key that we gave them."""
     paused_here: bool
 
     @property
     def changes_nothing(self) -> bool:
+        """Whether the study is already recruiting as wanted, both on the platform and here."""
         return self.is_open_there and not self.paused_here
 
     @property
     def is_open_there(self) -> bool:
+        """Whether the platform is already recruiting for the number of places that is wanted."""
         return self.now.recruiting and not self.now.stalled and self.places == self.now.places
 
 
 def offer_of(study: Study, places: int | None) -> Offer:
+    """The study as it should be listed, with this many places or else as many as it needs."""
     images, settings = study.stimuli.points["image"].nunique(), study.settings
     terms, code_key = Terms.of(study, images), key_for(study, "codes").upper()
     codes = {outcome: f"H{number}{code_key[6 * number :][:6]}" for number, outcome in enumerate(get_args(Outcome))}
@@ -55,7 +58,10 @@ def offer_of(study: Study, places: int | None) -> Offer:
 
 
 def blocklist_after(study: Study) -> list[str]:
-    """For a study that follows this one. A listing that is not known here goes by its key, to be found at launch."""
+    """The listings whose people a study that follows this one should keep out.
+
+    A listing that is not known here goes by its key, to be found at launch.
+    """
     recruit, listed = study.settings.recruit, None
     if recruit.platform == "link":
         return recruit.blocked
@@ -105,7 +111,7 @@ def draft_request(study: Study, places: int | None) -> dict[str, Any]:
 
 
 def recruiter_to_launch(study: Study) -> Recruiter:
-    """Refuses a study that has no public address, and the demo."""
+    """The study's recruiter. Refuses a study that has no public address, and the demo."""
     recruiter = recruiter_of(study)
     public_url(study)
     if study.settings.study.demo:
@@ -123,7 +129,7 @@ def _open_to_a_panel(study: Study, researcher: Researcher, panel: Recruiter, pla
 
 
 def prepare_launch(study: Study, engine: Engine, platform: Platform, offer: Offer) -> Launch:
-    """Makes or updates the draft, and spends nothing."""
+    """Make or update the draft, and work out what publishing it would do. Nothing is spent."""
     listed, now = _remembered(study, engine, platform)
     found: dict[str, Listing | None] = {}
     if listed is None or not now.places:
@@ -146,12 +152,13 @@ def prepare_launch(study: Study, engine: Engine, platform: Platform, offer: Offe
 
 
 def is_paused(engine: Engine) -> bool:
-    """On the dashboard."""
+    """Whether the study is paused on the dashboard, whatever the platform is doing."""
     with engine.connect() as connection:
         return enrolment.is_paused(connection)
 
 
 def go_ahead(engine: Engine, platform: Platform, launch: Launch) -> None:
+    """Carry out a confirmed launch: end any pause here, and open the places on the platform."""
     enrolment.set_paused(engine, False)
     if not launch.is_open_there:
         platform.open(launch.listing, launch.places)
@@ -198,7 +205,10 @@ def _remembered(study: Study, engine: Engine, platform: Platform) -> tuple[Listi
 
 
 def _draft(engine: Engine, platform: Platform, offer: Offer, listed: Listing | None) -> tuple[Listing, Standing]:
-    """If the reply to making a draft is lost, the turn is not ended, and the next launch finds the draft by its key."""
+    """Make or update the draft, one launch at a time.
+
+    If the reply to making a draft is lost, the turn is not ended, and the next launch finds the draft by its key.
+    """
     our_turn = listing.begin_drafting(engine)
     try:
         listed = listed or platform.find(offer.key)

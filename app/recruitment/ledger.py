@@ -41,7 +41,7 @@ def rewarded_by_bonus(
 
 
 def perhaps_rewarded(engine: Engine, listing: Listing, submissions: Sequence[Submission]) -> list[Submission]:
-    """As `rewarded_by_bonus`, where that bonus's fate is unknown."""
+    """The approvable submissions that may have had their reward as a bonus, whose fate is unknown."""
     unsure = _bonus_totals(engine, ("sending",))
     return [each for each in submissions if each.status in APPROVABLE and unsure[each.id] >= listing.reward_cents]
 
@@ -55,7 +55,10 @@ def _bonus_totals(engine: Engine, states: Sequence[str]) -> dict[str, int]:
 
 
 def require_no_foreign_transfer(engine: Engine, platform: Platform, listing: Listing) -> None:
-    """A restored or copied study lacks the newest lines of the ledger, and the recruiter may not show them yet."""
+    """Refuse to pay if another copy of the study has sent bonuses within the hour.
+
+    A restored or copied study lacks the newest lines of the ledger, and the recruiter may not show them yet.
+    """
     if not (last := platform.last_transfer(listing)):
         return
     reference, made_at = last
@@ -91,6 +94,7 @@ def update_ledger(campaign: Campaign, submissions: Sequence[Submission]) -> None
 
 
 def write_ledger(study: Study, engine: Engine) -> Path:
+    """Write the ledger to ledger.csv in the study's folder, and return that file."""
     with study.locked("`howfar recruit`"):
         write_csv(path := study.folder / LEDGER_FILE, _ledger_table(study, engine))
     return path
@@ -104,8 +108,10 @@ def _ledger_table(study: Study, engine: Engine) -> pd.DataFrame:
 
 
 def is_overdue(line: Line) -> bool:
+    """Whether the payment was made so long ago that it should have arrived."""
     return line.made_at < now() - PATIENCE
 
 
 def is_awaited(line: Line) -> bool:
+    """Whether the payment was sent, or may have been, and has not yet shown up in the recruiter's records."""
     return line.state in ("sending", "sent")

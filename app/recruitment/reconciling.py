@@ -35,6 +35,8 @@ FINISHED_HERE_BUT = {
 
 
 class OurVisit(NamedTuple):
+    """A real person's visit, with what is needed to match it to a submission."""
+
     participant: str
     link_id: str
     submission: str
@@ -43,13 +45,14 @@ class OurVisit(NamedTuple):
 
 
 class Pair(NamedTuple):
-    """At least one of the two is there."""
+    """One person's visit here and their submission at the recruiter. At least one of the two is there."""
 
     ours: OurVisit | None
     theirs: Submission | None
 
     @property
     def finished(self) -> bool:
+        """Whether the person finished the task here."""
         return bool(self.ours and self.ours.finished)
 
     @property
@@ -61,6 +64,7 @@ class Pair(NamedTuple):
 
     @property
     def mismatch(self) -> str | None:
+        """How our record and the recruiter's disagree, in words, or None if they agree."""
         if self.theirs is None:
             return "finished here, but has no submission there" if self.finished else None
         if self.ours and self.ours.finished:
@@ -76,7 +80,7 @@ class Pair(NamedTuple):
 
 
 def code_handed_in(submission: Submission, listing: Listing) -> str:
-    """It tells a finisher who was forgotten from someone who declined."""
+    """A sentence on which of our codes was handed in. It tells a forgotten finisher from someone who declined."""
     outcomes = {code.upper(): outcome for outcome, code in listing.codes.items()}
     outcome = outcomes.get(submission.code.upper(), "")
     return f"They handed in the code for {CODE_MEANINGS[outcome]}." if outcome else "They handed in no code of ours."
@@ -84,20 +88,24 @@ def code_handed_in(submission: Submission, listing: Listing) -> str:
 
 @dataclass(frozen=True)
 class Reconciliation:
+    """Every visit and submission, paired up, and how many people's assignments were newly freed."""
+
     pairs: list[Pair]
     freed: int
 
     @property
     def submissions(self) -> list[Submission]:
+        """The recruiter's side of the pairs."""
         return [pair.theirs for pair in self.pairs if pair.theirs]
 
     @property
     def mismatches(self) -> list[str]:
+        """A line for each person about whom the two records disagree."""
         return [f"{', '.join(pair.names)}: {pair.mismatch}." for pair in self.pairs if pair.mismatch]
 
 
 def reconcile(engine: Engine, submissions: Sequence[Submission]) -> Reconciliation:
-    """Pairs them up, and frees the places of those who have left."""
+    """Pair the submissions with our visits, and free the assignments of those who have left."""
     with engine.connect() as connection:
         table = recruited(connection)[list(OurVisit._fields)]
     visits = [OurVisit(*row) for row in table.itertuples(index=False)]
@@ -128,6 +136,7 @@ class Shortfall:
 
     @classmethod
     def of(cls, study: Study, engine: Engine, platform: Platform, listing: Listing, reconciled: Reconciliation) -> Self:
+        """Compare the listing's places with those that are used, and the people that the images still need."""
         images, design, now = study.stimuli.points["image"].unique(), study.settings.design, platform.standing(listing)
         used = sum(
             theirs.status == "approved"
@@ -145,11 +154,12 @@ class Shortfall:
         return cls(platform, listing, now.places, missing, ledger.bonus_cents(engine), stalled)
 
     def cost_with(self, more: int) -> int:
-        """Of the whole study, with its bonuses so far and all fees."""
+        """The cost in cents of the whole study with `more` places, its bonuses so far and all fees."""
         bonuses = self.platform.cost(self.bonus_cents, 1) if self.bonus_cents else 0
         return self.platform.cost(self.listing.reward_cents, self.places + more) + bonuses
 
     def affordable(self, budget_cents: int) -> int:
+        """How many of the missing places can be added while the whole study stays within the budget."""
         return bisect_right(range(1, self.missing + 1), budget_cents, key=self.cost_with)
 
 

@@ -46,7 +46,7 @@ def review(campaign: Campaign, also: Iterable[str]) -> Path:
 
 
 def _approve_if_confirmed(campaign: Campaign, chosen: list[Submission]) -> list[Submission]:
-    """Returns all of the study's submissions, as they stand afterwards."""
+    """Ask the researcher, then approve. Returns all of the study's submissions, as they stand afterwards."""
     platform, listed, researcher = campaign.platform, campaign.listing, campaign.researcher
     if any(each.status == "timed out" for each in chosen):
         require_no_foreign_transfer(campaign.engine, platform, listed)
@@ -73,7 +73,10 @@ def _approve_if_confirmed(campaign: Campaign, chosen: list[Submission]) -> list[
 def to_approve(
     reconciled: Reconciliation, also: Sequence[Submission] = (), rewarded: Sequence[Submission] = ()
 ) -> list[Submission]:
-    """Everyone who finished, whatever their answers or their code. Those still at work there cannot be approved yet."""
+    """The submissions to approve: those in `also`, and every finisher's, whatever their answers or their code.
+
+    Those still at work there cannot be approved yet, and the `rewarded` have had their reward as a bonus.
+    """
     for each in also:
         if each.status not in (*APPROVABLE, "approved") or each in rewarded:
             why = "their reward was sent as a bonus" if each in rewarded else f"their submission is {each.status}"
@@ -83,7 +86,7 @@ def to_approve(
 
 
 def approve(platform: Platform, submissions: Sequence[Submission]) -> list[Submission]:
-    """Returns those who timed out, if the platform refuses them. That holds up nobody else."""
+    """Approve the submissions. Returns any timed-out ones that the platform refuses, which hold up nobody else."""
     in_time, late = ([each for each in submissions if each.status == status] for status in APPROVABLE)
     platform.approve(in_time)
     refused = []

@@ -19,32 +19,40 @@ class NoServerError(UserError):
 
 
 def public_url(study: Study) -> str:
+    """The address in recruit.public_url, which must be set."""
     if not (url := study.settings.recruit.public_url):
         raise NoServerError(f"Set recruit.public_url in {study.folder / 'study.toml'} to the server's HTTPS address.")
     return url
 
 
 def require_served(study: Study, engine: Engine, on_this_machine: bool) -> None:
-    """`on_this_machine` allows an address that only people at this machine, or a stand-in, could use."""
+    """Refuse unless the public address serves the study as it is now, from this database, and can admit people.
+
+    `on_this_machine` allows an address that only people at this machine, or a stand-in, could use.
+    """
     url = public_url(study)
     if not (on_this_machine and is_loopback(url)) and not (url.lower().startswith("https:") and is_public(url)):
         raise UserError(f"recruit.public_url is {url}, but participants need a public address that starts with https.")
-    server_check = _ask(study, engine)
-    if server_check["setup"] != setup_of(study):
+    reply = _ask(study, engine)
+    if reply["setup"] != setup_of(study):
         raise UserError(f"The server at {url} was started before {study.folder} last changed. Restart it.")
-    if server_check["problem"]:
+    if reply["problem"]:
         raise UserError(
-            f"The server at {url} could not admit anyone. Mend this there, and restart it: {server_check['problem']}"
+            f"The server at {url} could not admit anyone. Mend this there, and restart it: {reply['problem']}"
         )
 
 
 def require_no_other_original(study: Study, engine: Engine) -> None:
-    """A copy's ledger is out of date. Once the server is gone, whichever database is left is the original."""
+    """Refuse if the study is being served from another database, since a copy's ledger is out of date.
+
+    Once the server is gone, whichever database is left is the original.
+    """
     with suppress(NoServerError):
         _ask(study, engine)
 
 
 def is_served(study: Study, engine: Engine) -> bool:
+    """Whether the public address serves this study from this database."""
     try:
         return bool(_ask(study, engine))
     except UserError:

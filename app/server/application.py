@@ -22,13 +22,16 @@ STATIC_TYPES = {".js": "text/javascript", ".css": "text/css"}  # Windows' regist
 
 
 class Application(Flask):
+    """A Flask application whose links are relative."""
+
     def url_for(self, /, endpoint: str, **values: Any) -> str:
-        """Relative to the page, so that every link holds behind any proxy, and under any path prefix."""
+        """An endpoint's address relative to the page, so that it holds behind any proxy, and under any path prefix."""
         path = super().url_for(endpoint, **values).removeprefix(request.script_root + "/")
         return ("../" * (request.path.count("/") - 1) or "./") + path
 
 
 def create_app(study: Study, engine: Engine, pictures: PictureBucket | None = None) -> Flask:
+    """Build the application: the task, the dashboard and the checks on the server. `pictures` may be in a bucket."""
     for suffix, content_type in STATIC_TYPES.items():
         mimetypes.add_type(content_type, suffix)
     app = Application(__name__, static_folder=str(files("howfar.static")), static_url_path="/static")
@@ -48,7 +51,7 @@ def create_app(study: Study, engine: Engine, pictures: PictureBucket | None = No
 
     @app.get("/api/proof/<word>")
     def server_check(word: str) -> ResponseReturnValue:
-        """For `howfar recruit`, which has just written this word into the database that it takes for ours."""
+        """Answer `howfar recruit`, which has just written this word into the database that it takes for ours."""
         if not listing.knows_word(engine, word):
             return {"error": "other_database", "study": study.settings.study.id}, 404
         return {"setup": own_setup, "problem": task.admission.recruiter.admission_problem()}

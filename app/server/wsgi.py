@@ -38,15 +38,18 @@ LIMITS: dict[str, Any] = {
 
 
 class Channel(HTTPChannel):
-    """One connection."""
+    """One client's connection to waitress."""
 
     def writable(self) -> bool:
-        """A thread sends what it can of its own reply. Waitress's loop would spin meanwhile, and slow it by a third."""
+        """Whether waitress's loop should send to the client: not while a thread is handling its request.
+
+        A thread sends what it can of its own reply. Waitress's loop would spin meanwhile, and slow it by a third.
+        """
         return not self.requests and bool(super().writable())
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Take the port first, so that a clash is one clear message. Port 0 takes any that is free."""
+    """Open the server's socket before all else, so that a clash is one clear message. Port 0 takes any that is free."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
@@ -135,7 +138,10 @@ def serving_in_background(app: Flask, listener: socket.socket | None = None) -> 
 
 
 def _room_for_connections() -> int:
-    """Raises this process's limit on open files as far as is needed. Each connection may also hold a picture open."""
+    """How many connections this process can hold, once its limit on open files is raised as far as is needed.
+
+    Each connection may also hold a picture open.
+    """
     if sys.platform == "win32":
         return 500  # all that its select() can watch
     import resource

@@ -27,6 +27,8 @@ class UnavailableError(UserError):
 
 
 class Client:
+    """Sends simulated participants' requests to a server. Threads can share one, and `with` closes it."""
+
     def __init__(self, url: str, connections: int) -> None:
         if not re.fullmatch(r"https?://(\[[\da-f:]+\]|[\w.-]+)(:\d+)?(/\S*)?", url):
             raise UserError(f"--url is '{url}'. Give the server's address, such as http://127.0.0.1:8000.")
@@ -44,7 +46,10 @@ class Client:
     def send(
         self, method: str, path: str, body: object, token: str = "", expected: tuple[str, ...] = ()
     ) -> dict[str, Any]:
-        """A server that has answered before is waited for. One that never has is probably a wrong address."""
+        """Send a request to api/`path`, and return the reply. An error that is `expected` is returned, not raised.
+
+        A server that has answered before is waited for. One that never has is probably a wrong address.
+        """
         retrying = Retrying(
             retry=retry_if_exception(lambda error: isinstance(error, UnavailableError) and self._reached),
             stop=stop_after_delay(PATIENCE_S) | stop_when_event_set(self._closed),

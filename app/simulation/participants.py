@@ -23,12 +23,16 @@ PX_PER_MM, DISTANCE_CM = 3.6, 55
 
 
 class Acknowledged(NamedTuple):
+    """A response that the server said it had stored."""
+
     participant: str
     trial: int
     typed: str
 
 
 class Simulation:
+    """Simulated people for the server at `url`. The share `dropout` leave midway, and `careless` do not look."""
+
     def __init__(self, study: Study, url: str, dropout: float, careless: float) -> None:
         self._study, self._url, self._dropout, self._careless = study, url, dropout, careless
         self._angle_deg = study.visual_angle_deg
@@ -38,12 +42,12 @@ class Simulation:
         points, pictures = study.stimuli.points, study.stimuli.manifest.pictures
         self._anchor_m = typical_distance(points)
         # The server tells nobody a true distance, so the observers look theirs up in the study folder.
-        positions = zip((pictures[image].sha256 for image in points["image"]), points["x"], points["y"], strict=True)
+        locations = zip((pictures[image].sha256 for image in points["image"]), points["x"], points["y"], strict=True)
         seen = zip(points["truth_m"], shared_bias(points, study.settings.analysis.seed), strict=True)
-        self._truth_and_bias = dict(zip(positions, seen, strict=True))
+        self._truth_and_bias = dict(zip(locations, seen, strict=True))
 
     def run(self, participants: int, concurrency: int) -> Counter[str]:
-        """How many finished, dropped out, or found the study full or paused."""
+        """Send people through the study, and count how many finished, dropped out, or found it full or paused."""
         with ThreadPoolExecutor(concurrency) as pool, Client(self._url, concurrency) as client:
             outcomes = pool.map(self._visit, [client] * participants)
             return Counter(progress(outcomes, "Simulated people are answering", participants))
@@ -79,7 +83,7 @@ class Simulation:
     def _respond(self, trial: dict[str, Any], observer: Observer) -> Floats:
         if "target" in trial:
             asked = np.array([trial["target"]["m"]], dtype=np.float64)
-            return asked if observer.manner == "careful" else observer.respond(asked, asked * 0)
+            return asked if observer.manner == "careful" else observer.respond(asked, np.zeros_like(asked))
         try:
             seen = [self._truth_and_bias[trial["picture"], at["x"], at["y"]] for at in trial["points"]]
         except KeyError:
@@ -88,7 +92,7 @@ class Simulation:
 
 
 def measurement(angle_deg: float) -> dict[str, Any]:
-    """What a page on a common desktop monitor would send."""
+    """The calibration that a page on a common desktop display would send."""
     return {
         "reason": "first",
         "card": True,
@@ -108,6 +112,7 @@ def measurement(angle_deg: float) -> dict[str, Any]:
 
 
 def trial_responses(distances: Floats, calibration: str, rng: np.random.Generator) -> dict[str, Any]:
+    """The body that the page would send for a trial with these distances in metres, with made-up times."""
     times = np.cumsum(rng.lognormal(math.log(3000), 0.4, len(distances))).astype(int).tolist()
     typed = (np.format_float_positional(distance, 3, fractional=False, trim="-") for distance in distances)
     answers = [{"typed": text, "method": "drag", "response_ms": ms} for text, ms in zip(typed, times, strict=True)]

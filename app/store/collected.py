@@ -17,6 +17,7 @@ _FAILED_CHECK = func.abs(Answer.distance_m - Answer.target_m) > ATTENTION_TOLERA
 
 
 def link_identity(kind: VisitKind, link_id: str) -> str:
+    """The stored identity of someone whose link had this id."""
     return f"{kind}/link/{link_id}"
 
 
@@ -26,17 +27,21 @@ def participant_name(kind: VisitKind, visit_id: int) -> str:
 
 
 def visit_id_of(kind: VisitKind, name: str) -> int | None:
+    """The number of the visit with this name in results, or None if it is no name for a visit of this kind."""
     found = re.fullmatch(rf"{NAME_PREFIX[kind]}-(\d{{5,9}})", name, re.ASCII)
     return int(found[1]) if found else None
 
 
 def kinds_of_visit(connection: Connection) -> set[VisitKind]:
-    """Those of which there is at least one."""
+    """The kinds of which there is at least one visit."""
     return set(connection.scalars(select(Visit.kind).distinct()))
 
 
 def stored_answers(connection: Connection, kind: VisitKind) -> Answers:
-    """Whoever returns a submission takes back their consent, so their answers are not used."""
+    """The test and repeat answers of this kind's finishers, for the analysis.
+
+    Whoever returns a submission takes back their consent, so their answers are not used.
+    """
     trials = select(Answer).join(Visit).where(Visit.kind == kind, Visit.released.is_distinct_from("returned"))
     query = trials.with_only_columns(Visit.id.label("participant"), Answer.image, Answer.point, Answer.distance_m)
     query = query.where(Answer.phase.in_(["test", "repeat"]), Visit.finished_at.is_not(None))
@@ -56,6 +61,7 @@ def stored_answers(connection: Connection, kind: VisitKind) -> Answers:
 
 
 def visits_table(connection: Connection, kind: VisitKind) -> pd.DataFrame:
+    """A row for each visit of this kind, with its times, its progress and the attention checks that it failed."""
     failed = select(func.count()).where(Answer.visit_id == Visit.id, _FAILED_CHECK).scalar_subquery()
     calibrated = exists().where(Calibration.visit_id == Visit.id)
     query = select(
@@ -70,7 +76,7 @@ def visits_table(connection: Connection, kind: VisitKind) -> pd.DataFrame:
 
 
 def rows_of(connection: Connection, table: type[Base], kind: VisitKind, visit_id: int | None = None) -> pd.DataFrame:
-    """A table that has rows per visit, with people under their names in results."""
+    """Read a per-visit table, for one kind of visit or one visit, with people under their names in results."""
     owner, *columns = table.__table__.columns
     query = select(owner.label("participant"), *columns).join(Visit, Visit.id == owner).where(Visit.kind == kind)
     query = query if visit_id is None else query.where(owner == visit_id)
@@ -92,6 +98,7 @@ def recruited(connection: Connection) -> pd.DataFrame:
 
 
 def completion_codes(connection: Connection) -> pd.DataFrame:
+    """Each real finisher's name in results, link id and completion code."""
     visits = recruited(connection)
     return visits.loc[visits["finished"], ["participant", "link_id", "completion_code"]]
 

@@ -28,7 +28,7 @@ def copy_database(source: Engine, target: Engine, replace: bool = False) -> None
 
 
 def copy_for_analysis(source: Engine, target: Engine) -> None:
-    """A copy with no recruiter's id, token, code or payment in it, down to the bytes."""
+    """Copy the database with no recruiter's id, token, code or payment in it, down to the bytes."""
     copy_database(source, target)
     with writing(target) as connection:
         for table in (Identity, Payment, Challenge, DashboardSession):
@@ -40,11 +40,13 @@ def copy_for_analysis(source: Engine, target: Engine) -> None:
 
 
 def is_fetched_copy(engine: Engine) -> bool:
+    """Whether this database is a copy that `howfar fetch` made."""
     with engine.connect() as connection:
         return connection.scalar(select(StudyRow.fetched_at)) is not None
 
 
 def require_original(engine: Engine) -> None:
+    """Refuse a database that is a copy made by `howfar fetch`."""
     if is_fetched_copy(engine):
         raise UserError(
             "These answers are a copy that `howfar fetch` made, for analysis. Run this on the server, "
@@ -62,14 +64,14 @@ def find_visits(engine: Engine, name: str) -> set[int]:
 
 
 def erase_visit(engine: Engine, visit_id: int) -> None:
-    """With all that hangs from it."""
+    """Delete a visit for good, with its identity, assignments, answers and every other row that belongs to it."""
     with writing(engine) as connection:
         connection.execute(delete(Visit).filter_by(id=visit_id))
     _erase_deleted_bytes(engine)
 
 
 def _erase_deleted_bytes(engine: Engine) -> None:
-    """In SQLite, by rewriting the file and emptying its log."""
+    """Leave no trace of deleted rows in an SQLite database, by rewriting the file and emptying its log."""
     if engine.name == "sqlite":
         with as_only_writer(engine) as connection:
             connection.exec_driver_sql("VACUUM")

@@ -35,20 +35,24 @@ DURABLE_COMMIT = (
 
 
 def now() -> datetime:
+    """The time in UTC, without a time zone, as the tables store it."""
     return datetime.now(UTC).replace(tzinfo=None)
 
 
 def uses_postgres() -> bool:
+    """Whether HOWFAR_DATABASE_URL selects PostgreSQL instead of the study's SQLite file."""
     return bool(os.environ.get(URL_VARIABLE))
 
 
 def has_database(study: Study) -> bool:
+    """Whether the study has a database to read. An exported benchmark never has."""
     somewhere = uses_postgres() or (study.folder / FILE).exists() or (study.folder / MARKER).exists()
     return somewhere and not study.is_benchmark
 
 
 @contextmanager
 def database(study: Study) -> Iterator[Engine]:
+    """Open the study's database for the length of the block, making it if need be. Refuses another study's."""
     study.require_open()
     _require_same_database(study)
     with opened(engine_for(study)) as engine:
@@ -60,6 +64,7 @@ def database(study: Study) -> Iterator[Engine]:
 
 @contextmanager
 def opened(engine: Engine) -> Iterator[Engine]:
+    """Bring an engine's schema up to date, turn its failures into UserErrors, and close it after the block."""
     name = engine.url.database if engine.name == "sqlite" else f"The database in {URL_VARIABLE}"
     try:
         migrate(engine)
@@ -106,7 +111,7 @@ def as_only_writer(engine: Engine) -> Iterator[Connection]:
 
 
 def lock_study(connection: Connection) -> None:
-    """Until this transaction ends, nobody else enrols, frees places or changes the design."""
+    """Lock the study: until this transaction ends, nobody else enrols, frees assignments or changes the design."""
     connection.execute(update(StudyRow).values(id=StudyRow.id))
 
 
@@ -121,12 +126,15 @@ def snapshot(engine: Engine) -> Iterator[Connection]:
 
 
 class Census(NamedTuple):
+    """Which study a database belongs to, how many visits it has had, and whether any that it holds is real."""
+
     study_id: str
     enrolments: int
     has_real_people: bool
 
 
 def census(engine: Engine) -> Census:
+    """Read whose database this is, and how much it has been used."""
     with engine.connect() as connection:
         return Census(
             *connection.execute(select(StudyRow.uid, StudyRow.enrolments, exists().where(Visit.kind == "real"))).one()
@@ -134,10 +142,12 @@ def census(engine: Engine) -> Census:
 
 
 def engine_for(study: Study) -> Engine:
+    """An engine for the study's PostgreSQL or SQLite database, without the checks and migrations of `database`."""
     return _postgres() if uses_postgres() else sqlite(study.folder / FILE)
 
 
 def sqlite(path: Path) -> Engine:
+    """An engine with durable commits for an SQLite file. A missing file is made, readable by its owner alone."""
     if not path.exists():
         path.touch(0o600)  # it will hold tokens and recruiters' ids
     url = URL.create("sqlite", database=str(path.resolve()))
@@ -153,7 +163,10 @@ def sqlite(path: Path) -> Engine:
 
 
 def migrate(engine: Engine, revision: str = "head") -> None:
-    """One process at a time, and all steps or none. A database that is up to date is not locked."""
+    """Bring the schema up to a revision.
+
+    One process at a time, and all steps or none. A database that is up to date is not locked.
+    """
     config = Config()
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     with engine.connect() as connection:
@@ -189,7 +202,10 @@ def _postgres() -> Engine:
 
 
 def _require_same_database(study: Study) -> None:
-    """A variable that is set in one shell and not in another must not make a study look empty."""
+    """Refuse to open SQLite when the answers are in PostgreSQL, or the reverse.
+
+    A variable that is set in one shell and not in another must not make a study look empty.
+    """
     if not uses_postgres() and (study.folder / MARKER).exists():
         raise UserError(
             f"{study.folder} keeps its answers in PostgreSQL, but {URL_VARIABLE} is not set. "
@@ -205,7 +221,7 @@ def _require_same_database(study: Study) -> None:
 
 
 def _claim(engine: Engine, study: Study) -> None:
-    """A database belongs to one study. A forgotten environment variable must not mix two."""
+    """Mark a new database as this study's, and refuse another's. A forgotten environment variable must not mix two."""
     uid = study.settings.study.id
     with engine.connect() as connection:
         owner = connection.scalar(select(StudyRow.uid))

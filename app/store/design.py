@@ -13,10 +13,12 @@ LockedDesign = dict[str, Any]
 
 
 def stored_design(connection: Connection) -> LockedDesign:
+    """The design that the stored visits were made under."""
     return connection.execute(select(StudyRow.design)).scalar_one()
 
 
 def require_design(connection: Connection, design: LockedDesign) -> None:
+    """Refuse a participant's request if the stored design is no longer the one that this server started with."""
     if stored_design(connection) != design:
         raise Refusal("design_changed", "The study was changed after this server started. Restart the server.")
 

@@ -1,4 +1,4 @@
-"""Enrolment: who holds a place on which image, and when places go back into the pool."""
+"""Enrolment: which images each visit is assigned, and when those assignments go back into the pool."""
 
 import secrets
 from collections.abc import Callable, Mapping, Sequence
@@ -33,7 +33,7 @@ class Known(NamedTuple):
 
 
 class Arrival(NamedTuple):
-    """Someone at the door."""
+    """Someone who is asking for admission."""
 
     kind: VisitKind
     identity: str
@@ -43,7 +43,7 @@ class Arrival(NamedTuple):
 
 
 class Replacing(NamedTuple):
-    """How many excluded people's places were newly freed, how many wait for the cap, and how many were given back."""
+    """How many excluded people's assignments were newly freed, wait for the cap, or were given back."""
 
     freed: int
     waiting: int
@@ -52,16 +52,20 @@ class Replacing(NamedTuple):
 
 @dataclass(frozen=True)
 class Enrolment:
+    """Begins visits and assigns them images, while the study has room and its design is unchanged."""
+
     engine: Engine
     design: LockedDesign
     abandon_after: timedelta
     is_full: Callable[[Mapping[str, int]], bool]
 
     def visit_of(self, identity: str) -> Known | None:
+        """The earlier visit of the person with this identity, if there is one."""
         with self.engine.connect() as connection:
             return _visit_of(connection, identity)
 
     def require_room(self, arrival: Arrival) -> None:
+        """Refuse a newcomer if the study is full or paused, or its design has changed."""
         with self.engine.connect() as connection:
             self._coverage_for(connection, arrival)
 
@@ -92,7 +96,7 @@ class Enrolment:
             return token
 
     def carry_over(self, arrival: Arrival) -> None:
-        """An unfinished visit goes on under the person's new submission."""
+        """Let an unfinished visit go on under the person's new submission."""
         with writing(self.engine) as connection:
             moving = update(Identity).filter_by(identity=arrival.identity).values(submission=arrival.submission)
             visit_id = connection.scalar(moving.returning(Identity.visit_id))
@@ -101,7 +105,7 @@ class Enrolment:
             )
 
     def release_predecessors(self, arrival: Arrival) -> None:
-        """Whoever held this submission before has given it up, since the recruiter has passed it on."""
+        """Free the assignments of whoever held this submission before the recruiter passed it on."""
         earlier = select(Identity.visit_id).where(
             Identity.submission == arrival.submission, Identity.identity != arrival.identity
         )
@@ -113,7 +117,7 @@ class Enrolment:
         require_design(connection, self.design)
         if arrival.kind != "preview" and is_paused(connection):
             raise Refusal("paused", "The study is paused.")
-        # If a recruiter refills a place while all ours are held, someone has left: most likely, the longest silent.
+        # If a recruiter refills a place while every assignment is held, someone has left: probably the longest silent.
         for silence in (self.abandon_after, *(SHORTER_SILENCES if arrival.assured else ())):
             raters = coverage(connection, arrival.kind, Visit.finished_at.is_not(None) | is_active(silence))
             if not self.is_full(raters):
@@ -124,11 +128,12 @@ class Enrolment:
 
 
 def is_active(abandon_after: timedelta) -> ColumnElement[bool]:
+    """The SQL condition for a visit that is unfinished, and was heard from within this time."""
     return Visit.finished_at.is_(None) & (Visit.seen_at > now() - abandon_after)
 
 
 def coverage(connection: Connection, kind: VisitKind, holding: ColumnElement[bool]) -> dict[str, int]:
-    """For each image, how many such visits hold a place on it."""
+    """For each image, how many visits of this kind are assigned to it and meet the condition `holding`."""
     holders = (
         select(Assignment.image, func.count()).join(Visit).where(Visit.kind == kind, Visit.released.is_(None), holding)
     )
@@ -136,10 +141,12 @@ def coverage(connection: Connection, kind: VisitKind, holding: ColumnElement[boo
 
 
 def is_paused(connection: Connection) -> bool:
+    """Whether newcomers are being turned away."""
     return connection.execute(select(StudyRow.paused)).scalar_one()
 
 
 def set_paused(engine: Engine, paused: bool) -> None:
+    """Start or stop turning newcomers away. Those who are at work carry on."""
     with writing(engine) as connection:
         connection.execute(update(StudyRow).values(paused=paused))
 
@@ -147,7 +154,7 @@ def set_paused(engine: Engine, paused: bool) -> None:
 def release_excluded(
     engine: Engine, kind: VisitKind, visit_ids: Sequence[int], cap: int, spare: Callable[[int, Mapping[str, int]], int]
 ) -> Replacing:
-    """Free these finishers' places in turn, up to `cap` in all, and give back any others that exclusion freed.
+    """Free these finishers' assignments in turn, for up to `cap` people, and give back others that exclusion freed.
 
     `spare` says, from the number of finishers and their coverage, how many more people the study may take. Without it,
     a fence that moves to and fro would buy another replacement each time.
@@ -172,7 +179,7 @@ def release_excluded(
 
 
 def release_simulated(engine: Engine) -> None:
-    """Free the places of unfinished simulated people. One who is still at work takes them back with the next save."""
+    """Free the assignments of unfinished simulated people. One still at work takes them back with the next save."""
     with writing(engine) as connection:
         lock_study(connection)
         unfinished = update(Visit).filter_by(kind="simulated", finished_at=None, released=None)
@@ -180,9 +187,9 @@ def release_simulated(engine: Engine) -> None:
 
 
 def release_departed(engine: Engine, departed: Mapping[int, Release | None]) -> int:
-    """Follow the recruiter's record of who has left, and who (None) has not. Returns how many places were newly freed.
+    """Follow the recruiter's record of who has left, and who (None) has not.
 
-    A visit that was finished keeps its place although its time ran out.
+    Returns how many visits' assignments were newly freed. A finished visit keeps its own although its time ran out.
     """
     freed = 0
     with writing(engine) as connection:
@@ -195,7 +202,9 @@ def release_departed(engine: Engine, departed: Mapping[int, Release | None]) -> 
             reason = None if visit.finished_at and departed[visit.id] == "timed out" else departed[visit.id]
             if reason != visit.released and (reason or visit.released in LEFT):
                 unchanged = update(Visit).filter_by(id=visit.id, released=visit.released, finished_at=visit.finished_at)
-                freed += connection.execute(unchanged.values(released=reason)).rowcount and visit.released is None
+                updated = connection.execute(unchanged.values(released=reason)).rowcount
+                if updated and visit.released is None:
+                    freed += 1
     return freed
 
 

@@ -14,6 +14,8 @@ REWARD = 0
 
 
 class Line(NamedTuple):
+    """One reward or bonus in the ledger. The table `payments` explains its fields."""
+
     submission: str
     number: int
     cents: int
@@ -24,12 +26,14 @@ class Line(NamedTuple):
 
 
 def lines(engine: Engine) -> list[Line]:
+    """The whole ledger, oldest first."""
     query = select(Payment).order_by(Payment.made_at, Payment.submission, Payment.number)
     with engine.connect() as connection:
         return [Line(**row) for row in connection.execute(query).mappings()]
 
 
 def bonus_cents(engine: Engine) -> int:
+    """The total of all bonuses that were sent, or may have been."""
     return sum(line.cents for line in lines(engine) if line.number != REWARD and line.state != "void")
 
 
@@ -42,7 +46,7 @@ def unrewarded_submission(engine: Engine, visit_id: int) -> str | None:
 
 
 def claim(engine: Engine, bonuses: Sequence[Line]) -> bool:
-    """Commit all of these or, if another payer has written any of their numbers, none."""
+    """Commit all of these bonuses or, if another payer has written any of their numbers, none and return False."""
     try:
         with writing(engine) as connection:
             lock_study(connection)
@@ -53,7 +57,7 @@ def claim(engine: Engine, bonuses: Sequence[Line]) -> bool:
 
 
 def note_rewards(engine: Engine, rewards: Sequence[Line]) -> None:
-    """Approving twice pays once, so these lines only record."""
+    """Add the rewards that the ledger lacks. Approving twice pays once, so these lines only record."""
     with writing(engine) as connection:
         lock_study(connection)
         noted = set(connection.scalars(select(Payment.submission).filter_by(number=REWARD)))
@@ -62,7 +66,7 @@ def note_rewards(engine: Engine, rewards: Sequence[Line]) -> None:
 
 
 def mark(engine: Engine, marked: Iterable[Line], state: PaymentState) -> None:
-    """What has been seen to arrive stays so."""
+    """Set the state of these lines. One that has been seen to arrive stays "paid"."""
     with writing(engine) as connection:
         for line in sorted(marked):
             chosen = update(Payment).filter_by(submission=line.submission, number=line.number)

@@ -24,7 +24,10 @@ Reason = Literal[
 
 
 class Refusal(Exception):  # noqa: N818
-    """The `reason` is for the page to act on, and the message for whoever is debugging."""
+    """A participant's request is refused.
+
+    The `reason` is for the page to act on, and the message for whoever is debugging.
+    """
 
     def __init__(self, reason: Reason, message: str) -> None:
         super().__init__(message)
@@ -32,10 +35,10 @@ class Refusal(Exception):  # noqa: N818
 
     @classmethod
     def unknown_visit(cls) -> Self:
-        """For a token that no visit has."""
+        """The refusal of a token that no visit has."""
         return cls("unknown_visit", "No visit has this token.")
 
     @classmethod
     def malformed(cls, message: str) -> Self:
-        """For what the page would never send."""
+        """The refusal of a request that the page would never send."""
         return cls("malformed", message)

@@ -20,7 +20,7 @@ class Trial(TypedDict):
     image: str
     points: list[str]
     target: NotRequired[float]
-    """For an attention check: how far along the bar the number that it asks for lies."""
+    """For an attention check: the position on the bar, from 0 to 1, of the number that it asks for."""
 
 
 class AnswerRow(TypedDict):
@@ -41,6 +41,8 @@ class AnswerRow(TypedDict):
 
 
 class Base(DeclarativeBase):
+    """The parent of all the tables, which gives their constraints the names that migrations rely on."""
+
     metadata = MetaData(
         naming_convention={
             "pk": "pk_%(table_name)s",
@@ -56,7 +58,7 @@ def _visit_key() -> Mapped[int]:
 
 
 class StudyRow(Base):
-    """A single row. Updating it is also the lock under which places are given out."""
+    """The study's own state, in a single row. Updating it is also the lock under which assignments are given out."""
 
     __tablename__ = "study"
 
@@ -64,12 +66,12 @@ class StudyRow(Base):
     design: Mapped[dict[str, Any]] = mapped_column(JSON)
     """What every stored answer was given under."""
     enrolments: Mapped[int]
-    """Numbers the visits."""
+    """How many visits there have ever been, which numbers the next."""
     uid: Mapped[str] = mapped_column(Text)
     """The id of the study that this database belongs to."""
     paused: Mapped[bool]
     drafting_since: Mapped[datetime | None]
-    """While one `recruit launch` makes the draft, another must not."""
+    """When a `recruit launch` began to make the draft. Meanwhile, another must not."""
     fetched_at: Mapped[datetime | None]
     """Set in a copy that `howfar fetch` made, which can be analysed but not collected into."""
 
@@ -90,7 +92,7 @@ class Visit(Base):
     understood: Mapped[bool]
     """Passed the comprehension check, or did not have to."""
     released: Mapped[Release | None] = mapped_column(String(32))
-    """Why its places went back into the pool, if they did."""
+    """Why its assignments went back into the pool, if they did."""
     completion_code: Mapped[str | None] = mapped_column(Text)
     started_at: Mapped[datetime] = mapped_column(index=True)
     seen_at: Mapped[datetime]
@@ -118,14 +120,14 @@ class Assignment(Base):
 
 
 class Calibration(Base):
-    """A measurement of the screen. Pixels are CSS pixels."""
+    """A measurement of the display and the viewing distance. Pixels are CSS pixels."""
 
     __tablename__ = "calibrations"
 
     visit_id: Mapped[int] = _visit_key()
     key: Mapped[str] = mapped_column(Text, primary_key=True)
     reason: Mapped[str] = mapped_column(Text)
-    """first, or what made the last one void: zoom, monitor, full screen or window."""
+    """Why it was measured: first, or what made the last one void: zoom, monitor, full screen or window."""
     card: Mapped[bool]
     """False where the person had none, and px_per_mm is assumed."""
     blind_spot: Mapped[str] = mapped_column(Text)
@@ -148,6 +150,8 @@ class Calibration(Base):
 
 
 class Answer(Base):
+    """A stored response: the distance that a person gave for one point, or one attention check, in one trial."""
+
     __tablename__ = "answers"
     __table_args__ = (
         ForeignKeyConstraint(
@@ -170,14 +174,16 @@ class Answer(Base):
     method: Mapped[str] = mapped_column(Text)
     """How it was last changed: drag, keys or typing."""
     response_ms: Mapped[int]
-    """From the picture's appearing to that change."""
+    """The time from the picture's appearing to that change."""
     screen_ms: Mapped[int]
-    """From the picture's appearing to moving on."""
+    """The time from the picture's appearing to moving on."""
     calibration: Mapped[str] = mapped_column(Text)
     saved_at: Mapped[datetime]
 
 
 class Comprehension(Base):
+    """One attempt at the comprehension check."""
+
     __tablename__ = "comprehension"
 
     visit_id: Mapped[int] = _visit_key()
@@ -187,7 +193,7 @@ class Comprehension(Base):
 
 
 class Reply(Base):
-    """To one of the optional questions at the end."""
+    """A reply to one of the optional questions at the end."""
 
     __tablename__ = "replies"
 
@@ -207,7 +213,7 @@ class ListingRow(Base):
     reward_cents: Mapped[int]
     codes: Mapped[dict[str, str]] = mapped_column(JSON)
     stopped: Mapped[bool]
-    """By `recruit stop`, after which only `recruit launch` adds places."""
+    """Set by `recruit stop`, after which only `recruit launch` adds places."""
 
 
 class Payment(Base):
@@ -241,5 +247,5 @@ class DashboardSession(Base):
     __tablename__ = "dashboard_sessions"
 
     digest: Mapped[str] = mapped_column(Text, primary_key=True)
-    """Of the random name in their cookie, so that a backup holds no way in."""
+    """The hash of the random name in their cookie, so that a backup holds no way in."""
     started_at: Mapped[datetime]

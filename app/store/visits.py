@@ -39,6 +39,8 @@ class Record(NamedTuple):
 
 
 class Saved(NamedTuple):
+    """The result of saving a trial: how many of the visit's trials are now stored."""
+
     trials: int
     superseded: bool = False
     """Other answers to this trial came first, from another tab or browser."""
@@ -46,10 +48,13 @@ class Saved(NamedTuple):
 
 @dataclass(frozen=True)
 class Visits:
+    """Reads and writes visits by their tokens, for a server that was started under this design."""
+
     engine: Engine
     design: LockedDesign
 
     def get(self, token: str) -> Record:
+        """The visit with this token, with its latest unit and calibration, and its comprehension attempts."""
         with Session(self.engine) as session:
             require_design(session.connection(), self.design)
             if not (visit := session.scalar(select(Visit).where(Visit.token == token))):
@@ -63,12 +68,14 @@ class Visits:
             )
 
     def answers(self, visit: Visit) -> list[Answer]:
+        """The visit's answers, in the order of their trials and labels."""
         with Session(self.engine) as session:
             return list(
                 session.scalars(select(Answer).filter_by(visit_id=visit.id).order_by(Answer.screen, Answer.label))
             )
 
     def save_calibration(self, token: str, key: str, measured: Mapping[str, Any]) -> None:
+        """Store a calibration, unless its key is stored already. Someone who was turned away is let back in."""
         with writing(self.engine) as connection:
             visit_id = _touch(connection, token)
             saved = connection.scalars(select(Calibration.key).filter_by(visit_id=visit_id)).all()
@@ -80,13 +87,13 @@ class Visits:
             connection.execute(update(Visit).filter_by(id=visit_id, released="turned away").values(released=None))
 
     def turn_away(self, token: str) -> None:
-        """Give the visit's places back, until it calibrates on a screen that is large enough, or answers again."""
+        """Free the visit's assignments, until it calibrates on a display that is large enough, or answers again."""
         with writing(self.engine) as connection:
             unfinished = update(Visit).filter_by(id=_touch(connection, token), released=None, finished_at=None)
             connection.execute(unfinished.values(released="turned away"))
 
     def save_comprehension(self, token: str, attempt: int, choice: str, correct: bool) -> None:
-        """Only the attempt that is due counts, so repeating a request uses none up."""
+        """Store an attempt at the comprehension check. Only the one that is due counts, so a repeat uses none up."""
         with writing(self.engine) as connection:
             visit_id = _touch(connection, token)
             earlier = connection.scalars(select(Comprehension.correct).filter_by(visit_id=visit_id)).all()
@@ -123,6 +130,7 @@ class Visits:
             return Saved(number + 1)
 
     def save_replies(self, token: str, replies: Mapping[str, str]) -> None:
+        """Store replies to the closing questions. The first reply to each stands."""
         with writing(self.engine) as connection:
             visit_id = _touch(connection, token)
             earlier = set(connection.scalars(select(Reply.question).filter_by(visit_id=visit_id)))
@@ -143,7 +151,7 @@ class Visits:
 
 @lru_cache(maxsize=2000)
 def _plan(engine: Engine, token: str) -> tuple[int, list[Trial]]:
-    """A visit's number and plan never change."""
+    """A visit's number and plan, which can be cached because they never change."""
     with engine.connect() as connection:
         if visit := connection.execute(select(Visit.id, Visit.plan).where(Visit.token == token)).first():
             return visit.id, visit.plan

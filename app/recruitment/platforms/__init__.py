@@ -1,1 +1,1 @@
-"""A thin client for each recruiting service. What to ask of them, and when, is decided in `recruiting`."""
+"""A thin client for each recruiting service. What to ask of them, and when, is decided in `recruitment`."""

@@ -16,7 +16,7 @@ Status = Literal["at work", "awaiting review", "approved", "rejected", "returned
 
 
 class RefusedError(UserError):
-    """The request certainly had no effect."""
+    """A request to the recruiter failed, and certainly had no effect."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
@@ -24,7 +24,7 @@ class RefusedError(UserError):
 
 
 class UncertainError(UserError):
-    """The request may or may not have taken effect."""
+    """A request to the recruiter failed, and may or may not have taken effect."""
 
 
 class Link(NamedTuple):
@@ -36,6 +36,8 @@ class Link(NamedTuple):
 
 
 class Redirect(NamedTuple):
+    """Where a participant's browser goes in order to return to the recruiter."""
+
     url: str
     fields: dict[str, str] | None = None
     """With these, the browser posts a form to the address."""
@@ -45,7 +47,7 @@ class Offer(NamedTuple):
     """The study as we want it listed."""
 
     key: str
-    """Ours for the study, by which its listing is found again."""
+    """Our name for the study, by which its listing is found again."""
     title: str
     places: int
     minutes: int
@@ -58,7 +60,7 @@ class Standing(NamedTuple):
     """Where a listing stands now."""
 
     places: int
-    """0 until it is published."""
+    """The number of paid seats in all: 0 until it is published."""
     recruiting: bool
     """Nobody has stopped it, here or on the platform's site. Its places may all be taken."""
     reopens_only_with_more: bool = False
@@ -67,6 +69,8 @@ class Standing(NamedTuple):
 
 
 class Submission(NamedTuple):
+    """The recruiter's record of one person's turn at the study."""
+
     id: str
     participant: str
     status: Status
@@ -90,13 +94,13 @@ class Transfer(NamedTuple):
 
     bonuses: Mapping[Submission, int]
     total_cents: int
-    """With fees."""
+    """What the transfer costs, with fees."""
     reference: str
     send: Callable[[], object]
 
 
 class Recruiter(ABC):
-    """Sends people to the study, and takes them back."""
+    """A service or panel that sends people to the study, and takes them back."""
 
     name: str
     parameters: dict[str, str]
@@ -110,20 +114,22 @@ class Recruiter(ABC):
     """A submission that one person abandons goes to the next, under the same id."""
     asks_for_id = False
     export_columns: ClassVar[ExportColumns | None] = None
-    """Of the file of submissions that its site offers. Without one, a file in Prolific's form is read."""
+    """The columns of the file of submissions that its site offers. Without them, a file in Prolific's form is read."""
 
     def __init__(self, settings: Recruit) -> None:
         self.settings = settings
 
     @abstractmethod
-    def entry_url(self) -> str: ...
+    def entry_url(self) -> str:
+        """The address that the recruiter sends people to, with any placeholders that it fills in."""
 
     @abstractmethod
     def objection(self, link: Link) -> Reason | None:
         """The reason, if there is one, that this link admits nobody."""
 
     @abstractmethod
-    def redirect_for(self, link: Link, outcome: Outcome, code: str, listing: Listing | None) -> Redirect | None: ...
+    def redirect_for(self, link: Link, outcome: Outcome, code: str, listing: Listing | None) -> Redirect | None:
+        """Where to send this person after an outcome, or None if nowhere. `code` is their completion code, if any."""
 
     def confirms(self, link: Link, listing: Listing | None, resuming: bool = False) -> bool:
         """Whether this person's work could be paid. Someone who is `resuming` has begun it already."""
@@ -140,56 +146,70 @@ class Platform(Recruiter):
     @property
     @abstractmethod
     def is_stand_in(self) -> bool:
-        """Its endpoint is on this machine, so no real person will be sent."""
+        """Whether its endpoint is on this machine, so that no real person will be sent."""
 
     @abstractmethod
     def request_body(self, offer: Offer) -> dict[str, Any]:
-        """Needs no credentials, and contacts nobody."""
+        """The body of the request that makes the draft. Building it needs no credentials, and contacts nobody."""
 
     @abstractmethod
-    def find(self, key: str) -> Listing | None: ...
+    def find(self, key: str) -> Listing | None:
+        """The listing that was made under this key of ours, if there is one."""
 
     @abstractmethod
     def draft(self, offer: Offer, earlier: Listing | None) -> Listing:
         """Make the unpublished listing, or bring an earlier draft up to date."""
 
     def refreshed(self, listing: Listing) -> Listing:
-        """With whatever the researcher has changed on the platform's site."""
+        """The listing, with whatever the researcher has changed on the platform's site."""
         return listing
 
     @abstractmethod
-    def standing(self, listing: Listing) -> Standing: ...
+    def standing(self, listing: Listing) -> Standing:
+        """How many places the listing has now, and whether it is recruiting."""
 
     @abstractmethod
-    def cost(self, reward_cents: int, places: int) -> int: ...
+    def cost(self, reward_cents: int, places: int) -> int:
+        """What this many places at this reward cost in cents, with fees."""
 
     @abstractmethod
     def open(self, listing: Listing, places: int) -> None:
-        """Recruit until there are this many in all."""
+        """Publish or reopen the listing, and recruit until there are this many places in all."""
 
     @abstractmethod
-    def close(self, listing: Listing) -> None: ...
+    def close(self, listing: Listing) -> None:
+        """Send nobody else. Those who are at work can still finish."""
 
     @abstractmethod
-    def submissions(self, listing: Listing) -> list[Submission]: ...
+    def submissions(self, listing: Listing) -> list[Submission]:
+        """All of the listing's submissions, as they stand now."""
 
     @abstractmethod
-    def approve(self, submissions: Sequence[Submission]) -> None: ...
+    def approve(self, submissions: Sequence[Submission]) -> None:
+        """Accept these submissions, which pays their rewards."""
 
     @abstractmethod
-    def bonuses_received(self, submission: str) -> int: ...
+    def bonuses_received(self, submission: str) -> int:
+        """The cents that the platform shows as paid in bonuses for this submission."""
 
     @abstractmethod
     def transfers(self, listing: Listing, bonuses: Mapping[Submission, int], total_cents: int) -> list[Transfer]:
-        """Nothing is paid until a transfer is sent. Each bonus brings its person's up to `total_cents`."""
+        """Prepare the requests that would pay these bonuses, each of which brings its person's up to `total_cents`.
+
+        Nothing is paid until a transfer is sent.
+        """
 
     def last_transfer(self, listing: Listing) -> tuple[str, datetime] | None:
-        """Its reference and time (UTC), whichever copy of the study sent it. Needed where a repeat pays again."""
+        """The latest transfer's reference and time (UTC), whichever copy of the study sent it.
+
+        It is needed only where repeating a request pays again.
+        """
         return None
 
     def bar_repeats(self, listing: Listing, participants: Iterable[str]) -> None:
-        """For a platform that would otherwise offer the study to the same person again."""
+        """Keep these people from being offered the study again, on a platform that does not see to that itself."""
 
 
 def decimal(cents: int) -> str:
+    """Cents as pounds or dollars with two decimals, such as "1.50"."""
     return f"{cents // 100}.{cents % 100:02d}"

@@ -29,7 +29,7 @@ def read_submissions(path: Path, platform: str) -> list[Submission]:
 
 
 def read_demographics(path: Path) -> pd.DataFrame:
-    """By participant id. What a person withheld, or Prolific no longer holds, is missing."""
+    """Read Prolific's export, by participant id. What a person withheld, or Prolific no longer holds, is missing."""
     table = _read(path, list(Prolific.export_columns[:3]), DEMOGRAPHICS)
     people = table.rows.drop_duplicates("participant_id", keep="last").set_index("participant_id")
     people = people.reindex(columns=DEMOGRAPHICS).astype("str")

@@ -13,6 +13,8 @@ ID_PARAMETERS = {"connect": "participantId", "sona": "id"}
 
 
 class LinkRecruiter(Recruiter):
+    """A panel that howfar does not contact: SONA, Connect, a lab, or anyone who is given the link."""
+
     name = "your panel"
 
     def __init__(self, settings: Recruit) -> None:
@@ -28,16 +30,19 @@ class LinkRecruiter(Recruiter):
             )
 
     def entry_url(self) -> str:
-        """Connect adds its parameters itself."""
+        """The address to give the panel, with a placeholder for any id. Connect adds its parameters itself."""
         if self.settings.panel == "sona":
             return f"{self.settings.public_url}?{self.parameters['participant']}=%SURVEY_CODE%"
-        named = self.settings.panel == "any" and self._needs_id
-        return self.settings.public_url + f"?{self.parameters['participant']}=ID" * named
+        if self.settings.panel == "any" and self._needs_id:
+            return f"{self.settings.public_url}?{self.parameters['participant']}=ID"
+        return self.settings.public_url
 
     def objection(self, link: Link) -> Reason | None:
+        """Refuse a link that has no id, where the panel needs one."""
         return "link" if self._needs_id and not link.participant else None
 
     def redirect_for(self, link: Link, outcome: Outcome, code: str, listing: Listing | None) -> Redirect | None:
+        """The return address in the settings, with its {id}, {code} and {outcome} filled in."""
         url = self._finished_url if outcome == "finished" else self.settings.early_return_url
         for blank, value in {"{id}": link.participant or "", "{code}": code, "{outcome}": outcome}.items():
             url = url.replace(blank, quote(value, safe=""))
@@ -45,5 +50,5 @@ class LinkRecruiter(Recruiter):
 
     @property
     def _needs_id(self) -> bool:
-        """Someone without one could not be credited."""
+        """Whether links must carry an id, because someone without one could not be credited."""
         return self.settings.panel != "any" or bool(self.settings.id_parameter) or "{id}" in self._finished_url

@@ -47,10 +47,13 @@ QUALIFICATIONS = [
 
 
 def status_of(spelt: str) -> Status:
+    """Our status for one of MTurk's."""
     return STATUSES.get(spelt.lower(), "other")
 
 
 class MTurk(Platform):
+    """Lists the study on Mechanical Turk as HITs that link to our server, and pays its workers."""
+
     name = "MTurk"
     export_columns = ExportColumns("AssignmentId", "WorkerId", "AssignmentStatus", "Answer.code", status_of)
     fee_percent = 20
@@ -65,7 +68,7 @@ class MTurk(Platform):
 
     @cached_property
     def client(self) -> Any:
-        """boto3 takes another endpoint from AWS_ENDPOINT_URL_MTURK. Every write here is safe for it to retry."""
+        """The boto3 client. AWS_ENDPOINT_URL_MTURK gives it another endpoint. Every write here is safe to retry."""
         import boto3
 
         try:
@@ -75,22 +78,27 @@ class MTurk(Platform):
 
     @property
     def is_stand_in(self) -> bool:
+        """Whether boto3's endpoint is on this machine."""
         return is_loopback(self.client.meta.endpoint_url)
 
     def entry_url(self) -> str:
+        """The study's public address, to which MTurk adds its parameters itself."""
         return self.settings.public_url
 
     def objection(self, link: Link) -> Reason | None:
+        """Refuse a worker who is only previewing the HIT, and a link that is incomplete or submits elsewhere."""
         if link.submission == PREVIEW:
             return "not_accepted"
         return None if link.participant and link.submission and link.submit_to in SUBMIT_HOSTS else "link"
 
     def redirect_for(self, link: Link, outcome: Outcome, code: str, listing: Listing | None) -> Redirect | None:
+        """The form that hands a finisher's work in to MTurk. Other outcomes have none."""
         if outcome != "finished" or self.objection(link):
             return None
         return Redirect(f"{link.submit_to}/mturk/externalSubmit", {"assignmentId": link.submission or "", "code": code})
 
     def request_body(self, offer: Offer) -> dict[str, Any]:
+        """The arguments that create the HIT type."""
         barred = [{"QualificationTypeId": name, "Comparator": "DoesNotExist"} for name in offer.blocked]
         wanted = QUALIFICATIONS if self.settings.filters is None else self.settings.filters
         return {
@@ -103,12 +111,14 @@ class MTurk(Platform):
         }
 
     def find(self, key: str) -> Listing | None:
+        """Find the listing by its qualification, which is named after the key."""
         if not (marker := self._marker(key)):
             return None
         hit: dict[str, Any] = next(self._hits(marker), {"HITTypeId": "", "Reward": 0})
         return Listing("mturk", hit["HITTypeId"], marker, round(100 * float(hit["Reward"])), {})
 
     def draft(self, offer: Offer, earlier: Listing | None) -> Listing:
+        """Create the HIT type and, unless there is an earlier draft, its qualification. No HIT is made yet."""
         about = {"Name": offer.key, "Description": "Has taken part.", "QualificationTypeStatus": "Active"}
         marker = (
             earlier.block_id
@@ -119,14 +129,17 @@ class MTurk(Platform):
         return Listing("mturk", hit_type["HITTypeId"], marker, offer.reward_cents, {})
 
     def standing(self, listing: Listing) -> Standing:
+        """Add up the places in the listing's HITs. It is not recruiting if any has expired with places left."""
         hits = list(self._hits(listing.block_id))
         live = bool(hits) and not any(map(_lapsed, hits))
         return Standing(sum(hit["MaxAssignments"] for hit in hits), live and not listing.stopped)
 
     def cost(self, reward_cents: int, places: int) -> int:
+        """The rewards and MTurk's fee, which is rounded up for each place."""
         return places * (reward_cents + math.ceil(reward_cents * self.fee_percent / 100))
 
     def open(self, listing: Listing, places: int) -> None:
+        """Renew the HITs that have expired, and add small ones until there are this many places."""
         hits = list(self._hits(listing.block_id))
         for hit in filter(_lapsed, hits):
             self._call("update_expiration_for_hit", HITId=hit["HITId"], ExpireAt=datetime.now(UTC) + LIFETIME)
@@ -143,10 +156,12 @@ class MTurk(Platform):
             )
 
     def close(self, listing: Listing) -> None:
+        """Make all of the listing's HITs expire now."""
         for hit in list(self._hits(listing.block_id)):
             self._call("update_expiration_for_hit", HITId=hit["HITId"], ExpireAt=datetime.fromtimestamp(0, UTC))
 
     def submissions(self, listing: Listing) -> list[Submission]:
+        """The work that has been handed in for the listing's HITs."""
         return [
             Submission(
                 each["AssignmentId"],
@@ -159,14 +174,18 @@ class MTurk(Platform):
         ]
 
     def approve(self, submissions: Sequence[Submission]) -> None:
+        """Approve the submissions, with a request for each."""
         for submission in submissions:
             self._call("approve_assignment", AssignmentId=submission.id)
 
     def bonuses_received(self, submission: str) -> int:
+        """Add up the bonus payments that MTurk lists for the submission."""
         paid = self._everything("list_bonus_payments", "BonusPayments", AssignmentId=submission)
         return sum(round(100 * float(each["BonusAmount"])) for each in paid)
 
     def transfers(self, listing: Listing, bonuses: Mapping[Submission, int], total_cents: int) -> list[Transfer]:
+        """A transfer for each bonus, with a request token that keeps MTurk from paying it twice."""
+
         def transfer(to: Submission, cents: int) -> Transfer:
             token = sha256(f"{to.id}/{total_cents}")
             bonus = {"WorkerId": to.participant, "AssignmentId": to.id, "BonusAmount": decimal(cents)}
@@ -176,6 +195,7 @@ class MTurk(Platform):
         return [transfer(*bonus) for bonus in bonuses.items()]
 
     def bar_repeats(self, listing: Listing, participants: Iterable[str]) -> None:
+        """Give these workers the qualification that keeps them out of the listing's other HITs."""
         marker = {"QualificationTypeId": listing.block_id}
         barred = self._everything("list_workers_with_qualification_type", "Qualifications", **marker)
         for worker in sorted(set(participants) - {each["WorkerId"] for each in barred}):
@@ -208,8 +228,9 @@ class MTurk(Platform):
             if "UniqueRequestToken" in request and _is_a_repeat(error):
                 return {}
             first_try = not reply["ResponseMetadata"].get("RetryAttempts")
-            certain = first_try and reply["ResponseMetadata"]["HTTPStatusCode"] < 500
-            raise (RefusedError if certain else UncertainError)(message) from None
+            if first_try and reply["ResponseMetadata"]["HTTPStatusCode"] < 500:
+                raise RefusedError(message) from None
+            raise UncertainError(message) from None
         except BotoCoreError as error:
             raise UncertainError(f"MTurk failed: {error}. {CLOSED}") from None
 
@@ -219,6 +240,6 @@ def _lapsed(hit: Mapping[str, Any]) -> bool:
 
 
 def _is_a_repeat(error: ClientError) -> bool:
-    """A request token that has been used is answered with an error, which means that the work is done."""
+    """Whether the error says that the request token has been used, which means that the work is done."""
     text = f"{error.response.get('TurkErrorCode')} {error}".lower()
     return any(words in text for words in ("alreadyexists", "already exists", "idempotency", "duplicate"))

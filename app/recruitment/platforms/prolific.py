@@ -1,4 +1,4 @@
-"""Prolific."""
+"""Prolific, through its API. A listing is one of its studies."""
 
 import html
 import logging
@@ -60,11 +60,13 @@ CODES: dict[Outcome, tuple[str, str | None]] = {
 
 
 def status_of(spelt: str) -> Status:
-    """Prolific parts the words with a space, a hyphen or an underscore."""
+    """Our status for one of Prolific's, whose words may be parted by a space, a hyphen or an underscore."""
     return STATUSES.get(re.sub("[-_]", " ", spelt.upper()), "other")
 
 
 class Prolific(Platform):
+    """Lists the study on Prolific, confirms each arrival with it, and pays its participants."""
+
     name = "Prolific"
     export_columns = ExportColumns("submission_id", "participant_id", "status", "completion_code", status_of)
     fee_percent = 100 / 3  # the academic rate
@@ -79,6 +81,7 @@ class Prolific(Platform):
 
     @cached_property
     def api(self) -> ProlificApi:
+        """The client for commands, which waits and tries again when a request fails."""
         return ProlificApi(self._api_url)
 
     @cached_property
@@ -87,16 +90,20 @@ class Prolific(Platform):
 
     @property
     def is_stand_in(self) -> bool:
+        """Whether HOWFAR_PROLIFIC_URL names this machine."""
         return is_loopback(self._api_url)
 
     def entry_url(self) -> str:
+        """The study's public address, with Prolific's placeholders for the person, the study and the submission."""
         names = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
         return self.settings.public_url + "?" + "&".join(name + "={{%" + name + "%}}" for name in names)
 
     def objection(self, link: Link) -> Reason | None:
+        """Refuse a link that lacks the participant's id or the submission's."""
         return None if link.participant and link.submission else "link"
 
     def confirms(self, link: Link, listing: Listing | None, resuming: bool = False) -> bool:
+        """Ask Prolific whether the submission is this person's, belongs to this listing, and can still be paid."""
         if listing is None:
             return False
         try:
@@ -118,6 +125,7 @@ class Prolific(Platform):
         return status in ("at work", "awaiting review") or (resuming and status in ("timed out", "approved"))
 
     def admission_problem(self) -> str:
+        """Why Prolific cannot be asked with this server's token, or "" if it can."""
         try:
             self._hurried_api.request("GET", "users/me/")
         except UserError as error:
@@ -125,13 +133,16 @@ class Prolific(Platform):
         return ""
 
     def redirect_for(self, link: Link, outcome: Outcome, code: str, listing: Listing | None) -> Redirect | None:
-        listed = listing and listing.codes.get(outcome)
+        """Prolific's completion address, with the listing's code for this outcome."""
+        listed = listing.codes.get(outcome) if listing else None
         return Redirect(f"{self._site_url}/submissions/complete?cc={listed}") if listed else None
 
     def request_body(self, offer: Offer) -> dict[str, Any]:
-        blocked = [{"filter_id": BLOCKLIST, "selected_values": offer.blocked}] * bool(offer.blocked)
-        filters = [*(self.settings.filters or []), *blocked]
-        return {
+        """The JSON that creates the study on Prolific, with a completion code for each outcome."""
+        filters = list(self.settings.filters or [])
+        if offer.blocked:
+            filters.append({"filter_id": BLOCKLIST, "selected_values": [*offer.blocked]})
+        body: dict[str, Any] = {
             "name": offer.title,
             "internal_name": offer.key,
             "description": html.escape(self.settings.description, quote=False),
@@ -154,18 +165,22 @@ class Prolific(Platform):
                 }
                 for outcome, (code_type, reason) in CODES.items()
             ],
-            **({"filters": filters} if filters else {}),
-            **({"project": self.settings.project} if self.settings.project else {}),
         }
+        if filters:
+            body["filters"] = filters
+        if self.settings.project:
+            body["project"] = self.settings.project
+        return body
 
     def find(self, key: str) -> Listing | None:
+        """Find the study whose internal name is the key."""
         for study in self.api.everything("studies/"):
             if _internal_name(study) == key:
                 return _listing(self.api.json("GET", f"studies/{study['id']}/"))
         return None
 
     def draft(self, offer: Offer, earlier: Listing | None) -> Listing:
-        """Filters and blocked studies that were added to a draft on the site are kept."""
+        """Create or update the draft. Filters and blocked studies that were added to it on the site are kept."""
         method, path = ("PATCH", f"studies/{earlier.id}/") if earlier else ("POST", "studies/")
         body = self.request_body(offer)
         if earlier and "filters" in body:
@@ -182,9 +197,11 @@ class Prolific(Platform):
         return _listing(study)
 
     def refreshed(self, listing: Listing) -> Listing:
+        """The listing, with the reward and the codes that Prolific has now."""
         return _listing(self._study(listing))._replace(stopped=listing.stopped)
 
     def standing(self, listing: Listing) -> Standing:
+        """Read the study's places and status, telling a researcher's pause from one that Prolific made itself."""
         study = self._settled_study(listing)
         status, places = study["status"], int(study["total_available_places"])
         if status == "UNPUBLISHED":
@@ -200,10 +217,12 @@ class Prolific(Platform):
         return Standing(places, not stopped, ended, stalled)
 
     def cost(self, reward_cents: int, places: int) -> int:
+        """Ask Prolific's calculator what the places cost, with fees."""
         asked = {"reward": reward_cents, "total_available_places": places}
         return math.ceil(float(self.api.json("POST", "study-cost-calculator/", json=asked)["total_cost"]))
 
     def open(self, listing: Listing, places: int) -> None:
+        """Raise the number of places if need be, and publish or restart the study."""
         study = self._settled_study(listing)
         if round(study["reward"]) != listing.reward_cents:
             raise RefusedError(
@@ -217,16 +236,20 @@ class Prolific(Platform):
             raise RefusedError("Prolific did not reopen the study. If it was stopped on the site, that may be final.")
 
     def close(self, listing: Listing) -> None:
-        """By a pause, since STOP may be final."""
+        """Pause the study, or cancel its scheduled publication. Prolific's STOP is avoided, since it may be final."""
         if action := {"ACTIVE": "PAUSE", "SCHEDULED": "CANCEL_PUBLISH"}.get(self._settled_study(listing)["status"]):
             self._transition(listing, action)
 
     def submissions(self, listing: Listing) -> list[Submission]:
+        """The study's submissions, in the order in which they were started."""
         rows = self.api.everything("submissions/", study=listing.id, page=1, page_size=PAGE_SIZE, ordering="started_at")
         return list({row["id"]: _submission(row) for row in rows}.values())  # a row can slip onto the next page
 
     def approve(self, submissions: Sequence[Submission]) -> None:
-        """Approval in bulk refuses in silence, and later. So those who timed out, and may be refused, go one by one."""
+        """Approve in bulk, but one by one for those who timed out, and so may be refused.
+
+        Approval in bulk refuses in silence, and later.
+        """
         ids = [each.id for each in submissions if each.status != "timed out"]
         for start in range(0, len(ids), APPROVALS_AT_ONCE):
             batch = ids[start : start + APPROVALS_AT_ONCE]
@@ -236,9 +259,11 @@ class Prolific(Platform):
                 self.api.request("POST", f"submissions/{each.id}/transition/", json={"action": "APPROVE"})
 
     def bonuses_received(self, submission: str) -> int:
+        """Add up the bonus payments that Prolific shows on the submission."""
         return round(sum(self.api.json("GET", f"submissions/{submission}/").get("bonus_payments") or []))
 
     def transfers(self, listing: Listing, bonuses: Mapping[Submission, int], total_cents: int) -> list[Transfer]:
+        """Set the bonuses up on Prolific as bulk payments, which are not yet paid."""
         items = list(bonuses.items())
         return [
             self._transfer(listing, dict(items[start : start + BONUSES_AT_ONCE]))
@@ -246,14 +271,19 @@ class Prolific(Platform):
         ]
 
     def last_transfer(self, listing: Listing) -> tuple[str, datetime] | None:
+        """Read the latest transfer's reference and time from our note in the study's internal name."""
         found = LAST_TRANSFER.search(self._study(listing).get("internal_name") or "")
         return (found[1], datetime.fromisoformat(found[2])) if found else None
 
     def demographics(self, listing: Listing) -> bytes:
+        """Download the study's demographic export, as CSV."""
         return self.api.request("POST", f"studies/{listing.id}/demographic-export/", json={"filters": []}).content
 
     def _transfer(self, listing: Listing, bonuses: dict[Submission, int]) -> Transfer:
-        """Alone in this API, the amounts sent are pounds or dollars. The reply is in cents, and has to agree."""
+        """Set up one bulk payment.
+
+        Alone in this API, the amounts sent are pounds or dollars. The reply is in cents, and has to agree.
+        """
         rows = "\n".join(f"{submission.id},{decimal(cents)}" for submission, cents in bonuses.items())
         made = self.api.json("POST", "submissions/bonus-payments/", json={"study_id": listing.id, "csv_bonuses": rows})
         ours, total = sum(bonuses.values()), math.ceil(made["total_amount"])
@@ -292,12 +322,12 @@ class Prolific(Platform):
 
 
 def _internal_name(study: Mapping[str, Any]) -> str:
-    """Without our note of the last transfer."""
+    """The study's internal name, without our note of the last transfer."""
     return LAST_TRANSFER.sub("", study.get("internal_name") or "")
 
 
 def _merged(ours: list[dict[str, Any]], theirs: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Where both have a filter, ours stands. But nobody is ever taken off the blocklist."""
+    """Combine two lists of filters. Where both have one, ours stands, but nobody is ever taken off the blocklist."""
     blocklists = [each for each in ours + theirs if each.get("filter_id") == BLOCKLIST]
     blocked = list(dict.fromkeys(study for each in blocklists for study in each["selected_values"]))
     merged = {each.get("filter_id"): each for each in theirs + ours}

@@ -27,6 +27,8 @@ class ThrottledError(RefusedError):
 
 
 class ProlificApi:
+    """An HTTP client for Prolific's API, with the token from HOWFAR_PROLIFIC_TOKEN."""
+
     def __init__(self, url: str, patient: bool = True) -> None:
         """Without patience, for use while a participant waits, a request is tried once and briefly."""
         self._token = os.environ.get(TOKEN_VARIABLE, "").strip()
@@ -38,7 +40,10 @@ class ProlificApi:
         )
 
     def request(self, method: str, path: str, *, repeatable: bool = True, **content: Any) -> httpx.Response:
-        """A request that is not `repeatable` is sent again only after a 429, which says that it was not acted on."""
+        """Send a request, trying again after failures that may pass. Raises a RefusedError or an UncertainError.
+
+        A request that is not `repeatable` is sent again only after a 429, which says that it was not acted on.
+        """
 
         def worth_repeating(error: BaseException) -> bool:
             return isinstance(error, ThrottledError) or (repeatable and isinstance(error, UncertainError))
@@ -69,12 +74,13 @@ class ProlificApi:
 
     def _wait(self, state: RetryCallState) -> float:
         """Seconds until the next attempt: what Prolific asked for, or else the next of our own waits."""
-        error = state.outcome and state.outcome.exception()
+        error = state.outcome.exception() if state.outcome else None
         if isinstance(error, ThrottledError) and error.retry_after.isdigit():
             return min(int(error.retry_after), LONGEST_WAIT_S)
         return (*self._waits, 0)[state.attempt_number - 1] * random.uniform(1, 1.5)
 
     def json(self, method: str, path: str, **options: Any) -> Any:
+        """Send a request as `request` does, and return the reply's JSON."""
         try:
             return self.request(method, path, **options).json()
         except ValueError:

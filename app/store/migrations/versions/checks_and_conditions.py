@@ -10,7 +10,7 @@ down_revision = "1"
 
 
 def upgrade() -> None:
-    """Columns are added in place: rebuilding a table in SQLite would cascade to the answers."""
+    """Add two tables, and columns in place: rebuilding a table in SQLite would cascade to the answers."""
     for table, name, column_type, earlier in [
         ("study", "uid", sa.Text, ""),
         ("study", "paused", sa.Boolean, sa.false()),

@@ -8,6 +8,7 @@ down_revision = "3"
 
 
 def upgrade() -> None:
+    """Create the table `dashboard_sessions`."""
     op.create_table(
         "dashboard_sessions",
         sa.Column("digest", sa.Text, nullable=False),

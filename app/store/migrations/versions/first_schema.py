@@ -1,4 +1,4 @@
-"""Visits, their places, calibrations and answers."""
+"""Visits, their assignments, calibrations and answers."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ down_revision = None
 
 
 def upgrade() -> None:
+    """Create the first tables, and the study's one row."""
     op.create_table(
         "study",
         *_required(sa.Integer, "id", "enrolments"),

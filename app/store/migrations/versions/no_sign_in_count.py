@@ -7,6 +7,7 @@ down_revision = "4"
 
 
 def upgrade() -> None:
+    """Drop the study's two columns that counted attempts to sign in."""
     with op.batch_alter_table("study") as study:
         study.drop_column("sign_in_minute")
         study.drop_column("sign_in_attempts")

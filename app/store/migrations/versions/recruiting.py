@@ -10,6 +10,7 @@ down_revision = "2"
 
 
 def upgrade() -> None:
+    """Create the tables `challenges`, `listing` and `payments`, and add the columns that recruiting needs."""
     op.add_column("study", sa.Column("drafting_since", sa.DateTime))
     op.add_column("study", sa.Column("fetched_at", sa.DateTime))
     op.add_column("identities", sa.Column("submission", sa.Text))

@@ -1,0 +1,40 @@
+"""How the options of `howfar predict` change the models that it was asked to run."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.models.catalogue import Model
+
+
+def with_options(models: Sequence[Model], options: Mapping[str, Any]) -> list[Model]:
+    """Copies of the models with the options applied. Each option is named after a field of `Model`, and may be unset.
+
+    A model that is run alone takes them all. Among several, options only fill gaps: they must not relabel those that
+    say what they are.
+    """
+    given = {name: value for name, value in options.items() if value}
+    apply = _override if len(models) == 1 else _fill_gaps
+    changed = [apply(model, given) for model in models]
+    if len({model.name for model in changed}) < len(changed):
+        raise UserError("Two of these models would have the same name. Run them one at a time, each with a --name.")
+    return changed
+
+
+def _override(model: Model, given: Mapping[str, Any]) -> Model:
+    if model.kind and given.get("kind", model.kind) != model.kind:
+        raise UserError(f"The catalogue has {model.name} as {model.kind}. Drop --kind, or correct it in models.toml.")
+    return model.model_copy(update=given)
+
+
+def _fill_gaps(model: Model, given: Mapping[str, Any]) -> Model:
+    if given.keys() & {"depth_scale", "covers"}:
+        raise UserError("--depth-scale and --covers describe one model. Run it alone, or put them in models.toml.")
+    own_input = ("input_size", "normalise") if model.prepares_own_input else ()
+    changes = {
+        name: value
+        for name, value in given.items()
+        if name == "name" or not (getattr(model, name) or name in own_input)
+    }
+    changes["fallback_kind"] = changes.pop("kind", None)
+    return model.model_copy(update=changes)
