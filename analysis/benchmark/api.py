@@ -17,7 +17,7 @@ from howfar.analysis.models.checks import Options
 from howfar.analysis.models.predictions import Kind, Prediction
 from howfar.analysis.report.formatting import interval, number, probability, who
 from howfar.analysis.scoring.beyond_compression import CANNOT_SAY, NO, NOT_SHOWN, YES, verdicts
-from howfar.analysis.scoring.conditions import model_estimator
+from howfar.analysis.scoring.conditions import OTHERS, PEOPLE, model_estimator
 from howfar.analysis.scoring.estimators import Estimators
 from howfar.analysis.scoring.paired import differences
 from howfar.analysis.scoring.results import Results, score_study
@@ -39,10 +39,29 @@ SHARING = {
     CANNOT_SAY: "and this benchmark cannot say whether it shares more with them than compression",
 }
 Measure = Literal["similarity", "similarity_curved", "rmse_common_m"]
+MODEL = 1
+"""The scored model's index among a `Score`'s estimators, just after people."""
 
 
 class Benchmark:
-    """A folder that `howfar export` wrote. Load it once, and score any number of models."""
+    """People's judgements of distance, as `howfar export` wrote them. Load it once, and score any number of models.
+
+    Open one with `Benchmark.load`. `benchmark["name"]` gives the `Score` of one of its own models.
+
+    Args:
+        study: An exported folder, already opened.
+
+    Raises:
+        UserError: If the folder is a study that has not been exported.
+
+    Examples:
+        >>> from howfar.analysis import Benchmark
+        >>> benchmark = Benchmark.load("streets-humans")
+        >>> {"image", "point", "truth_m"} <= set(benchmark.points)
+        True
+        >>> benchmark.ranking.index[0]
+        'human'
+    """
 
     def __init__(self, study: Study) -> None:
         if not study.is_benchmark:
@@ -54,9 +73,27 @@ class Benchmark:
         self.ceiling: float = self._results.aligned.ceiling
         """The similarity of a noiseless copy of people's errors."""
         self.ceiling_curved: float = self._results.aligned.ceiling_curved
+        """The curved similarity of a noiseless copy of people's errors."""
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:
+        """Open a benchmark, and build its human reference.
+
+        Args:
+            folder: A folder that `howfar export` wrote.
+
+        Returns:
+            The benchmark, ready to score models.
+
+        Raises:
+            UserError: If there is no such folder, it is not a benchmark, or its data or settings have changed.
+
+        Examples:
+            >>> from howfar.analysis import Benchmark
+            >>> benchmark = Benchmark.load("streets-humans")
+            >>> set(benchmark.photographs) == set(benchmark.points["image"])
+            True
+        """
         if not (path := Path(folder).expanduser()).is_dir():
             raise UserError(f"There is no folder {path}. A benchmark is a folder that `howfar export` wrote.")
         return cls(Study.open(path))
@@ -70,22 +107,25 @@ class Benchmark:
 
     @property
     def points(self) -> pd.DataFrame:
-        """image, point, truth_m and, where known, x, y, width and height. Values are given in this order."""
+        """A row for each point: image, point, truth_m and, where known, x, y, width and height.
+
+        `score` takes values in the order of these rows.
+        """
         return self._study.stimuli.points.copy()
 
     @property
     def photographs(self) -> dict[str, Path]:
-        """Each image's file, by its id."""
+        """Each image's file, by its id. Raises UserError if the benchmark came without them."""
         self._study.stimuli.require_pictures()
         return {image: self._study.stimuli.picture_path(image) for image in self._study.stimuli.manifest.pictures}
 
     @property
     def ranking(self) -> pd.DataFrame:
-        """People, then the benchmark's own models from the most human-like down, then the baselines."""
+        """The aligned scores: people, the benchmark's own models from the most human-like down, then baselines."""
         return _ranking(self._results)
 
     def __getitem__(self, model: str) -> "Score":
-        """One of the benchmark's own models."""
+        """The score of one of the benchmark's own models, by its name."""
         known = {each.model: each for each in self._results.predictions}
         if model not in known:
             raise KeyError(f"{model} is not among the benchmark's models: {first_few(known)}")
@@ -102,16 +142,51 @@ class Benchmark:
         depth_scale: float | None = None,
         **running: Any,
     ) -> "Score":
-        """Score a model, and write nothing.
+        """Score a model on accuracy and human-likeness, and write nothing.
 
-        `model` is one of:
-        - an array or tensor, with a value for each row of `points`; or a DataFrame with image, point and value;
-        - a dictionary from each image's id to its map, or the path of a folder of maps or of a table;
-        - a function from a PIL image to its map;
-        - a torch module, for which `running` takes device, batch_size, precision, input_size and normalise.
+        Args:
+            model: One of:
 
-        `kind` is "metric" (metres), "depth" (larger is farther) or "disparity" (larger is nearer). A map of another
-        size than its image needs `covers`: "frame", or "TOP:BOTTOM,LEFT:RIGHT". `depth_scale` is units per metre.
+                - an array or tensor, with a value for each row of `points`;
+                - a DataFrame with image, point and value;
+                - a dictionary from each image's id to its map;
+                - the path of a folder of maps, or of a table;
+                - a function from a PIL image to its map;
+                - a torch module.
+            kind: "metric" (metres), "depth" (larger is farther) or "disparity" (larger is nearer). It can be left
+                out only for the path of a table that states it.
+            name: What to call the model in tables and figures. In a table of several models, the one to score.
+            family: The name that it shares with related models, such as other sizes of one network.
+            covers: What a map of another size than its image shows: "frame", or "TOP:BOTTOM,LEFT:RIGHT".
+            depth_scale: The values' units per metre, such as 1000 for millimetres.
+            **running: For a torch module: device, batch_size, precision, input_size and normalise.
+
+        Returns:
+            The model's scores. Print it for a summary.
+
+        Raises:
+            UserError: If `kind` is missing, the values do not fit the benchmark's points, or a function or module
+                needs photographs that the benchmark lacks.
+            TypeError: If `running` is given with anything but a torch module.
+
+        Examples:
+            A value for each point, here the truth with 10% of noise:
+
+            >>> import numpy as np
+            >>> from howfar.analysis import Benchmark
+            >>> benchmark = Benchmark.load("streets-humans")
+            >>> truth = benchmark.points["truth_m"]
+            >>> noise = np.random.default_rng(0).lognormal(0, 0.1, len(truth))
+            >>> result = benchmark.score(truth * noise, kind="metric", name="noisy")
+            >>> -1 <= result.similarity <= 1
+            True
+
+            A function of the photograph, here one that takes lower pixels to be nearer:
+
+            >>> def lower_is_nearer(picture):
+            ...     return np.tile(np.linspace(1, 2, picture.height)[:, None], picture.width)
+            >>> benchmark.score(lower_is_nearer, kind="disparity", name="ramp").name
+            'ramp'
         """
         with in_pythons_words():
             options = Options(name, kind, depth_scale, covers, family=family)
@@ -119,8 +194,9 @@ class Benchmark:
 
     def _scored(self, prediction: Prediction) -> "Score":
         others = self._results.aligned
-        estimate = model_estimator(others.split_half.arrangement, prediction, self._study.limits.max_m)
-        return Score(self._results, prediction, Estimators(others.split_half, [others.members[0], estimate], "aligned"))
+        model = model_estimator(others.split_half.arrangement, prediction, self._study.limits.max_m)
+        pair = Estimators(others.split_half, [others.members[PEOPLE], model], "aligned")
+        return Score(self._results, prediction, pair)
 
 
 class Difference(NamedTuple):
@@ -142,7 +218,25 @@ class Difference(NamedTuple):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Score:
-    """One model against a benchmark. The numbers are those after alignment; `table` has the absolute ones too."""
+    """One model's scores against a benchmark, as `Benchmark.score` returns them.
+
+    The numbers are those after alignment; `table` has the absolute ones too. Print it for a summary.
+
+    Examples:
+        >>> import numpy as np
+        >>> from howfar.analysis import Benchmark
+        >>> benchmark = Benchmark.load("streets-humans")
+        >>> truth = benchmark.points["truth_m"]
+        >>> noise = np.random.default_rng(0).lognormal(0, 0.1, len(truth))
+        >>> result = benchmark.score(truth * noise, kind="metric", name="noisy")
+        >>> low, high = result.interval
+        >>> low <= result.similarity <= high
+        True
+        >>> list(result.table.index)
+        ['aligned', 'absolute']
+        >>> list(result.per_image.columns)
+        ['similarity', 'similarity_curved', 'rmse_m']
+    """
 
     _published: Results
     _prediction: Prediction
@@ -150,54 +244,61 @@ class Score:
 
     @property
     def name(self) -> str:
+        """The model's name, as tables and figures show it."""
         return self._prediction.model
 
     @property
     def similarity(self) -> float:
-        return float(self._estimators.similarity.value[1])
+        """How human its errors are, from −1 to 1: the partial r with half of the raters, true distance controlled."""
+        return float(self._estimators.similarity.value[MODEL])
 
     @property
     def interval(self) -> tuple[float, float]:
-        """The similarity's, at 95%."""
+        """The 95% interval of `similarity`, over new images and new raters."""
         low, high = self._estimators.similarity.correlation_interval
-        return float(low[1]), float(high[1])
+        return float(low[MODEL]), float(high[MODEL])
 
     @property
     def similarity_curved(self) -> float:
-        """With the compression of far distances taken out."""
-        return float(self._estimators.similarity_curved.value[1])
+        """`similarity` with the compression of far distances taken out."""
+        return float(self._estimators.similarity_curved.value[MODEL])
 
     @property
     def interval_curved(self) -> tuple[float, float]:
+        """The 95% interval of `similarity_curved`."""
         low, high = self._estimators.similarity_curved.correlation_interval
-        return float(low[1]), float(high[1])
+        return float(low[MODEL]), float(high[MODEL])
 
     @property
     def beyond_compression(self) -> str:
         """Whether it shares more with people than compression: "yes", "not shown", "no" or "cannot say"."""
         others = self._published.aligned
-        return verdicts(self._estimators, others.similarity_curved.fisher_z.p[1:][others.names[1:] != self.name])[1]
+        rivals_p = others.similarity_curved.fisher_z.p[OTHERS][others.names[OTHERS] != self.name]
+        return verdicts(self._estimators, rivals_p)[MODEL]
 
     @property
     def similarity_normalised(self) -> float:
-        """As a share of the ceiling."""
+        """`similarity` as a share of the ceiling."""
         return self.similarity / self._estimators.ceiling
 
     @property
     def rmse_m(self) -> float:
-        return float(self._estimators.rmse.value[1])
+        """The root mean square error in metres, averaged over images."""
+        return float(self._estimators.rmse.value[MODEL])
 
     @property
     def abs_rel(self) -> float:
+        """The absolute error as a share of the true distance, averaged over points and then images."""
         return float(accuracy.abs_rel(self._estimators.grid, self._estimators.others).mean())
 
     @property
     def delta1(self) -> float:
+        """The share of points within a factor of 1.25 of the truth, averaged over images."""
         return float(accuracy.delta1(self._estimators.grid, self._estimators.others).mean())
 
     @property
     def rank(self) -> int | None:
-        """By similarity, among the benchmark's models. None if it has no error pattern to compare."""
+        """Its rank by similarity among the benchmark's models, from 1. None if it has no error pattern to compare."""
         return None if np.isnan(self.similarity) else 1 + int((self._rivals > self.similarity).sum())
 
     @property
@@ -207,7 +308,7 @@ class Score:
 
     @property
     def ranking(self) -> pd.DataFrame:
-        """The benchmark's, with this model in its place."""
+        """The benchmark's ranking, with this model among the others."""
         return _ranking(self._among_others)
 
     @property
@@ -217,16 +318,42 @@ class Score:
 
     @property
     def per_image(self) -> pd.DataFrame:
+        """similarity, similarity_curved and rmse_m in each image. A pooled benchmark has one row, "all"."""
         estimators, arrangement = self._estimators, self._estimators.split_half.arrangement
         images = ["all"] if arrangement.pooled else arrangement.points["image"].unique()
         columns = {
-            "similarity": estimators.similarity_per_image()[:, 1],
-            "similarity_curved": estimators.similarity_per_image(curved=True)[:, 1],
+            "similarity": estimators.similarity_per_image()[:, MODEL],
+            "similarity_curved": estimators.similarity_per_image(curved=True)[:, MODEL],
             "rmse_m": accuracy.rmse(estimators.grid, estimators.others)[:, 0],
         }
         return pd.DataFrame(columns, pd.Index(images, name="image"))
 
     def compare(self, other: "Score", measure: Measure = "similarity") -> Difference:
+        """Test whether this model's score differs from another's, on the same images and raters.
+
+        Args:
+            other: Another result from the same benchmark, or one of its own models as `benchmark["name"]`.
+            measure: "similarity", "similarity_curved" or "rmse_common_m".
+
+        Returns:
+            This model's score less the other's, with its 95% interval and its two-sided p, which is not corrected
+            for other tests.
+
+        Raises:
+            UserError: If the measure is unknown, or `other` is not a `Score` from the same benchmark.
+
+        Examples:
+            >>> import numpy as np
+            >>> from howfar.analysis import Benchmark
+            >>> benchmark = Benchmark.load("streets-humans")
+            >>> truth = benchmark.points["truth_m"]
+            >>> noise = np.random.default_rng(0).normal(size=len(truth))
+            >>> fine = benchmark.score(truth * np.exp(0.02 * noise), kind="metric", name="fine")
+            >>> coarse = benchmark.score(truth * np.exp(0.2 * noise), kind="metric", name="coarse")
+            >>> test = coarse.compare(fine, "rmse_common_m")
+            >>> test.first, test.second, test.difference > 0
+            ('coarse', 'fine', True)
+        """
         if measure not in get_args(Measure):
             raise UserError(f"The measure '{measure}' is not one of {', '.join(get_args(Measure))}.")
         if not isinstance(other, Score):
@@ -235,26 +362,45 @@ class Score:
         if ours is not theirs and ours.answers.fingerprint() != theirs.answers.fingerprint():
             raise UserError("These two were scored on different benchmarks, so they cannot be paired.")
         both = Estimators(
-            self._estimators.split_half, [*self._estimators.members, other._estimators.members[1]], "aligned"
+            self._estimators.split_half, [*self._estimators.members, other._estimators.members[MODEL]], "aligned"
         )
-        test = differences(both, measure, np.array([1]), np.array([2]))
+        test = differences(both, measure, np.array([MODEL]), np.array([MODEL + 1]))
         return Difference(self.name, other.name, *test.iloc[0].tolist())
 
     def plot(self, what: Literal["accuracy", "ranking"] = "accuracy") -> "Figure":
-        """This model among the benchmark's: similarity against error, or the ranking with its intervals."""
+        """Draw this model among the benchmark's own.
+
+        Args:
+            what: "accuracy" for similarity against error, or "ranking" for the ranking with its intervals.
+
+        Returns:
+            A Matplotlib figure. A notebook shows it, and its `savefig` writes it to a file.
+
+        Raises:
+            ValueError: If `what` is neither of the two.
+
+        Examples:
+            >>> import numpy as np
+            >>> from howfar.analysis import Benchmark
+            >>> benchmark = Benchmark.load("streets-humans")
+            >>> truth = benchmark.points["truth_m"]
+            >>> noise = np.random.default_rng(0).lognormal(0, 0.1, len(truth))
+            >>> figure = benchmark.score(truth * noise, kind="metric").plot("ranking")
+            >>> figure.savefig("ranking.pdf")
+        """
         from howfar.analysis.report.figures.spotlight import spotlight
 
         return spotlight(self._among_others, self.name, what)
 
     def save(self) -> Path:
-        """Keep its values in the benchmark's folder, for `howfar score` and its report."""
+        """Keep the model's values in the benchmark's folder, for `howfar score` and its report. Returns their path."""
         return predictions.save(self._published.people.study, self._prediction)
 
     def __repr__(self) -> str:
-        place = f"; rank {self.rank} of {len(self._rivals) + 1}" * bool(self.rank and len(self._rivals))
+        rank = f"; rank {self.rank} of {len(self._rivals) + 1}" if len(self._rivals) else ""
         likeness = (
             f"{number(self.similarity)} (95% interval {interval(*self.interval, 3)}), "
-            f"{number(100 * self.similarity_normalised, 0)}% of the ceiling{place}"
+            f"{number(100 * self.similarity_normalised, 0)}% of the ceiling{rank}"
             if self.rank
             else "undefined, since no error is left once the truth is controlled"
         )
@@ -276,11 +422,11 @@ class Score:
 
     @cached_property
     def _among_others(self) -> Results:
-        """It takes the place of a model of the same name."""
-        estimates = [each for each in self._published.aligned.members if each.name != self.name]
-        estimates.insert(1, self._estimators.members[1])
+        """The benchmark's results with this model added. It replaces a model of the same name."""
+        members = [each for each in self._published.aligned.members if each.name != self.name]
+        members.insert(MODEL, self._estimators.members[MODEL])
         by_condition = {
-            condition: Estimators(self._estimators.split_half, estimates, condition)
+            condition: Estimators(self._estimators.split_half, members, condition)
             for condition in self._published.by_condition
         }
         return replace(self._published, by_condition=by_condition)

@@ -24,6 +24,7 @@ CREDITS = {
 
 
 def data_card(results: Results, publication: Publication, photographs: bool) -> str:
+    """The export's README.md, as Markdown. `photographs` says whether the export includes them."""
     study, manifest = results.people.study, results.people.study.stimuli.manifest
     templates = Environment(
         loader=PackageLoader(__package__), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
@@ -44,5 +45,5 @@ def data_card(results: Results, publication: Publication, photographs: bool) -> 
 
 
 def _as_text(text: str) -> str:
-    """So that Markdown shows it as it was typed."""
+    """Escape text onto one line, so that Markdown shows it as it was typed."""
     return re.sub(r"([\\`*_\[\]<>|#&!~$])", r"\\\1", " ".join(text.split()))

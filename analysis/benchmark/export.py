@@ -30,6 +30,10 @@ DECIMALS = 6  # of worked-out numbers, whose last digits differ between machines
 
 
 def export(results: Results, folder: Path, photographs: bool = False) -> Publication:
+    """Write a scored study as a benchmark, with people under pseudonyms, and return its record.
+
+    The folder must be new or empty, and outside the study. The photographs are copied only if asked for.
+    """
     require_vacant(folder)
     people, study = results.people, results.people.study
     if folder.resolve().is_relative_to(study.folder.resolve()):
@@ -51,8 +55,8 @@ def export(results: Results, folder: Path, photographs: bool = False) -> Publica
         write_json(exported.publication_path, publication)
         write_file(draft / "study.toml", _settings(study, publication))
         write_file(draft / "README.md", data_card(results, publication, photographs))
-        write_json(draft / "datapackage.json", data_package(exported, publication))
-        write_json(draft / "croissant.json", croissant(exported, publication))
+        write_json(draft / "datapackage.json", data_package(exported, publication, results.scores))
+        write_json(draft / "croissant.json", croissant(exported, publication, results.scores))
         write_file(draft / ".gitattributes", "* -text\n")  # git must not change line endings, and so checksums
         files = sorted(path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file())
         write_file(draft / "SHA256SUMS", "".join(f"{sha256(draft / name)}  {name}\n" for name in files))
@@ -73,7 +77,7 @@ def _write_stimuli(stimuli: Stimuli, folder: Path, photographs: bool) -> None:
 
 
 def _pseudonymous_answers(people: People) -> pd.DataFrame:
-    """Numbered in the order that the splits use, and padded so that the pseudonyms sort in it too."""
+    """The kept answers, with people numbered in the order that the splits use, and padded so that they sort in it."""
     kept = people.screening.kept
     number, names = pd.factorize(kept["participant"], sort=True)
     pseudonyms = "p" + pd.Series(number + 1, kept.index).astype("str").str.zfill(len(str(len(names))))
@@ -104,7 +108,10 @@ def _publication(results: Results, checksums: dict[str, str]) -> Publication:
 
 
 def _settings(study: Study, publication: Publication) -> str:
-    """Without comments, recruiting or questions. The study's id is a key to its listing, so another takes its place."""
+    """The export's study.toml, without comments, recruiting or questions.
+
+    The study's id is a key to its listing, so another replaces it.
+    """
     settings = study.settings.model_dump(include=SETTINGS, exclude_none=True)
     settings["export"]["name"] = publication.name
     return tomlkit.dumps(settings | {"study": {"id": publication.sha256[ANSWERS][:12]}})

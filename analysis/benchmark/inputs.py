@@ -20,7 +20,10 @@ from howfar.analysis.study.stimuli import POINT
 
 
 def as_prediction(study: Study, given: Any, options: Options, **running: Any) -> Prediction:
-    """`running` is for a torch module."""
+    """A checked prediction at the study's points, from any form that `Benchmark.score` takes.
+
+    `running` has the options for a torch module.
+    """
     name, kind, torch = options.model or "my model", options.kind, sys.modules.get("torch")
     is_module = torch and isinstance(given, torch.nn.Module)
     if running and not is_module:
@@ -87,7 +90,7 @@ def _map(image: str, given: Any) -> tuple[str, Floats]:
 
 
 def _array(given: Any) -> Floats:
-    """A copy. A tensor may be on any device, and part of a graph."""
+    """A float64 copy of an array or a tensor, which may be on any device and part of a graph."""
     try:
         return np.array(given.detach().cpu().double().numpy() if hasattr(given, "detach") else given, np.float64)
     except (TypeError, ValueError) as error:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
+from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from howfar.analysis.humans.answers import KEY
 from howfar.analysis.io.files import sha256
@@ -18,8 +19,8 @@ from howfar.analysis.study.stimuli import POINT
 
 REFERENCE, SCORES = "reference.csv", "scores.csv"
 NOT_STATED = "Not stated"
-TEXT = {*KEY, "scene", "source", "model", "condition", "family", "role", "kind", "note", "beyond_compression"}
-FLAGS = {"simulated", "saw_data"}
+TEXT = {*KEY, "scene", "source"}
+"""The text columns of every table but scores.csv, whose types come from its values. The rest are numbers."""
 MEANINGS = {
     "image": "The photograph's id.",
     "point": "The point's id within its image.",
@@ -40,6 +41,8 @@ CROISSANT_TERMS = ("citeAs", "column", "extract", "field", "fileObject", "key", 
 
 
 class Resource(NamedTuple):
+    """One table of an export. `key` is the columns that identify a row, and `types` each column's Frictionless type."""
+
     name: str
     path: str
     description: str
@@ -49,6 +52,7 @@ class Resource(NamedTuple):
 
 
 def description(publication: Publication) -> str:
+    """One sentence on what the benchmark holds: how many points, images and people."""
     people = publication.people
     who = "simulated observers" if people["simulated"] else "people"
     return (
@@ -57,7 +61,8 @@ def description(publication: Publication) -> str:
     )
 
 
-def data_package(exported: Study, publication: Publication) -> dict[str, Any]:
+def data_package(exported: Study, publication: Publication, scores: pd.DataFrame) -> dict[str, Any]:
+    """datapackage.json, for an export whose tables are written. `scores` is the table in its scores.csv."""
     about = exported.settings.export
     resources = [
         {
@@ -71,7 +76,7 @@ def data_package(exported: Study, publication: Publication) -> dict[str, Any]:
                 "primaryKey": each.key,
             },
         }
-        for each in _resources(exported)
+        for each in _resources(exported, scores)
     ]
     return _stated(
         name=_slug(publication.name),
@@ -85,8 +90,9 @@ def data_package(exported: Study, publication: Publication) -> dict[str, Any]:
     )
 
 
-def croissant(exported: Study, publication: Publication) -> dict[str, Any]:
-    about, resources = exported.settings.export, list(_resources(exported))
+def croissant(exported: Study, publication: Publication, scores: pd.DataFrame) -> dict[str, Any]:
+    """croissant.json, for an export whose tables are written. `scores` is the table in its scores.csv."""
+    about, resources = exported.settings.export, list(_resources(exported, scores))
     kinds = {"string": "sc:Text", "number": "sc:Float", "boolean": "sc:Boolean"}
     context = {
         **{"@language": "en", "@vocab": "https://schema.org/", "sc": "https://schema.org/"},
@@ -127,7 +133,7 @@ def croissant(exported: Study, publication: Publication) -> dict[str, Any]:
     )
 
 
-def _resources(exported: Study) -> Iterator[Resource]:
+def _resources(exported: Study, scores: pd.DataFrame) -> Iterator[Resource]:
     tables = [
         ("points", POINTS, "The marked points, and their true distances.", POINT),
         ("answers", ANSWERS, "The usable answers of those who passed the screening.", KEY),
@@ -138,13 +144,22 @@ def _resources(exported: Study) -> Iterator[Resource]:
         path = f"predictions/{folder.name}/values.csv"
         tables.append((f"model-{_slug(folder.name)}", path, "A model's values at the points.", POINT))
     for name, path, meaning, key in tables:
-        columns = pd.read_csv(exported.folder / path, nrows=0).columns
-        types = {each: "string" if each in TEXT else "boolean" if each in FLAGS else "number" for each in columns}
+        if path == SCORES:
+            types = {column: _type_of(scores[column]) for column in scores.columns}
+        else:
+            columns = pd.read_csv(exported.folder / path, nrows=0).columns
+            types = {column: "string" if column in TEXT else "number" for column in columns}
         yield Resource(name, path, meaning, key, types, sha256(exported.folder / path))
 
 
+def _type_of(column: "pd.Series[Any]") -> str:
+    if is_bool_dtype(column):
+        return "boolean"
+    return "number" if is_numeric_dtype(column) else "string"
+
+
 def _licence_url(licence: str) -> str:
-    """Its own address, or that of its SPDX id, if it is either."""
+    """The licence's address, if it is given as one or as an SPDX id. Otherwise empty."""
     if re.fullmatch(r"https?://\S+", licence, re.IGNORECASE):
         return licence
     with suppress(InvalidLicenseExpression):

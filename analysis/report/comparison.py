@@ -18,6 +18,7 @@ from howfar.analysis.scoring.result_files import FIGURES, REPORT
 
 
 def findings(comparison: Comparison) -> list[str]:
+    """What carries over from one study to the other, in plain sentences: an item for each finding."""
     first, second = comparison.names
     sentences = [f"{first} and {second} have {count(len(comparison.models), 'model')} in common."]
     if comparison.left_out:
@@ -47,6 +48,7 @@ def findings(comparison: Comparison) -> list[str]:
 
 
 def write_comparison(comparison: Comparison, folder: Path) -> list[Path]:
+    """Write the comparison's report.html and figures to the folder, and return their paths."""
     with rc_context(style.SETTINGS):
         drawn = {"preserved": _preserved(comparison), "error-spaces": _error_spaces(comparison)}
         for name, results in zip(("first", "second"), comparison.studies, strict=True):

@@ -14,6 +14,7 @@ from howfar.analysis.stats.reversal import ALPHA
 
 
 def findings(results: Results) -> list[str]:
+    """The report's findings, a few sentences each. Those with nothing to say are left out."""
     parts = (
         about_ceiling,
         _best,
@@ -28,12 +29,13 @@ def findings(results: Results) -> list[str]:
 
 
 def about_tradeoff(results: Results) -> str:
+    """Whether similarity follows an inverse U over accuracy, and where it peaks. Empty without models."""
     tradeoff = results.tradeoff
     if not results.predictions:
         return ""
-    copies = f" Not counted, as copies of another model or of the truth: {first_few(results.not_counted)}." * bool(
-        results.not_counted
-    )
+    copies = ""
+    if results.not_counted:
+        copies = f" Not counted, as copies of another model or of the truth: {first_few(results.not_counted)}."
     if tradeoff.reversal is None:
         return f"Does similarity follow an inverse U over accuracy? There are {tradeoff.reason}.{copies}"
     lines, (low, high) = tradeoff.reversal.lines, tradeoff.knot_interval
@@ -44,12 +46,12 @@ def about_tradeoff(results: Results) -> str:
         f"({probability(lines.left.p)}), and {number(lines.right.estimate, 2)} above ({probability(lines.right.p)}).",
     ]
     if tradeoff.inverse_u:
-        place = "below" if high < tradeoff.human_x else "above" if low > tradeoff.human_x else "a range that holds"
+        relation = "below" if high < tradeoff.human_x else "above" if low > tradeoff.human_x else "a range that holds"
         sentences.append(
-            f"The peak lies between {np.exp(low):.3g} and {np.exp(high):.3g} m, {place} the RMSE of the crowd of "
+            f"The peak lies between {np.exp(low):.3g} and {np.exp(high):.3g} m, {relation} the RMSE of the crowd of "
             f"{who(results.people)} ({np.exp(tradeoff.human_x):.3g} m)."
         )
-        if unstated := sum(not results.aligned.members[place].family for place in tradeoff.models):
+        if unstated := sum(not results.aligned.members[index].family for index in tradeoff.models):
             sentences.append(
                 f"No family was stated for {count(unstated, 'model')}, so each counted as independent: if some are "
                 "related, state that before relying on this verdict."
@@ -89,7 +91,8 @@ def about_compression(results: Results) -> str:
 
 
 def about_accuracy(results: Results) -> str:
-    aligned, absolute = (results.ranking(condition).iloc[0] for condition in CONDITIONS)
+    """The RMSE of people's average answer and of the median individual, aligned and as given."""
+    aligned, absolute = (results.human_scores(condition) for condition in CONDITIONS)
     average = AVERAGES[results.people.reference.method]
     between = interval(absolute["rmse_low_m"], absolute["rmse_high_m"])
     return (
@@ -100,6 +103,7 @@ def about_accuracy(results: Results) -> str:
 
 
 def about_ceiling(results: Results) -> str:
+    """How well two halves of the people agree, and the ceiling that follows. It warns of too few usable splits."""
     splits = results.people.study.settings.analysis.splits
     if results.usable_splits >= splits / 2:
         return _ceiling(results)
@@ -110,7 +114,7 @@ def about_ceiling(results: Results) -> str:
 
 
 def _ceiling(results: Results) -> str:
-    human, people = results.ranking("aligned").iloc[0], who(results.people)
+    human, people = results.human_scores("aligned"), who(results.people)
     if np.isnan(human["similarity"]):
         return f"No two halves of the {people} can be compared, so there is no similarity to report."
     between = interval(human["similarity_low"], human["similarity_high"])
@@ -126,7 +130,7 @@ def _ceiling(results: Results) -> str:
 
 
 def _curved_ceiling(results: Results) -> str:
-    human = results.ranking("aligned").iloc[0]
+    human = results.human_scores("aligned")
     if human["beyond_compression"] == CANNOT_SAY:
         return f"Whether that is more than compression cannot be said: it needs {MIN_POINTS} points in an image."
     between = interval(human["similarity_curved_low"], human["similarity_curved_high"])
@@ -141,7 +145,8 @@ def _best(results: Results) -> str:
     if models["similarity"].isna().all():
         return "" if len(models) else "No model has been scored yet."
     best, accurate = models.iloc[0], models.sort_values("rmse_common_m").iloc[0]
-    share = f", {best['similarity_normalised']:.0%} of the ceiling" * bool(np.isfinite(best["similarity_normalised"]))
+    of_ceiling = best["similarity_normalised"]
+    share = f", {of_ceiling:.0%} of the ceiling" if np.isfinite(of_ceiling) else ""
     sentences = [f"The highest similarity is that of {label(best)}: {number(best['similarity'], 2)}{share}."]
     tests = tests_of(results.paired, best["model"]).dropna()
     ahead = (tests["q"] < ALPHA) & (tests["difference"] > 0)
@@ -163,7 +168,7 @@ def _best(results: Results) -> str:
 
 
 def _noise_floor(results: Results) -> str:
-    """Only a decline that is there needs explaining."""
+    """Whether noise can explain the decline among accurate models. Empty unless there is a decline to explain."""
     floor, reversal = results.noise_floor, results.tradeoff.reversal
     if floor is None or reversal is None or floor.curve.outcome == "no decline" or not reversal.lines.left.p < ALPHA:
         return ""

@@ -13,28 +13,33 @@ AVERAGES = {"mean": "mean answer", "median": "median answer", "scaled": "mean of
 
 
 def number(value: float, decimals: int = 3) -> str:
+    """A number to fixed decimals, never as a negative zero, or a dash if it is undefined."""
     return f"{value:z.{decimals}f}" if np.isfinite(value) else "–"
 
 
 def probability(value: float, name: str = "p") -> str:
+    """A p or q as it is reported: "p = 0.012", or "p < 0.001"."""
     return f"{name} < 0.001" if value < 0.001 else f"{name} = {number(value)}"
 
 
 def interval(low: float, high: float, decimals: int = 2) -> str:
+    """An interval as "0.12 to 0.34", or a dash if it is undefined."""
     return f"{number(low, decimals)} to {number(high, decimals)}" if np.isfinite(low) else "–"
 
 
 def label(row: "pd.Series[Any]") -> str:
-    """A row's name, which always says if it is simulated."""
+    """The name of the estimator in a row of scores, which always says if it is simulated."""
     name = str(row["model"])
     return f"{name} (simulated)" if row["simulated"] and "simulated" not in name else name
 
 
 def who(people: People) -> str:
+    """What to call the participants: "people", or "simulated people"."""
     return "simulated people" if people.answers.simulated else "people"
 
 
 def about_people(people: People) -> list[str]:
+    """Sentences on how many people, answers and points the screening kept and dropped."""
     summary = people.summary()
     everyone = count(summary["participants"], "simulated participant" if summary["simulated"] else "participant")
     voided = f"Void, as the person gave one over that in the same image: {summary['answers_voided']:,}. "

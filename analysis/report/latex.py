@@ -11,10 +11,12 @@ ESCAPES = str.maketrans(
 
 
 def ranking_table(results: Results) -> str:
+    """ranking.tex: the aligned ranking as a longtable, with its caption."""
+
     def cell(value: float, decimals: int = 3) -> str:
         return "--" if (text := number(value, decimals)) == "–" else f"${text}$"
 
-    dagger = r" $^\dagger$Trained on this data set." * bool(results.scores["saw_data"].any())
+    dagger = r" $^\dagger$Trained on this data set." if results.scores["saw_data"].any() else ""
     lines = [
         r"% Needs \usepackage{booktabs,longtable}.",
         r"\begin{longtable}{lrcrlrrr}",
@@ -33,7 +35,7 @@ def ranking_table(results: Results) -> str:
             lines.append(
                 " & ".join(
                     [
-                        label(row).translate(ESCAPES) + r"$^\dagger$" * row["saw_data"],
+                        label(row).translate(ESCAPES) + (r"$^\dagger$" if row["saw_data"] else ""),
                         cell(row["similarity"]),
                         between,
                         cell(row["similarity_curved"]),

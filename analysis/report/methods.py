@@ -7,6 +7,7 @@ import numpy as np
 from howfar.analysis.humans.screening import SCALE_IQRS
 from howfar.analysis.io.messages import count
 from howfar.analysis.report.formatting import AVERAGES, number
+from howfar.analysis.scoring.conditions import PEOPLE
 from howfar.analysis.scoring.estimators import Estimators
 from howfar.analysis.scoring.people import People
 from howfar.analysis.scoring.results import Results
@@ -14,12 +15,14 @@ from howfar.analysis.stats.intervals import RESAMPLES
 
 
 def methods(results: Results) -> str:
+    """The paragraph, as plain text for a paper: participants, screening, alignment, similarity and tests."""
     people, estimators = results.people, results.aligned
     study, summary, points = people.study, people.summary(), people.reference.points
     settings, unit = study.settings, estimators.split_half.arrangement.resampling_unit
     everyone = count(summary["participants"], "simulated observer" if summary["simulated"] else "participant")
-    meaning = ", along the optical axis" if settings.design.distance == "depth" else ", along the line of sight"
-    meaning *= bool(study.stimuli.manifest.pictures)  # an imported table does not say
+    meaning = ""
+    if study.stimuli.manifest.pictures:  # an imported table does not say
+        meaning = ", along the optical axis" if settings.design.distance == "depth" else ", along the line of sight"
     within = "over all points" if summary["pooled"] else "within each image"
     models = results.ranking("aligned").query("role == 'model'")
     sentences = [
@@ -28,7 +31,7 @@ def methods(results: Results) -> str:
         f"{points['truth_m'].max():.3g} m{meaning})."
     ]
     if people.answers.collected_here and not summary["simulated"]:
-        blind_spot = " and their viewing distance from the blind spot" * settings.checks.blind_spot
+        blind_spot = " and their viewing distance from the blind spot" if settings.checks.blind_spot else ""
         sentences.append(
             f"Participants were asked to calibrate their screen with a bank card{blind_spot}, so that each photograph "
             f"would span {study.visual_angle_deg:g}° in width, and answered on a "
@@ -101,7 +104,7 @@ def _screening(people: People) -> list[str]:
 
 
 def _agreement(estimators: Estimators) -> list[str]:
-    agreement, curved = estimators.similarity.value[0], estimators.similarity_curved.value[0]
+    agreement, curved = estimators.agreement, estimators.similarity_curved.value[PEOPLE]
     ceiling = f"; the square root, {estimators.ceiling:.2f}, served as the noise ceiling" if agreement > 0 else ""
     sentences = [f"The halves agreed at r = {number(agreement, 2)}{ceiling}."] if np.isfinite(agreement) else []
     if np.isfinite(curved):

@@ -16,7 +16,7 @@ from howfar.analysis.report.findings import findings
 from howfar.analysis.report.latex import ranking_table
 from howfar.analysis.report.methods import methods
 from howfar.analysis.report.scenes import scene_data
-from howfar.analysis.scoring.conditions import Condition
+from howfar.analysis.scoring.conditions import OTHERS, Condition
 from howfar.analysis.scoring.paired import tests_of
 from howfar.analysis.scoring.result_files import FIGURES, LATEX, REPORT
 from howfar.analysis.scoring.results import Results
@@ -27,6 +27,7 @@ TEXT_BYTES = 500_000
 
 
 def template(name: str) -> Template:
+    """A page from report/templates, with escaping on and the report's filters at hand."""
     templates = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
@@ -36,13 +37,13 @@ def template(name: str) -> Template:
 
 
 def write_report(results: Results) -> list[Path]:
-    """Returns what was written. The report comes last."""
+    """Write the figures, ranking.tex and report.html to results/, and return their paths in that order."""
     study, folder = results.people.study, results.people.study.results_folder
     conditions = [condition for condition, estimators in results.by_condition.items() if len(estimators.members) > 1]
     with rc_context(style.SETTINGS):
         drawn = progress(_figures(results, conditions), "Drawing")
         figures = {name: style.save(figure, folder / FIGURES, name) for name, figure in drawn}
-    best = results.ranking("aligned")["model"].iloc[1]
+    best = results.ranking("aligned")["model"].iloc[OTHERS].iloc[0]
     page = template("report.html").render(
         results=results,
         study=study,
@@ -62,7 +63,7 @@ def write_report(results: Results) -> list[Path]:
 
 
 def _figures(results: Results, conditions: list[Condition]) -> Iterator[tuple[str, Figure]]:
-    """Those that this study's data allow."""
+    """The name and drawing of each figure that this study's data allow."""
     yield "ranking", ranking.ranking(results)
     for condition in conditions if results.predictions else ():
         yield f"accuracy-{condition}", tradeoff.accuracy_against_similarity(results, condition)

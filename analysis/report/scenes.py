@@ -13,6 +13,7 @@ from PIL import Image
 from howfar.analysis.datasets.images import read_picture
 from howfar.analysis.io.progress import progress
 from howfar.analysis.report.formatting import label
+from howfar.analysis.scoring.conditions import OTHERS, PEOPLE
 from howfar.analysis.scoring.results import Results
 from howfar.analysis.stats.grid import dot
 
@@ -23,7 +24,11 @@ QUALITY = 45
 
 
 def scene_data(results: Results, budget: int) -> dict[str, Any] | None:
-    """None where the points' positions are unknown. A larger study shows an even sample of its images."""
+    """The data for scenes.js: points, errors, and photographs shrunk to fit about `budget` bytes in all.
+
+    None where the points' positions are unknown, or the study is pooled. A larger study shows an even sample of its
+    images.
+    """
     estimators, stimuli = results.aligned, results.people.study.stimuli
     if estimators.grid.spatial is None or estimators.split_half.arrangement.pooled:
         return None
@@ -35,10 +40,10 @@ def scene_data(results: Results, budget: int) -> dict[str, Any] | None:
         estimators.split_half.arrangement.per_point(estimators.values)[rows] / points["truth_m"].to_numpy()[rows, None]
         - 1
     )
-    similarity = dot(estimators.unit_residuals[shown], estimators.unit_residuals[shown, :1])
+    similarity = dot(estimators.unit_residuals[shown], estimators.unit_residuals[shown, PEOPLE, None])
     data: dict[str, Any] = {
         "estimators": [label(row) for _, row in results.in_estimator_order("aligned").iterrows()],
-        "ranked": [estimators.names.tolist().index(name) for name in results.ranking("aligned")["model"][1:]],
+        "ranked": [estimators.names.tolist().index(name) for name in results.ranking("aligned")["model"][OTHERS]],
         "errors": _thousandths(errors),
         "similarity": _thousandths(similarity),
         "scenes": [],

@@ -14,7 +14,7 @@ MIN_SCENES = 10
 
 
 class Arrangement:
-    """Gives each point its place in (images, 1, points). A pooled study is a single image."""
+    """Gives each point its index in arrays shaped (images, 1, points). A pooled study is a single image."""
 
     def __init__(self, points: pd.DataFrame, pooled: bool, distance: Distance) -> None:
         self.points, self.pooled, self.distance = points, pooled, distance
@@ -23,16 +23,18 @@ class Arrangement:
         self._shape = (int(self._row.max()) + 1, 1, int(self._column.max()) + 1)
 
     def arrange(self, values: "Floats | pd.Series[float]") -> Floats:
+        """Turn a value for each row of `points` into (images, 1, points), with 0 on padding."""
         arranged = np.zeros(self._shape)
         arranged[self._row, 0, self._column] = values
         return arranged
 
     def per_point(self, arranged: Floats) -> Floats:
-        """Undo `arrange`, giving (points, estimates)."""
+        """Undo `arrange`, giving (points, estimators)."""
         return arranged[self._row, :, self._column]
 
     @cached_property
     def grid(self) -> Grid:
+        """The points' true distances and, where known, their positions in the picture."""
         points = self.points
         truth = self.arrange(points["truth_m"])
         if not has_positions(points):
@@ -42,7 +44,7 @@ class Arrangement:
 
     @cached_property
     def distance_per_depth(self) -> Floats:
-        """What turns a model's depth into the distance that people were asked for."""
+        """The factor at each point that turns a model's depth into the distance that people were asked for."""
         return self.arrange(range_per_depth(self.points)) if self.distance == "range" else self.grid.ones
 
     @cached_property
@@ -52,6 +54,7 @@ class Arrangement:
 
     @cached_property
     def resampling_unit(self) -> str:
+        """What intervals resample: "point" in a pooled study, "scene" if enough are named, and otherwise "image"."""
         scenes = self.points["scene"]
         return (
             "point" if self.pooled else "scene" if scenes.ne("").all() and scenes.nunique() >= MIN_SCENES else "image"
@@ -67,15 +70,15 @@ class Arrangement:
     def ratings(self, answers: pd.DataFrame) -> tuple[list[Ratings], int]:
         """Each image's answers, with people numbered in the order of their ids, and the number of people."""
         person, people = pd.factorize(answers["participant"], sort=True)
-        place = pd.MultiIndex.from_frame(self.points[POINT]).get_indexer(pd.MultiIndex.from_frame(answers[POINT]))
-        scored = place >= 0
-        person, place, distance = person[scored], place[scored], answers["distance_m"].to_numpy()[scored]
+        index = pd.MultiIndex.from_frame(self.points[POINT]).get_indexer(pd.MultiIndex.from_frame(answers[POINT]))
+        scored = index >= 0
+        person, index, distance = person[scored], index[scored], answers["distance_m"].to_numpy()[scored]
         ratings = []
-        rows_of = pd.Series(place).groupby(self._row[place]).indices
+        rows_of = pd.Series(index).groupby(self._row[index]).indices
         for image in range(len(self.grid)):
             rows = rows_of[image]
             raters, rater = np.unique(person[rows], return_inverse=True)
             table = np.tile(np.where(self.grid.ones[image] > 0, np.nan, 0), (len(raters), 1))
-            table[rater, self._column[place[rows]]] = distance[rows]
+            table[rater, self._column[index[rows]]] = distance[rows]
             ratings.append(Ratings(raters, table))
         return ratings, len(people)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from howfar.analysis.scoring.conditions import OTHERS, PEOPLE
 from howfar.analysis.scoring.estimators import Estimators
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.stats.multiplicity import q_values
@@ -11,15 +12,22 @@ YES, NOT_SHOWN, NO, CANNOT_SAY = "yes", "not shown", "no", "cannot say"
 
 
 def curved_q(estimators: Estimators, rivals_p: Floats | None = None) -> Floats:
-    """For `similarity_curved` against 0, corrected over all but people, and over any rivals outside this field."""
+    """Each estimator's q for `similarity_curved` against 0. People keep their plain p.
+
+    The correction is over all but people, and over `rivals_p`: the p of any models that are scored apart from these.
+    """
     p = estimators.similarity_curved.fisher_z.p
-    corrected = q_values(p[1:] if rivals_p is None else np.append(p[1:], rivals_p))
-    return np.append(p[0], corrected[: len(p) - 1])
+    corrected = q_values(p[OTHERS] if rivals_p is None else np.append(p[OTHERS], rivals_p))
+    return np.append(p[PEOPLE], corrected[: len(p) - 1])
 
 
 def verdicts(estimators: Estimators, rivals_p: Floats | None = None) -> list[str]:
-    """For people, whether their two halves do. An estimate that is nothing but a curve of the truth cannot."""
+    """Each estimator's `beyond_compression`: YES, NOT_SHOWN, NO or CANNOT_SAY.
+
+    For people, it says whether their two halves share more than compression. NO is for an estimator that is nothing
+    but a curve of the truth.
+    """
     r, q = estimators.similarity_curved.value, curved_q(estimators, rivals_p)
-    low = estimators.similarity_curved.correlation_interval[0]
-    cases = {NO: np.isnan(r) & np.isfinite(r[0]), CANNOT_SAY: np.isnan(q), YES: (q < ALPHA) & (low > 0)}
+    low, _ = estimators.similarity_curved.correlation_interval
+    cases = {NO: np.isnan(r) & np.isfinite(r[PEOPLE]), CANNOT_SAY: np.isnan(q), YES: (q < ALPHA) & (low > 0)}
     return [str(word) for word in np.select(list(cases.values()), list(cases), NOT_SHOWN)]

@@ -30,6 +30,8 @@ ORDERS = {"similarity": "similarity", "similarity_curved": "similarity_curved", 
 
 @dataclass(frozen=True)
 class Comparison:
+    """Two studies' scores for the models that they share, and how far the order and the error space carry over."""
+
     studies: tuple[Results, Results]
     names: tuple[str, str]
     models: pd.DataFrame
@@ -38,9 +40,11 @@ class Comparison:
     preserved: dict[str, dict[str, Any]]
 
     def matrices(self) -> list[np.ndarray]:
+        """Each study's error correlations among the shared models, (models, models)."""
         return _matrices(self.studies, self.models)
 
     def save(self, folder: Path) -> list[Path]:
+        """Write models.csv and comparison.json to the folder, and return their paths."""
         studies = [
             {"name": name, "inverse_u": results.tradeoff.inverse_u}
             | {"inverse_u_curved": results.tradeoff_curved.inverse_u, **results.people.record()}
@@ -53,6 +57,7 @@ class Comparison:
 
 
 def compare(first: Results, second: Results) -> Comparison:
+    """Match two studies' models by name, and compare their aligned scores. At least MIN_SHARED must match."""
     a, b = (
         results.ranking("aligned").query("role == 'model'").dropna(subset="similarity").set_index("model")
         for results in (first, second)

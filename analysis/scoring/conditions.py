@@ -12,6 +12,9 @@ from howfar.analysis.stats.grid import Floats
 Condition = Literal["aligned", "absolute"]
 CONDITIONS: tuple[Condition, ...] = ("aligned", "absolute")
 
+PEOPLE, OTHERS = 0, slice(1, None)
+"""Indices into anything with an entry for each estimator: people come first, then models and baselines."""
+
 
 @dataclass(frozen=True)
 class Estimator:
@@ -29,19 +32,23 @@ class Estimator:
     """A model's values as it gave them."""
 
     def values(self, condition: Condition) -> Floats | None:
+        """The distances in metres in this condition, or None if it has no absolute ones."""
         return self.aligned.values if condition == "aligned" else self.absolute
 
     @property
     def reversed_images(self) -> int:
+        """The number of images in which it runs against the truth, so that alignment reverses it."""
         return int((self.aligned.scale < 0).sum())
 
 
 def human_estimator(arrangement: Arrangement, simulated: bool) -> Estimator:
+    """The human reference as an estimator, in both conditions."""
     reference = arrangement.arrange(arrangement.points["reference_m"])
     return Estimator(HUMAN, "human", "metric", align(arrangement.grid, reference), reference, simulated)
 
 
 def baseline_estimators(arrangement: Arrangement) -> list[Estimator]:
+    """The baselines, which perceive nothing, as estimators in the aligned condition."""
     return [
         Estimator(name, "baseline", "depth", align(arrangement.grid, arrangement.arrange(values)))
         for name, values in baselines(arrangement.points).items()
@@ -49,7 +56,7 @@ def baseline_estimators(arrangement: Arrangement) -> list[Estimator]:
 
 
 def model_estimator(arrangement: Arrangement, prediction: Prediction, max_m: float) -> Estimator:
-    """The prediction has passed `checks.require_scorable`."""
+    """A model as an estimator, aligned as its kind requires. The prediction has passed `checks.require_scorable`."""
     kind, stretch = prediction.kind, arrangement.distance_per_depth
     values = arrangement.arrange(prediction.values_at(arrangement.points))
     if kind == "metric":
@@ -65,4 +72,5 @@ def model_estimator(arrangement: Arrangement, prediction: Prediction, max_m: flo
 
 
 def aligned_whatever_the_kind(arrangement: Arrangement, given: Floats) -> Aligned:
+    """Align a model's raw values in a way that gives the same result for depth as for disparity."""
     return align(arrangement.grid, align_any_kind(arrangement.depths, given) * arrangement.distance_per_depth)

@@ -17,12 +17,15 @@ MIN_ESTIMATORS = 3
 
 @dataclass(frozen=True)
 class ErrorSpace:
+    """The correlation of every two estimators' errors, and a map of them."""
+
     members: Indices
-    """The places in the field of the estimators that have an error pattern."""
+    """The indices of the estimators that have an error pattern."""
     matrix: pd.DataFrame
     embedding: Embedding
 
     def tables(self) -> dict[str, pd.DataFrame]:
+        """error_space.csv and error_correlations.csv, by name."""
         names, (across, up) = self.matrix.index, self.embedding.places.T
         pairs = pd.MultiIndex.from_product([names, names], names=["model", "other"]).to_frame(index=False)
         return {
@@ -32,6 +35,7 @@ class ErrorSpace:
 
 
 def error_space(estimators: Estimators) -> ErrorSpace | None:
+    """The space of the estimators that have an error pattern, or None if there are fewer than MIN_ESTIMATORS."""
     members = np.flatnonzero(np.isfinite(estimators.unit_residuals).any((0, 2)))
     if len(members) < MIN_ESTIMATORS:
         return None
@@ -40,10 +44,12 @@ def error_space(estimators: Estimators) -> ErrorSpace | None:
 
 
 def accurate_third(estimators: Estimators) -> dict[str, Any] | None:
-    """Do the most accurate third agree more with each other than with people? Pairs within a family do not count."""
-    third = estimators.independent_models[np.argsort(estimators.rmse_common.value[estimators.independent_models])][
-        : len(estimators.independent_models) // 3
-    ]
+    """Test whether the most accurate third of the models agree more with each other than with people.
+
+    Pairs within a family do not count, and the result is None if there are no others.
+    """
+    models = estimators.independent_models
+    third = models[np.argsort(estimators.rmse_common.value[models])][: len(models) // 3]
     family = estimators.families(third)
     unrelated = family[:, None] != family
     if not unrelated.any():

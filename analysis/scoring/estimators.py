@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.scoring import intervals
-from howfar.analysis.scoring.conditions import Condition, Estimator, aligned_whatever_the_kind
+from howfar.analysis.scoring.conditions import OTHERS, PEOPLE, Condition, Estimator, aligned_whatever_the_kind
 from howfar.analysis.scoring.split_half import SplitHalves
 from howfar.analysis.stats import accuracy, noise
 from howfar.analysis.stats.alignment import align
@@ -22,109 +22,131 @@ SIMILARITIES = ("similarity", "similarity_curved")
 
 
 class Estimators:
-    def __init__(self, split_half: SplitHalves, estimates: list[Estimator], condition: Condition) -> None:
+    """All that have values in one condition, and their scores, each worked out when it is first asked for.
+
+    `values` is (images, estimators, points), in metres. A score has an entry for each estimator, in the order of
+    `names`: index it with PEOPLE or OTHERS.
+    """
+
+    def __init__(self, split_half: SplitHalves, members: list[Estimator], condition: Condition) -> None:
         self.split_half, self.grid, self.condition = split_half, split_half.grid, condition
-        present = [(estimate, values) for estimate in estimates if (values := estimate.values(condition)) is not None]
-        self.members = [estimate for estimate, _ in present]
-        self.names = np.array([estimate.name for estimate in self.members])
+        present = [(each, values) for each in members if (values := each.values(condition)) is not None]
+        self.members = [each for each, _ in present]
+        self.names = np.array([each.name for each in self.members])
         self.values = np.concatenate([values for _, values in present], axis=1)
-        self.reference, self.others = self.values[:, :1], self.values[:, 1:]
+        self.reference, self.others = self.values[:, PEOPLE, None], self.values[:, OTHERS]
 
     def table(self, **columns: object) -> pd.DataFrame:
+        """A table with a row for each estimator: model, condition, and then these columns."""
         return pd.DataFrame({"model": self.names, "condition": self.condition, **columns})
 
     def measure(self, column: str) -> Resampled:
-        """By its name in scores.csv: one of SIMILARITIES, or rmse_m or rmse_common_m."""
+        """A score by its name in scores.csv: one of SIMILARITIES, or rmse_m or rmse_common_m."""
         resampled: Resampled = getattr(self, column.removesuffix("_m"))
         return resampled
 
     @cached_property
     def similarity(self) -> Resampled:
-        return intervals.similarity(self.split_half, self.unit_residuals[:, 1:], self.condition)
+        """Each estimator's partial r with half of the raters, truth controlled. For people, half against half."""
+        return intervals.similarity(self.split_half, self.unit_residuals[:, OTHERS], self.condition)
 
     @cached_property
     def similarity_curved(self) -> Resampled:
+        """`similarity` with any curve of the true distance controlled, which takes compression out."""
         return intervals.similarity(self.split_half, self.curved_unit_residuals, self.condition, curved=True)
 
     def similarity_per_image(self, curved: bool = False) -> Floats:
-        """(images, estimators)"""
+        """`similarity` or `similarity_curved` before it is averaged over images, (images, estimators)."""
         pattern = self.split_half.summary.pattern(self.condition == "aligned", curved)
-        return pattern.similarities(self.curved_unit_residuals if curved else self.unit_residuals[:, 1:])[:, 0]
+        return pattern.similarities(self.curved_unit_residuals if curved else self.unit_residuals[:, OTHERS])[:, 0]
+
+    @property
+    def agreement(self) -> float:
+        """How alike two halves of the people err: their own entry in `similarity`."""
+        return float(self.similarity.value[PEOPLE])
 
     @cached_property
     def ceiling(self) -> float:
-        return ceiling(self.similarity.value[0])
+        """The similarity that a noiseless copy of people's errors would have."""
+        return ceiling(self.agreement)
 
     @cached_property
     def ceiling_curved(self) -> float:
-        return ceiling(self.similarity_curved.value[0])
+        """The curved similarity that a noiseless copy of people's errors would have."""
+        return ceiling(self.similarity_curved.value[PEOPLE])
 
     @cached_property
     def rmse(self) -> Resampled:
+        """Each estimator's RMSE in metres, averaged over images."""
         return intervals.accuracy(self.split_half, accuracy.rmse, self.values, self.condition)
 
     @cached_property
     def rmse_common(self) -> Resampled:
-        """Fitting in 1/z costs RMSE, so aligned values are fitted once more to z before kinds are compared."""
+        """The RMSE by which kinds are compared. Fitting in 1/z costs RMSE, so aligned values are fitted again to z."""
         if self.condition == "absolute":
             return self.rmse
         return intervals.accuracy(self.split_half, accuracy.rmse, align(self.grid, self.values).values, self.condition)
 
     @cached_property
     def is_disparity(self) -> np.ndarray:
-        return np.array([estimate.kind == "disparity" for estimate in self.members])
+        """Whether each estimator gives disparity, and so is aligned in 1/z."""
+        return np.array([each.kind == "disparity" for each in self.members])
 
     @cached_property
     def is_model(self) -> np.ndarray:
-        return np.array([estimate.role == "model" for estimate in self.members])
+        """Whether each estimator is a model, and not people or a baseline."""
+        return np.array([each.role == "model" for each in self.members])
 
     @cached_property
     def whatever_the_kind(self) -> "Estimators":
         """The same estimators, with the models aligned in a way that does not depend on their kind."""
         arrangement = self.split_half.arrangement
-        estimates = [
+        members = [
             each if each.given is None else replace(each, aligned=aligned_whatever_the_kind(arrangement, each.given))
             for each in self.members
         ]
-        return Estimators(self.split_half, estimates, self.condition)
+        return Estimators(self.split_half, members, self.condition)
 
     @cached_property
     def unit_residuals(self) -> Floats:
+        """The error patterns: what a line on the truth leaves, at norm 1. (images, estimators, points)."""
         return unit_residual(self.grid.linear, self.values)
 
     @cached_property
     def curved_unit_residuals(self) -> Floats:
-        """Of every estimator but people."""
+        """The error patterns with compression taken out, of every estimator but people."""
         return self.split_half.curve_control.unit_residuals(self.others)
 
     @cached_property
     def unshrunk(self) -> Floats:
-        """The values without the shrinkage that alignment gives a noisy estimate."""
+        """The values without the shrinkage that alignment gives a noisy estimator."""
         if self.condition == "absolute":
             return self.values
-        scales = np.concatenate([estimate.aligned.scale for estimate in self.members], axis=1)
+        scales = np.concatenate([each.aligned.scale for each in self.members], axis=1)
         return noise.at_true_spread(self.grid, self.values, scales)
 
     @cached_property
     def models(self) -> Indices:
-        """The places of the models that have a similarity."""
+        """The indices of the models that have a similarity."""
         return np.flatnonzero(self.is_model & np.isfinite(self.similarity.value))
 
     @cached_property
     def residual_size(self) -> Floats:
+        """The SD, as a share of the distance, of the noise that would leave a residual as large as each one's."""
         return noise.residual_size(self.grid, self.unshrunk)
 
     @cached_property
     def correlations(self) -> Floats:
+        """The mean partial r between every two estimators, (estimators, estimators)."""
         return correlation_matrix(self.unit_residuals)
 
     @cached_property
     def independent_models(self) -> Indices:
-        """The models that tests over models count: not copies of an earlier one, and not the truth in disguise."""
+        """The indices of the models that count in tests: not copies of an earlier one, nor the truth in disguise."""
         models = self.models[self.residual_size[self.models] >= MIN_RESIDUAL]
         return np.extract(~np.tril(self.correlations[np.ix_(models, models)] > COPY_R, -1).any(1), models)
 
-    def families(self, places: Indices) -> Indices:
-        """A number for each one's family. A model with no stated family is its own."""
-        keys = [(estimate.family.casefold(), "" if estimate.family else estimate.name) for estimate in self.members]
-        return pd.factorize(pd.Series([keys[place] for place in places], dtype=object))[0]
+    def families(self, indices: Indices) -> Indices:
+        """A number for the family of the estimator at each index. A model with no stated family is its own."""
+        keys = [(each.family.casefold(), "" if each.family else each.name) for each in self.members]
+        return pd.factorize(pd.Series([keys[index] for index in indices], dtype=object))[0]

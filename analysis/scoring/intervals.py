@@ -1,4 +1,4 @@
-"""The crowd's statistics with their sampling error, over new images and new raters.
+"""Scores with their sampling error, over new images and new raters.
 
 Images or scenes are resampled, or the points of a pooled study are left out in turn. So are groups of raters.
 """
@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from howfar.analysis.scoring.conditions import Condition
+from howfar.analysis.scoring.conditions import OTHERS, PEOPLE, Condition
 from howfar.analysis.scoring.split_half import STEADY_SPLITS, SplitHalves, in_condition
 from howfar.analysis.stats.accuracy import abs_rel, rmse
 from howfar.analysis.stats.correlation import unit_residual
@@ -20,16 +20,16 @@ from howfar.analysis.stats.seeds import generator
 
 
 def similarity(split_half: SplitHalves, units: Floats, condition: Condition, curved: bool = False) -> Resampled:
-    """Human agreement, then the similarity of each estimate, given as its unit residuals."""
+    """Human agreement, then the similarity of each estimator, given as its unit residuals."""
     resampled = _similarity(split_half, units, condition, curved)
-    agreement = resampled.value[0]
-    if not agreement > resampled.margin[0]:
+    agreement = resampled.value[PEOPLE]
+    if not agreement > resampled.margin[PEOPLE]:
         return resampled  # careless people dilute agreement, and here there is none to dilute
     shifts = _from_carelessness(
         _fence_shifts(split_half, f"{condition} similarity{'_curved' if curved else ''}", agreement)
     )
     of_ceiling = np.sqrt(np.maximum(1 + shifts / agreement, 0)) - 1  # a model's similarity moves with the ceiling
-    return replace(resampled, fence_shifts=np.hstack([shifts, of_ceiling * resampled.value[1:]]))
+    return replace(resampled, fence_shifts=np.hstack([shifts, of_ceiling * resampled.value[OTHERS]]))
 
 
 def _similarity(split_half: SplitHalves, units: Floats, condition: Condition, curved: bool) -> Resampled:
@@ -53,7 +53,7 @@ def _similarity(split_half: SplitHalves, units: Floats, condition: Condition, cu
 def accuracy(
     split_half: SplitHalves, measure: Callable[[Grid, Floats], Floats], values: Floats, condition: Condition
 ) -> Resampled:
-    """`values` has people first. Only their figure depends on the raters."""
+    """Each estimator's mean of a `stats.accuracy` measure. `values` has people first; only theirs depends on raters."""
     grid = split_half.grid
     per_image = measure(grid, values)
     if split_half.arrangement.pooled:
@@ -62,19 +62,17 @@ def accuracy(
         )
     else:
         resampled = split_half.bootstrap.mean(per_image)
-    raters, only_people = (
-        effects_on_reference(split_half, partial(measure, grid), condition),
-        np.eye(1, values.shape[1]),
-    )
+    raters = effects_on_reference(split_half, partial(measure, grid), condition)
+    only_people = np.eye(1, values.shape[1], PEOPLE)
     resampled = replace(resampled, raters=raters.combined(lambda effects: effects @ only_people))
     fewer = mean_defined(measure(grid, in_condition(grid, split_half.references_without_raters, condition)))
-    other_crowds = raters.together[:, 0] * np.sqrt(len(raters.together))
-    shifts = _fence_shifts(split_half, f"{condition} {measure.__name__}", resampled.value[0])
+    other_samples = raters.together[:, 0] * np.sqrt(len(raters.together))
+    shifts = _fence_shifts(split_half, f"{condition} {measure.__name__}", resampled.value[PEOPLE])
     if condition == "aligned" and measure in (rmse, abs_rel):
         shifts = -_from_carelessness(-shifts)
     return replace(
         resampled,
-        lean=lean(fewer, other_crowds, resampled.standard_error[0] ** 2) * only_people[0],
+        lean=lean(fewer, other_samples, resampled.standard_error[PEOPLE] ** 2) * only_people[0],
         fence_shifts=shifts * only_people,
     )
 
@@ -82,7 +80,10 @@ def accuracy(
 def effects_on_reference(
     split_half: SplitHalves, per_image: Callable[[Floats], Floats], condition: Condition
 ) -> RaterEffects:
-    """For the mean over images of a statistic of the reference, which maps (images, any, points) to (images, any)."""
+    """How the choice of raters moves the mean over images of a statistic of the reference.
+
+    `per_image` is that statistic. It maps (images, any, points) to (images, any).
+    """
     sets = [
         per_image(in_condition(split_half.grid, others, condition))[..., None] for others in split_half.other_references
     ]
@@ -90,7 +91,7 @@ def effects_on_reference(
         effects = _pooled_rater_effects([each[0] for each in sets])
     else:
         effects = split_half.bootstrap.rater_effects(divide(sets[0], np.isfinite(sets[0]).sum(0)))
-    # Each of these crowds lies a whole standard error off, so their squares are averaged and not summed.
+    # Each of these references lies a whole standard error off, so their squares are averaged and not summed.
     return effects.combined(lambda each: each / np.sqrt(sets[0].shape[1] - 1))._replace(groups=split_half.rater_groups)
 
 
@@ -99,7 +100,10 @@ def _fence_shifts(split_half: SplitHalves, figure: str, value: float) -> Floats:
 
 
 def _from_carelessness(shifts: Floats) -> Floats:
-    """A lax fence makes a figure worse, and a strict one better. The reverse comes only from the crowd's size."""
+    """Keep only shifts by which a lax fence worsens a figure, or a strict one improves it.
+
+    The reverse comes only from the number of people kept.
+    """
     lax, strict = shifts
     return np.array([np.minimum(lax, 0), np.maximum(strict, 0)])
 
@@ -111,6 +115,9 @@ def _over_points(split_half: SplitHalves, value: Floats, at: Callable[[Flags], F
 
 
 def _pooled_rater_effects(sets: list[Floats]) -> RaterEffects:
-    """Each is (samples, estimates): first with the groups of raters as they are, then shuffled at each point."""
+    """Rater effects in a pooled study, from sets of (samples, estimators).
+
+    The first set has the groups of raters as they are, and the rest have them shuffled at each point.
+    """
     together, *apart = map(jackknifed, sets)
     return RaterEffects(together, np.concatenate(apart) / np.sqrt(len(apart)), len(together))

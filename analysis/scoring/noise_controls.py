@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from howfar.analysis.scoring.conditions import OTHERS
 from howfar.analysis.scoring.estimators import Estimators
 from howfar.analysis.scoring.tradeoff import Tradeoff
 from howfar.analysis.stats import noise
@@ -20,9 +21,9 @@ SHUFFLED_IMAGES = 300  # a smaller study is shuffled several times over
 
 
 def shared_amplitude(estimators: Estimators) -> Resampled:
-    """For every estimator but people."""
+    """How much of people's error pattern each other estimator carries, with 1 for all. Its noise does not bias it."""
     split_half, relative = estimators.split_half, estimators.condition == "aligned"
-    terms = partial(noise.amplitude_terms, estimators.grid, estimators.unshrunk[:, 1:], relative=relative)
+    terms = partial(noise.amplitude_terms, estimators.grid, estimators.unshrunk[:, OTHERS], relative=relative)
     with_people, between_people = (each[:, 0] for each in terms(split_half.summary.shared_error))
     amplitude = split_half.bootstrap.ratio(with_people, between_people).value
     with_fewer, between_fewer = terms(split_half.summary_without_raters.shared_error)
@@ -33,7 +34,8 @@ def noise_control_columns(estimators: Estimators) -> dict[str, Floats]:
     """Columns for scores.csv. People have no amplitude or matched r: they are what those are measured against."""
     split_half, grid = estimators.split_half, estimators.grid
     amplitude = shared_amplitude(estimators)
-    residuals = np.where(np.isfinite(estimators.unit_residuals[:, 1:]), grid.linear.residual(estimators.others), np.nan)
+    has_pattern = np.isfinite(estimators.unit_residuals[:, OTHERS])
+    residuals = np.where(has_pattern, grid.linear.residual(estimators.others), np.nan)
     halves = grid.linear.residual(split_half.halves(estimators.condition, MATCHING_SPLITS))
     rng, shuffles = generator(split_half.seed, "shuffle"), -(-SHUFFLED_IMAGES // len(grid))
     controls = [noise.variance_matched_r(noise.shuffled(grid, residuals, rng), halves) for _ in range(shuffles)]
@@ -50,13 +52,16 @@ def noise_control_columns(estimators: Estimators) -> dict[str, Floats]:
 
 @dataclass(frozen=True)
 class NoiseFloor:
+    """How much noise would explain the decline of similarity among accurate models, whose log RMSE is `x`."""
+
     models: Indices
-    """The places of the models on the accurate side."""
+    """The indices of the models on the accurate side."""
     x: Floats
     curve: noise.FloorCurve
     stopped_at_ceiling: bool
 
     def table(self) -> pd.DataFrame:
+        """noise_floor.csv: the slope and its 95% interval at each assumed floor."""
         return pd.DataFrame(
             {
                 "floor": self.curve.floors,
@@ -67,6 +72,7 @@ class NoiseFloor:
         )
 
     def summary(self) -> dict[str, Any]:
+        """The outcome and its figures, for tradeoff.json."""
         return {
             "outcome": self.curve.outcome,
             "models": len(self.models),
@@ -78,7 +84,10 @@ class NoiseFloor:
 
 
 def noise_floor(estimators: Estimators, tradeoff: Tradeoff) -> NoiseFloor | None:
-    """The accurate side ends at the two-lines break or, with too few models for one, at people's RMSE."""
+    """The noise-floor curve of the models on the accurate side, or None if they are too few for a line.
+
+    The accurate side ends at the two-lines break or, with too few models for one, at people's RMSE.
+    """
     side = tradeoff.x <= (tradeoff.reversal.lines.break_at if tradeoff.reversal else tradeoff.human_x)
     models, x = tradeoff.models[side], tradeoff.x[side]
     if len(np.unique(x)) < MIN_PER_LINE:

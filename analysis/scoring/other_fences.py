@@ -22,7 +22,7 @@ SPLITS_TIMES_IMAGES, MIN_SPLITS, MAX_SPLITS = 1000, 10, 200
 def at_other_fences(
     screening: Screening, points: pd.DataFrame, distance: Distance, settings: Analysis
 ) -> AtOtherFences:
-    """At the laxest and the strictest plausible fence, unless it keeps the same people."""
+    """People's figures at the laxest and the strictest plausible fence, unless that keeps the same people."""
     found: AtOtherFences = {}
     for end, fences in screening.plausible_fences(generator(settings.seed, "fences")).items():
         kept = screening.kept_within(fences)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.models.predictions import CEILING
+from howfar.analysis.scoring.conditions import OTHERS, PEOPLE
 from howfar.analysis.scoring.estimators import SIMILARITIES, Estimators
 from howfar.analysis.stats.correlation import ceiling
 from howfar.analysis.stats.grid import Floats, Indices
@@ -13,12 +14,13 @@ PAIRS_AT_ONCE = 100  # each brings all its resamples into memory
 
 
 def paired_table(estimators: Estimators) -> pd.DataFrame:
+    """paired_tests.csv for one condition: every pair on each similarity and on RMSE, corrected within a measure."""
     # Later estimators first, so that a model is set against the ceiling or people, and not the other way round.
     earlier, later = np.triu_indices(len(estimators.names), 1)
-    first, second = np.where(earlier == 0, later, earlier), np.where(earlier == 0, 0, later)
+    first, second = np.where(earlier == PEOPLE, later, earlier), np.where(earlier == PEOPLE, PEOPLE, later)
     tables = []
     for measure in (*SIMILARITIES, "rmse_common_m" if estimators.condition == "aligned" else "rmse_m"):
-        names = np.append(CEILING, estimators.names[1:]) if measure in SIMILARITIES else estimators.names
+        names = np.append(CEILING, estimators.names[OTHERS]) if measure in SIMILARITIES else estimators.names
         tests = differences(estimators, measure, first, second)
         pairs = pd.DataFrame({"measure": measure, "model": names[first], "against": names[second]})
         q = q_values(tests["p"].to_numpy())
@@ -27,17 +29,14 @@ def paired_table(estimators: Estimators) -> pd.DataFrame:
 
 
 def differences(estimators: Estimators, measure: str, first: Indices, second: Indices) -> pd.DataFrame:
-    """The columns difference, low, high and p, for each pair of places.
+    """Paired tests of the estimators at the indices `first` against those at `second`: difference, low, high and p.
 
     A disparity model is aligned in 1/z and any other in z, which alone can part two copies of one model. So between
     the two, a difference must also hold when both are aligned alike: the interval spans both, and p is the larger.
     """
     value, low, high, p = _tested(estimators, measure, first, second)
-    mixed = (
-        estimators.is_model[first]
-        & estimators.is_model[second]
-        & (estimators.is_disparity[first] != estimators.is_disparity[second])
-    )
+    is_model, is_disparity = estimators.is_model, estimators.is_disparity
+    mixed = is_model[first] & is_model[second] & (is_disparity[first] != is_disparity[second])
     if mixed.any():
         alike = _tested(estimators.whatever_the_kind, measure, first[mixed], second[mixed])
         low[mixed], high[mixed] = np.fmin(low[mixed], alike[1]), np.fmax(high[mixed], alike[2])
@@ -54,10 +53,13 @@ def tests_of(paired: pd.DataFrame, model: str) -> pd.DataFrame:
 
 
 def _tested(estimators: Estimators, measure: str, first: Indices, second: Indices) -> Floats:
-    """For a similarity the ceiling stands in for people: it, not half against half, is what a model could reach."""
+    """The rows difference, low, high and p, with a column for each pair.
+
+    For a similarity the ceiling stands in for people: it, not half against half, is what a model could reach.
+    """
     scores = estimators.measure(measure)
     if measure in SIMILARITIES:
-        top, others = ceiling(scores.value[0]), scores.value[1:]
+        top, others = ceiling(scores.value[PEOPLE]), scores.value[OTHERS]
         scores = scores.scaled(np.append(top, others), np.append(1 / (2 * top), np.ones(len(others))))
     batches = np.array_split(np.arange(len(first)), 1 + len(first) // PAIRS_AT_ONCE)
     gaps = (scores.difference(first[batch], second[batch]) for batch in batches)

@@ -25,6 +25,8 @@ FORMAT = 2
 
 @dataclass(frozen=True)
 class People:
+    """A study's answers, the screening of those who gave them, and the reference built from those who were kept."""
+
     study: Study
     answers: Answers
     screening: Screening
@@ -38,13 +40,15 @@ class People:
 
     @property
     def cut_off_m(self) -> float:
+        """The distance in metres above which an answer is unusable."""
         return cut_off(self.study.limits, self.study.stimuli.points)
 
     def individual_rmse(self, aligned: bool) -> float:
-        """That of the median kept person. The crowd's average is more accurate than most of its members."""
+        """The median kept person's RMSE in metres. The average answer is more accurate than most individuals."""
         return float(self.participants.query("kept")["rmse_m" if aligned else "rmse_absolute_m"].dropna().median())
 
     def summary(self) -> dict[str, Any]:
+        """Counts of people, answers and points, and the fences. A benchmark gives those of its original screening."""
         participants = self.screening.participants
         return self.answers.screened or {
             "simulated": self.answers.simulated,
@@ -67,7 +71,7 @@ class People:
         }
 
     def record(self) -> dict[str, Any]:
-        """What a result was computed from."""
+        """What a result was computed from: the summary, checksums, settings and package versions."""
         packages = {name: version(name) for name in ("howfar", "numpy", "pandas", "scipy")}
         return {
             "format": FORMAT,
@@ -79,6 +83,7 @@ class People:
         }
 
     def save(self) -> list[Path]:
+        """Write participants.csv, reference.csv and screening.json, and return their paths."""
         simulated = self.answers.simulated
         tables = {
             "participants": self.participants.assign(simulated=simulated),
@@ -88,6 +93,7 @@ class People:
 
 
 def screen_study(study: Study, answers: Answers) -> People:
+    """Decide whose answers count, and build the reference from them. Raises UserError if nobody has finished."""
     points = study.stimuli.points
     if answers.finished.empty:
         raise UserError(
@@ -107,6 +113,9 @@ def screen_study(study: Study, answers: Answers) -> People:
 
 
 def _raters_to_decide(study: Study, answers: Answers) -> int:
-    """Half of those to come, and enough for a median of three others. An imported table has all that it will get."""
+    """How many raters an image needs before its people can be screened.
+
+    That is half of those to come, and enough for a median of three others. An imported table has all that it will get.
+    """
     wanted = study.settings.design.raters_per_image
     return min(wanted, max(4, math.ceil(wanted / 2))) if answers.collected_here else MIN_RATERS

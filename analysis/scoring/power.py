@@ -10,7 +10,7 @@ from scipy.special import chdtri, ndtr, ndtri
 from howfar.analysis.humans.reference import build_reference
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.scoring import intervals
-from howfar.analysis.scoring.conditions import baseline_estimators, human_estimator
+from howfar.analysis.scoring.conditions import PEOPLE, baseline_estimators, human_estimator
 from howfar.analysis.scoring.estimators import Estimators
 from howfar.analysis.scoring.people import People
 from howfar.analysis.scoring.sensitivity import reliability_table
@@ -31,7 +31,10 @@ MIN_IMAGES = 5  # for a variance between them
 
 @dataclass(frozen=True)
 class Projection:
-    """Similarities here are shares of the ceiling, which do not shrink as raters get fewer."""
+    """A pilot's variances, from which the reliability and power of other designs follow.
+
+    Similarities here are shares of the ceiling, which do not shrink as raters get fewer.
+    """
 
     one_rater: float
     """The reliability of a single rater."""
@@ -46,6 +49,10 @@ class Projection:
 
     @classmethod
     def of(cls, estimators: Estimators, models: tuple[str, str] | None = None, difference: float | None = None) -> Self:
+        """Project from a pilot's aligned scores, to tell apart two named models or else a typical pair.
+
+        `difference` is the gap to find. By default it is the pilot's between `models`, or else USUAL_DIFFERENCE.
+        """
         points, one_rater = estimators.split_half.arrangement.points, one_rater_reliability(estimators)
         images, raters = points["image"].nunique(), 1 / (1 / points["raters"]).mean()
         if images < MIN_IMAGES or np.isnan(one_rater):
@@ -80,20 +87,25 @@ class Projection:
         return spearman_brown(self.one_rater, raters)
 
     def raters_for(self, reliability: float) -> int:
+        """How many kept raters an image needs for the reference to be this reliable."""
         return raters_for(reliability, self.one_rater)
 
     def power(self, images: Floats, raters: int) -> Floats:
-        """Of a paired test. Taking CRITICAL² / 2 off the images allows for its t distribution (Guenther, 1981)."""
+        """The chance that a paired test finds the difference, with this many images and raters of each.
+
+        Taking CRITICAL² / 2 off the images allows for the test's t distribution (Guenther, 1981).
+        """
         effective = np.maximum(images - CRITICAL**2 / 2, 0)
         chance: Floats = ndtr(self.difference * np.sqrt(effective / self._variance(raters)) - CRITICAL)
         return chance
 
     def images_for(self, raters: int) -> int:
+        """How many images, with this many raters each, find the difference with a chance of POWER."""
         effective = (CRITICAL + ndtri(POWER)) ** 2 * self._variance(raters) / self.difference**2
         return max(MIN_IMAGES, math.ceil(effective + CRITICAL**2 / 2))
 
     def images_range(self, raters: int) -> tuple[int, int]:
-        """At the ends of a 95% chi-squared interval for the pilot's variance."""
+        """`images_for` at both ends of a 95% chi-squared interval for the pilot's variance."""
         factors = self.degrees_of_freedom / chdtri(self.degrees_of_freedom, [ALPHA / 2, 1 - ALPHA / 2])
         low, high = (replace(self, pilot_variance=self.pilot_variance * each).images_for(raters) for each in factors)
         return low, high
@@ -104,40 +116,42 @@ class Projection:
 
 
 def one_rater_reliability(estimators: Estimators) -> float:
-    """From the largest groups that the pilot allows. Undefined unless its halves reliably agree."""
+    """A single rater's reliability, from the largest groups that the pilot allows. NaN unless halves reliably agree."""
     table = reliability_table(estimators)
-    if table.empty or not estimators.similarity.correlation_interval[0][0] > 0:
+    if table.empty or not estimators.similarity.correlation_interval[0][PEOPLE] > 0:
         return np.nan
     return float(spearman_brown(table["reliability"].iloc[-1], 1 / table["raters"].iloc[-1]))
 
 
 def raters_for(reliability: float, one_rater: float) -> int:
+    """How many raters reach this reliability, given that of one (Spearman–Brown). At least 2."""
     return max(2, math.ceil(reliability * (1 - one_rater) / (one_rater * (1 - reliability))))
 
 
 def reliability_by_reference(people: People) -> dict[Averaging, float]:
-    """One rater's, under each way of averaging the same answers."""
+    """A single rater's reliability under each way of averaging the same answers."""
     settings, points, found = people.study.settings, people.study.stimuli.points, {}
     analysis = settings.analysis.model_copy(update={"splits": SPLITS})
     for method in get_args(Averaging):
         split_half = SplitHalves(
             build_reference(people.screening.kept, points, method), settings.design.distance, analysis
         )
-        estimates = [
+        members = [
             human_estimator(split_half.arrangement, people.answers.simulated),
             *baseline_estimators(split_half.arrangement),
         ]
-        found[method] = one_rater_reliability(Estimators(split_half, estimates, "aligned"))
+        found[method] = one_rater_reliability(Estimators(split_half, members, "aligned"))
     return found
 
 
 def _estimates(estimators: Estimators, models: tuple[str, str] | None) -> tuple[Floats, str]:
-    """Those whose differences the plan rests on, and what to call them."""
+    """The values of the models whose differences the plan rests on, and what to call those models."""
     if models:
-        places = dict(zip(estimators.names[estimators.models], estimators.models, strict=True))
-        if unknown := [name for name in models if name not in places]:
-            raise UserError(f"{unknown[0]} has no similarity in this study. These have: {first_few(places) or 'none'}.")
-        return estimators.values[:, [places[name] for name in models]], " and ".join(models)
+        indices = dict(zip(estimators.names[estimators.models], estimators.models, strict=True))
+        if unknown := [name for name in models if name not in indices]:
+            scored = first_few(indices) or "none"
+            raise UserError(f"{unknown[0]} has no similarity in this study. These have: {scored}.")
+        return estimators.values[:, [indices[name] for name in models]], " and ".join(models)
     if len(estimators.independent_models) >= 2:
         return estimators.values[:, estimators.independent_models], "a typical pair of this study's models"
     images, _, points = estimators.grid.truth.shape
@@ -146,7 +160,7 @@ def _estimates(estimators: Estimators, models: tuple[str, str] | None) -> tuple[
 
 
 def _covariance_from_half(estimators: Estimators, estimates: Floats) -> Floats:
-    """What the chance make-up of a half of the raters adds to the estimates' similarities in one image."""
+    """What the chance make-up of a half of the raters adds to these estimators' similarities in one image."""
     halves = unit_residual(estimators.grid.linear, estimators.split_half.halves("aligned", SPLITS))
     disagreement = np.subtract(*pair(halves)) @ unit_residual(estimators.grid.linear, estimates).swapaxes(1, 2)
     rows = np.nan_to_num(disagreement[np.isfinite(disagreement).any(-1)])

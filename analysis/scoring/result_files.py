@@ -21,7 +21,10 @@ RECORDS = ("screening", "scoring", "tradeoff")
 
 
 def save_results(study: Study, tables: Mapping[str, pd.DataFrame | None], records: Mapping[str, object]) -> list[Path]:
-    """A table that is None has nothing to say this time, so an earlier one is removed."""
+    """Write tables as NAME.csv and records as NAME.json in results/, and return their paths.
+
+    A table that is None has nothing to say this time, so an earlier one is removed.
+    """
     written = []
     for name, table in tables.items():
         path = study.results_folder / f"{name}.csv"
@@ -37,11 +40,12 @@ def save_results(study: Study, tables: Mapping[str, pd.DataFrame | None], record
 
 
 def remove_report(study: Study) -> bool:
+    """Remove the report, its figures and the LaTeX table. Returns whether there were any."""
     return _remove(study, *REPORT_FILES)
 
 
 def remove_results(study: Study) -> bool:
-    """Whether there were any. The researcher's own files there are left alone."""
+    """Remove all that howfar wrote in results/, and none of the researcher's own. Returns whether there was any."""
     return _remove(
         study,
         *REPORT_FILES,

@@ -17,6 +17,7 @@ from howfar.analysis.models.predictions import Prediction, load, saved_folders
 from howfar.analysis.scoring import noise_controls
 from howfar.analysis.scoring.conditions import (
     CONDITIONS,
+    PEOPLE,
     Condition,
     baseline_estimators,
     human_estimator,
@@ -38,7 +39,7 @@ from howfar.analysis.study.publication import Publication
 
 @dataclass(frozen=True)
 class Results:
-    """Each analysis is worked out when it is first asked for."""
+    """A scored study. Each analysis is worked out when it is first asked for."""
 
     people: People
     by_condition: dict[Condition, Estimators]
@@ -47,20 +48,21 @@ class Results:
     models: dict[str, Any]
     """Each model's checksum and provenance."""
     predictions: list[Prediction]
-    """Those that were scored."""
+    """The predictions that were scored."""
 
     @property
     def aligned(self) -> Estimators:
+        """The estimators in the aligned condition, which has all of them."""
         return self.by_condition["aligned"]
 
     @property
     def usable_splits(self) -> int:
-        """In the median image. A split is of no use to an image if one half missed any of its points."""
+        """How many splits the median image can use. One is of no use if a half missed any of the image's points."""
         return int(np.median(self.aligned.split_half.usable_splits.sum(1)))
 
     @property
     def analyses_left_out(self) -> list[str]:
-        """For want of an input, with the reason."""
+        """The analyses that could not be run for want of an input, each with the reason."""
         study = self.people.study
         lacks = {
             "error components, the image-height baseline and the scenes, as the points' positions are unknown": (
@@ -75,28 +77,28 @@ class Results:
 
     @cached_property
     def scores(self) -> pd.DataFrame:
-        """In each condition: people, then models from the most human-like down, then baselines."""
-        table = pd.concat(map(score_table, self.by_condition.values()), ignore_index=True)
-        data = self.people.study.stimuli.manifest.data_set
-        saw = {each.name: data in map(str.upper, each.training_data) for each in self.aligned.members}
-        table.insert(table.columns.tolist().index("role"), "saw_data", table["model"].map(saw))
-        individual = table["condition"].map(
-            {each: self.people.individual_rmse(each == "aligned") for each in CONDITIONS}
-        )
-        table.insert(table.columns.tolist().index("abs_rel"), "rmse_individual_m", individual[table["role"] == "human"])
+        """scores.csv. In each condition: people, then models from the most human-like down, then baselines."""
+        table = pd.concat([score_table(each, self.people) for each in self.by_condition.values()], ignore_index=True)
         role = table["role"].map({"human": 0, "model": 1, "baseline": 2})
         order = np.lexsort((-table["similarity"], role, table["condition"].map(CONDITIONS.index)))
         return table.iloc[order].reset_index(drop=True)
 
     def ranking(self, condition: Condition) -> pd.DataFrame:
+        """The rows of `scores` for one condition."""
         return self.scores[self.scores["condition"] == condition]
+
+    def human_scores(self, condition: Condition) -> "pd.Series[Any]":
+        """People's own row of `scores` in one condition."""
+        return self.ranking(condition).iloc[PEOPLE]
 
     @cached_property
     def components(self) -> pd.DataFrame:
+        """components.csv: a row for each condition, estimator and component of the error."""
         return pd.concat(map(component_table, self.by_condition.values()), ignore_index=True)
 
     @cached_property
     def tradeoffs(self) -> dict[tuple[Condition, str], Tradeoff]:
+        """Likeness against accuracy, for each condition and each measure of likeness."""
         return {
             (condition, measure): fit_tradeoff(
                 estimators, measure, self.in_estimator_order(condition)[measure].to_numpy()
@@ -107,11 +109,12 @@ class Results:
 
     @property
     def tradeoff(self) -> Tradeoff:
-        """The one that gives the verdict."""
+        """The trade-off that gives the verdict: aligned similarity against accuracy."""
         return self.tradeoffs["aligned", "similarity"]
 
     @property
     def tradeoff_curved(self) -> Tradeoff:
+        """The trade-off of aligned curved similarity against accuracy."""
         return self.tradeoffs["aligned", "similarity_curved"]
 
     @property
@@ -123,36 +126,45 @@ class Results:
 
     @cached_property
     def tradeoff_tests(self) -> pd.DataFrame:
+        """tradeoff_tests.csv: the tests of every trade-off, corrected together."""
         return tradeoff_table(list(self.tradeoffs.values()))
 
     @cached_property
     def noise_floor(self) -> noise_controls.NoiseFloor | None:
+        """Whether noise explains accurate models' lower similarity. None with too few accurate models."""
         return noise_controls.noise_floor(self.aligned, self.tradeoff)
 
     @cached_property
     def paired(self) -> pd.DataFrame:
+        """paired_tests.csv: every two estimators against each other, in each condition."""
         return pd.concat(map(paired_table, self.by_condition.values()), ignore_index=True)
 
     @cached_property
     def sensitivity(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """sensitivity.csv and sensitivity_by_model.csv: the scores under other choices of analysis."""
         return sensitivity_tables(self.aligned, self.people.screening)
 
     @cached_property
     def reliability(self) -> pd.DataFrame:
+        """reliability.csv: how well two groups of raters agree, by their size."""
         return reliability_table(self.aligned)
 
     @cached_property
     def space(self) -> ErrorSpace | None:
+        """How alike the estimators' aligned errors are. None if too few have an error pattern."""
         return error_space(self.aligned)
 
     @cached_property
     def accurate_third(self) -> dict[str, Any] | None:
+        """Whether the most accurate models agree more with each other than with people. None without two families."""
         return accurate_third(self.aligned)
 
     def in_estimator_order(self, condition: Condition) -> pd.DataFrame:
+        """The rows of `ranking`, in the order of the condition's `Estimators`, so that its indices apply."""
         return self.ranking(condition).set_index("model").loc[self.by_condition[condition].names].reset_index()
 
     def save(self) -> list[Path]:
+        """Write every table and record to results/, the screening's included, and return their paths."""
         simulated = self.people.answers.simulated
         tables = {
             "components": self.components,
@@ -198,6 +210,10 @@ class Results:
 
 
 def score_study(study: Study, answers: Answers) -> Results:
+    """Screen the answers, and set the study's saved predictions and the baselines against them. Writes nothing.
+
+    A model that cannot be scored is named in `Results.refused`. Too few answers raise UserError.
+    """
     people = screen_study(study, answers)
     if people.reference.points.empty:
         summary = people.summary()
@@ -212,23 +228,23 @@ def score_study(study: Study, answers: Answers) -> Results:
     else:
         split_half = SplitHalves(people.reference, *how, at_other_fences(people.screening, study.stimuli.points, *how))
     arrangement = split_half.arrangement
-    estimates, scored = [human_estimator(arrangement, answers.simulated)], []
+    members, scored = [human_estimator(arrangement, answers.simulated)], []
     saved, models = _saved_predictions(study)
     counted, refused = _without_rehearsals(saved, answers)
     for prediction in counted:
         try:
             require_scorable(study, prediction)
-            estimates.append(model_estimator(arrangement, prediction, study.limits.max_m))
+            members.append(model_estimator(arrangement, prediction, study.limits.max_m))
             scored.append(prediction)
         except UserError as refusal:
             refused.append(str(refusal))
-    estimates += baseline_estimators(arrangement)
-    by_condition = {condition: Estimators(split_half, estimates, condition) for condition in CONDITIONS}
+    members += baseline_estimators(arrangement)
+    by_condition = {condition: Estimators(split_half, members, condition) for condition in CONDITIONS}
     return Results(people, by_condition, refused, models, scored)
 
 
 def _saved_predictions(study: Study) -> tuple[list[Prediction], dict[str, dict[str, Any]]]:
-    """Them, and a record of each by name."""
+    """The study's saved predictions, and each one's checksum and provenance by model name."""
     saved, records = [], {}
     for folder in saved_folders(study):
         saved.append(prediction := load(folder))
@@ -239,7 +255,7 @@ def _saved_predictions(study: Study) -> tuple[list[Prediction], dict[str, dict[s
 
 
 def _without_rehearsals(saved: list[Prediction], answers: Answers) -> tuple[list[Prediction], list[str]]:
-    """Simulated models must not sway the ranks and tests of a real study. Returns the rest, and a notice."""
+    """The predictions to score, and a notice of any simulated ones, which must not sway a real study's ranks."""
     real, simulated = [each for each in saved if not each.simulated], [each.model for each in saved if each.simulated]
     if answers.simulated or not (real and simulated):
         return saved, []

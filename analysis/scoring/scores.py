@@ -6,8 +6,10 @@ import pandas as pd
 from howfar.analysis.io.messages import count
 from howfar.analysis.scoring import intervals
 from howfar.analysis.scoring.beyond_compression import curved_q, verdicts
+from howfar.analysis.scoring.conditions import OTHERS, PEOPLE
 from howfar.analysis.scoring.estimators import Estimators
 from howfar.analysis.scoring.noise_controls import noise_control_columns
+from howfar.analysis.scoring.people import People
 from howfar.analysis.stats import accuracy, components
 from howfar.analysis.stats.components import COEFFICIENTS, COMPONENTS
 from howfar.analysis.stats.compression import MIN_POINTS
@@ -16,13 +18,13 @@ from howfar.analysis.stats.grid import Floats, Grid, Indices, mean_defined
 from howfar.analysis.stats.seeds import generator
 
 
-def score_table(estimators: Estimators) -> pd.DataFrame:
-    grid, values, similarity, curved = (
-        estimators.grid,
-        estimators.values,
-        estimators.similarity,
-        estimators.similarity_curved,
-    )
+def score_table(estimators: Estimators, people: People) -> pd.DataFrame:
+    """scores.csv for one condition, with a row for each estimator.
+
+    Each column is declared here, in order, and nowhere else: an export takes its type from its values.
+    """
+    grid, values = estimators.grid, estimators.values
+    similarity, curved = estimators.similarity, estimators.similarity_curved
     consensus = estimators.split_half.consensus[estimators.condition]
     aligned = estimators.condition == "aligned"
     undefined, uncurved = (np.isnan(estimators.similarity_per_image(curved)).sum(0) for curved in (False, True))
@@ -31,18 +33,20 @@ def score_table(estimators: Estimators) -> pd.DataFrame:
         for measure in (accuracy.abs_rel, accuracy.compression, accuracy.log_scale)
     )
     scale = np.exp([log_scale.value, *log_scale.interval])
+    data_set, individual_rmse = people.study.stimuli.manifest.data_set, people.individual_rmse(aligned)
     return estimators.table(
         **_columns("rmse{}_m", estimators.rmse.value, *estimators.rmse.positive_interval),
         rmse_common_m=estimators.rmse_common.value if aligned else np.nan,
+        rmse_individual_m=[individual_rmse if each.role == "human" else np.nan for each in estimators.members],
         **_columns("abs_rel{}", abs_rel.value, *abs_rel.positive_interval),
         delta1=accuracy.delta1(grid, values).mean(0),
         **_columns("similarity{}", similarity.value, *similarity.correlation_interval),
-        similarity_normalised=np.append(np.nan, similarity.value[1:] / estimators.ceiling),
+        similarity_normalised=np.append(np.nan, similarity.value[OTHERS] / estimators.ceiling),
         similarity_full=np.append(
             np.nan, mean_defined(partial_r(grid.linear, estimators.others, estimators.reference))
         ),
         **_columns("similarity_curved{}", curved.value, *curved.correlation_interval),
-        similarity_curved_normalised=np.append(np.nan, curved.value[1:] / estimators.ceiling_curved),
+        similarity_curved_normalised=np.append(np.nan, curved.value[OTHERS] / estimators.ceiling_curved),
         similarity_curved_q=curved_q(estimators),
         beyond_compression=verdicts(estimators),
         similarity_pooled=np.append(consensus.pooled, _pooled_r(grid, estimators.others, estimators.reference)),
@@ -52,6 +56,7 @@ def score_table(estimators: Estimators) -> pd.DataFrame:
         ordinal_accuracy=mean_defined(accuracy.ordinal_accuracy(grid, values)),
         **noise_control_columns(estimators),
         family=[each.family for each in estimators.members],
+        saw_data=[data_set in map(str.upper, each.training_data) for each in estimators.members],
         role=[each.role for each in estimators.members],
         kind=[each.kind for each in estimators.members],
         simulated=[each.simulated for each in estimators.members],
@@ -59,17 +64,16 @@ def score_table(estimators: Estimators) -> pd.DataFrame:
         images_undefined=undefined,
         images_reversed=[each.reversed_images if aligned else 0 for each in estimators.members],
         points_floored=[int(each.aligned.floored.sum()) if aligned else 0 for each in estimators.members],
-        note=[_why_undefined(undefined, uncurved, place) for place in range(len(undefined))],
+        note=[_why_undefined(undefined, uncurved, index) for index in range(len(undefined))],
     )
 
 
 def component_table(estimators: Estimators) -> pd.DataFrame:
-    """A row per estimator and component. Empty where the points' positions are unknown."""
+    """components.csv for one condition: a row per estimator and component. Empty where positions are unknown."""
     grid, spatial = estimators.grid, estimators.grid.spatial
     if spatial is None:
-        return estimators.table(component="", r=np.nan, chance_r=np.nan, mean_coefficient=np.nan, error_share=np.nan)[
-            :0
-        ]
+        blank = estimators.table(component="", r=np.nan, chance_r=np.nan, mean_coefficient=np.nan, error_share=np.nan)
+        return blank[:0]
     rng = generator(estimators.split_half.seed, "chance")
     chance = components.chance_r(
         grid, spatial, estimators.reference, estimators.rmse_common.value, estimators.condition == "aligned", rng
@@ -108,18 +112,20 @@ def _pooled_r(grid: Grid, estimates: Floats, reference: Floats) -> Floats:
     return r
 
 
-def _why_undefined(undefined: Indices, uncurved: Indices, place: int) -> str:
-    """From how many images lack each estimator's `similarity`, and its `similarity_curved`."""
+def _why_undefined(undefined: Indices, uncurved: Indices, index: int) -> str:
+    """One estimator's note, from how many images lack each one's `similarity`, and its `similarity_curved`."""
     linear = {
-        "in which no split gave two halves that can be compared": undefined[0],
+        "in which no split gave two halves that can be compared": undefined[PEOPLE],
         "in which the estimate is constant or a linear function of the truth, so that it has no error pattern": (
-            undefined[place] - undefined[0]
+            undefined[index] - undefined[PEOPLE]
         ),
     }
     curved = {
-        f"with under {MIN_POINTS} points, or answers that are only a curve of the truth": uncurved[0] - undefined[0],
+        f"with under {MIN_POINTS} points, or answers that are only a curve of the truth": (
+            uncurved[PEOPLE] - undefined[PEOPLE]
+        ),
         "in which the estimate is only a curve of the truth, so that nothing is left beyond compression": (
-            uncurved[place] - max(uncurved[0], undefined[place])
+            uncurved[index] - max(uncurved[PEOPLE], undefined[index])
         ),
     }
     sentences = []

@@ -10,6 +10,7 @@ import pandas as pd
 
 from howfar.analysis.humans.reference import build_reference
 from howfar.analysis.humans.screening import Fences, Screening
+from howfar.analysis.scoring.conditions import OTHERS, PEOPLE
 from howfar.analysis.scoring.estimators import Estimators
 from howfar.analysis.scoring.split_half import SplitHalves
 from howfar.analysis.scoring.tradeoff import fit_tradeoff
@@ -51,7 +52,7 @@ def sensitivity_tables(estimators: Estimators, screening: Screening) -> tuple[pd
             }
     columns = ["variant", "spearman_r", "largest_rank_change", "mean_change", "best_model", "inverse_u"]
     per_model = [
-        estimators.table(variant=name, similarity_full=mean_defined(draws))[1:] for name, draws in variants.items()
+        estimators.table(variant=name, similarity_full=mean_defined(draws))[OTHERS] for name, draws in variants.items()
     ]
     return pd.DataFrame(rows).reindex(columns=columns), pd.concat(per_model)
 
@@ -69,10 +70,8 @@ def reliability_table(estimators: Estimators) -> pd.DataFrame:
         r[image, :half] = mean_defined(np.concatenate(draws))
     images, sizes = np.isfinite(r).sum(0), np.arange(MAX_GROUP) + 1
     # Raters move a smaller group's reliability as they move the halves', by the slope of Spearman–Brown.
-    agreement, times = (
-        estimators.similarity[np.array([0])],
-        sizes / (split_half.arrangement.points["raters"].median() / 2),
-    )
+    agreement = estimators.similarity[np.array([PEOPLE])]
+    times = sizes / (split_half.arrangement.points["raters"].median() / 2)
     slope = times / (1 + (times - 1) * np.clip(agreement.value, 0, 1)) ** 2
     resampled = replace(split_half.bootstrap.mean(r), raters=agreement.scaled(agreement.value, slope).raters)
     low, high = resampled.correlation_interval
@@ -82,11 +81,8 @@ def reliability_table(estimators: Estimators) -> pd.DataFrame:
 
 def _variants(estimators: Estimators, screening: Screening) -> Iterator[tuple[str, Floats]]:
     """Each variant's similarity, (draws, estimators)."""
-    grid, arrangement, rng = (
-        estimators.grid,
-        estimators.split_half.arrangement,
-        generator(estimators.split_half.seed, "sensitivity"),
-    )
+    grid, arrangement = estimators.grid, estimators.split_half.arrangement
+    rng = generator(estimators.split_half.seed, "sensitivity")
 
     def against(references: Floats) -> Floats:
         units = unit_residual(grid.linear, align(grid, references).values)

@@ -23,13 +23,18 @@ from howfar.analysis.study.settings import Analysis, Distance
 RATER_GROUPS = 40  # people are left out in this many groups, or one by one where they are fewer
 STEADY_SPLITS = 10  # enough to show how an estimate moves, since the same ones are used before and after
 SHUFFLES = 4
-OTHER_CROWDS = 64  # a power of 2 above RATER_GROUPS
+OTHER_REFERENCES = 64  # a power of 2 above RATER_GROUPS
 
 AtOtherFences = dict[str, dict[str, float]]
 """For a "lax" and a "strict" fence, the people's figures by condition and name, such as "aligned rmse"."""
 
 
 class SplitHalves:
+    """The kept people's answers, split at random into halves many times, and resampled for intervals.
+
+    `values` is the whole reference in metres, (images, 1, points), and `people` is how many were kept.
+    """
+
     def __init__(
         self, reference: Reference, distance: Distance, settings: Analysis, at_other_fences: AtOtherFences | None = None
     ) -> None:
@@ -42,19 +47,23 @@ class SplitHalves:
 
     @cached_property
     def bootstrap(self) -> ClusterBootstrap:
+        """The resamples of images or scenes that every score shares."""
         return ClusterBootstrap.draw(self.arrangement.clusters, generator(self.seed, "bootstrap"))
 
     @cached_property
     def curve_control(self) -> CurveControl:
+        """What takes compression out of any estimator, for curved similarity."""
         return CurveControl(self.grid, self.values)
 
     @cached_property
     def summary(self) -> Summary:
+        """The halves' error patterns and agreement in each image, averaged over all splits."""
         images = progress(self._each_image(), "Splitting people", len(self.grid))
         return Summary.join([self._summarise(image, halves) for image, halves in images], axis=0)
 
     @cached_property
     def consensus(self) -> dict[Condition, Consensus]:
+        """The halves' agreement on the pooled r and on each component, in each condition."""
         tallies = {condition: ConsensusTally(self.in_first_half.shape[1]) for condition in CONDITIONS}
         for image, halves in progress(self._each_image(), "Comparing the halves", len(self.grid)):
             grid = self.grid[image : image + 1]
@@ -64,7 +73,7 @@ class SplitHalves:
 
     @cached_property
     def usable_splits(self) -> Flags:
-        """(images, splits). A split is of no use to an image if one half missed any of its points."""
+        """Whether each image can use each split, (images, splits). It cannot if one half missed any of its points."""
         usable = []
         for rated in self.ratings:
             judged = np.unique(np.isfinite(rated.answers), axis=1).astype(np.float64)
@@ -73,7 +82,7 @@ class SplitHalves:
         return np.array(usable)
 
     def halves(self, condition: Condition, splits: int) -> Floats:
-        """(images, 2 × splits, points), for a few splits."""
+        """Each half's average answers, (images, 2 × splits, points), for the few splits that most images can use."""
         groups = self._groups(self._halves_of(self._most_usable[:splits]))
         return in_condition(self.grid, np.stack([self._average(rated, groups) for rated in self.ratings]), condition)
 
@@ -89,21 +98,22 @@ class SplitHalves:
 
     @cached_property
     def references_without_raters(self) -> Floats:
-        """(images, rater groups, points). A point whose raters all leave keeps them."""
+        """The reference without each group, (images, rater groups, points). A point that would lose all keeps them."""
         groups = self._groups(self._staying)
         fewer = np.stack([self._average(rated, groups) for rated in self.ratings])
         return np.where(np.isnan(fewer), self.values, fewer)
 
     @cached_property
     def other_references(self) -> list[Floats]:
-        """What other crowds of this size might say, (images, crowds, points), for each set in `_samples`.
+        """What as many other raters might say, (images, references, points), for each set in `_samples`.
 
         Each adds or subtracts the effect of every group of raters, in balanced patterns. Leaving one group out would
         move the reference too little: near the truth, its error grows whichever way it moves.
         """
         log_ratios = np.nan_to_num(np.log(divide(self.references_without_raters, self.values)))
         effects = jackknifed(log_ratios.swapaxes(0, 1))
-        signs = generator(self.seed, "other crowds").permutation(hadamard(OTHER_CROWDS)[1:])[: self.rater_groups].T
+        rng = generator(self.seed, "other crowds")
+        signs = rng.permutation(hadamard(OTHER_REFERENCES)[1:])[: self.rater_groups].T
         # The effects add up to nothing, so only a pattern's departure from its mean counts. Each gets the same size.
         signs = signs[signs.std(1) > 0]
         signs = (signs - signs.mean(1, keepdims=True)) / signs.std(1, ddof=1, keepdims=True)
@@ -111,7 +121,10 @@ class SplitHalves:
 
     @cached_property
     def summary_without_raters(self) -> Summary:
-        """Without each group, for each set in `_samples`. Whoever is the only rater of a point in their half stays."""
+        """`summary` without each group of raters, for each set in `_samples`.
+
+        Whoever is the only rater of a point in their half stays.
+        """
         whole = self._halves_of(self._most_usable[:STEADY_SPLITS])
         everyone = self._groups(whole)
         fewer = self._groups((self._staying[:, :, None] & whole[:, None]).reshape(self.people, -1))
@@ -124,6 +137,7 @@ class SplitHalves:
 
     @property
     def rater_groups(self) -> int:
+        """The number of groups in which raters are left out."""
         return min(self.people, RATER_GROUPS)
 
     @cached_property
@@ -134,7 +148,10 @@ class SplitHalves:
         return staying
 
     def _samples(self, by_group: Floats) -> list[Floats]:
-        """From (rater groups, any, points). A pooled study adds sets in which the groups are shuffled at each point."""
+        """The sets to estimate rater effects from, each (rater groups, any, points).
+
+        The first is `by_group` itself. A pooled study adds sets in which the groups are shuffled at each point.
+        """
         if not self.arrangement.pooled:
             return [by_group]
         rng, shape = generator(self.seed, "shuffled groups"), (self.rater_groups, 1, by_group.shape[-1])
@@ -156,7 +173,7 @@ class SplitHalves:
         return (group_medians if self.reference.method == "median" else group_means)(rated, groups)
 
     def _each_image(self) -> Iterator[tuple[int, Floats]]:
-        """With its halves. One image at a time keeps memory flat and the arithmetic in the processor's cache."""
+        """Each image's index and halves. One at a time keeps memory flat and the sums in the processor's cache."""
         groups = self._groups(self._halves_of(slice(None)))
         return ((image, self._average(rated, groups)[None]) for image, rated in enumerate(self.ratings))
 
@@ -166,4 +183,5 @@ class SplitHalves:
 
 
 def in_condition(grid: Grid, values: Floats, condition: Condition) -> Floats:
+    """Distances in metres as the condition compares them: aligned to the truth, or as they are."""
     return align(grid, values).values if condition == "aligned" else values

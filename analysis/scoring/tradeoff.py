@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from howfar.analysis.scoring.conditions import PEOPLE
 from howfar.analysis.scoring.estimators import SIMILARITIES, Estimators
 from howfar.analysis.stats import curves
 from howfar.analysis.stats.components import COMPONENTS
@@ -27,7 +28,7 @@ class Tradeoff:
     condition: str
     measure: str
     models: Indices
-    """Places in the field."""
+    """The indices, among the estimators, of the models that count."""
     family: Indices
     x: Floats
     y: Floats
@@ -40,6 +41,7 @@ class Tradeoff:
 
     @property
     def inverse_u(self) -> bool | None:
+        """Whether likeness is shown to rise and then fall with error. None where there are too few models to say."""
         return self.reversal.inverse_u if self.reversal else None
 
     @property
@@ -60,6 +62,7 @@ class Tradeoff:
         return f"as error grows, it {accurate} among the more accurate models, and {inaccurate} among the rest"
 
     def tests(self) -> list[dict[str, Any]]:
+        """Rows for tradeoff_tests.csv: r on each side of people's RMSE and, if fitted, the parabola and two lines."""
         sides = {"accurate": self.x <= self.human_x, "inaccurate": self.x > self.human_x}
         rows = [
             {"test": "r_split_at_human", "side": side, "models": int(at.sum()), "break_rmse_m": np.exp(self.human_x)}
@@ -79,6 +82,7 @@ class Tradeoff:
         return [{"condition": self.condition, "measure": self.measure} | row for row in rows]
 
     def summary(self) -> dict[str, Any]:
+        """The verdict and the fitted curves, for tradeoff.json. Breaks are RMSEs in metres."""
         fit, (low, high) = self.segmented, np.exp(self.knot_interval)
         return {
             "condition": self.condition,
@@ -101,11 +105,14 @@ class Tradeoff:
 
 
 def fit_tradeoff(estimators: Estimators, measure: str, values: Floats, *, with_fits: bool = True) -> Tradeoff:
-    """`values` has one for every estimator of the field. Only models count."""
+    """Test one measure of likeness against log RMSE. `values` has one for every estimator, but only models count.
+
+    Without `with_fits`, the quadratic and segmented fits, which the verdict does not need, are skipped.
+    """
     models = estimators.independent_models[np.isfinite(values[estimators.independent_models])]
     log_rmse = np.log(np.maximum(estimators.rmse_common.value, 1e-12))
     x, y, family = log_rmse[models], values[models], estimators.families(models)
-    known = (estimators.condition, measure, models, family, x, y, float(log_rmse[0]))
+    known = (estimators.condition, measure, models, family, x, y, float(log_rmse[PEOPLE]))
     if not is_enough(family) or len(np.unique(x)) < MIN_MODELS:
         return Tradeoff(*known)
     families = ClusterBootstrap.draw(family, generator(estimators.split_half.seed, "families"))
@@ -117,7 +124,7 @@ def fit_tradeoff(estimators: Estimators, measure: str, values: Floats, *, with_f
 
 
 def tradeoff_table(tradeoffs: list[Tradeoff]) -> pd.DataFrame:
-    """Every test, corrected together."""
+    """tradeoff_tests.csv: every test of these trade-offs, corrected together."""
     columns = ["condition", "measure", "test", "side", "models", "break_rmse_m", *Tested._fields]
     table = pd.DataFrame([row for tradeoff in tradeoffs for row in tradeoff.tests()])
     q = q_values(table["p"].to_numpy())

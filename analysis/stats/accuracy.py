@@ -1,4 +1,4 @@
-"""How close estimates are to the truth. Each function gives (images, estimates)."""
+"""How close estimates are to the truth. Each function gives (images, estimators)."""
 
 import numpy as np
 
@@ -6,10 +6,12 @@ from howfar.analysis.stats.grid import Floats, Grid, divide, dot
 
 
 def rmse(grid: Grid, estimates: Floats) -> Floats:
+    """The root mean square error over each image's points, in metres."""
     return np.sqrt(grid.mean((estimates - grid.truth) ** 2))
 
 
 def abs_rel(grid: Grid, estimates: Floats) -> Floats:
+    """The mean of |ẑ − z| / z over each image's points."""
     return grid.mean(np.abs(estimates - grid.truth) / grid.safe_truth)
 
 

@@ -10,15 +10,17 @@ BENDS = np.exp(np.linspace(-5, 5, 21))
 
 
 class Aligned(NamedTuple):
+    """Estimates in metres after alignment, (images, estimators, points), and what the fit did to them."""
+
     values: Floats
     scale: Floats
-    """The fitted s, (images, estimates). Negative where an estimate runs against the truth."""
+    """The fitted s, (images, estimators). Negative where an estimator runs against the truth."""
     floored: Floats
-    """How many points were held at the far limit, (images, estimates)."""
+    """How many points were held at the far limit, (images, estimators)."""
 
 
 def align(grid: Grid, estimates: Floats) -> Aligned:
-    """Least squares of s·estimate + t on the truth, without clipping."""
+    """Fit s·estimate + t to the truth in each image, by least squares and without clipping."""
     values, scale = _fit(grid, estimates, grid.truth)
     return Aligned(values, scale, np.zeros_like(scale))
 
@@ -33,7 +35,7 @@ def align_disparity(grid: Grid, disparities: Floats, max_m: float) -> Aligned:
 def align_any_kind(grid: Grid, estimates: Floats) -> Floats:
     """The best fit of (a·v + b) / (c·v + d) to the truth, which is the same for v as for 1/v or 2v + 1.
 
-    Such a function multiplies the odds of a value's place between the image's extremes by a constant.
+    Such a function multiplies the odds of a value's position between the image's extremes by a constant.
     """
     real = np.where(grid.ones > 0, estimates, np.nan)
     above, below = real - np.nanmin(real, -1, keepdims=True), np.nanmax(real, -1, keepdims=True) - real
@@ -50,6 +52,6 @@ def align_any_kind(grid: Grid, estimates: Floats) -> Floats:
 def _fit(grid: Grid, estimates: Floats, target: Floats) -> tuple[Floats, Floats]:
     centred = grid.centre(estimates)
     spread = dot(centred, centred)
-    # A constant estimate leaves only rounding error when centred. Its best fit is the target's mean.
+    # A constant estimator leaves only rounding error when centred. Its best fit is the target's mean.
     scale = dot(centred, grid.centre(target)) / np.where(spread <= 1e-26 * dot(estimates, estimates), np.inf, spread)
     return scale[..., None] * centred + grid.mean(target)[..., None] * grid.ones, scale

@@ -19,6 +19,8 @@ class Ratings(NamedTuple):
 
 
 class Groups(NamedTuple):
+    """Several groups of people, who may overlap, to average separately."""
+
     members: Flags
     """(people, groups)"""
     factors: Floats | None = None
@@ -26,7 +28,7 @@ class Groups(NamedTuple):
 
 
 def group_means(ratings: Ratings, groups: Groups) -> Floats:
-    """(groups, points). NaN where a group judged nothing."""
+    """Each group's mean answer at one image's points, (groups, points). NaN where a group judged nothing."""
     members = groups.members[ratings.raters].T.astype(np.float64)
     weights = members if groups.factors is None else members * groups.factors[ratings.raters].T
     judged = np.isfinite(ratings.answers)
@@ -34,7 +36,10 @@ def group_means(ratings: Ratings, groups: Groups) -> Floats:
 
 
 def group_medians(ratings: Ratings, groups: Groups) -> Floats:
-    """(groups, points). Each point's answers are sorted once, and a group's members are then counted off."""
+    """Each group's median answer at one image's points, (groups, points). NaN where a group judged nothing.
+
+    Each point's answers are sorted once, and a group's members are then counted off.
+    """
     order = np.argsort(ratings.answers, axis=0)[: np.isfinite(ratings.answers).sum(0).max()]
     ordered = np.take_along_axis(ratings.answers, order, axis=0)
     judged, points, medians = np.isfinite(ordered)[..., None], np.arange(ordered.shape[1])[:, None], []

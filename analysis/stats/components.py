@@ -1,4 +1,4 @@
-"""An estimate's error, taken apart by the fit ẑ = az·z + ax·right + ay·up + b (Kubota and Fukiage)."""
+"""An estimator's error, taken apart by the fit ẑ = az·z + ax·right + ay·up + b (Kubota and Fukiage)."""
 
 from itertools import pairwise
 
@@ -16,14 +16,14 @@ MIN_DRAWS, NOISY_IMAGES = 8, 4000  # a small study needs more draws for a steady
 
 
 def coefficients(spatial: Regression, estimates: Floats) -> Floats:
-    """(images, estimates, COEFFICIENTS). A term that only rounding error supports is exactly 0."""
+    """The fit's terms, (images, estimators, COEFFICIENTS). One that only rounding error supports is exactly 0."""
     fitted = spatial.coefficients(estimates)
     contribution = fitted**2 * dot(spatial.design, spatial.design)[:, None]
     return np.where(contribution < ROUNDING**2 * dot(estimates, estimates)[..., None], 0, fitted)
 
 
 def component_r(spatial: Regression, estimates: Floats, reference: Floats) -> Floats:
-    """(estimates, COMPONENTS): each coefficient's r across images, then the mean r of what the fit leaves."""
+    """(estimators, COMPONENTS): each coefficient's r across images, then the mean r of what the fit leaves."""
     across_images = pearson_r(*(np.moveaxis(coefficients(spatial, values), 0, -1) for values in (estimates, reference)))
     return np.column_stack([across_images, mean_defined(partial_r(spatial, estimates, reference))])
 
@@ -31,9 +31,9 @@ def component_r(spatial: Regression, estimates: Floats, reference: Floats) -> Fl
 def chance_r(
     grid: Grid, spatial: Regression, reference: Floats, errors: Floats, aligned: bool, rng: np.random.Generator
 ) -> Floats:
-    """(estimates, COMPONENTS): the component r of truth plus independent noise with each estimate's RMSE, `errors`.
+    """(estimators, COMPONENTS): the component r of truth plus independent noise with each estimator's RMSE, `errors`.
 
-    Aligned coefficients follow each scene's depths, so even such an estimate correlates with people.
+    Aligned coefficients follow each scene's depths, so even such an estimator correlates with people.
     The noise is a share of z, and its level is interpolated from a ladder of levels.
     """
     draws = max(MIN_DRAWS, NOISY_IMAGES // max(len(grid), 10))
@@ -48,7 +48,7 @@ def chance_r(
 
 
 def error_shares(grid: Grid, spatial: Regression, estimates: Floats) -> Floats:
-    """(estimates, COMPONENTS): each part's mean share of the squared error. They add up to 1.
+    """(estimators, COMPONENTS): each part's mean share of the squared error. They add up to 1.
 
     The parts overlap, so they are taken out in turn: shift, scale, shear x, shear y.
     """

@@ -1,4 +1,4 @@
-"""Taking compression out of an estimate, so that only errors which are no curve of the true distance are left.
+"""Taking compression out of an estimator, so that only errors which are no curve of the true distance are left.
 
 Within each image, [1, z, √z, log z] fits any gentle curve. It cannot fit a knee, a cap or an S. Such a curve is the
 same from image to image, so it is found by one spline over all of them, and taken out wherever it reliably shows.
@@ -18,7 +18,7 @@ CURVE_P = 0.01
 
 
 class CurveControl:
-    """The controls of `similarity_curved`. `reference` is what people say, (images, 1, points)."""
+    """Takes curves of the truth out, for `similarity_curved`. `reference` is what people say, (images, 1, points)."""
 
     def __init__(self, grid: Grid, reference: Floats) -> None:
         gentle = [grid.ones, grid.truth, np.sqrt(grid.truth), np.log(grid.safe_truth)]
@@ -38,7 +38,7 @@ class CurveControl:
             self._curves = _CommonCurves(self.regression, families)
 
     def unit_residuals(self, estimates: Floats) -> Floats:
-        """What is left of each estimate, at norm 1, less any part that is one curve in all images."""
+        """What is left of each estimator, at norm 1, less any part that is one curve in all images."""
         units = unit_residual(self.regression, estimates)
         return units - self._curves.of(units)
 
@@ -54,13 +54,13 @@ class _CommonCurves:
         self._free = np.maximum(1 - _stack_images(regression.leverage), 1e-6)[:, 0]
 
     def of(self, residuals: Floats) -> Floats:
-        """Each estimate's curve: the best fit among the families in which it reliably shows, or else 0."""
-        images, estimates, points = residuals.shape
-        curves = np.zeros((estimates, images * points))
-        for estimate, column in enumerate(_stack_images(residuals).T):
+        """Each estimator's curve: the best fit among the families in which it reliably shows, or else 0."""
+        images, estimators, points = residuals.shape
+        curves = np.zeros((estimators, images * points))
+        for index, column in enumerate(_stack_images(residuals).T):
             shown = [basis for basis in self._bases if _score_test(basis, column, self._free) < CURVE_P]
-            curves[estimate] = max((basis @ (column @ basis) for basis in shown), key=np.linalg.norm, default=0)
-        return curves.reshape(estimates, images, points).swapaxes(0, 1)
+            curves[index] = max((basis @ (column @ basis) for basis in shown), key=np.linalg.norm, default=0)
+        return curves.reshape(estimators, images, points).swapaxes(0, 1)
 
 
 def _score_test(basis: Floats, residuals: Floats, free: Floats) -> float:
@@ -79,10 +79,10 @@ def _families_of_curves(grid: Grid) -> list[Floats]:
     return families if len(grid) > 1 else families[:1]  # within one image, the three are the same
 
 
-def _splines(places: Floats) -> Floats:
+def _splines(positions: Floats) -> Floats:
     """Cubic B-splines, (images, splines, points), and 0 on padding. Knots lie closer where there are more points."""
-    real = np.isfinite(places[:, 0])
-    known = places[:, 0][real]
+    real = np.isfinite(positions[:, 0])
+    known = positions[:, 0][real]
     steps = np.linspace(0, 1, int(np.clip(len(known) // POINTS_PER_KNOT, MIN_KNOTS, MAX_KNOTS)))
     even = known.min() - 1e-6 + steps * (np.ptp(known) + 2e-6)
     knots = np.pad((np.quantile(known, steps) + even) / 2, 3, mode="edge")
@@ -92,6 +92,6 @@ def _splines(places: Floats) -> Floats:
 
 
 def _stack_images(values: Floats) -> Floats:
-    """(images × points, estimates), with 0 for what is undefined."""
-    images, estimates, points = values.shape
-    return np.nan_to_num(values).swapaxes(1, 2).reshape(images * points, estimates)
+    """All images' points as one column per estimator, (images × points, estimators), with 0 for what is undefined."""
+    images, estimators, points = values.shape
+    return np.nan_to_num(values).swapaxes(1, 2).reshape(images * points, estimators)

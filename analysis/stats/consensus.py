@@ -11,6 +11,8 @@ from howfar.analysis.stats.halves import pair
 
 
 class Consensus(NamedTuple):
+    """How well two halves agree, averaged over splits: the partial r of all points pooled, and each component's r."""
+
     pooled: float
     component_r: Floats
 
@@ -24,6 +26,7 @@ class ConsensusTally:
         self._coefficients = RunningCovariance((splits, len(COEFFICIENTS)), 2)
 
     def add(self, image: Grid, halves: Floats) -> None:
+        """Count one image, given as a grid of its own and its halves' answers, (1, 2 × splits, points)."""
         first, second = pair(halves)
         together = np.stack(np.broadcast_arrays(image.truth[0], first[0], second[0]), axis=1)
         self._pooled.add(together[..., : int(image.sizes[0, 0])])
@@ -32,6 +35,7 @@ class ConsensusTally:
             self._coefficients.add(np.stack(pair(coefficients(image.spatial, halves)), axis=-1)[0, ..., None])
 
     def result(self) -> Consensus:
+        """The consensus over the images added so far."""
         residual_r = mean_defined(np.concatenate(self._residual_r or [np.empty(0)]))
         return Consensus(
             pooled=float(mean_defined(self._pooled.partial_r())),

@@ -5,7 +5,7 @@ import numpy as np
 from howfar.analysis.stats.grid import Floats, Regression, dot, mean_defined
 
 ROUNDING = 1e-6
-"""What is left of an estimate is rounding error when its norm is under this share of the estimate's own."""
+"""What is left of an estimator is rounding error when its norm is under this share of the estimator's own."""
 
 
 def unit(remainder: Floats, original: Floats) -> Floats:
@@ -15,6 +15,7 @@ def unit(remainder: Floats, original: Floats) -> Floats:
 
 
 def unit_residual(regression: Regression, values: Floats) -> Floats:
+    """What the regression leaves of `values`, at norm 1 in each image. NaN where only rounding error is left."""
     return unit(regression.residual(values), values)
 
 
@@ -24,7 +25,7 @@ def partial_r(regression: Regression, a: Floats, b: Floats) -> Floats:
 
 
 def pearson_r(a: Floats, b: Floats) -> Floats:
-    """Along the last axis, over the places where both are defined."""
+    """Pearson's r along the last axis, over the entries where both are defined. NaN with fewer than three."""
     both = np.isfinite(a) & np.isfinite(b)
 
     def standardise(values: Floats) -> Floats:

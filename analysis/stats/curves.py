@@ -22,7 +22,7 @@ class Tested(NamedTuple):
 
 
 def t_test(estimate: float, error: float, freedom: float) -> Tested:
-    """With infinite degrees of freedom, a z test."""
+    """Test an estimate against 0, given its standard error. With infinite degrees of freedom, this is a z test."""
     with np.errstate(divide="ignore", invalid="ignore"):
         statistic = np.divide(estimate, error)
     tail = ndtr(-abs(statistic)) if np.isinf(freedom) else stdtr(freedom, -abs(statistic))
@@ -30,6 +30,7 @@ def t_test(estimate: float, error: float, freedom: float) -> Tested:
 
 
 def correlation(x: Floats, y: Floats) -> Tested:
+    """Pearson's r of x and y, with its t test."""
     if len(x) < MIN_PER_LINE:
         return Tested()
     r = float(pearson_r(x, y))
@@ -37,13 +38,13 @@ def correlation(x: Floats, y: Floats) -> Tested:
 
 
 def quadratic(x: Floats, y: Floats) -> tuple[Floats, Tested]:
-    """The polynomial's coefficients, highest first, and the test of its x² term."""
+    """Fit a parabola. Returns its coefficients, highest power first, and the test of its x² term."""
     coefficients, covariance = np.polyfit(x, y, 2, cov=True)
     return coefficients, t_test(coefficients[0], np.sqrt(covariance[0, 0]), len(x) - 3)
 
 
 def robust_slope(x: Floats, y: Floats) -> Tested:
-    """Least squares with an HC3 error (MacKinnon and White, 1985) and a normal p."""
+    """The least-squares slope of y on x, with an HC3 error (MacKinnon and White, 1985) and a normal p."""
     if len(np.unique(x)) < MIN_PER_LINE:
         return Tested()
     centred = x - x.mean()
@@ -67,10 +68,12 @@ class Lines:
 
     @classmethod
     def fit(cls, x: Floats, y: Floats, weights: Floats) -> "Lines":
+        """Fit y on x once for each row of `weights`, (lines, points)."""
         return cls.from_sums(weights @ _powers(x, y))
 
     @classmethod
     def from_sums(cls, sums: Floats) -> "Lines":
+        """Fit from the weighted sums of 1, x, y, x², xy and y², which lie along the last axis."""
         weight, x, y, xx, xy, yy = np.moveaxis(sums, -1, 0)
         centre, level = divide(x, weight), divide(y, weight)
         spread = np.where(xx - centre * x > 1e-10 * xx, xx - centre * x, np.nan)
@@ -78,9 +81,11 @@ class Lines:
         return cls(weight, centre, spread, level, slope, yy - level * y - slope**2 * spread)
 
     def at(self, x: Floats | float) -> Floats:
+        """Each line's height at x."""
         return self.level + self.slope * (x - self.centre)
 
     def leverage(self, x: Floats) -> Floats:
+        """The variance of each line's height at x, in units of the residual variance."""
         return divide(np.ones(1), self.weight) + (x - self.centre) ** 2 / self.spread
 
 
@@ -121,7 +126,10 @@ def segmented(x: Floats, y: Floats, weights: Floats) -> Segmented:
 
 
 def knot_interval(x: Floats, y: Floats, families: ClusterBootstrap) -> tuple[float, float]:
-    """95%, over resampled families. The percentiles are widened for few families (Hesterberg, 2015)."""
+    """The 95% interval of the broken line's knot, over resampled families.
+
+    The percentiles are widened for few families (Hesterberg, 2015).
+    """
     count = families.weights.shape[1]
     tail = ndtr(np.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.025))
     low, high = np.nanquantile(segmented(x, y, families.weights[:, families.cluster]).knot, [tail, 1 - tail])

@@ -16,38 +16,45 @@ PERMUTATIONS = 9999
 
 
 def correlation_matrix(units: Floats) -> Floats:
-    """The mean per-image partial r between every two estimates, from their unit residuals."""
+    """The mean per-image partial r between every two estimators, from their unit residuals."""
     defined = np.isfinite(units[..., 0]).astype(np.float64)
     flat = np.nan_to_num(units).swapaxes(0, 1).reshape(units.shape[1], -1)
     return divide(flat @ flat.T, defined.T @ defined)
 
 
 class Embedding(NamedTuple):
+    """A map of the estimators in two dimensions, on which those that err alike lie close together."""
+
     places: Floats
-    """(estimates, 2)"""
+    """Each estimator's coordinates on the map, (estimators, 2)."""
     shown: float
     """The share of the variance that the two dimensions hold."""
     clusters: Indices
     order: Indices
-    """An order that puts similar estimates side by side."""
+    """An order that puts similar estimators side by side."""
 
 
 def embed(r: Floats) -> Embedding:
-    """Classical scaling of the distances √(2 − 2r), and average-linkage clusters, as many as suit the silhouette."""
+    """Map and cluster the estimators, from the matrix of their correlations.
+
+    The map is classical scaling of the distances √(2 − 2r). The clusters are by average linkage, as many as suit the
+    silhouette.
+    """
     distances = np.sqrt(np.maximum(2 - 2 * np.nan_to_num(r), 0)) * (1 - np.eye(len(r)))
     centring = np.eye(len(r)) - 1 / len(r)
     variances, directions = np.linalg.eigh(-0.5 * centring @ distances**2 @ centring)
     variances = np.maximum(variances[::-1], 0)
-    places = directions[:, ::-1][:, :2] * np.sqrt(variances[:2])
-    places *= np.where(places[0] < 0, -1, 1)  # an eigenvector's sign is arbitrary
+    coordinates = directions[:, ::-1][:, :2] * np.sqrt(variances[:2])
+    coordinates *= np.where(coordinates[0] < 0, -1, 1)  # an eigenvector's sign is arbitrary
     tree = hierarchy.linkage(squareform(distances, checks=False), "average", optimal_ordering=True)
     cuts = [hierarchy.fcluster(tree, count, "maxclust") for count in range(2, min(MAX_CLUSTERS, len(r) - 1) + 1)]
     clusters = max(cuts, key=lambda cut: silhouette(distances, cut))
-    return Embedding(places, float(divide(variances[:2].sum(), variances.sum())), clusters, hierarchy.leaves_list(tree))
+    shown = float(divide(variances[:2].sum(), variances.sum()))
+    return Embedding(coordinates, shown, clusters, hierarchy.leaves_list(tree))
 
 
 def silhouette(distances: Floats, clusters: Indices) -> float:
-    """Rousseeuw's (1987) mean silhouette. An estimate that is alone in its cluster scores 0."""
+    """Rousseeuw's (1987) mean silhouette. An estimator that is alone in its cluster scores 0."""
     member = clusters[:, None] == np.unique(clusters)
     totals, sizes = distances @ member, member.sum(0)
     within = divide(totals[member], member @ sizes - 1)
@@ -57,11 +64,12 @@ def silhouette(distances: Floats, clusters: Indices) -> float:
 
 
 def spearman_r(a: Floats, b: Floats) -> float:
+    """Spearman's rank correlation, with ties given their mean rank."""
     return float(pearson_r(rankdata(a).astype(np.float64), rankdata(b).astype(np.float64)))
 
 
 def spearman_interval(a: Floats, b: Floats, family: Indices) -> tuple[float, float]:
-    """95%, from leaving out one family at a time (the jackknife), on Fisher's z."""
+    """The 95% interval of Spearman's r, from leaving out one family at a time (the jackknife), on Fisher's z."""
 
     def fisher_z(kept: np.ndarray) -> float:
         limit = 1 - 1 / kept.sum() ** 2  # a perfect order in a sample is not an infinite z

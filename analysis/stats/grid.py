@@ -31,7 +31,7 @@ def mean_defined(values: Floats, axis: int = 0) -> Floats:
 
 
 class Regression:
-    """Least squares on the same covariates for every estimate of an image."""
+    """Least squares on the same covariates for every estimator of an image."""
 
     def __init__(self, *covariates: Floats, undefined: Flags | None = None) -> None:
         """`undefined` marks images that are to have no fit."""
@@ -46,14 +46,15 @@ class Regression:
         return part
 
     def at(self, points: Flags) -> "Regression":
-        """On these points alone."""
+        """The same regression, fitted only on the points that the mask keeps."""
         return Regression(self.design[..., points])
 
     def coefficients(self, values: Floats) -> Floats:
-        """Shaped (images, estimates, covariates)."""
+        """The fitted weight of each covariate, (images, estimators, covariates)."""
         return values @ self._solver
 
     def residual(self, values: Floats) -> Floats:
+        """What the fit leaves of `values`, in the same shape."""
         return values - self.coefficients(values) @ self.design
 
     @property
@@ -81,6 +82,7 @@ class Grid:
 
     @cached_property
     def ones(self) -> Floats:
+        """1 at each real point, and 0 on padding."""
         return (self.truth > 0).astype(np.float64)
 
     @cached_property
@@ -95,19 +97,20 @@ class Grid:
 
     @cached_property
     def linear(self) -> Regression:
-        """On [1, z]."""
+        """The regression on [1, z], which controls the true distance."""
         return Regression(self.ones, self.truth)
 
     @cached_property
     def spatial(self) -> Regression | None:
-        """On [z, right, up, 1], where the points' positions are known."""
+        """The regression on [z, right, up, 1], or None where the points' positions are unknown."""
         if self.right is None or self.up is None:
             return None
         return Regression(self.truth, self.right, self.up, self.ones)
 
     def mean(self, values: Floats) -> Floats:
-        """Over each image's points: (images, estimates)."""
+        """The mean over each image's points, (images, estimators)."""
         return dot(values, self.ones) / self.sizes
 
     def centre(self, values: Floats) -> Floats:
+        """`values` less their mean in each image. Padding stays 0."""
         return values - self.mean(values)[..., None] * self.ones

@@ -9,7 +9,7 @@ from howfar.analysis.stats.grid import Flags, Floats, Regression, divide, dot, m
 
 
 def draw_splits(people: int, splits: int, rng: np.random.Generator) -> Flags:
-    """(people, splits): whether each person is in the first half."""
+    """Split the people at random. Returns (people, splits): whether each person is in the first half."""
     return rng.permuted(np.tile(np.arange(people) < people // 2, (splits, 1)), axis=1).T.copy()
 
 
@@ -20,7 +20,7 @@ def pair(halves: Floats) -> tuple[Floats, Floats]:
 
 
 class Pattern(NamedTuple):
-    """What similarity is measured against. A "sample" is all the people, or all but some."""
+    """The error pattern that similarity is measured against. A "sample" is all the people, or all but some."""
 
     unit: Floats
     """The halves' mean unit residual, (images, samples, points). Its dot product with a model's is their mean r."""
@@ -28,7 +28,7 @@ class Pattern(NamedTuple):
     """The halves' mean partial r with each other, (images, samples)."""
 
     def similarities(self, units: Floats) -> Floats:
-        """(images, samples, 1 + estimates): half against half, then each of these unit residuals against the halves."""
+        """(images, samples, 1 + estimators): half against half, then each unit residual against the halves."""
         return np.concatenate([self.agreement[..., None], self.unit @ units.swapaxes(1, 2)], axis=-1)
 
 
@@ -43,7 +43,7 @@ class SharedError(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """All that is kept of the halves."""
+    """All that scoring keeps of the halves: their pattern in each condition, plain and curved, and their errors."""
 
     absolute: Pattern
     aligned: Pattern
@@ -52,22 +52,23 @@ class Summary(NamedTuple):
     shared_error: SharedError
 
     def pattern(self, aligned: bool, curved: bool) -> Pattern:
+        """The pattern in the aligned or the absolute condition, with compression taken out if `curved`."""
         if curved:
             return self.aligned_curved if aligned else self.absolute_curved
         return self.aligned if aligned else self.absolute
 
     @classmethod
     def join(cls, parts: "list[Summary]", axis: int) -> "Summary":
-        """Of several images (axis 0), or several sets of samples (axis 1)."""
+        """Concatenate the summaries of several images (axis 0), or of several sets of samples (axis 1)."""
         *patterns, shared = (
-            [np.concatenate(arrays, axis) for arrays in zip(*field, strict=True)] for field in zip(*parts, strict=True)
+            [np.concatenate(arrays, axis) for arrays in zip(*group, strict=True)] for group in zip(*parts, strict=True)
         )
         absolute, aligned, absolute_curved, aligned_curved = (Pattern(*arrays) for arrays in patterns)
         return cls(absolute, aligned, absolute_curved, aligned_curved, SharedError(*shared))
 
 
 def summarise(linear: Regression, curved: Regression, halves: Floats) -> Summary:
-    """One image's halves, (samples, 2 × splits, points).
+    """Reduce one image's halves, (samples, 2 × splits, points), to what scoring needs of them.
 
     Aligning only scales a residual, so it changes a unit residual only where it reverses the half.
     """
@@ -88,7 +89,7 @@ def summarise(linear: Regression, curved: Regression, halves: Floats) -> Summary
 
 
 def pattern_of(units: Floats) -> Pattern:
-    """From the unit residuals of one image's halves."""
+    """The pattern of one image, from the unit residuals of its halves, (samples, 2 × splits, points)."""
     return Pattern(*_over_splits(units))
 
 

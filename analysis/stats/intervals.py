@@ -1,4 +1,4 @@
-"""Intervals and tests that hold for new images and new raters. Every estimate shares the same resamples."""
+"""Intervals and tests that hold for new images and new raters. Every estimator shares the same resamples."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -26,36 +26,37 @@ class RaterEffects(NamedTuple):
     """
 
     together: Floats
-    """(samples, estimates), as each group leaves all of its images."""
+    """(samples, estimators), as each group leaves all of its images."""
     apart: Floats
-    """(any, estimates), if each image lost a group of its own."""
+    """(any, estimators), if each image lost a group of its own."""
     groups: int
 
     def combined(self, linear: Callable[[Floats], Floats]) -> "RaterEffects":
+        """The effects on a linear function of the estimates, which lie along the last axis of what it is given."""
         return RaterEffects(linear(self.together), linear(self.apart), self.groups)
 
 
 @dataclass(frozen=True)
 class Resampled:
-    """A statistic for several estimates, with its value in each resample of the images."""
+    """A statistic for several estimators, with its value in each resample of the images."""
 
     value: Floats
-    """(estimates,)"""
+    """(estimators,)"""
     draws: Floats
-    """(resamples, estimates)"""
+    """(resamples, estimators)"""
     units: Floats
     """How many images, scenes or points stand behind each estimate."""
     raters: RaterEffects | None = None
     lean: Floats | float = 0
     """How much farther the interval reaches upwards, or if negative downwards, for a skewed estimate."""
     fence_shifts: Floats | None = None
-    """(2, estimates): how far a lax and a strict screening would move each. They widen intervals, and not tests."""
+    """(2, estimators): how far a lax and a strict screening would move each. They widen intervals, and not tests."""
 
-    def __getitem__(self, places: Indices) -> "Resampled":
-        return self.combined(lambda values: values[..., places], self.units[places])
+    def __getitem__(self, indices: Indices) -> "Resampled":
+        return self.combined(lambda values: values[..., indices], self.units[indices])
 
     def difference(self, first: Indices, second: Indices) -> "Resampled":
-        """Paired, because both estimates were computed on the same resamples."""
+        """The estimates at the indices `first` less those at `second`: paired, as they share their resamples."""
         units = np.minimum(self.units[first], self.units[second])
         return self.combined(lambda values: values[..., first] - values[..., second], units)
 
@@ -70,11 +71,12 @@ class Resampled:
 
     @cached_property
     def image_variance(self) -> Floats:
-        """The bootstrap's × n / (n − 1), which undoes its shrinkage."""
+        """The variance due to the choice of images: the bootstrap's × n / (n − 1), which undoes its shrinkage."""
         return mean_defined((self.draws - mean_defined(self.draws)) ** 2) * divide(self.units, self.units - 1)
 
     @cached_property
     def rater_variance(self) -> Floats:
+        """The variance due to the choice of raters, beyond what resampling the images already sees."""
         if self.raters is None:
             return np.zeros(len(self.value))
         together, apart = ((effects**2).sum(0) for effects in (self.raters.together, self.raters.apart))
@@ -83,11 +85,12 @@ class Resampled:
 
     @property
     def standard_error(self) -> Floats:
+        """The error of each estimate, over new images and new raters together."""
         return np.sqrt(self.image_variance + self.rater_variance)
 
     @property
     def degrees_of_freedom(self) -> Floats:
-        """From those of the images and of the raters (Satterthwaite)."""
+        """The standard error's degrees of freedom, from those of the images and of the raters (Satterthwaite)."""
         over_images = np.maximum(self.units - 1, 1)
         if self.raters is None:
             return over_images
@@ -104,23 +107,25 @@ class Resampled:
 
     @property
     def interval(self) -> tuple[Floats, Floats]:
+        """The low and high ends of the 95% interval, allowing for skew and for other screening fences."""
         below, above = self._reach
         return self._widened(self.value - below, self.value + above)
 
     @cached_property
     def fisher_z(self) -> "Resampled":
-        """For correlations, whose error shrinks towards ±1."""
+        """The statistic on Fisher's z scale. It suits correlations, whose error shrinks towards ±1."""
         r = np.clip(self.value, -LARGEST_R, LARGEST_R)
         return self.scaled(np.arctanh(r), 1 / (1 - r**2))
 
     @property
     def correlation_interval(self) -> tuple[Floats, Floats]:
+        """The 95% interval of a correlation: even on Fisher's z, and within ±1."""
         low, high = np.clip(self._widened(*np.tanh(self.fisher_z.interval)), -1, 1)
         return low, high
 
     @property
     def positive_interval(self) -> tuple[Floats, Floats]:
-        """For a size, such as an RMSE, whose error grows with it: even in its logarithm."""
+        """The 95% interval of a size, such as an RMSE, whose error grows with it: even in its logarithm."""
         below, above = (np.exp(reach / np.maximum(self.value, 1e-12)) for reach in self._reach)
         low, high = self._widened(self.value / below, self.value * above)
         return np.maximum(low, 0), high
@@ -139,7 +144,7 @@ class Resampled:
 
     @property
     def p(self) -> Floats:
-        """Two-sided, against 0. It is under 0.05 exactly when the value is more than `margin` from 0."""
+        """The two-sided p against 0. It is under 0.05 exactly when the value is more than `margin` from 0."""
         error = np.maximum(self.standard_error, 1e-6)  # two copies of one model differ by rounding, with p = 1
         tail: Floats = stdtr(self.degrees_of_freedom, -np.abs(self.value) / error)
         return 2 * tail
@@ -155,6 +160,7 @@ class ClusterBootstrap:
 
     @classmethod
     def draw(cls, cluster: Indices, rng: np.random.Generator) -> Self:
+        """Draw RESAMPLES resamples. `cluster` gives each image's or model's cluster, numbered from 0."""
         clusters = int(cluster.max()) + 1
         weights = rng.multinomial(clusters, np.full(clusters, 1 / clusters), RESAMPLES)
         return cls(cluster, weights.astype(np.float64))
@@ -164,9 +170,9 @@ class ClusterBootstrap:
         return self.ratio(per_image, np.where(np.isfinite(per_image), 1.0, np.nan), without_raters)
 
     def ratio(self, numerators: Floats, denominators: Floats, without_raters: Floats | None = None) -> Resampled:
-        """One sum over images divided by another. Both are (images, estimates), and undefined in the same places.
+        """One sum over images divided by another. Both are (images, estimators), and undefined in the same cells.
 
-        `without_raters` is (images, groups, estimates): numerator − ratio × denominator without each group of raters,
+        `without_raters` is (images, groups, estimators): numerator − ratio × denominator without each group of raters,
         give or take what is the same for all groups.
         """
         above, below, defined = (
@@ -180,10 +186,13 @@ class ClusterBootstrap:
         return Resampled(divide(above.sum(0), below.sum(0)), draws, (defined > 0).sum(0).astype(np.float64), raters)
 
     def rater_effects(self, without_raters: Floats) -> RaterEffects:
-        """From what each image adds to each estimate without each group of raters, (images, groups, estimates)."""
+        """How far each group of raters moves a sum over images.
+
+        `without_raters` is what each image adds to each estimate without each group, (images, groups, estimators).
+        """
         by_cluster = self._totals(jackknifed(without_raters.swapaxes(0, 1)).swapaxes(0, 1))
-        clusters, groups, estimates = by_cluster.shape
-        apart = by_cluster.reshape(clusters * groups, estimates)
+        clusters, groups, estimators = by_cluster.shape
+        apart = by_cluster.reshape(clusters * groups, estimators)
         variances, directions = np.linalg.eigh(apart.T @ apart)  # far fewer rows, with the same sums of products
         return RaterEffects(by_cluster.sum(0), np.sqrt(np.maximum(variances, 0))[:, None] * directions.T, groups)
 
@@ -195,7 +204,7 @@ class ClusterBootstrap:
 
 
 def jackknife_points(statistic: Callable[[Flags], Floats], points: int, rng: np.random.Generator) -> Floats:
-    """(groups, estimates): draws of a statistic of one image, given the points to keep. Only their spread counts.
+    """(groups, estimators): draws of a statistic of one image, given the points to keep. Only their spread counts.
 
     A few far points carry a pooled correlation, which makes the bootstrap's intervals too narrow. So groups of points
     are left out in turn, and the results stretched to the spread of a fresh sample.
@@ -207,20 +216,24 @@ def jackknife_points(statistic: Callable[[Flags], Floats], points: int, rng: np.
 
 
 def effective_units(draws: Floats, points: int) -> Floats:
-    """A variance that rests on a few far points is unsteady: as that of so many normal ones, by its kurtosis."""
+    """How many normal points would give a variance as steady as that of these draws, judged by their kurtosis.
+
+    A variance that rests on a few far points is unsteady, so this can be far fewer than `points`.
+    """
     kurtosis = divide(mean_defined(draws**4), mean_defined(draws**2) ** 2)
     units: Floats = np.fmin(1 + divide(2.0 * len(draws), kurtosis - 1), points)
     return units
 
 
-def lean(without_each_group: Floats, other_crowds: Floats, variance: float) -> float:
-    """A skewed estimate looks surest just when it falls short, so its interval must reach farther along the skew.
+def lean(without_each_group: Floats, other_samples: Floats, variance: float) -> float:
+    """How much farther a skewed estimate's interval must reach upwards, or if negative downwards.
 
-    Skew comes from a few extreme raters, seen by leaving each group out, and from the statistic's own curvature, seen
-    in the spread of other crowds. The weights are those of the Cornish–Fisher terms at 95% (Hall, 1992).
+    Such an estimate looks surest just when it falls short. Skew comes from a few extreme raters, seen by leaving each
+    group out, and from the statistic's own curvature, seen in its spread over other samples of raters. The weights are
+    those of the Cornish–Fisher terms at 95% (Hall, 1992).
     """
     from_raters = (jackknifed(-without_each_group) ** 3).sum()
-    from_curvature = mean_defined((other_crowds - mean_defined(other_crowds)) ** 3)
+    from_curvature = mean_defined((other_samples - mean_defined(other_samples)) ** 3)
     return float(np.nan_to_num(divide(1.45 * from_raters + 0.64 * from_curvature, variance)))
 
 

@@ -16,4 +16,5 @@ def q_values(p: Floats) -> Floats:
 
 
 def stars(q: float) -> str:
+    """One, two or three asterisks for a q under 0.05, 0.01 or 0.001, and otherwise none."""
     return "*" * sum(q < level for level in STAR_LEVELS)

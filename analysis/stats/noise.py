@@ -21,11 +21,12 @@ def at_true_spread(grid: Grid, aligned: Floats, scale: Floats) -> Floats:
 
 
 def slope_on_truth(grid: Grid, estimates: Floats) -> Floats:
+    """The least-squares slope of the estimates on the true distance, (images, estimators)."""
     return grid.linear.coefficients(estimates)[..., 1]
 
 
 def amplitude_terms(grid: Grid, estimates: Floats, shared: SharedError, relative: bool) -> tuple[Floats, Floats]:
-    """The two parts of the shared amplitude, cov(model, half) / cov(half, other half): (images, samples, estimates).
+    """The two parts of the shared amplitude, cov(model, half) / cov(half, other half): (images, samples, estimators).
 
     Sum them over images, then divide. `relative` estimates have no scale of their own, so residuals are measured
     against slopes on z. The slopes multiply the opposite terms: dividing by a noisy slope image by image would let a
@@ -41,7 +42,7 @@ def amplitude_terms(grid: Grid, estimates: Floats, shared: SharedError, relative
 
 
 def residual_size(grid: Grid, estimates: Floats) -> Floats:
-    """(estimates,): the SD, as a share of z, of the noise that would leave a residual as large as the estimate's."""
+    """(estimators,): the SD, as a share of z, of the noise that would leave a residual as large as the estimator's."""
     size = grid.mean(grid.truth) ** 2 * grid.sizes
     residual = grid.linear.residual(estimates)
     per_unit_noise = dot(grid.truth**2, grid.ones - grid.linear.leverage) * slope_on_truth(grid, estimates) ** 2
@@ -49,6 +50,8 @@ def residual_size(grid: Grid, estimates: Floats) -> Floats:
 
 
 class FloorCurve(NamedTuple):
+    """The slope of similarity on log RMSE, corrected for each assumed noise floor (an SD, as a share of distance)."""
+
     floors: Floats
     corrected: Floats
     """(floors, models)"""
@@ -64,6 +67,7 @@ class FloorCurve(NamedTuple):
 
     @property
     def outcome(self) -> Literal["no decline", "explained", "inconclusive", "survives"]:
+        """Whether similarity declines among accurate models, and if so, whether a noise floor can explain that."""
         if not self.lows[0] > 0:
             return "no decline"
         return "explained" if self.flattening_floor else "survives" if (self.lows > 0).all() else "inconclusive"
@@ -87,7 +91,7 @@ def floor_curve(x: Floats, r: Resampled, residuals: Floats, ceiling: float, fami
 
 
 def variance_matched_r(residuals: Floats, half_residuals: Floats) -> Floats:
-    """(images, estimates): add one half's residual to a model's until it is as large, then correlate with the other."""
+    """Add one half's residual to a model's until it is as large, and correlate with the other: (images, estimators)."""
     first, second = pair(half_residuals)
     own, added, other = dot(residuals, residuals)[..., None], dot(first, first)[:, None], dot(second, second)[:, None]
     with_first, with_second = (residuals @ half.swapaxes(1, 2) for half in (first, second))

@@ -21,17 +21,22 @@ PENALTIES = np.geomspace(1e-9, 1e3, 120)
 
 @dataclass(frozen=True)
 class TwoLines:
+    """The slopes of y on x to the left and to the right of a break, each with its test."""
+
     break_at: float
     left: Tested
     right: Tested
 
     @property
     def rises_then_falls(self) -> bool:
+        """Whether the left slope is significantly positive, and the right one significantly negative."""
         return self.left.estimate > 0 > self.right.estimate and self.left.p < ALPHA and self.right.p < ALPHA
 
 
 @dataclass(frozen=True)
 class Reversal:
+    """The two-lines test, with the further checks that each of its slopes must pass."""
+
     lines: TwoLines
     left_interval: tuple[float, float]
     right_interval: tuple[float, float]
@@ -57,18 +62,21 @@ class Reversal:
 
     @property
     def inverse_u(self) -> bool:
+        """Whether y rises and then falls, by all three tests."""
         return self.trends == (1, -1)
 
 
 def is_enough(family: Indices) -> bool:
+    """Whether there are enough models and families for the test, given each model's family."""
     return len(family) >= MIN_MODELS and len(np.unique(family)) >= MIN_FAMILIES
 
 
 def reversal(x: Floats, y: Floats, families: ClusterBootstrap, sampled: Resampled | None = None) -> Reversal:
-    """Two lines takes the models as independent, which they are not, so both slopes must pass two more tests.
+    """Run the two-lines test, and check both slopes against resampled families, images and raters.
 
-    Checkpoints of one family are alike. And all models meet the same images and raters, whose chance pattern favours
-    similar models together: `sampled` has that error of y.
+    Two lines takes the models as independent, which they are not. Checkpoints of one family are alike. And all models
+    meet the same images and raters, whose chance pattern favours similar models together: `sampled` has that error
+    of y.
     """
     lines = two_lines(x, y)
     sides = x <= lines.break_at, x >= lines.break_at
@@ -78,7 +86,10 @@ def reversal(x: Floats, y: Floats, families: ClusterBootstrap, sampled: Resample
 
 
 def two_lines(x: Floats, y: Floats) -> TwoLines:
-    """The break starts mid-way across the smoothed curve's flat top, and moves to give the weaker line more points."""
+    """Choose a break, and fit a line on each side of it.
+
+    The break starts mid-way across the smoothed curve's flat top, and moves to give the weaker line more points.
+    """
     fit, error = smooth(x, y)
     low, high = np.quantile(x, [0.1, 0.9])
     middle = (x > low) & (x < high)
@@ -110,13 +121,13 @@ def smooth(x: Floats, y: Floats) -> tuple[Floats, Floats]:
 
 
 def _lines_at(x: Floats, y: Floats, break_at: float) -> TwoLines:
-    """The lines need not meet, and a point at the break counts for both."""
+    """Fit a line on each side of the break. They need not meet, and a point at the break counts for both."""
     left, right = (robust_slope(x[side], y[side]) for side in (x <= break_at, x >= break_at))
     return TwoLines(break_at, left, right)
 
 
 def _slope_interval(x: Floats, y: Floats, side: Flags, families: ClusterBootstrap) -> tuple[float, float]:
-    """Undefined for a side that rests on a family or two, which resampling could not contradict."""
+    """One side's slope at 95%, over resampled families. NaN for a family or two, which resampling cannot contradict."""
     if len(np.unique(families.cluster[side])) < MIN_PER_LINE:
         return np.nan, np.nan
     slopes = Lines.fit(x, y, families.weights[:, families.cluster] * side).slope

@@ -12,12 +12,14 @@ from howfar.analysis.scoring.results import Results
 
 
 def error_map(results: Results, space: ErrorSpace) -> Figure:
-    places, clusters = space.embedding.places, space.embedding.clusters
-    rows = results.in_estimator_order("aligned").iloc[space.members].assign(x=places[:, 0], y=places[:, 1])
+    """A map on which estimators that err alike lie close together, with their clusters shaded."""
+    coordinates, clusters = space.embedding.places, space.embedding.clusters
+    x, y = coordinates.T
+    rows = results.in_estimator_order("aligned").iloc[space.members].assign(x=x, y=y)
     figure, marks = Figure((WIDTH_IN, 6.2)), Marks(results.scores)
     axes = figure.subplots()
     for cluster in np.unique(clusters):
-        outline = places[clusters == cluster]
+        outline = coordinates[clusters == cluster]
         outline = outline[ConvexHull(outline, qhull_options="QJ").vertices] if len(outline) > 3 else outline
         axes.fill(*outline.T, color=PALE, lw=16, joinstyle="round", alpha=0.6, zorder=0)
     marks.draw(axes, rows, "x", "y")
@@ -34,6 +36,7 @@ def error_map(results: Results, space: ErrorSpace) -> Figure:
 
 
 def error_matrix(results: Results, space: ErrorSpace) -> Figure:
+    """A heat map of the partial r of every two estimators, with similar ones side by side."""
     order = space.embedding.order
     names = [
         short(label(row)) for _, row in results.in_estimator_order("aligned").iloc[space.members[order]].iterrows()

@@ -17,12 +17,15 @@ MAX_CORNERS = 40  # to which a curve is thinned
 
 
 def name_points(axes: Axes, x: Sequence[float], y: Sequence[float], names: Sequence[str]) -> None:
-    """Earlier points have first choice, and a name with no free place is left off. Draw everything else first."""
+    """Write each name near its point. Draw everything else first.
+
+    Earlier points have first choice, and a name with no free position is left off.
+    """
     if not names:
         return
     marks = np.concatenate([line.get_xydata() for line in axes.lines if line.get_linestyle() == "None"])
     lines = _lines_of(axes)
-    with redirect_stdout(io.StringIO()):  # it prints when no name finds a place
+    with redirect_stdout(io.StringIO()):  # it prints when no name finds a position
         *_, texts, _ = textalloc.allocate(
             axes,
             x,

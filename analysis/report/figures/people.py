@@ -14,6 +14,7 @@ DISTANCE_BINS = 12
 
 
 def distances(people: People) -> Figure:
+    """Judged against true distance at every point, directly and as a ratio, on logarithmic axes."""
     points = people.reference.points
     truth, judged = points["truth_m"], points["reference_m"]
     figure = Figure((WIDTH_IN, 4.2))
@@ -46,6 +47,7 @@ def distances(people: People) -> Figure:
 
 
 def agreement(people: People) -> Figure:
+    """A histogram of each person's agreement with the others, showing the threshold and who was kept."""
     participants = people.screening.participants.dropna(subset="agreement")
     figure = Figure((WIDTH_IN, 2.8))
     axes = figure.subplots()
@@ -73,6 +75,7 @@ def agreement(people: People) -> Figure:
 
 
 def reliability(people: People, table: pd.DataFrame) -> Figure:
+    """The agreement of two groups by their size: measured in `table` (reliability.csv), and projected beyond it."""
     figure = Figure((WIDTH_IN, 3))
     axes = figure.subplots()
     raters, last = people.reference.points["raters"].median(), table.iloc[-1]

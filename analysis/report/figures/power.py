@@ -18,7 +18,10 @@ from howfar.analysis.scoring.results import Results
 def write_power_figure(
     results: Results, projection: Projection, designs: pd.DataFrame, target: float, folder: Path
 ) -> None:
-    """`designs` has a row for each number of raters, with its images, cost and currency."""
+    """Draw reliability, power and cost, and save the figure in the folder. `target` is the reliability wanted.
+
+    `designs` has a row for each number of raters, with its images, cost and currency.
+    """
     needed, measured = projection.raters_for(target), results.reliability
     with rc_context(style.SETTINGS):
         figure = Figure((style.WIDTH_IN, 3.4))

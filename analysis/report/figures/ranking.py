@@ -11,6 +11,7 @@ from howfar.analysis.scoring.results import Results
 
 
 def ranking(results: Results, picked: str = "") -> Figure:
+    """Each estimator's aligned similarity, curved similarity and RMSE, with intervals. `picked` is a row to shade."""
     scores, estimators = results.ranking("aligned").reset_index(), results.aligned
     figure = Figure((WIDTH_IN, 1.2 + len(scores) * (0.28 if len(scores) < 30 else 0.18)))
     similarity, curved, error = panels = figure.subplots(1, 3, sharey=True, width_ratios=[3, 3, 2])
@@ -23,8 +24,8 @@ def ranking(results: Results, picked: str = "") -> Figure:
             if axes is curved:
                 hollow = value[rows["beyond_compression"] != YES]
                 axes.plot(hollow, hollow.index, ls="", ms=5, mfc="white", **style)
-        for place in scores.index[scores["model"] == picked]:
-            axes.axhspan(place - 0.5, place + 0.5, color=ORANGE, alpha=0.25, lw=0)
+        for index in scores.index[scores["model"] == picked]:
+            axes.axhspan(index - 0.5, index + 0.5, color=ORANGE, alpha=0.25, lw=0)
         axes.grid(axis="y")
         axes.set_axisbelow(True)
         axes.tick_params(left=axes is similarity)

@@ -20,14 +20,18 @@ MAX_FAMILIES = 25  # any others are drawn like models without a family
 
 
 def short(name: str) -> str:
+    """A name cut to MAX_NAME_LENGTH characters, with an ellipsis in place of its middle."""
     return name if len(name) <= MAX_NAME_LENGTH else f"{name[:20]}…{name[21 - MAX_NAME_LENGTH :]}"
 
 
 def similarity_title(people: People, curved: bool = False) -> str:
+    """The label for an axis of similarity, or of curved similarity."""
     return f"{'Curved similarity' if curved else 'Similarity'} to {who(people)} (partial r)"
 
 
 class Marks:
+    """A colour and shape for each family of two or more models in a table of scores. Others are drawn by role."""
+
     def __init__(self, scores: pd.DataFrame) -> None:
         sizes = scores.drop_duplicates("model").query("family != ''").groupby("family").size()
         families = sorted(sizes[sizes > 1].nlargest(MAX_FAMILIES).index)
@@ -38,7 +42,7 @@ class Marks:
         self._drawn: dict[str, Line2D] = {}
 
     def draw(self, axes: Axes, rows: pd.DataFrame, x: str, y: str, size: float = 6) -> None:
-        """With bars, where the table has the columns y_low and y_high."""
+        """Plot column y against column x, with bars where the table has the columns y_low and y_high."""
         in_family = rows["family"].isin(self._styles)
         for (known, name), group in rows.groupby([in_family, rows["family"].where(in_family, rows["role"])]):
             style = self._styles[str(name)] if known else ROLES[str(name)]
@@ -47,6 +51,7 @@ class Marks:
             self._drawn[str(name)] = axes.plot(group[x], group[y], ls="", ms=size, zorder=3, **style)[0]
 
     def legend(self, figure: Figure) -> None:
+        """Put a key to the marks drawn so far under the figure, if any family has a style of its own."""
         if self._styles:
             names = {"model": "other models"}
             titles = [short(names.get(name, name))[:28] for name in self._drawn]
@@ -54,7 +59,7 @@ class Marks:
 
 
 def name_estimators(axes: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
-    """In a crowd, only people, the baselines and the models at the extremes are named."""
+    """Name the marks of a scatter plot. Among many, only people, baselines and the most extreme models are named."""
     rows = rows[np.isfinite(rows[x]) & np.isfinite(rows[y])]
     models = rows[rows["role"] == "model"]
     extremes = models.loc[models[[x, y]].rank(method="first").isin([1, len(models)]).any(axis=1), "model"]

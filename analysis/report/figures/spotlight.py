@@ -12,6 +12,7 @@ from howfar.analysis.scoring.results import Results
 
 
 def spotlight(results: Results, model: str, what: str) -> Figure:
+    """The "accuracy" or the "ranking" figure with this model marked. A notebook shows it without pyplot."""
     if what not in ("accuracy", "ranking"):
         raise ValueError(f'a plot is of "accuracy" or "ranking", not {what!r}')
     with rc_context(style.SETTINGS):

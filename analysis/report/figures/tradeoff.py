@@ -25,6 +25,7 @@ NEGLIGIBLE_M = 1e-6
 def accuracy_against_similarity(
     results: Results, condition: Condition, picked: str = "", curved: bool = False
 ) -> Figure:
+    """Each estimator's similarity against its RMSE, with the fits and the verdict. `picked` is a model to ring."""
     measure, estimators = "similarity_curved" if curved else "similarity", results.by_condition[condition]
     rows, tradeoff = _with_error(results, condition), results.tradeoffs[condition, measure]
     figure, marks = Figure((WIDTH_IN, 5.6)), Marks(results.scores)
@@ -58,6 +59,7 @@ def accuracy_against_similarity(
 
 
 def components(results: Results, condition: Condition) -> Figure:
+    """A panel for each component of the error: its r with people against RMSE, beside what chance would give."""
     rows = _with_error(results, condition).sort_values("error")
     chance = results.components.query("condition == @condition").pivot(
         index="model", columns="component", values="chance_r"
@@ -80,6 +82,7 @@ def components(results: Results, condition: Condition) -> Figure:
 
 
 def noise_floor(results: Results, floor: NoiseFloor) -> Figure:
+    """The slope among accurate models at each assumed noise floor, and their similarities corrected for one."""
     curve, figure = floor.curve, Figure((WIDTH_IN, 3.6))
     slopes, corrected = figure.subplots(1, 2)
     slopes.plot(curve.floors, curve.slopes, color=BLUE, lw=2)
@@ -110,6 +113,7 @@ def noise_floor(results: Results, floor: NoiseFloor) -> Figure:
 
 
 def amplitude_and_matching(results: Results) -> Figure:
+    """Each model's shared amplitude and variance-matched r, against its RMSE."""
     rows = _with_error(results, "aligned").query("role == 'model'")
     figure = Figure((WIDTH_IN, 3.6))
     amplitude, matching = figure.subplots(1, 2)
