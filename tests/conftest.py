@@ -5,15 +5,26 @@ import pytest
 from hypothesis import settings
 from playwright.sync_api import Error, sync_playwright
 
-from support import SHARED, change_setting, make_study, need, write_frames
+from support import SHARED, change_setting, make_study, need, need_shared, write_frames
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m selects by these marks
+def pytest_collection_modifyitems(items):
+    """Mark each test whose fixtures start a browser or PostgreSQL."""
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        if "playwright" in item.fixturenames:
+            item.add_marker(pytest.mark.browser)
+        if "postgres" in item.fixturenames or parameters.get("either_database") == "postgresql":
+            item.add_marker(pytest.mark.postgresql)
+
+
 @pytest.fixture(scope="session")
 def shared():
-    need(SHARED.is_dir(), "the real data in ../shared/data")
+    need_shared(SHARED, "the real data in ../shared/data")
     return SHARED
 
 

@@ -19,7 +19,8 @@ from sqlalchemy import NullPool, create_engine
 
 from howfar.app.cli import main
 
-SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+REPOSITORY = Path(__file__).resolve().parents[1]
+SHARED = REPOSITORY.parent / "shared" / "data"
 NO_CHECKS = {
     "checks__blind_spot": "false",
     "checks__comprehension": "false",
@@ -32,6 +33,13 @@ def need(present, what):
     """Skip where something outside the project is missing, except in CI."""
     if not present:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
+
+
+def need_shared(path, what):
+    """The same for a path in ../shared, which a hosted CI cannot have: there, SHARED_DATA=optional lets it skip."""
+    if not path.exists() and os.environ.get("SHARED_DATA") == "optional":
+        pytest.skip(f"needs {what}")
+    need(path.exists(), what)
 
 
 def howfar(*words):

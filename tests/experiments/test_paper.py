@@ -1,11 +1,14 @@
 import json
 
+import pytest
 from click.testing import CliRunner
 
 from howfar.experiments import paper
 from howfar.experiments.simulated import write_frames
 from howfar.experiments.tiny_models import save_checkpoint
 from support import configure, contents
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_recipe_stops_for_people_and_carries_on_from_there(tmp_path):

@@ -12,6 +12,8 @@ from howfar.experiments.validation.real_people import separate_groups
 from howfar.experiments.validation.worlds import WORLDS
 from support import howfar
 
+pytestmark = pytest.mark.slow
+
 STUDIES = {"inverse_u": 100, "intervals_over_points": 30, "floors": 12}
 QUICK_WORLDS = [
     "tanh",

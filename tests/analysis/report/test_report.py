@@ -1,0 +1,175 @@
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from howfar.analysis.humans.answers import gather
+from howfar.analysis.report.findings import findings
+from howfar.analysis.report.latex import ranking_table
+from howfar.analysis.report.page import write_report
+from howfar.analysis.report.scenes import scene_data
+from howfar.analysis.scoring.results import score_study
+from howfar.analysis.study import Study
+from howfar.experiments.simulated import populate, simulated_study
+from oracle import random_answers, random_points, score
+from support import howfar, make_study, read_csv, refused, write_frames
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def scored(tmp_path_factory):
+    """Twenty photographs, with 34 simulated models in which an inverse U is planted."""
+    folder = tmp_path_factory.mktemp("report")
+    study = make_study(folder / "rooms", write_frames(folder / "frames", 20), analysis__splits=50)
+    populate(Study.open(study), models=34)
+    howfar("score", study)
+    return study
+
+
+@pytest.fixture
+def page(chromium):
+    page, problems = chromium.new_page(), []
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("request", lambda request: request.url.startswith(("data:", "file:")) or problems.append(request.url))
+    yield page
+    page.close()
+    assert problems == []
+
+
+def test_the_planted_inverse_u_is_found_and_recorded(scored):
+    tradeoff = json.loads((scored / "results/tradeoff.json").read_text())
+    tests = read_csv(scored / "results/tradeoff_tests.csv")
+    models = read_csv(scored / "results/scores.csv").query("role == 'model' and condition == 'aligned'")
+    accurate = models[models["rmse_common_m"] <= tradeoff["human_rmse_m"]]
+    assert (tradeoff["inverse_u"], tradeoff["models"], tradeoff["families"]) == (True, 34, 17)
+    assert tests["estimate"][0] == pytest.approx(
+        np.corrcoef(np.log(accurate["rmse_common_m"]), accurate["similarity"])[0, 1]
+    )
+    assert tests.groupby(["condition", "measure"]).ngroups == 14 == len(tradeoff["fits"])
+    assert len(tradeoff["tests"]) == len(tests)
+    assert tradeoff["noise_floor"]["outcome"] == "survives"
+
+
+def test_the_report_sorts_and_shows_scenes_offline(scored, page):
+    page.goto((scored / "results/report.html").as_uri())
+    scores = read_csv(scored / "results/scores.csv").query("condition == 'aligned'")
+    expect(page.locator(".findings")).to_contain_text("Similarity follows an inverse U")
+    expect(page.locator("#methods-text")).to_contain_text("for 320 points in 20 images")
+    table = page.locator("table.sortable").first
+    for ascending in (False, True):
+        table.get_by_role("button", name=re.compile("^RMSE")).click()
+        names = [name.removesuffix(" (simulated)") for name in table.locator("tbody th").all_inner_texts()]
+        assert names == scores.sort_values("rmse_m", ascending=ascending)["model"].tolist()
+
+    page.locator("#scene-model").select_option(label="simulated/Q1")
+    page.get_by_role("button", name="Previous").click()
+    values = read_csv(next(scored.glob("predictions/simulated-Q1-*/values.csv")))
+    for shown, table in zip(
+        page.locator(".scenes svg").all(), (read_csv(scored / "results/reference.csv"), values), strict=True
+    ):
+        at = (
+            read_csv(scored / "stimuli/points.csv")
+            .query("image == '0019'")
+            .merge(table.rename(columns={"mean_m": "value"}).filter(["image", "point", "value"]))
+        )
+        aligned = np.polyval(np.polyfit(at["value"], at["truth_m"], 1), at["value"])
+        marks = [float(re.findall(r"-?[\d.]+", title)[1]) for title in shown.locator("title").all_text_contents()]
+        assert marks == pytest.approx(aligned, abs=0.03)
+        assert (
+            shown.locator("g")
+            .first.get_attribute("transform")
+            .startswith(f"translate({at['x'][0] + 0.5} {at['y'][0] + 0.5})")
+        )
+        assert shown.locator("image").count() == 1
+    assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
+
+
+def test_photographs_shrink_to_fit_the_budget(scored):
+    results = score_study(study := Study.open(scored), gather(study, []))
+    assert len(json.dumps(scene_data(results, 95_000))) <= 95_000
+
+
+def test_comparing_two_studies(scored, tmp_path, page):
+    streets = simulated_study(tmp_path / "streets", images=20, models=30, seed=1).folder
+    assert "30 models in common. Scored in only one" in howfar("compare", streets, scored)
+    folder = streets / "results/compare-rooms"
+    models, record = (
+        read_csv(folder / "models.csv").set_index("model"),
+        json.loads((folder / "comparison.json").read_text()),
+    )
+    rooms = read_csv(scored / "results/scores.csv").query("condition == 'aligned'").set_index("model")
+    assert models["similarity_b"].tolist() == rooms["similarity"][models.index].tolist()
+    assert record["accuracy"]["spearman_r"] == pytest.approx(
+        models["rmse_common_m_a"].corr(models["rmse_common_m_b"], "spearman")
+    )
+    assert record["accuracy"]["low"] < record["accuracy"]["spearman_r"] < record["accuracy"]["high"]
+    assert record["error_space"]["p"] < 0.01
+    page.goto((folder / "report.html").as_uri())
+    expect(page.locator(".findings")).to_contain_text("by accuracy largely carries over")
+
+    shutil.rmtree(streets / "predictions")
+    assert "0 scored models in common" in refused(streets, "compare", streets, scored)
+
+
+@pytest.mark.parametrize(("models", "families"), [(11, 11), (14, 7)])
+def test_too_few_models_or_families_give_no_verdict(study, tmp_path, models, families):
+    populate(Study.open(study), models=0)
+    points, rng = read_csv(study / "stimuli/points.csv"), np.random.default_rng(0)
+    table = points.merge(points[:models].assign(model=range(models))["model"], how="cross")
+    table = table.assign(
+        kind="metric", family=table["model"] % families, value=table["truth_m"] * rng.lognormal(0, 0.1, len(table))
+    )
+    table.to_csv(tmp_path / "models.csv", index=False)
+    howfar("import", "predictions", study, tmp_path / "models.csv")
+    assert (
+        f"too few models to say: the test needs 12 different models from 8 families, and has {models} from {families}"
+        in howfar("score", study, "--no-report")
+    )
+    assert json.loads((study / "results/tradeoff.json").read_text())["inverse_u"] is None
+
+
+@pytest.mark.parametrize(
+    "case", ["no positions", "one image", "two people", "pooled", "few splits", "perfect models", "no shared error"]
+)
+def test_a_thin_study_still_gets_a_report(tmp_path, case):
+    rng = np.random.default_rng(0)
+    points = random_points(rng, {"one image": [16], "pooled": [1] * 40, "few splits": [1] * 12}.get(case, [8] * 3))
+    points = points.drop(columns=["x", "y"]) if case == "no positions" else points
+    seen = points["truth_m"] * rng.lognormal(0, 0 if case == "no shared error" else 0.2, len(points))
+    answers = random_answers(rng, points, seen, people=2 if case == "two people" else 30)
+    answers = answers.sample(frac=1, random_state=0).groupby("image").head(9) if case == "few splits" else answers
+    error = 0 if case == "perfect models" else 0.1
+    models = {f"m_{n}%": ("metric", points["truth_m"] * rng.lognormal(0, error, len(points))) for n in range(3)}
+    results = score(tmp_path, points, answers, models)
+    results.save()
+    text = re.sub(r"<(script|style).*?</\1>|<[^>]*>", " ", write_report(results)[-1].read_text(), flags=re.DOTALL)
+    assert not re.search(r"\b(nan|None|inf)\b", text + " ".join(findings(results)))
+    assert case != "one image" or not re.search("reliably ahead|beats", text)
+    assert r"m\_0\% &" in ranking_table(results)
+
+
+@pytest.mark.parametrize(("sizes", "models"), [([8] * 3, 0), ([1] * 40, 0), ([1] * 40, 2), ([8] * 3, 2)])
+def test_a_report_speaks_only_of_what_its_study_has(tmp_path, sizes, models):
+    rng = np.random.default_rng(0)
+    points = random_points(rng, sizes)
+    answers = random_answers(rng, points, points["truth_m"] * rng.lognormal(0, 0.2, len(points)), people=30)
+    given = {f"m{n}": ("metric", points["truth_m"] * rng.lognormal(0, 0.1, len(points))) for n in range(models)}
+    page = write_report(score(tmp_path, points, answers, given))[-1].read_text()
+    text = re.sub(r"<(script|style).*?</\1>|<[^>]*>", " ", page, flags=re.DOTALL)
+    assert not re.search("disparity|two.lines|scale's near end|scale bar|bank card", text, re.IGNORECASE)
+    assert bool(re.search("Depth models|inverse U|noise.floor", text)) == bool(models)
+    assert bool(re.search("within (an|each) image|resample images", text)) == (sizes[0] > 1)
+
+
+def test_few_usable_splits_are_reported(tmp_path):
+    rng = np.random.default_rng(0)
+    points = random_points(rng, [1] * 30)
+    answers = (
+        random_answers(rng, points, points["truth_m"], people=8).sample(frac=1, random_state=0).groupby("image").head(3)
+    )
+    results = score(tmp_path, points, answers, {})
+    assert f"Only {results.usable_splits} of the 40 splits" in findings(results)[0]
