@@ -1,18 +1,25 @@
-# `make demo` and `make test` each set up what they need, inside this folder.
+# Each target sets up what it needs, inside this folder.
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
-# mypy and import-linter find the packages under their installed names here.
+# mypy, import-linter and mkdocstrings find the packages under their installed names here.
 LINKS := build/links
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: demo test pytest check format browser
+.PHONY: demo quick test pytest javascript check docs format browser
 
 demo: .venv/installed
 	$(BIN)/howfar demo
 
-test: check pytest
+quick: .venv/installed-dev javascript
+	$(PYTEST) --quiet -m 'not (browser or postgresql or packaging or slow)'
+
+test: check javascript docs pytest
 
 pytest: browser node_modules/.package-lock.json
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST)
+
+javascript: node_modules/.package-lock.json
+	npm test --silent
 
 check: .venv/installed-dev node_modules/.package-lock.json $(LINKS)
 	$(BIN)/ruff check
@@ -21,10 +28,13 @@ check: .venv/installed-dev node_modules/.package-lock.json $(LINKS)
 	cd $(LINKS) && $(BIN)/lint-imports ../../pyproject.toml
 	npm run --silent check
 
+docs: .venv/installed-dev $(LINKS)
+	$(BIN)/mkdocs build --strict
+
 format: .venv/installed-dev node_modules/.package-lock.json
 	$(BIN)/ruff format
 	$(BIN)/ruff check --fix
-	npx biome check --write static analysis
+	npx biome check --write static analysis tests/static
 
 # The tests use a Chromium on the PATH, or else Playwright's own.
 browser: .venv/installed-dev
