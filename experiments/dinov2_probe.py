@@ -64,6 +64,18 @@ class Probe(torch.nn.Module):
         self.head.bias.fill_(y.mean() - x.mean(0) @ weights)
 
 
+def split_in_half(dataset: Dataset) -> tuple[Dataset, Dataset]:
+    """The frames to fit on, and those to hold out."""
+    half = len(dataset.frames) // 2
+    return replace(dataset, frames=dataset.frames[:half]), replace(dataset, frames=dataset.frames[half:])
+
+
+def input_size_for(dataset: Dataset) -> tuple[int, int]:
+    """The (height, width) in whole patches that is nearest to its pictures' shape."""
+    width, height = load(dataset.frames[0], "depth")[0].size
+    return PATCH * ROWS, PATCH * int(np.round(ROWS * width / height))
+
+
 @click.command(help=__doc__)
 @click.argument("frames", type=click.Path(exists=True, path_type=Path))
 @click.argument("folder", metavar="STUDY", type=click.Path(path_type=Path))
@@ -72,23 +84,20 @@ class Probe(torch.nn.Module):
 )
 def main(frames: Path, folder: Path, precisions: tuple[Precision, ...]) -> None:
     """Fit the probe on the first half of the frames, and score it at each precision in a new study of the rest."""
-    dataset, study = recognise(frames), Study.create(folder)
-    half = len(dataset.frames) // 2
-    prepare(study, replace(dataset, frames=dataset.frames[half:]))
+    (training, held_out), study = split_in_half(recognise(frames)), Study.create(folder)
+    prepare(study, held_out)
     populate(study, models=0)
-    width, height = load(dataset.frames[0], "depth")[0].size
-    size = (PATCH * ROWS, PATCH * int(np.round(ROWS * width / height)))
-
-    probe = Probe()
-    probe.fit(replace(dataset, frames=dataset.frames[:half]), size)
+    probe, size = Probe(), input_size_for(training)
+    probe.fit(training, size)
     about: dict[str, Any] = {"kind": "metric", "family": "DINOv2 probe", "input_size": size, "normalise": "imagenet"}
     for precision in precisions:
         predict(study, probe, name=f"dinov2-probe/{precision}", precision=precision, **about)
 
     results = score_study(study, gather(study, []))
     results.save()
+    fitted, scored = len(training.frames), len(held_out.frames)
     columns = ["model", "condition", "rmse_m", "abs_rel", "delta1", "similarity"]
-    click.echo(f"Fitted on {half} frames, and scored on {len(dataset.frames) - half} others against simulated people.")
+    click.echo(f"Fitted on {fitted} frames, and scored on {scored} others against simulated people.")
     click.echo(results.scores[columns].round(4).to_string(index=False))
 
 

@@ -17,7 +17,7 @@ from howfar.analysis.study import Study
 from howfar.app import cli
 from howfar.app.cli.common import EXISTING, EXISTING_FILE, PATH, Command
 from howfar.app.collection.status import progress_of
-from howfar.app.design.allocation import people_needed
+from howfar.app.design.allocation import people_needed_for
 from howfar.experiments.simulated import FAMILIES
 
 MAX_TEST_FRAMES = 1000  # more than this is a whole download, and not a test split
@@ -64,7 +64,7 @@ def has_its_people(study: Study, simulate: bool) -> bool:
         return bool(state["raters_per_image"]["min"] >= state["raters_wanted"] and (simulate or not state["simulated"]))
 
     if simulate and not is_full():
-        needed = people_needed(study.stimuli.points["image"].nunique(), study.settings.design)
+        needed = people_needed_for(study)
         howfar("simulate", study.folder, "--participants", 2 * needed)  # it stops when the study is full
     return is_full()
 

@@ -78,7 +78,8 @@ def simulated_study(folder: Path, images: int = PAPER_IMAGES, models: int = PAPE
 def populate(study: Study, models: int = PAPER_MODELS) -> None:
     """Give a prepared study all its raters, a tenth of them careless, and this many simulated models."""
     points, seed = study.stimuli.points, study.settings.analysis.seed
-    answers = simulated_answers(points, study.settings.design, study.limits, seed)
+    treatments = [treatment.name for treatment in study.settings.treatments]
+    answers = simulated_answers(points, study.settings.design, study.limits, seed, treatments)
     write_csv(study.responses_folder / "simulated.csv", answers.assign(source="simulated"))
     for estimator in simulated_estimators(points, seed, models, min(FAMILIES, models)):
         predictions.save(study, estimator)

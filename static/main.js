@@ -1,7 +1,7 @@
 /** A visit from start to end. The server knows how far it has got, so any way of coming back carries on from there. */
 
 import { admit, isOver } from "./admission.js";
-import { send } from "./api.js";
+import { randomKey, send } from "./api.js";
 import { ensureCalibration, restoreCalibration } from "./calibration/calibrate.js";
 import { askQuestions, end, offerWithdrawal } from "./ending.js";
 import { instruct } from "./instructions.js";
@@ -55,6 +55,10 @@ async function runTrials(visit, outbox) {
     }
     const view = new TrialView(trial, await waitFor(loading), draft);
     view.onchange = (responses) => keepDraft(visit, index, responses);
+    view.onlook = () => {
+      outbox.post(`looks/${index}/${randomKey()}`);
+      return outbox.emptied();
+    };
     showProgress(trials, index);
     for (;;) {
       const calibration = await ensureCalibration(visit, outbox);

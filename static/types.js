@@ -8,7 +8,8 @@
  * @typedef {"first" | "zoom" | "monitor" | "full screen" | "window"} Reason Why a calibration was made.
  * @typedef {{layout: Layout, viewing_distance_cm: number, picture_width_px: number}} Seating
  * @typedef {{typed: string, method: "drag" | "keys" | "typing", response_ms: number}} PointResponse To one point.
- * @typedef {{unit: Unit, screen_ms: number, answers: PointResponse[]}} TrialResponses To one trial.
+ * @typedef {{unit: Unit, screen_ms: number, answers: PointResponse[], exposure?: Exposure}} TrialResponses To one trial.
+ * @typedef {{shown_ms: number, frame_ms: number, interrupted: boolean}} Exposure How a timed showing went.
  * @typedef {{screen: number, label: string, distance_m: number, truth_m: number}} Feedback
  *
  * @typedef {object} Trial One picture with its marked points.
@@ -17,6 +18,8 @@
  * @property {number} width
  * @property {number} height
  * @property {Point[]} points
+ * @property {number} [exposure_ms] For how long the picture is shown, if it is timed.
+ * @property {number} [share_of_width] Of the calibrated width, where its treatment has a smaller visual angle.
  * @property {Record<Unit, number>} [target] The number that an attention check asks for.
  *
  * @typedef {object} Viewing

@@ -86,6 +86,12 @@ def configure(study, **settings):
     (study / "study.toml").write_text(tomlkit.dumps(document), encoding="utf-8")
 
 
+def set_treatments(study, inline_tables):
+    document = tomlkit.parse((study / "study.toml").read_text(encoding="utf-8"))
+    document["treatments"] = tomlkit.value(inline_tables).unwrap()
+    (study / "study.toml").write_text(tomlkit.dumps(document), encoding="utf-8")
+
+
 def write_frames(folder, count=3, width=400, height=240):
     """Smooth pictures of a floor that recedes from 2 m to about 10 m, with depth in millimetres."""
     for name in ("image", "depth"):

@@ -1,5 +1,6 @@
 """Scoring a model from Python, in a notebook or a training loop."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -18,9 +19,12 @@ from howfar.analysis.models.predictions import Kind, Prediction
 from howfar.analysis.report.formatting import interval, number, probability, who
 from howfar.analysis.scoring.beyond_compression import CANNOT_SAY, NO, NOT_SHOWN, YES, verdicts
 from howfar.analysis.scoring.conditions import OTHERS, PEOPLE, model_estimator
+from howfar.analysis.scoring.effects import COLUMNS as EFFECT_COLUMNS
+from howfar.analysis.scoring.effects import effect_table
 from howfar.analysis.scoring.estimators import Estimators
 from howfar.analysis.scoring.paired import differences
-from howfar.analysis.scoring.results import Results, score_study
+from howfar.analysis.scoring.people import People, screen_treatments
+from howfar.analysis.scoring.results import Results, score_people
 from howfar.analysis.stats import accuracy
 from howfar.analysis.study import Study
 from howfar.analysis.study.publication import Publication
@@ -50,6 +54,7 @@ class Benchmark:
 
     Args:
         study: An exported folder, already opened.
+        screened: Its people under each treatment, if they have been read already.
 
     Raises:
         UserError: If the folder is a study that has not been exported.
@@ -63,13 +68,14 @@ class Benchmark:
         'human'
     """
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, screened: dict[str, People] | None = None) -> None:
         if not study.is_benchmark:
             raise UserError(
                 f"{study.folder} is a study. Make a benchmark of it with `howfar export {study.folder} DIR`."
             )
         self._study, self._publication = study, Publication.of(study)
-        self._results = score_study(study, gather(study, []))
+        self._screened = screened or screen_treatments(study, gather(study, []))
+        self._results = score_people(self._screened[study.treatment.name])
         self.ceiling: float = self._results.aligned.ceiling
         """The similarity of a noiseless copy of people's errors."""
         self.ceiling_curved: float = self._results.aligned.ceiling_curved
@@ -114,6 +120,15 @@ class Benchmark:
         return self._study.stimuli.points.copy()
 
     @property
+    def treatments(self) -> list[str]:
+        """The names of its treatments, if it has any. The benchmark itself is that of the first, the control."""
+        return [treatment.name for treatment in self._study.settings.treatments]
+
+    def under(self, treatment: str) -> "Benchmark":
+        """The benchmark of one treatment: its own points, photographs, people, models and ceiling."""
+        return Benchmark(self._study.under(treatment), self._screened)
+
+    @property
     def photographs(self) -> dict[str, Path]:
         """Each image's file, by its id. Raises UserError if the benchmark came without them."""
         self._study.stimuli.require_pictures()
@@ -129,7 +144,9 @@ class Benchmark:
         known = {each.model: each for each in self._results.predictions}
         if model not in known:
             raise KeyError(f"{model} is not among the benchmark's models: {first_few(known)}")
-        return self._scored(known[model])
+        folders = {each.treatment.name: predictions.folder_of(each, model) for each in self._other_pictures}
+        treated = {name: predictions.load(folder) for name, folder in folders.items() if folder.exists()}
+        return self._scored(replace(known[model], treated=treated))
 
     def score(
         self,
@@ -140,6 +157,7 @@ class Benchmark:
         family: str = "",
         covers: str | None = None,
         depth_scale: float | None = None,
+        treated: Mapping[str, Any] | None = None,
         **running: Any,
     ) -> "Score":
         """Score a model on accuracy and human-likeness, and write nothing.
@@ -159,6 +177,8 @@ class Benchmark:
             family: The name that it shares with related models, such as other sizes of one network.
             covers: What a map of another size than its image shows: "frame", or "TOP:BOTTOM,LEFT:RIGHT".
             depth_scale: The values' units per metre, such as 1000 for millimetres.
+            treated: For `Score.effects`, the model's values or maps for other treatments' pictures, by treatment. A
+                function or a module is run on those without being asked.
             **running: For a torch module: device, batch_size, precision, input_size and normalise.
 
         Returns:
@@ -190,13 +210,25 @@ class Benchmark:
         """
         with in_pythons_words():
             options = Options(name, kind, depth_scale, covers, family=family)
-            return self._scored(as_prediction(self._study, model, options, **running))
+            prediction = as_prediction(self._study, model, options, **running)
+            at_hand = self._study.other_pictures_at_hand if callable(model) else []
+            others = {each.treatment.name: model for each in at_hand if each.treatment.name not in prediction.treated}
+            for treatment, given in (others | dict(treated or {})).items():
+                if (other := self._study.under(treatment)).has_controls_pixels or not self._study.has_controls_pixels:
+                    raise UserError("treated= is for a benchmark's control, and for treatments that change the pixels.")
+                same = replace(options, model=prediction.model, kind=prediction.kind)
+                prediction.treated[treatment] = as_prediction(other, given, same)
+            return self._scored(prediction)
+
+    @property
+    def _other_pictures(self) -> list[Study]:
+        return self._study.other_pictures if self._study.has_controls_pixels else []
 
     def _scored(self, prediction: Prediction) -> "Score":
         others = self._results.aligned
         model = model_estimator(others.split_half.arrangement, prediction, self._study.limits.max_m)
         pair = Estimators(others.split_half, [others.members[PEOPLE], model], "aligned")
-        return Score(self._results, prediction, pair)
+        return Score(self._results, prediction, pair, self)
 
 
 class Difference(NamedTuple):
@@ -241,6 +273,7 @@ class Score:
     _published: Results
     _prediction: Prediction
     _estimators: Estimators
+    _benchmark: Benchmark
 
     @property
     def name(self) -> str:
@@ -315,6 +348,26 @@ class Score:
     def components(self) -> pd.DataFrame:
         """How its scale, shears, shift and residual each correlate with people's."""
         return self._among_others.components.query("model == @self.name").reset_index(drop=True)
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """Whether each treatment that changes the pixels fools it as it fools people: its rows of effects.csv."""
+        screened, control = self._benchmark._screened, self._published.people
+        tables = [
+            effect_table(screened[name], control, [(treated, self._prediction)]).iloc[1:]
+            for name, treated in self._prediction.treated.items()
+        ]
+        return pd.concat(tables or [pd.DataFrame(columns=EFFECT_COLUMNS)]).drop(columns="model").set_index("treatment")
+
+    def under(self, treatment: str) -> "Score":
+        """Its score against the people of another treatment."""
+        other = self._benchmark.under(treatment)
+        if other._study.stimuli_folder == self._benchmark._study.stimuli_folder:
+            return other._scored(replace(self._prediction, treated={}))
+        for name, treated in self._prediction.treated.items():
+            if other._study.under(name).stimuli_folder == other._study.stimuli_folder:
+                return other._scored(treated)
+        raise UserError(f"{self.name} has no values for the pictures of {treatment}. Give them with treated=.")
 
     @property
     def per_image(self) -> pd.DataFrame:

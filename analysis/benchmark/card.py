@@ -8,7 +8,8 @@ from howfar.analysis.benchmark.metadata import description
 from howfar.analysis.report import formatting
 from howfar.analysis.report.findings import about_accuracy, about_ceiling, about_compression
 from howfar.analysis.report.methods import methods
-from howfar.analysis.scoring.results import Results
+from howfar.analysis.report.treatments import treatment_findings, treatment_methods
+from howfar.analysis.scoring.experiment import Experiment
 from howfar.analysis.study.publication import Publication
 
 # By a word in the layout's name.
@@ -23,8 +24,9 @@ CREDITS = {
 }
 
 
-def data_card(results: Results, publication: Publication, photographs: bool) -> str:
+def data_card(experiment: Experiment, publication: Publication, photographs: bool) -> str:
     """The export's README.md, as Markdown. `photographs` says whether the export includes them."""
+    results = experiment.control
     study, manifest = results.people.study, results.people.study.stimuli.manifest
     templates = Environment(
         loader=PackageLoader(__package__), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
@@ -39,7 +41,8 @@ def data_card(results: Results, publication: Publication, photographs: bool) -> 
         photographs=photographs,
         ranking=results.ranking("aligned"),
         findings=" ".join(about(results) for about in (about_ceiling, about_compression, about_accuracy)),
-        methods=methods(results),
+        methods=f"{methods(results)} {treatment_methods(experiment)}".strip(),
+        treatments=treatment_findings(experiment),
         formatting=formatting,
     )
 

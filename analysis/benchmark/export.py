@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import tomlkit
@@ -12,16 +13,16 @@ from howfar.analysis.benchmark.card import data_card
 from howfar.analysis.benchmark.metadata import REFERENCE, SCORES, croissant, data_package
 from howfar.analysis.datasets.images import pixel_checksum, read_picture
 from howfar.analysis.humans import reference
-from howfar.analysis.humans.answers import COLUMNS
+from howfar.analysis.humans.answers import COLUMNS, TREATMENT
 from howfar.analysis.io.csv import write_csv
 from howfar.analysis.io.files import sha256, staged_folder, write_file, write_json
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import progress
 from howfar.analysis.models import predictions
-from howfar.analysis.scoring.people import People
+from howfar.analysis.scoring.experiment import Experiment
 from howfar.analysis.scoring.results import Results
 from howfar.analysis.study import Study, require_vacant
-from howfar.analysis.study.publication import ANSWERS, POINTS, Publication
+from howfar.analysis.study.publication import ANSWERS, Publication, published_files
 from howfar.analysis.study.stimuli import INTRINSICS, POINT, POSITION, Stimuli
 
 SETTINGS = {"format", "design", "scale", "screening", "analysis", "checks", "export"}
@@ -29,38 +30,50 @@ PROVENANCE = {"backbone", "strategy", "training_data", "licence", "weights", "pr
 DECIMALS = 6  # of worked-out numbers, whose last digits differ between machines
 
 
-def export(results: Results, folder: Path, photographs: bool = False) -> Publication:
+def export(experiment: Experiment, folder: Path, photographs: bool = False) -> Publication:
     """Write a scored study as a benchmark, with people under pseudonyms, and return its record.
 
     The folder must be new or empty, and outside the study. The photographs are copied only if asked for.
     """
     require_vacant(folder)
+    results = experiment.control
     people, study = results.people, results.people.study
+    if experiment.unscored:
+        raise UserError(
+            f"Every treatment needs answers before an export. There is no score for {experiment.unscored[0]}"
+        )
     if folder.resolve().is_relative_to(study.folder.resolve()):
         raise UserError(f"{folder} is inside the study, which holds private data. Export to a folder beside it.")
     with staged_folder(folder.resolve()) as draft:
         exported = Study(draft, study.settings)
-        _write_stimuli(study.stimuli, exported.stimuli_folder, photographs)
-        write_csv(draft / ANSWERS, _pseudonymous_answers(people))
-        for prediction in results.predictions:
-            provenance = {key: value for key, value in prediction.provenance.items() if key in PROVENANCE}
-            predictions.write(
-                predictions.folder_of(exported, prediction.model), replace(prediction, provenance=provenance)
+        for treatment in study.settings.edited_treatments:
+            _write_stimuli_and_models(
+                experiment.by_treatment[treatment.name], exported.under(treatment.name), photographs
             )
+        write_csv(draft / ANSWERS, _pseudonymous_answers(experiment))
         tables = {REFERENCE: people.reference.points[reference.COLUMNS], SCORES: results.scores}
+        comparisons = {"treatments.csv": experiment.treatments, "effects.csv": experiment.effects}
+        tables |= {name: table for name, table in comparisons.items() if table is not None}
         for name, table in tables.items():
             write_csv(draft / name, table.round(DECIMALS))
 
-        publication = _publication(results, {name: sha256(draft / name) for name in (POINTS, ANSWERS)})
+        publication = _publication(experiment, {name: sha256(draft / name) for name in published_files(study)})
         write_json(exported.publication_path, publication)
         write_file(draft / "study.toml", _settings(study, publication))
-        write_file(draft / "README.md", data_card(results, publication, photographs))
+        write_file(draft / "README.md", data_card(experiment, publication, photographs))
         write_json(draft / "datapackage.json", data_package(exported, publication, results.scores))
         write_json(draft / "croissant.json", croissant(exported, publication, results.scores))
         write_file(draft / ".gitattributes", "* -text\n")  # git must not change line endings, and so checksums
         files = sorted(path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file())
         write_file(draft / "SHA256SUMS", "".join(f"{sha256(draft / name)}  {name}\n" for name in files))
     return publication
+
+
+def _write_stimuli_and_models(results: Results, exported: Study, photographs: bool) -> None:
+    _write_stimuli(results.people.study.stimuli, exported.stimuli_folder, photographs)
+    for prediction in results.predictions:
+        provenance = {key: value for key, value in prediction.provenance.items() if key in PROVENANCE}
+        predictions.write(predictions.folder_of(exported, prediction.model), replace(prediction, provenance=provenance))
 
 
 def _write_stimuli(stimuli: Stimuli, folder: Path, photographs: bool) -> None:
@@ -76,33 +89,47 @@ def _write_stimuli(stimuli: Stimuli, folder: Path, photographs: bool) -> None:
     Stimuli(folder, stimuli.points[columns], manifest).write()
 
 
-def _pseudonymous_answers(people: People) -> pd.DataFrame:
+def _pseudonymous_answers(experiment: Experiment) -> pd.DataFrame:
     """The kept answers, with people numbered in the order that the splits use, and padded so that they sort in it."""
-    kept = people.screening.kept
+    people = experiment.control.people
+    kept = pd.concat(
+        [each.people.screening.kept.assign(treatment=name) for name, each in experiment.by_treatment.items()],
+        ignore_index=True,
+    )
+    columns = [*COLUMNS, TREATMENT] if people.study.settings.treatments else COLUMNS
     number, names = pd.factorize(kept["participant"], sort=True)
     pseudonyms = "p" + pd.Series(number + 1, kept.index).astype("str").str.zfill(len(str(len(names))))
     source = "simulated" if people.answers.simulated else "people"
-    return kept.assign(participant=pseudonyms)[COLUMNS].assign(source=source)
+    return kept.assign(participant=pseudonyms)[columns].assign(source=source)
 
 
-def _publication(results: Results, checksums: dict[str, str]) -> Publication:
-    people, study = results.people, results.people.study
-    summary = {
-        key: round(value, DECIMALS) if isinstance(value, float) else value for key, value in people.summary().items()
+def _own_record(results: Results) -> dict[str, Any]:
+    """The parts of benchmark.json that each treatment has for itself."""
+    summary = results.people.summary()
+    return {
+        "people": {
+            key: round(value, DECIMALS) if isinstance(value, float) else value for key, value in summary.items()
+        },
+        "at_other_fences": results.aligned.split_half.at_other_fences,
+        "models": [prediction.model for prediction in results.predictions],
     }
+
+
+def _publication(experiment: Experiment, checksums: dict[str, str]) -> Publication:
+    results = experiment.control
+    people, study = results.people, results.people.study
     return Publication(
         name=study.settings.export.name or study.folder.resolve().name,
         version=study.settings.export.version,
         howfar=version("howfar"),
-        people=summary,
-        at_other_fences=results.aligned.split_half.at_other_fences,
+        **_own_record(results),
+        treatments={each.people.study.treatment.name: _own_record(each) for each in experiment.others},
         collected_here=people.answers.collected_here,
         ceiling={
             condition: round(estimators.ceiling, DECIMALS) for condition, estimators in results.by_condition.items()
         },
         scale=study.limits._asdict(),
         analysis=study.settings.analysis,
-        models=[prediction.model for prediction in results.predictions],
         sha256=checksums,
     )
 
@@ -113,5 +140,8 @@ def _settings(study: Study, publication: Publication) -> str:
     The study's id is a key to its listing, so another replaces it.
     """
     settings = study.settings.model_dump(include=SETTINGS, exclude_none=True)
+    for treatment in study.settings.treatments:  # the folder of edits had a path on the researcher's machine
+        edits = {"pictures": f"edits/{study.under(treatment.name).stimuli_folder.name}"} if treatment.pictures else {}
+        settings.setdefault("treatments", []).append(treatment.model_dump(exclude_defaults=True) | edits)
     settings["export"]["name"] = publication.name
     return tomlkit.dumps(settings | {"study": {"id": publication.sha256[ANSWERS][:12]}})

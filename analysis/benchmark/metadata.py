@@ -10,7 +10,7 @@ import pandas as pd
 from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-from howfar.analysis.humans.answers import KEY
+from howfar.analysis.humans.answers import KEY, TREATMENT
 from howfar.analysis.io.files import sha256
 from howfar.analysis.models.predictions import saved_folders
 from howfar.analysis.study import Study
@@ -19,7 +19,7 @@ from howfar.analysis.study.stimuli import POINT
 
 REFERENCE, SCORES = "reference.csv", "scores.csv"
 NOT_STATED = "Not stated"
-TEXT = {*KEY, "scene", "source"}
+TEXT = {*KEY, TREATMENT, "scene", "source"}
 """The text columns of every table but scores.csv, whose types come from its values. The rest are numbers."""
 MEANINGS = {
     "image": "The photograph's id.",
@@ -134,9 +134,10 @@ def croissant(exported: Study, publication: Publication, scores: pd.DataFrame) -
 
 
 def _resources(exported: Study, scores: pd.DataFrame) -> Iterator[Resource]:
+    answer_key = [*KEY, TREATMENT] if exported.settings.treatments else KEY
     tables = [
         ("points", POINTS, "The marked points, and their true distances.", POINT),
-        ("answers", ANSWERS, "The usable answers of those who passed the screening.", KEY),
+        ("answers", ANSWERS, "The usable answers of those who passed the screening.", answer_key),
         ("reference", REFERENCE, "The answers, summarised for each point.", POINT),
         ("scores", SCORES, "Each estimator's accuracy and similarity.", ["model", "condition"]),
     ]

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from howfar.analysis.datasets.frames import Dataset, Frame
 from howfar.analysis.datasets.images import pixel_checksum, save_picture
+from howfar.analysis.datasets.treatments import Editor
 from howfar.analysis.io.files import sha256, staged_folder, write_json
 from howfar.analysis.io.messages import UserError, count, first_few
 from howfar.analysis.io.progress import progress
@@ -17,9 +18,18 @@ THREADS = 4
 def attach(study: Study, dataset: Dataset) -> int:
     """Copy a benchmark's photographs into it from a data set, and return how many there are.
 
-    They are known by their pixels, whatever their files are called.
+    They are known by their pixels, whatever their files are called. Treatments are applied to them again, except
+    one of the makers' own edits, unless the folder that its `pictures` names has been added.
     """
-    stimuli, wanted = study.stimuli, dict[str, list[str]]()
+    attached = _attach(study, dataset)
+    for other in study.other_pictures:
+        if not other.treatment.pictures or (study.folder / other.treatment.pictures).is_dir():
+            _attach(other, dataset)
+    return attached
+
+
+def _attach(study: Study, dataset: Dataset) -> int:
+    stimuli, wanted, editor = study.stimuli, dict[str, list[str]](), Editor(study.treatment, study.folder)
     if not stimuli.manifest.pictures:
         raise UserError(f"{study.folder} was made from a table of answers, so it has no photographs to attach.")
     for image, picture in stimuli.manifest.pictures.items():
@@ -32,7 +42,7 @@ def attach(study: Study, dataset: Dataset) -> int:
             if not (wanted and frame.picture.is_file()):
                 return
             try:
-                picture = frame.read_picture(frame.picture)
+                picture = editor.picture(frame, frame.read_picture(frame.picture))
             except UserError:
                 if frame.name in stimuli.manifest.pictures:
                     raise

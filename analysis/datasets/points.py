@@ -6,7 +6,7 @@ from PIL import Image
 from scipy import ndimage
 from skimage.segmentation import slic
 
-from howfar.analysis.datasets.frames import Region
+from howfar.analysis.datasets.frames import Region, whole_frame
 from howfar.analysis.stats.grid import Floats, Indices
 
 MIN_SPACING_PX = 20
@@ -66,6 +66,17 @@ def choose_points(
     return rng.permutation(np.column_stack([xs[chosen], ys[chosen]]))
 
 
+def within_view(region: Region, view: Region) -> Region:
+    """The part of a region that lies far enough inside a cropped view for a marker to fit."""
+    border = max(MIN_BORDER_PX, BORDER_SHARE * (view.right - view.left))
+    return Region(
+        max(region.top, view.top + border),
+        min(region.bottom, view.bottom - border),
+        max(region.left, view.left + border),
+        min(region.right, view.right - border),
+    )
+
+
 def _clear_of_edges(depth: Floats) -> NDArray[np.bool_]:
     """The pixels that have valid depth, and no depth edge near them.
 
@@ -79,12 +90,10 @@ def _clear_of_edges(depth: Floats) -> NDArray[np.bool_]:
     return clear
 
 
-def _inside(shape: tuple[int, ...], crop: Region) -> NDArray[np.bool_]:
-    height, width = shape
-    border = max(MIN_BORDER_PX, BORDER_SHARE * width)
-    rows, columns = np.arange(height)[:, None], np.arange(width)
-    within_rows = (rows >= max(crop.top, border)) & (rows < min(crop.bottom, height - border))
-    return within_rows & (columns >= max(crop.left, border)) & (columns < min(crop.right, width - border))
+def _inside(shape: tuple[int, ...], region: Region) -> NDArray[np.bool_]:
+    top, bottom, left, right = within_view(region, whole_frame(*shape))
+    rows, columns = np.arange(shape[0])[:, None], np.arange(shape[1])
+    return (rows >= top) & (rows < bottom) & (columns >= left) & (columns < right)
 
 
 def _superpixels(picture: Image.Image, xs: Pixels, ys: Pixels, number: int) -> Pixels:

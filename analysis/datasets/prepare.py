@@ -10,23 +10,25 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.datasets import user_points
-from howfar.analysis.datasets.frames import Dataset, Frame
+from howfar.analysis.datasets.frames import Dataset, Frame, Region
 from howfar.analysis.datasets.images import save_picture
 from howfar.analysis.datasets.layouts import manifest as manifest_layout
 from howfar.analysis.datasets.loading import ask_for_scale, line_of_sight, load
-from howfar.analysis.datasets.points import choose_points
+from howfar.analysis.datasets.points import Pixels, choose_points, within_view
 from howfar.analysis.datasets.preview import write_preview
 from howfar.analysis.datasets.segments import read_segments
 from howfar.analysis.datasets.selection import listed_frames, spread_over_scenes
+from howfar.analysis.datasets.treatments import Editor
 from howfar.analysis.datasets.user_points import UserPoints
 from howfar.analysis.io.files import sha256, staged_folder, visible
 from howfar.analysis.io.messages import UserError, count, first_few
 from howfar.analysis.io.progress import progress
 from howfar.analysis.stats.seeds import generator
 from howfar.analysis.study import Study
-from howfar.analysis.study.stimuli import Manifest, Picture, Stimuli
+from howfar.analysis.study.stimuli import TREATMENTS, Manifest, Picture, Stimuli, edits_of
 
 MAX_THREADS = 8
+MAX_SHARE_CROPPED_AWAY = 0.1
 MAX_PIXELS_AT_ONCE = 50_000_000  # which take about 2 GB
 
 
@@ -79,23 +81,26 @@ def prepare(
     frames = [_with_unit(frame, choice.depth_scale or dataset.units_per_metre) for frame in frames]
     frames = spread_over_scenes(frames, generator(study.settings.analysis.seed, "sample"))
     with study.locked("`howfar prepare`"), staged_folder(study.stimuli_folder) as draft:
-        (draft / "images").mkdir()
-        chosen, skipped = _mark_frames(_Marker(study, dataset, choice, own, draft), frames, wanted)
+        editors = [Editor(each, study.folder) for each in study.settings.edited_treatments]
+        folders = [draft, *(draft / TREATMENTS / editor.treatment.name for editor in editors[1:])]
+        for folder in folders:
+            (folder / "images").mkdir(parents=True)
+        marker = _Marker(study, dataset, choice, own, list(zip(editors, folders, strict=True)))
+        chosen, skipped = _mark_frames(marker, frames, wanted)
+        marker.require_room_in_the_crop(len(chosen) + len(skipped))
         if not chosen:
             raise UserError(
                 f"No frame has {study.settings.design.points_per_image} points on valid depth and clear of edges "
                 f"(tried {first_few(skipped)}). Check --depth-scale and any masks, or lower design.points_per_image."
             )
-        pictures = {
-            frame.name: Picture(sha256=sha256(draft / "images" / f"{frame.name}.png"), source=frame.picture.name)
-            for frame in chosen
-        }
-        manifest = Manifest(distance=study.settings.design.distance, layout=dataset.layout, pictures=pictures)
-        stimuli = Stimuli(draft, pd.concat(chosen.values(), ignore_index=True), manifest)
+        stimuli, *others = (marker.stimuli(editor, folder, chosen) for editor, folder in marker.outputs)
+        stimuli.manifest.edits = edits_of(study.settings)
+        stimuli.manifest.fingerprints = {other.folder.name: other.fingerprint() for other in others}
         study.limits_for(stimuli)
         _keep_imported_answers_valid(study, stimuli)
-        stimuli.write()
-        write_preview(stimuli, study.settings.study.title, skipped)
+        for each in (stimuli, *others):
+            each.write()
+        write_preview([stimuli, *others], study.settings, skipped)
         approve(stimuli)
     return Prepared(replace(stimuli, folder=study.stimuli_folder), skipped, absent)
 
@@ -106,7 +111,10 @@ class _Marker:
     dataset: Dataset
     choice: Choice
     own: UserPoints | None
-    folder: Path
+    outputs: list[tuple[Editor, Path]]
+    """Each set of pictures that the treatments need, and its folder. The control's comes first."""
+    cropped_away: list[str] = field(default_factory=list)
+    """Frames that would have enough points, but for a treatment's crop."""
 
     def __call__(self, frame: Frame) -> pd.DataFrame | None:
         """A frame's points, with its picture copied, unless it cannot supply enough."""
@@ -121,17 +129,48 @@ class _Marker:
             except UserError as error:
                 raise UserError(f"{frame.picture}: {error}") from None
             segments = read_segments(self.choice.segments, frame, depth.shape) if self.choice.segments else None
-            rng = generator(self.study.settings.analysis.seed, "points", frame.name)
             cap_m = self.choice.cap_m / stretch if self.choice.cap_m else self.dataset.cap_m
-            xs, ys = choose_points(picture, depth, crop, cap_m, design.points_per_image, rng, segments).T
+
+            def choose(region: Region) -> Pixels:
+                rng = generator(self.study.settings.analysis.seed, "points", frame.name)
+                return choose_points(picture, depth, region, cap_m, design.points_per_image, rng, segments)
+
+            xs, ys = choose(within_view(crop, self._narrowest.region(*depth.shape))).T
             if len(xs) < design.points_per_image:
+                if self._narrowest.treatment.crop < 1 and len(choose(crop)) == design.points_per_image:
+                    self.cropped_away.append(frame.name)
                 return None
             truth = (depth * stretch)[ys, xs]
             points = pd.DataFrame({"point": np.arange(len(xs)).astype(str), "x": xs, "y": ys, "truth_m": truth})
-        save_picture(picture, self.folder / "images" / f"{frame.name}.png")
+        for editor, folder in self.outputs:
+            save_picture(editor.picture(frame, picture), folder / "images" / f"{frame.name}.png")
         points.insert(0, "image", frame.name)
         camera = frame.intrinsics._asdict() if frame.intrinsics else {}
         return points.assign(width=picture.width, height=picture.height, scene=frame.scene, **camera)
+
+    def stimuli(self, editor: Editor, folder: Path, chosen: Mapping[Frame, pd.DataFrame]) -> Stimuli:
+        """One treatment's stimuli, from the frames' points. Their pictures are in its folder already."""
+        pictures = {
+            frame.name: Picture(sha256=sha256(folder / "images" / f"{frame.name}.png"), source=frame.picture.name)
+            for frame in chosen
+        }
+        manifest = Manifest(distance=self.study.settings.design.distance, layout=self.dataset.layout, pictures=pictures)
+        points = map(editor.points, chosen.values()) if editor.treatment.edit else chosen.values()
+        return Stimuli(folder, pd.concat(list(points), ignore_index=True), manifest)
+
+    def require_room_in_the_crop(self, tried: int) -> None:
+        """A few frames may be passed over for a crop's sake. More would change what the study is a sample of."""
+        if len(self.cropped_away) > MAX_SHARE_CROPPED_AWAY * tried:
+            treatment = self._narrowest.treatment
+            raise UserError(
+                f"Treatment {treatment.name}, with crop = {treatment.crop:g}, leaves too few clear points in "
+                f"{len(self.cropped_away):,} of {count(tried, 'frame')}: {first_few(sorted(self.cropped_away))}. "
+                "Widen it, or lower design.points_per_image."
+            )
+
+    @property
+    def _narrowest(self) -> Editor:
+        return min((editor for editor, _ in self.outputs), key=lambda editor: editor.treatment.crop)
 
 
 def _with_unit(frame: Frame, units_per_metre: float | None) -> Frame:
@@ -158,8 +197,10 @@ def _mark_frames(mark: _Marker, frames: list[Frame], wanted: int) -> tuple[dict[
 
 
 def _keep_imported_answers_valid(study: Study, stimuli: Stimuli) -> None:
-    answered = visible(study.responses_folder, "*.csv") and study.is_prepared
-    if answered and Stimuli.read(study.stimuli_folder).fingerprint() != stimuli.fingerprint():
+    if not (visible(study.responses_folder, "*.csv") and study.is_prepared):
+        return
+    old = Stimuli.read(study.stimuli_folder)
+    if (old.fingerprint(), old.manifest.fingerprints) != (stimuli.fingerprint(), stimuli.manifest.fingerprints):
         raise UserError(
             f"{study.responses_folder} holds answers about the present points, so they cannot be changed. "
             "Prepare a new study instead."

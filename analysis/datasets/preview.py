@@ -6,6 +6,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader
 
 from howfar.analysis.io.files import write_file
+from howfar.analysis.study.settings import Settings, Treatment
 from howfar.analysis.study.stimuli import Stimuli
 
 # In pixels of the page: where a label may go, in order of preference, and the room that it needs.
@@ -13,15 +14,34 @@ LABEL_OFFSETS = np.array([(0, -16), (0, 16), (25, 0), (-25, 0)])
 LABEL_SIZE = np.array([34, 15])
 
 
-def write_preview(stimuli: Stimuli, title: str, skipped: list[str]) -> None:
-    """Write preview.html into the stimuli's folder. `skipped` names the frames that had too few points."""
+def write_preview(treated: list[Stimuli], settings: Settings, skipped: list[str]) -> None:
+    """Write preview.html. `treated` has the stimuli of each of `settings.edited_treatments`, to show side by side."""
     templates = Environment(loader=PackageLoader("howfar.analysis.datasets"), autoescape=True)
     templates.globals.update(zip=zip, label_offsets=_label_offsets)
-    images = {image: points.to_dict("records") for image, points in stimuli.points.groupby("image")}
+    control, images = treated[0], dict[str, list[dict[str, Any]]]()
+    for stimuli, owner in zip(treated, settings.edited_treatments, strict=True):
+        names = ", ".join(_described(each) for each in settings.treatments if each.edit == owner.edit)
+        for image, points in stimuli.points.groupby("image"):
+            path = stimuli.picture_path(str(image)).relative_to(control.folder).as_posix()
+            images.setdefault(str(image), []).append(
+                {"path": path, "names": names, "points": points.to_dict("records")}
+            )
     page = templates.get_template("preview.html").render(
-        title=title, images=images, manifest=stimuli.manifest, truth=stimuli.points["truth_m"], skipped=skipped
+        title=settings.study.title,
+        images=images,
+        manifest=control.manifest,
+        truth=control.points["truth_m"],
+        skipped=skipped,
     )
-    write_file(stimuli.folder / "preview.html", page)
+    write_file(control.folder / "preview.html", page)
+
+
+def _described(treatment: Treatment) -> str:
+    """Its name, with what a still picture cannot show."""
+    viewing = [f"{treatment.exposure_ms} ms"] if treatment.exposure_ms else []
+    if treatment.visual_angle_deg:
+        viewing.append(f"{treatment.visual_angle_deg:g}°")
+    return f"{treatment.name} ({', '.join(viewing)})" if viewing else treatment.name
 
 
 def _label_offsets(points: list[dict[str, Any]], pixel: float) -> list[list[float]]:

@@ -1,22 +1,21 @@
 """The answers that a study's analysis uses, wherever they came from."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from howfar.analysis.io.csv import read_written_csv, write_csv
 from howfar.analysis.io.files import read_text, sha256, visible, write_file
-from howfar.analysis.io.messages import UserError
+from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.study import Study
 from howfar.analysis.study.publication import ANSWERS, Publication
 from howfar.analysis.study.stimuli import POINT
 
 KEY = ["participant", *POINT]
 COLUMNS = [*KEY, "distance_m"]
+TREATMENT = "treatment"
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Answers:
     """People's answers to test trials, in the columns participant, image, point and distance_m, and their origin."""
 
     finished: pd.DataFrame
-    """The answers of people who finished. Only these are analysed."""
+    """The answers of people who finished. Only these are analysed. With treatments, a column says which."""
     unfinished: int = 0
     """How many more are stored from people who have not."""
     simulated: bool = False
@@ -32,30 +31,50 @@ class Answers:
     """All came through this study's own page, so its settings describe how they were given."""
     inattentive: frozenset[str] = frozenset()
     """People who failed two attention checks."""
-    screened: dict[str, Any] | None = None
-    """In a benchmark, the summary of the screening that they have been through."""
+    screened: bool = False
+    """They are a benchmark's, so only the people who passed the screening are here."""
     replaced: frozenset[str] = frozenset()
     """Finishers who were excluded, and whose assignments were freed for others."""
+    mistimed: int = 0
+    """How many of the finished answers are empty, because their picture's timing failed."""
 
-    def raters_per_image(self, images: Iterable[str]) -> "pd.Series[int]":
-        """How many finishers judged each image, without those who are being replaced."""
+    def under(self, treatment: str) -> "Answers":
+        """Those that were given under one treatment, without the column that says so."""
+        if TREATMENT not in self.finished:
+            return self
+        own = self.finished[self.finished[TREATMENT] == treatment]
+        return replace(self, finished=own[COLUMNS].reset_index(drop=True))
+
+    def raters(self, images: Iterable[str], treatments: list[str]) -> "pd.Series[int]":
+        """How many finishers judged each image under each treatment, without those who are being replaced."""
         standing = self.finished[~self.finished["participant"].isin(self.replaced)]
-        return standing.groupby("image")["participant"].nunique().reindex(list(images), fill_value=0)
+        standing = standing if TREATMENT in standing else standing.assign(treatment="")
+        cells = pd.MultiIndex.from_product([list(images), treatments], names=["image", TREATMENT])
+        return standing.groupby(["image", TREATMENT])["participant"].nunique().reindex(cells, fill_value=0)
 
     def __len__(self) -> int:
         """The number of answers, finished or not. A person's repeats at a point count once."""
-        return int((~self.finished.duplicated(KEY)).sum()) + self.unfinished
+        return int((~self.finished.drop(columns="distance_m").duplicated()).sum()) + self.unfinished
 
     def fingerprint(self) -> str:
         """A checksum of the finished answers, in any order, and of who was inattentive."""
-        rows = pd.util.hash_pandas_object(self.finished[COLUMNS], index=False)
+        rows = pd.util.hash_pandas_object(answer_columns(self.finished), index=False)
         return sha256(rows.sort_values().to_numpy().tobytes().hex() + "".join(sorted(self.inattentive)))
+
+
+def answer_columns(rows: pd.DataFrame) -> pd.DataFrame:
+    """The columns of a table that `Answers.finished` has."""
+    return rows[[*COLUMNS, TREATMENT] if TREATMENT in rows else COLUMNS]
 
 
 def read_imported(path: Path) -> Answers:
     """Read one of the files of answers in a study's responses/ folder."""
-    rows = read_written_csv(path, [*KEY, "source"], ["distance_m"])
-    return Answers(rows[COLUMNS], simulated=bool((rows["source"] == "simulated").any()))
+    rows = _read_rows(path)
+    return Answers(answer_columns(rows), simulated=bool((rows["source"] == "simulated").any()))
+
+
+def _read_rows(path: Path) -> pd.DataFrame:
+    return read_written_csv(path, [*KEY, "source"], ["distance_m"])
 
 
 def imported_files(study: Study) -> list[Path]:
@@ -95,7 +114,7 @@ def remove_participant(study: Study, path: Path, participant: str) -> None:
     A checksum of the id stays, so that importing the table again does not bring them back.
     """
     write_file(study.forgotten_path, "\n".join([*_forgotten(study), *_marks(study, pd.Series([participant])), ""]))
-    rows = read_written_csv(path, [*KEY, "source"], ["distance_m"])
+    rows = _read_rows(path)
     rest = rows[rows["participant"] != participant]
     if len(rest):
         write_csv(path, rest)
@@ -106,9 +125,8 @@ def remove_participant(study: Study, path: Path, participant: str) -> None:
 def gather(study: Study, collected: list[Answers]) -> Answers:
     """Join the imported answers to those that the server collected. Any real person displaces all simulated ones."""
     if study.is_benchmark:
-        published = Publication.of(study)
-        summary = {key: math.nan if value is None else value for key, value in published.people.items()}
-        return replace(read_imported(study.folder / ANSWERS), collected_here=published.collected_here, screened=summary)
+        collected_here = Publication.of(study).collected_here
+        return replace(read_imported(study.folder / ANSWERS), collected_here=collected_here, screened=True)
     sources = [
         source
         for source in (*collected, *map(read_imported, imported_files(study)))
@@ -117,6 +135,8 @@ def gather(study: Study, collected: list[Answers]) -> Answers:
     sources = [source for source in sources if not source.simulated] or sources
     if not sources:
         return Answers(pd.DataFrame(columns=COLUMNS))
+    for source in sources:
+        _require_known_treatments(study, source.finished)
     names = pd.concat([source.finished["participant"].drop_duplicates() for source in sources])
     if names.duplicated().any():
         raise UserError(
@@ -130,4 +150,16 @@ def gather(study: Study, collected: list[Answers]) -> Answers:
         collected_here=all(source.collected_here for source in sources),
         inattentive=frozenset().union(*(source.inattentive for source in sources)),
         replaced=frozenset().union(*(source.replaced for source in sources)),
+        mistimed=sum(source.mistimed for source in sources),
     )
+
+
+def _require_known_treatments(study: Study, rows: pd.DataFrame) -> None:
+    """Answers are never pooled across treatments, nor given one by a guess."""
+    found = set(rows[TREATMENT]) if TREATMENT in rows else {""}
+    if len(rows) and (unknown := sorted(found - set(study.settings.treatment_names))):
+        which = f"the treatment {first_few(unknown)}" if all(unknown) else "no treatment"
+        raise UserError(
+            f"Some answers were given under {which}, which does not fit the [[treatments]] in "
+            f"{study.folder / 'study.toml'}. Change those back."
+        )

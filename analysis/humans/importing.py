@@ -1,5 +1,6 @@
 """`howfar import responses`: answers that were collected elsewhere."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.humans.answers import (
-    COLUMNS,
-    KEY,
+    TREATMENT,
     Answers,
+    answer_columns,
     forgotten_among,
     imported_files,
     read_imported,
@@ -22,6 +23,7 @@ from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.io.units import convert_rows, convert_truth
 from howfar.analysis.io.user_tables import Table, read_table
 from howfar.analysis.study import Study
+from howfar.analysis.study.settings import MAX_TREATMENTS, TREATMENT_NAME, add_treatments
 from howfar.analysis.study.stimuli import POINT, POSITION, Manifest, Stimuli
 
 NUMBERS = ["distance_m", "truth_m", *POSITION]
@@ -42,10 +44,16 @@ class Imported:
     """Rows left out for want of a true distance, such as catch trials."""
     ratio: float
     """The median of answer / truth, by which a wrong unit shows."""
+    new_treatments: list[str]
 
 
 def import_responses(
-    study: Study, path: Path, renamed: Mapping[str, str] | None = None, *, simulated: bool = False
+    study: Study,
+    path: Path,
+    renamed: Mapping[str, str] | None = None,
+    *,
+    simulated: bool = False,
+    collected: bool = False,
 ) -> Imported:
     """Check a table of answers, and add them to the study in metres, with any points that the table brings.
 
@@ -55,7 +63,7 @@ def import_responses(
     table = read_table(
         path,
         ["participant", "image", "distance_m"],
-        ["point", "unit", "scene", "truth_m", *POSITION],
+        ["point", "unit", TREATMENT, "scene", "truth_m", *POSITION],
         numeric=NUMBERS,
         renamed=renamed,
     )
@@ -68,15 +76,19 @@ def import_responses(
             raise UserError(f"{path}: no row has a truth_m above 0. Fill the column in, or remove it.")
     complete_point_ids(table, study)
     table.refuse(table.rows["participant"] == "", "participant is empty. Every row needs one.")
-    stimuli, new_points = _stimuli_with(table, study)
+    new_treatments = _new_treatments(table, study, collected)
+    stimuli, new_points = _stimuli_with(_as_in_the_control(table, study), study)
     study.limits_for(stimuli)
     ratio = _plausible_ratio(table, stimuli)
-    answers = table.rows[COLUMNS]
+    answers = answer_columns(table.rows)
     known = _already_imported(study, answers, path, simulated)
     forgotten = forgotten_among(study, answers["participant"])
     answers = answers[~answers["participant"].isin(known | forgotten)]
 
     written = []
+    if new_treatments:
+        written.append(study.folder / "study.toml")
+        add_treatments(written[-1], new_treatments)
     if new_points:
         written.append(study.stimuli_folder / "points.csv")
         with staged_folder(study.stimuli_folder) as draft:
@@ -86,7 +98,7 @@ def import_responses(
             study.responses_folder / f"{path.stem.lstrip('.')[:80]}-{Answers(answers).fingerprint()[:8]}.csv"
         )
         write_csv(written[-1], answers.assign(source="simulated" if simulated else "people"))
-    return Imported(written, answers, len(known), len(forgotten), listed - len(table.rows), ratio)
+    return Imported(written, answers, len(known), len(forgotten), listed - len(table.rows), ratio, new_treatments)
 
 
 def complete_point_ids(table: Table, study: Study) -> None:
@@ -103,6 +115,54 @@ def complete_point_ids(table: Table, study: Study) -> None:
         rows["point"] = rows["point"].str.removesuffix(".0")
     for name in POINT:
         table.refuse(rows[name] == "", f"{name} is empty. Every row needs one.")
+
+
+def _new_treatments(table: Table, study: Study, collected: bool) -> list[str]:
+    """The table's treatments that the study lacks, in natural order. `collected` says that its server has answers."""
+    rows, known = table.rows, study.settings.treatments
+    if TREATMENT not in rows:
+        if known:
+            raise UserError(f"{study.folder} has treatments, so {table.path} needs a column treatment. Add or map it.")
+        return []
+    spelt = {each.name.casefold(): each.name for each in known}
+    for name in rows[TREATMENT].unique():
+        spelt.setdefault(_plain(name).casefold(), _plain(name))
+    rows[TREATMENT] = rows[TREATMENT].map({name: spelt[_plain(name).casefold()] for name in rows[TREATMENT].unique()})
+    table.refuse(
+        ~rows[TREATMENT].map(lambda name: bool(re.fullmatch(TREATMENT_NAME, name))),
+        "the treatment '{treatment}' should be a name of up to 40 letters, digits, spaces, points and hyphens.",
+    )
+    new = sorted(set(rows[TREATMENT]) - set(study.settings.treatment_names), key=_natural_order)
+    designed = any(each.model_dump(exclude={"name"}, exclude_defaults=True) for each in known)
+    if new and (collected or designed or (imported_files(study) and not known)):
+        has = f"has the treatments {', '.join(study.settings.treatment_names)}" if known else "has answers without any"
+        raise UserError(
+            f"{table.path} has the treatment {first_few(new)}, but {study.folder} {has}. Correct the column, or "
+            "import it into a study of its own."
+        )
+    if len(known) + len(new) > MAX_TREATMENTS:
+        raise UserError(f"{table.path} has more than the limit of {MAX_TREATMENTS} treatments: {first_few(new)}.")
+    return new
+
+
+def _natural_order(name: str) -> list[str | float]:
+    """250 ms comes before 1000 ms. Text and numbers alternate, so only like is compared with like."""
+    parts = re.split(r"(\d+(?:\.\d+)?)", name.casefold())
+    return [float(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def _plain(name: str) -> str:
+    """A whole number that passed through a column of floats is that number."""
+    return re.sub(r"^(\d+)\.0$", r"\1", name)
+
+
+def _as_in_the_control(table: Table, study: Study) -> Table:
+    """Without the positions of rows whose treatment moves the points, which the control's could not confirm."""
+    if not study.other_pictures:
+        return table
+    moved = table.rows[TREATMENT].map(lambda name: not study.under(name).has_controls_pixels)
+    positions = {name: table.rows[name].mask(moved) for name in table.rows.columns.intersection(POSITION)}
+    return Table(table.path, table.rows.assign(**positions))
 
 
 def _plausible_ratio(table: Table, stimuli: Stimuli) -> float:
@@ -188,5 +248,5 @@ def _already_imported(study: Study, answers: pd.DataFrame, path: Path, simulated
 
 
 def _digest_per_person(answers: pd.DataFrame) -> "pd.Series[int]":
-    rows = answers[KEY].assign(participant=unpadded(answers["participant"]), distance_m=answers["distance_m"].round(9))
+    rows = answers.assign(participant=unpadded(answers["participant"]), distance_m=answers["distance_m"].round(9))
     return pd.util.hash_pandas_object(rows, index=False).groupby(rows["participant"]).sum()

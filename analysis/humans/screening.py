@@ -1,6 +1,6 @@
 """Deciding whose answers count. docs/statistics.md gives the rules."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -70,6 +70,18 @@ class Screening:
     def excluded(self) -> pd.DataFrame:
         """The rows of `participants` who are neither kept nor pending."""
         return self.participants[~self.participants["kept"] & ~self.participants["pending"]]
+
+    def judged_as(self, overall: "Screening") -> "Screening":
+        """This screening of one treatment's answers, with the verdicts that all of each person's answers gave."""
+        rows = pd.Index(overall.participants["participant"]).get_indexer(pd.Index(self.participants["participant"]))
+        verdicts = overall.participants.iloc[rows].reset_index(drop=True)
+        return replace(
+            self,
+            participants=self.participants.assign(**verdicts[["agreement", "kept", "reason", "pending", "scale"]]),
+            fence=overall.fence,
+            fences=overall.fences,
+            only_fences_apply=overall.only_fences_apply.iloc[rows].reset_index(drop=True),
+        )
 
     def plausible_fences(self, rng: np.random.Generator) -> dict[str, Fences]:
         """The ends, "lax" and "strict", of the threshold's 95% bootstrap interval.

@@ -1,5 +1,6 @@
 """Simulated observers. They test a study's machinery, and say nothing about real people."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -67,19 +68,27 @@ class Observer:
         return np.clip(self.scale * self.anchor_m * seen, *self.limits)
 
 
-def simulated_answers(points: pd.DataFrame, design: Design, limits: Limits, seed: int) -> pd.DataFrame:
-    """A table of answers from all the raters that the design asks for, about a tenth of them careless."""
+def simulated_answers(
+    points: pd.DataFrame, design: Design, limits: Limits, seed: int, treatments: Sequence[str] = ()
+) -> pd.DataFrame:
+    """A table of answers from all the raters that the design asks for, about a tenth of them careless.
+
+    They are dealt to any treatments as the design says, and no treatment moves them.
+    """
     rng, anchor = generator(seed, "people"), typical_distance(points)
     truth, bias = points["truth_m"].to_numpy(), shared_bias(points, seed)
     images, each = list(points.groupby("image").indices.values()), design.images_per_participant
-    sittings = []
-    for _ in range(design.raters_per_image):
+    sittings, rounds = [], []
+    for turn in range(design.raters_per_image * max(1, len(treatments))):
         order = rng.permutation(len(images))
-        sittings += [
-            np.concatenate([images[at] for at in order[start:][:each]]) for start in range(0, len(order), each)
-        ]
+        for start in range(0, len(order), each):
+            sittings.append(np.concatenate([images[at] for at in order[start:][:each]]))
+            rounds.append(turn)
     distances = [Observer.draw(anchor, limits, 0.1, rng).respond(truth[rows], bias[rows]) for rows in sittings]
-    names = np.repeat([f"simulated-{person:05d}" for person in range(len(sittings))], list(map(len, sittings)))
-    return points.iloc[np.concatenate(sittings)][POINT].assign(
-        participant=names, distance_m=np.concatenate(distances).round(2)
-    )
+    sizes, rows = list(map(len, sittings)), np.concatenate(sittings)
+    names = np.repeat([f"simulated-{person:05d}" for person in range(len(sittings))], sizes)
+    answers = points.iloc[rows][POINT].assign(participant=names, distance_m=np.concatenate(distances).round(2))
+    if not treatments:
+        return answers
+    shift = pd.factorize(points["image"])[0][rows] if design.treatment_assignment == "within" else 0
+    return answers.assign(treatment=np.array(treatments)[(np.repeat(rounds, sizes) + shift) % len(treatments)])

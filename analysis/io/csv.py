@@ -1,6 +1,7 @@
 """The CSV files that howfar writes, and reads back."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def read_written_csv(path: Path, text: Sequence[str], numeric: Sequence[str]) ->
     try:
         table = pd.read_csv(
             path,
-            dtype={**dict.fromkeys(text, "str"), **dict.fromkeys(numeric, "float64")},
+            dtype=defaultdict(lambda: "str", dict.fromkeys(numeric, "float64")),
             keep_default_na=False,
             na_values={name: [""] for name in numeric},
         )

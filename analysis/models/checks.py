@@ -53,7 +53,8 @@ def checked(
         _require_everywhere(points, model, values != 0, "distance above 0", "A 0 marks a hole: fill it in.")
         advice = "Metres cannot be negative. If only their order and spacing count, give --kind depth."
         _require_everywhere(points, model, values > 0, "distance above 0", advice)
-        _require_unit(model, float(np.median(values / points["truth_m"])), options.depth_scale)
+        slack = 1 if study.has_controls_pixels else SUSPICIOUS_RATIO  # a treatment may well fool a model's scale
+        _require_unit(model, float(np.median(values / points["truth_m"])), options.depth_scale, slack)
         values = values / (options.depth_scale or 1)
     return Prediction.at(
         points, values, model, kind, provenance, simulated=options.simulated, family=options.family or ""
@@ -105,8 +106,10 @@ def _require_everywhere(points: pd.DataFrame, model: str, present: np.ndarray, w
         )
 
 
-def _require_unit(model: str, ratio: float, depth_scale: float | None) -> None:
+def _require_unit(model: str, ratio: float, depth_scale: float | None, slack: float) -> None:
     """Refuse values whose typical `ratio` to the truth suggests another unit. A scale of 1 overrules every doubt."""
+    if slack > 1 and not _is_off(ratio / (depth_scale or 1), SUSPICIOUS_RATIO * slack):
+        return
     if depth_scale is None:
         if _is_off(ratio):
             scale = min(USUAL_SCALES, key=lambda usual: abs(np.log(usual / ratio)))
@@ -131,6 +134,8 @@ def _require_comparable(study: Study, values: Floats, model: str, kind: Kind) ->
     points = study.stimuli.points
     if study.settings.design.distance == "range" and "fx" not in points:
         raise UserError(f"{model} gives depth, and turning that into range needs intrinsics, which the study lacks.")
+    if not study.has_controls_pixels:
+        return  # upside down, a model may truly run against the truth
     image = np.zeros(len(points), np.intp) if is_pooled(points) else pd.factorize(points["image"])[0]
     truth = points["truth_m"].to_numpy()
     own, true = (

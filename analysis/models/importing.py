@@ -30,8 +30,10 @@ def read_predictions(
 
 def _from_table(study: Study, path: Path, options: Options, renamed: dict[str, str] | None) -> list[Prediction]:
     points = study.stimuli.points
-    optional = ["model", "kind", "point", "family", *ANCHORS]
+    optional = ["model", "kind", "point", "family", "treatment", *ANCHORS]
     table = read_table(path, ["image", "value"], optional, numeric=["value", *ANCHORS], renamed=renamed)
+    if "treatment" in table.rows:
+        table = _of_this_treatment(table, study)
     if options.model and "model" in table.rows and options.model in table.rows["model"].unique():
         table = Table(path, table.rows[table.rows["model"] == options.model])
     rows = table.rows
@@ -66,6 +68,19 @@ def _from_table(study: Study, path: Path, options: Options, renamed: dict[str, s
         described = replace(options, family=own["family"].iloc[0] or options.family)
         predictions.append(checked(study, values, str(model), own["kind"].iloc[0], described, provenance))
     return predictions
+
+
+def _of_this_treatment(table: Table, study: Study) -> Table:
+    """The rows for the treatment that is being imported. Those of another must not pass for them."""
+    own = table.rows[table.rows["treatment"].str.casefold() == study.treatment.name.casefold()]
+    if own.empty and table.rows["treatment"].nunique() == 1 and not study.settings.treatments:
+        return table
+    if own.empty:
+        raise UserError(
+            f"{table.path} has values for the treatments {first_few(table.rows['treatment'].unique())}. "
+            "Import one of the study's at a time, with --treatment."
+        )
+    return Table(table.path, own)
 
 
 def _fill_from_option(table: Table, column: str, option: str | None) -> None:

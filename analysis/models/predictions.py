@@ -37,6 +37,8 @@ class Prediction:
     simulated: bool = False
     family: str = ""
     """Checkpoints of one family are not independent evidence."""
+    treated: "dict[str, Prediction]" = field(default_factory=dict)
+    """The model's values for other treatments' pictures, by treatment, where it was run on those too."""
 
     @classmethod
     def at(
@@ -87,6 +89,8 @@ def save(study: Study, prediction: Prediction) -> Path:
     with study.locked("a model being saved"):
         if not is_published(study, prediction):
             write(folder, prediction)
+        for treatment, other in prediction.treated.items():
+            save(study.under(treatment), other)
     return folder
 
 

@@ -85,14 +85,23 @@ def evaluate(
 
 
 def run(study: Study, model: Model, executor: Local | Cluster) -> tuple[Prediction, int]:
-    """The prediction, and how many images came from the cache. Each image is cached as soon as it is done."""
+    """The prediction for every treatment's pictures, and how many pictures came from the cache."""
     check_name(model.name)
+    loaded = executor.load()
+    prediction, cached = _run_on(study, model, executor, loaded)
+    for other in study.other_pictures_at_hand:
+        prediction.treated[other.treatment.name], more = _run_on(other, model, executor, loaded)
+        cached += more
+    return prediction, cached
+
+
+def _run_on(study: Study, model: Model, executor: Local | Cluster, loaded: Loaded) -> tuple[Prediction, int]:
+    """As `run`, for one treatment. Each image is cached as soon as it is done."""
     stimuli, points = study.stimuli, study.stimuli.points
     by_size = points.sort_values(["width", "height"], kind="stable")  # so that batches can form
     rows = {str(image): own.index for image, own in by_size.groupby("image", sort=False)}
     x, y = points["x"].to_numpy(), points["y"].to_numpy()
     jobs = [Job(image, stimuli.picture_path(image), x[at], y[at]) for image, at in rows.items()]
-    loaded = executor.load()
     paths = {job.image: _cache_path(study, loaded, job) for job in jobs} if loaded.identity_is_certain else {}
     found = {image: values for image, path in paths.items() if (values := _cached(path)) is not None}
     cached, wanted = len(found), [job for job in jobs if job.image not in found]

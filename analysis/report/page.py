@@ -1,6 +1,7 @@
 """results/report.html: one file that needs nothing else."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,14 @@ from matplotlib.figure import Figure
 from howfar.analysis.io.files import write_file
 from howfar.analysis.io.progress import progress
 from howfar.analysis.report import formatting
-from howfar.analysis.report.figures import error_space, people, ranking, style, tradeoff
+from howfar.analysis.report.figures import error_space, people, ranking, style, tradeoff, treatments
 from howfar.analysis.report.findings import findings
 from howfar.analysis.report.latex import ranking_table
 from howfar.analysis.report.methods import methods
 from howfar.analysis.report.scenes import scene_data
+from howfar.analysis.report.treatments import treatment_findings, treatment_methods
 from howfar.analysis.scoring.conditions import OTHERS, Condition
+from howfar.analysis.scoring.experiment import Experiment
 from howfar.analysis.scoring.paired import tests_of
 from howfar.analysis.scoring.result_files import FIGURES, LATEX, REPORT
 from howfar.analysis.scoring.results import Results
@@ -36,12 +39,19 @@ def template(name: str) -> Template:
     return templates.get_template(name)
 
 
-def write_report(results: Results) -> list[Path]:
+def write_reports(experiment: Experiment) -> list[Path]:
+    """Write each treatment's report. The control's leads with their comparison. Returns its files, itself last."""
+    for results in experiment.others:
+        write_report(results)
+    return write_report(experiment.control, None if experiment.treatments is None else experiment)
+
+
+def write_report(results: Results, experiment: Experiment | None = None) -> list[Path]:
     """Write the figures, ranking.tex and report.html to results/, and return their paths in that order."""
     study, folder = results.people.study, results.people.study.results_folder
     conditions = [condition for condition, estimators in results.by_condition.items() if len(estimators.members) > 1]
     with rc_context(style.SETTINGS):
-        drawn = progress(_figures(results, conditions), "Drawing")
+        drawn = progress(chain(_treatment_figures(experiment), _figures(results, conditions)), "Drawing")
         figures = {name: style.save(figure, folder / FIGURES, name) for name, figure in drawn}
     best = results.ranking("aligned")["model"].iloc[OTHERS].iloc[0]
     page = template("report.html").render(
@@ -55,11 +65,20 @@ def write_report(results: Results) -> list[Path]:
         against_best=tests_of(results.paired, best),
         excluded=results.people.screening.excluded.sort_values("agreement"),
         scenes=scene_data(results, BUDGET_BYTES - TEXT_BYTES - sum(map(len, figures.values()))),
-        methods=methods(results),
+        methods=f"{methods(results)} {treatment_methods(experiment)}" if experiment else methods(results),
+        experiment=experiment,
+        treatment_findings=treatment_findings(experiment) if experiment else [],
     )
     write_file(folder / LATEX, ranking_table(results))
     write_file(folder / REPORT, page)
     return [folder / FIGURES, folder / LATEX, folder / REPORT]
+
+
+def _treatment_figures(experiment: Experiment | None) -> Iterator[tuple[str, Figure]]:
+    if experiment and experiment.treatments is not None:
+        yield "treatments", treatments.responses(experiment, experiment.treatments)
+    if experiment and experiment.effects is not None:
+        yield "effects", treatments.effects(experiment.effects)
 
 
 def _figures(results: Results, conditions: list[Condition]) -> Iterator[tuple[str, Figure]]:

@@ -47,7 +47,7 @@ def _similarity(split_half: SplitHalves, units: Floats, condition: Condition, cu
         return pattern.similarities(unit_residual(regression, units[..., kept])).ravel()
 
     sets = np.split(without_raters[0], without_raters.shape[1] // split_half.rater_groups)
-    return replace(_over_points(split_half, per_image[0], at), raters=_pooled_rater_effects(sets))
+    return replace(over_points(split_half, per_image[0], at), raters=_pooled_rater_effects(sets))
 
 
 def accuracy(
@@ -57,7 +57,7 @@ def accuracy(
     grid = split_half.grid
     per_image = measure(grid, values)
     if split_half.arrangement.pooled:
-        resampled = _over_points(
+        resampled = over_points(
             split_half, per_image[0], lambda kept: measure(Grid(grid.truth[..., kept]), values[..., kept]).ravel()
         )
     else:
@@ -108,7 +108,8 @@ def _from_carelessness(shifts: Floats) -> Floats:
     return np.array([np.minimum(lax, 0), np.maximum(strict, 0)])
 
 
-def _over_points(split_half: SplitHalves, value: Floats, at: Callable[[Flags], Floats]) -> Resampled:
+def over_points(split_half: SplitHalves, value: Floats, at: Callable[[Flags], Floats]) -> Resampled:
+    """A pooled study's statistic, with its error from leaving out points. `at` gives it for the points kept."""
     points = split_half.grid.truth.shape[-1]
     draws = jackknife_points(at, points, generator(split_half.seed, "bootstrap"))
     return Resampled(value, draws, effective_units(draws, points))

@@ -2,6 +2,7 @@
 
 import math
 import platform
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -11,13 +12,15 @@ from typing import Any
 import pandas as pd
 
 from howfar.analysis.humans import reference
-from howfar.analysis.humans.answers import Answers
+from howfar.analysis.humans.answers import TREATMENT, Answers
 from howfar.analysis.humans.individuals import against_truth
 from howfar.analysis.humans.reference import MIN_RATERS, Reference, build_reference
 from howfar.analysis.humans.screening import Screening, cut_off, screen
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.scoring.result_files import save_results
 from howfar.analysis.study import Study
+from howfar.analysis.study.publication import Publication
+from howfar.analysis.study.settings import Fence
 from howfar.analysis.study.stimuli import POINT
 
 FORMAT = 2
@@ -50,7 +53,10 @@ class People:
     def summary(self) -> dict[str, Any]:
         """Counts of people, answers and points, and the fences. A benchmark gives those of its original screening."""
         participants = self.screening.participants
-        return self.answers.screened or {
+        if self.answers.screened:
+            published = Publication.of(self.study).people
+            return {key: math.nan if value is None else value for key, value in published.items()}
+        return {
             "simulated": self.answers.simulated,
             "participants": len(participants),
             "kept": int(participants["kept"].sum()),
@@ -93,7 +99,15 @@ class People:
 
 
 def screen_study(study: Study, answers: Answers) -> People:
-    """Decide whose answers count, and build the reference from them. Raises UserError if nobody has finished."""
+    """Screen the answers and build the reference, for the study's own treatment: by default, the control."""
+    screened = screen_treatments(study, answers)
+    if study.treatment.name not in screened:
+        raise UserError(f"Nobody has finished {study.folder} under the treatment {study.treatment.name} yet.")
+    return screened[study.treatment.name]
+
+
+def screen_treatments(study: Study, answers: Answers) -> dict[str, People]:
+    """Screen each person once, against the others in the same treatment. Treatments with no answers are left out."""
     points = study.stimuli.points
     if answers.finished.empty:
         raise UserError(
@@ -107,9 +121,28 @@ def screen_study(study: Study, answers: Answers) -> People:
             f"There are answers for image {image}, point {point}, which points.csv lacks. Restore that file."
         )
     fence = None if answers.screened else study.settings.screening.fence
-    raters, cut_off_m = _raters_to_decide(study, answers), cut_off(study.limits, points)
-    screening = screen(answers.finished, study.limits, fence, answers.inattentive, raters, cut_off_m)
-    return People(study, answers, screening, build_reference(screening.kept, points, study.settings.analysis.reference))
+
+    def screened(rows: pd.DataFrame, fence: Fence | None) -> Screening:
+        raters, cut_off_m = _raters_to_decide(study, answers), cut_off(study.limits, points)
+        return screen(rows, study.limits, fence, answers.inattentive, raters, cut_off_m)
+
+    rows, overall = answers.finished, None
+    if fence and TREATMENT in rows and rows.groupby("participant")[TREATMENT].nunique().max() > 1:
+        overall = screened(rows.assign(image=rows["image"] + "\n" + rows[TREATMENT]), fence)
+    found = {}
+    for name in study.settings.treatment_names:
+        if len((own := answers.under(name)).finished):
+            screening = screened(own.finished, None).judged_as(overall) if overall else screened(own.finished, fence)
+            treated = study.under(name)
+            human = build_reference(screening.kept, treated.stimuli.points, study.settings.analysis.reference)
+            found[name] = People(treated, own, screening, human)
+    return found
+
+
+def everyone(screened: Mapping[str, People]) -> pd.DataFrame:
+    """The screening's verdict on each person, whichever treatments they had."""
+    tables = [people.screening.participants for people in screened.values()]
+    return pd.concat(tables, ignore_index=True).drop_duplicates("participant")
 
 
 def _raters_to_decide(study: Study, answers: Answers) -> int:

@@ -9,15 +9,23 @@ import pandas as pd
 from howfar.analysis.io.csv import write_csv
 from howfar.analysis.io.files import write_json
 from howfar.analysis.study import Study
+from howfar.analysis.study.stimuli import TREATMENTS
 
 REPORT, LATEX, FIGURES, POWER = "report.html", "ranking.tex", "figures", "power"
 REPORT_FILES = (REPORT, LATEX, f"{FIGURES}/howfar-*")
 TABLES = (
     *("participants", "reference", "scores", "components", "tradeoff_tests", "noise_floor", "paired_tests"),
     *("sensitivity", "sensitivity_by_model", "reliability", "error_space", "error_correlations"),
-    "demographics",
+    *("demographics", "treatments", "effects"),
 )
 RECORDS = ("screening", "scoring", "tradeoff")
+RESULT_FILES = (
+    *REPORT_FILES,
+    *(f"{name}.csv" for name in TABLES),
+    *(f"{name}.json" for name in RECORDS),
+    "compare-*/",
+    f"{POWER}/",
+)
 
 
 def save_results(study: Study, tables: Mapping[str, pd.DataFrame | None], records: Mapping[str, object]) -> list[Path]:
@@ -46,14 +54,12 @@ def remove_report(study: Study) -> bool:
 
 def remove_results(study: Study) -> bool:
     """Remove all that howfar wrote in results/, and none of the researcher's own. Returns whether there was any."""
-    return _remove(
-        study,
-        *REPORT_FILES,
-        *(f"{name}.csv" for name in TABLES),
-        *(f"{name}.json" for name in RECORDS),
-        "compare-*/",
-        f"{POWER}/",
-    )
+    return _remove(study, *(f"{folder}{pattern}" for folder in ("", f"{TREATMENTS}/*/") for pattern in RESULT_FILES))
+
+
+def remove_treatment_results(study: Study) -> None:
+    """Remove the results of every treatment but the control, some of which the study may no longer have."""
+    _remove(study, *(f"{TREATMENTS}/*/{pattern}" for pattern in RESULT_FILES))
 
 
 def _remove(study: Study, *patterns: str) -> bool:

@@ -214,7 +214,12 @@ def score_study(study: Study, answers: Answers) -> Results:
 
     A model that cannot be scored is named in `Results.refused`. Too few answers raise UserError.
     """
-    people = screen_study(study, answers)
+    return score_people(screen_study(study, answers))
+
+
+def score_people(people: People) -> Results:
+    """As `score_study`, for people who have been screened, under their treatment."""
+    study, answers = people.study, people.answers
     if people.reference.points.empty:
         summary = people.summary()
         raise UserError(

@@ -17,11 +17,16 @@ MIN_KNOTS, MAX_KNOTS, POINTS_PER_KNOT = 6, 24, 40
 CURVE_P = 0.01
 
 
+def gentle_curves(grid: Grid) -> list[Floats]:
+    """The covariates [1, z, √z, log z]."""
+    return [grid.ones, grid.truth, np.sqrt(grid.truth), np.log(grid.safe_truth)]
+
+
 class CurveControl:
     """Takes curves of the truth out, for `similarity_curved`. `reference` is what people say, (images, 1, points)."""
 
     def __init__(self, grid: Grid, reference: Floats) -> None:
-        gentle = [grid.ones, grid.truth, np.sqrt(grid.truth), np.log(grid.safe_truth)]
+        gentle = gentle_curves(grid)
         too_small = grid.sizes[:, 0] < MIN_POINTS
         self.regression = Regression(*gentle, undefined=too_small)
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.sparse import csr_array
 from scipy.special import stdtr, stdtrit
 
@@ -51,6 +52,20 @@ class Resampled:
     """How much farther the interval reaches upwards, or if negative downwards, for a skewed estimate."""
     fence_shifts: Floats | None = None
     """(2, estimators): how far a lax and a strict screening would move each. They widen intervals, and not tests."""
+
+    def beside(self, other: "Resampled") -> "Resampled":
+        """These estimates, and then those of another set of answers.
+
+        They are paired as far as both come from the same images and people, since those then share their resamples.
+        """
+        rows = max(len(self.draws), len(other.draws))
+        draws = np.hstack([np.resize(each.draws, (rows, len(each.value))) for each in (self, other)])
+        raters = None
+        if self.raters and other.raters:
+            together = _padded_beside(self.raters.together, other.raters.together)
+            apart = block_diag(self.raters.apart, other.raters.apart)
+            raters = RaterEffects(together, apart, min(self.raters.groups, other.raters.groups))
+        return Resampled(np.append(self.value, other.value), draws, np.append(self.units, other.units), raters)
 
     def __getitem__(self, indices: Indices) -> "Resampled":
         return self.combined(lambda values: values[..., indices], self.units[indices])
@@ -242,3 +257,8 @@ def jackknifed(left_out: Floats) -> Floats:
     deviations: Floats = np.nan_to_num(left_out - mean_defined(left_out), copy=False)
     deviations *= np.sqrt(1 - 1 / len(left_out))
     return deviations
+
+
+def _padded_beside(first: Floats, second: Floats) -> Floats:
+    rows = max(len(first), len(second))
+    return np.hstack([np.pad(each, ((0, rows - len(each)), (0, 0))) for each in (first, second)])

@@ -4,7 +4,7 @@ import secrets
 import shutil
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -14,8 +14,8 @@ import tomlkit
 from howfar.analysis.io.files import read_text, staged_folder, visible, write_file
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.study import lock, settings
-from howfar.analysis.study.settings import Settings
-from howfar.analysis.study.stimuli import Stimuli
+from howfar.analysis.study.settings import Settings, Treatment
+from howfar.analysis.study.stimuli import TREATMENTS, Manifest, Stimuli, edits_of
 from howfar.analysis.study.visual_angle import visual_angle_of
 
 
@@ -32,6 +32,8 @@ class Study:
 
     folder: Path
     settings: Settings
+    treatment_index: int = 0
+    """Whose stimuli, predictions and results this object gives. 0 is the control's; see `under`."""
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -69,9 +71,48 @@ class Study:
         return lock.locked(self.folder, purpose)
 
     @property
+    def treatment(self) -> Treatment:
+        """The treatment whose parts this object gives."""
+        return self.settings.all_treatments[self.treatment_index]
+
+    def under(self, treatment: str) -> "Study":
+        """The study as one of its treatments has it: with that one's stimuli, predictions and results."""
+        if treatment not in (names := self.settings.treatment_names):
+            known = f"Its treatments are {', '.join(names)}." if self.settings.treatments else "It has none."
+            raise UserError(f"{self.folder} has no treatment {treatment}. {known}")
+        return self if treatment == self.treatment.name else replace(self, treatment_index=names.index(treatment))
+
+    @property
+    def has_controls_pixels(self) -> bool:
+        """Whether this treatment shows the control's pictures, and so shares its stimuli and predictions."""
+        return self._shown_as == self.settings.all_treatments[0]
+
+    @property
+    def other_pictures(self) -> "list[Study]":
+        """The study under each treatment that has stimuli and predictions of its own, beside the control's."""
+        return [self.under(each.name) for each in self.settings.edited_treatments[1:]]
+
+    @property
+    def other_pictures_at_hand(self) -> "list[Study]":
+        """Those of `other_pictures` that a model which is run on the control can be run on too."""
+        others = self.other_pictures if self.has_controls_pixels else []
+        found = [other for other in others if not self.is_benchmark or (other.stimuli_folder / "images").exists()]
+        for other in found:
+            other.stimuli.require_pictures()
+        return found
+
+    @property
+    def _shown_as(self) -> Treatment:
+        return next(each for each in self.settings.edited_treatments if each.edit == self.treatment.edit)
+
+    def _part(self, name: str, treatment: Treatment) -> Path:
+        is_control = treatment == self.settings.all_treatments[0]
+        return self.folder / name if is_control else self.folder / name / TREATMENTS / treatment.name
+
+    @property
     def stimuli_folder(self) -> Path:
         """The folder of the points, their pictures and their manifest."""
-        return self.folder / "stimuli"
+        return self._part("stimuli", self._shown_as)
 
     @property
     def responses_folder(self) -> Path:
@@ -86,12 +127,12 @@ class Study:
     @property
     def predictions_folder(self) -> Path:
         """The folder of models' values, with a subfolder for each model."""
-        return self.folder / "predictions"
+        return self._part("predictions", self._shown_as)
 
     @property
     def results_folder(self) -> Path:
         """The folder of the tables, figures and report that the analysis writes."""
-        return self.folder / "results"
+        return self._part("results", self.treatment)
 
     @property
     def consent_path(self) -> Path:
@@ -144,13 +185,18 @@ class Study:
     @property
     def is_prepared(self) -> bool:
         """Whether the study has points yet."""
-        return (self.stimuli_folder / "points.csv").exists()
+        return (self.folder / "stimuli" / "points.csv").exists()
 
     @cached_property
     def stimuli(self) -> Stimuli:
         """The points and pictures, read once. Refuses if there are none, or they are for another `design.distance`."""
         if not self.is_prepared:
             raise UserError(f"{self.folder} has no points yet. Run `howfar prepare {self.folder} SOURCE` first.")
+        if Manifest.read(self.folder / "stimuli").edits != edits_of(self.settings):
+            raise UserError(
+                f"The treatments in {self.folder / 'study.toml'} are not those that its pictures were prepared with. "
+                "Change them back, or run `howfar prepare` again."
+            )
         stimuli = Stimuli.read(self.stimuli_folder)
         if (asked := self.settings.design.distance) != stimuli.manifest.distance:
             raise UserError(
@@ -167,7 +213,12 @@ class Study:
     @property
     def visual_angle_deg(self) -> float:
         """The angle that a picture's width spans at the participant's eye, in degrees."""
-        return visual_angle_of(self.settings.design, self.stimuli.points)
+        return self.treatment.visual_angle_deg or visual_angle_of(self.settings.design, self.stimuli.points)
+
+    @property
+    def widest_angle_deg(self) -> float:
+        """The largest of the treatments' angles, which a participant's display must be able to show."""
+        return max(self.under(name).visual_angle_deg for name in self.settings.treatment_names)
 
     def limits_for(self, stimuli: Stimuli) -> Limits:
         """The ends of the scale, which must leave room to answer every point truly."""

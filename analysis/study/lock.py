@@ -12,7 +12,7 @@ from howfar.analysis.io.files import DRAFT, clear_drafts
 
 LOCK, HOLDER = ".howfar-lock", ".howfar-lock-holder"
 DRAFTS = [
-    *(f"{folder}{DRAFT}" for folder in ("", "*/", "results/*/", "results/*/*/")),
+    *(f"{folder}{DRAFT}" for folder in ("", "*/", "*/treatments/*/", "results/**/")),
     *(f"{folder}/.*.csv.{'[0-9a-f]' * 8}" for folder in ("responses", "results")),  # as version 0.1 named them
 ]
 

@@ -26,6 +26,8 @@ class Publication(BaseModel):
     """The summary of the screening, which is not done again."""
     at_other_fences: dict[str, dict[str, float]] = {}
     """The people's figures under a laxer and a stricter screening, for the intervals. Format 1 has none."""
+    treatments: dict[str, dict[str, Any]] = {}
+    """For each treatment but the control, its own `people`, `at_other_fences` and `models`."""
     collected_here: bool
     ceiling: dict[str, float | None]
     scale: dict[str, float]
@@ -36,15 +38,21 @@ class Publication(BaseModel):
 
     @classmethod
     def of(cls, study: Study) -> Self:
-        """Read a benchmark's record. Refuses a benchmark that would no longer give the published scores."""
+        """Read a benchmark's record of the study's treatment. Refuses one that would not give the published scores."""
         publication = cls.model_validate(read_versioned_json(study.publication_path, FORMAT))
         if publication.format == 1:
             publication.people |= NOT_IN_FORMAT_1
-        for name in (POINTS, ANSWERS):
-            if sha256(study.folder / name) != publication.sha256[name]:
+        for name in published_files(study):
+            if sha256(study.folder / name) != publication.sha256.get(name):
                 raise UserError(f"{study.folder / name} has changed since it was exported. Get a fresh copy.")
         if (study.limits._asdict(), study.settings.analysis) != (publication.scale, publication.analysis):
             raise UserError(
                 f"{study.folder / 'study.toml'}: [scale] or [analysis] has changed since it was exported. Restore it."
             )
-        return publication
+        return publication.model_copy(update=publication.treatments.get(study.treatment.name))
+
+
+def published_files(study: Study) -> list[str]:
+    """The paths of the points and answers, which a benchmark's scores rest on."""
+    others = (each.stimuli_folder.relative_to(study.folder) / "points.csv" for each in study.other_pictures)
+    return [POINTS, ANSWERS, *(path.as_posix() for path in others)]

@@ -21,12 +21,15 @@ from pydantic import (
 )
 from tomlkit.exceptions import TOMLKitError
 
-from howfar.analysis.io.files import read_text
+from howfar.analysis.io.files import read_text, write_file
 from howfar.analysis.io.messages import UserError
 
 PRESETS = files(__package__) / "presets"
 MAX_POINTS_PER_IMAGE = 100
 HOST_AND_PORT = r"([\w.-]+|\[[\da-f:]+\])(:([1-5]?\d{1,4}|6[0-5]\d{3}))?"
+
+MAX_TREATMENTS = 24
+TREATMENT_NAME = r"^\w([\w .+-]{0,38}\w)?$"  # it names a folder, on any system
 
 Distance = Literal["depth", "range"]
 Currency = Literal["GBP", "USD"]
@@ -58,6 +61,33 @@ class Design(Section):
     abandon_after_minutes: float = Field(default=30, gt=0, le=1_000_000)
     distance: Distance = "depth"
     visual_angle_deg: Annotated[float, Field(ge=5, le=90)] | Literal["auto"] = 30
+    treatment_assignment: Literal["within", "between"] = "within"
+
+
+class Treatment(Section):
+    """One of the [[treatments]]: an experimental condition, which changes the picture or how it is viewed."""
+
+    name: str = Field(pattern=TREATMENT_NAME)
+    pictures: str = ""
+    """A folder of the user's own edits, from the study's folder."""
+    crop: float = Field(default=1, ge=0.05, le=1)
+    """The central share of the width that is kept, and so of the height."""
+    mirror: bool = False
+    upside_down: bool = False
+    grey: bool = False
+    blur: float = Field(default=0, ge=0, le=0.25)
+    """A Gaussian's σ, as a share of the width that is shown."""
+    exposure_ms: int | None = Field(default=None, ge=16, le=60_000)
+    visual_angle_deg: float | None = Field(default=None, ge=5, le=90)
+
+    @property
+    def edit(self) -> dict[str, Any]:
+        """The settings that change its pixels. Empty if it shows the photographs as they are."""
+        return self.model_dump(exclude={"name", "exposure_ms", "visual_angle_deg"}, exclude_defaults=True)
+
+
+UNTREATED = Treatment.model_construct(name="")
+"""The one treatment of a study that declares none."""
 
 
 class Scale(Section):
@@ -174,6 +204,31 @@ class Settings(Section):
     export: Export = Export()
     questions: list[Question] = Field(default=[], max_length=20)
 
+    treatments: list[Treatment] = Field(default=[], max_length=MAX_TREATMENTS)
+
+    @property
+    def all_treatments(self) -> list[Treatment]:
+        """The control, then the others. There is always at least one."""
+        return self.treatments or [UNTREATED]
+
+    @property
+    def treatment_names(self) -> list[str]:
+        """Of `all_treatments`."""
+        return [treatment.name for treatment in self.all_treatments]
+
+    @property
+    def edited_treatments(self) -> list[Treatment]:
+        """The control, and then the first treatment to show each other set of pixels."""
+        edits = [treatment.edit for treatment in self.all_treatments]
+        return [each for index, each in enumerate(self.all_treatments) if each.edit not in edits[:index]]
+
+    @field_validator("treatments")
+    @classmethod
+    def _treatments_differ(cls, treatments: list[Treatment]) -> list[Treatment]:
+        if len({treatment.name.casefold() for treatment in treatments}) < len(treatments):
+            raise ValueError("each treatment needs a name of its own")
+        return treatments
+
     @field_validator("questions")
     @classmethod
     def _names_differ(cls, questions: list[Question]) -> list[Question]:
@@ -208,6 +263,9 @@ def preset_document(preset: str) -> tomlkit.TOMLDocument:
 def assign(document: tomlkit.TOMLDocument, changes: Mapping[str, str]) -> None:
     """Apply changes as typed on a command line, such as {"scale.max_m": "50"}."""
     for name, typed in changes.items():
+        if name == "treatments":
+            document[name] = _toml_value(typed)
+            continue
         if name not in _fields():
             raise UserError(f"--set: {_unknown(name)}")
         section, key = name.split(".")
@@ -221,6 +279,8 @@ def validate(document: tomlkit.TOMLDocument, source: str) -> Settings:
     except ValidationError as error:
         problem = error.errors()[0]
         name = ".".join(map(str, problem["loc"])).removesuffix(".constrained-float")  # a union's member, not a key
+        if problem["loc"][0] == "treatments" and len(problem["loc"]) == 3:
+            raise UserError(f"{source}: {_treatment_problem(document.unwrap()['treatments'], problem)}") from None
         if problem["loc"][0] == "questions" and problem["type"] in ("missing", "extra_forbidden"):
             found = "lacks" if problem["type"] == "missing" else "has"
             raise UserError(
@@ -234,6 +294,27 @@ def validate(document: tomlkit.TOMLDocument, source: str) -> Settings:
         cause = problem["msg"].removeprefix("Value error, ").replace("Input", "it")
         given = re.sub(r"\?[^']+", "?...", repr(problem["input"]))  # an address's query may hold a token
         raise UserError(f"{source}: {name} is {given}, but {cause}.") from None
+
+
+def _treatment_problem(treatments: list[dict[str, Any]], problem: Mapping[str, Any]) -> str:
+    _, index, key = problem["loc"]
+    which = f"treatment {treatments[index].get('name', f'number {index + 1}')}"
+    if problem["type"] == "extra_forbidden":
+        close = get_close_matches(key.lower(), Treatment.model_fields, n=1)
+        advice = f"Did you mean {close[0]}?" if close else "Any other setting goes under its own [section]."
+        return f"{which} has {key}, but a treatment takes only {', '.join(Treatment.model_fields)}. {advice}"
+    if key == "name":
+        return f"{which} needs a name of up to 40 letters, digits, spaces, points and hyphens, in quotes."
+    return f"{which} has {key} = {problem['input']!r}, but {problem['msg'].replace('Input', 'it')}."
+
+
+def add_treatments(path: Path, names: list[str]) -> None:
+    """Append treatments that change nothing to a study.toml, keeping its comments."""
+    document = read_document(path)
+    for name in names:
+        document.setdefault("treatments", tomlkit.aot()).append({"name": name})
+    validate(document, str(path))
+    write_file(path, tomlkit.dumps(document))
 
 
 def _toml_value(typed: str) -> object:

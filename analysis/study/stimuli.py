@@ -12,9 +12,10 @@ from pydantic import BaseModel
 from howfar.analysis.io.csv import read_written_csv, write_csv
 from howfar.analysis.io.files import read_versioned_json, sha256, write_json
 from howfar.analysis.io.messages import UserError, first_few
-from howfar.analysis.study.settings import Distance
+from howfar.analysis.study.settings import Distance, Settings
 
-FORMAT = 1
+FORMAT = 2
+TREATMENTS = "treatments"  # within stimuli/, predictions/ and results/, a folder for each but the control
 ATTACHED = "attached.json"
 POINT = ["image", "point"]
 POSITION = ["x", "y", "width", "height"]
@@ -40,6 +41,15 @@ class Manifest(BaseModel):
     layout: str
     pictures: dict[str, Picture] = {}
     """Empty where the points came with a table of answers."""
+    edits: list[tuple[str, dict[str, Any]]] = []
+    """In the control's manifest, what `edits_of` gave when it was prepared. Format 1 has none."""
+    fingerprints: dict[str, str] = {}
+    """In the control's manifest, that of each other treatment's own stimuli."""
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        """The manifest.json in a folder of stimuli."""
+        return cls.model_validate(read_versioned_json(folder / "manifest.json", FORMAT))
 
     @property
     def data_set(self) -> str:
@@ -58,7 +68,7 @@ class Stimuli:
     @classmethod
     def read(cls, folder: Path) -> Self:
         """Read a stimuli/ folder, and check its points against its manifest."""
-        manifest = Manifest.model_validate(read_versioned_json(folder / "manifest.json", FORMAT))
+        manifest = Manifest.read(folder)
         if (attached := folder / "images" / ATTACHED).exists():
             for image, checksum in read_versioned_json(attached, FORMAT)["sha256"].items():
                 manifest.pictures[image].sha256 = checksum
@@ -78,7 +88,10 @@ class Stimuli:
     def write(self) -> None:
         """Write points.csv and manifest.json, but not the pictures."""
         write_csv(self.folder / "points.csv", self.points)
-        write_json(self.folder / "manifest.json", {"format": FORMAT} | self.manifest.model_dump(exclude_defaults=True))
+        write_json(
+            self.folder / "manifest.json",
+            {"format": FORMAT} | self.manifest.model_dump(exclude={"format"}, exclude_defaults=True),
+        )
 
     def picture_path(self, image: str) -> Path:
         """The PNG file of the image with this id."""
@@ -89,9 +102,10 @@ class Stimuli:
         if not self.manifest.pictures:
             raise UserError("This study's points came with a table of answers, so it has no photographs.")
         if not (self.folder / "images").exists():
+            study = self.folder.parents[2] if self.folder.parent.name == TREATMENTS else self.folder.parent
             raise UserError(
-                f"{self.folder.parent} came without its photographs ({self.manifest.layout}). "
-                f"Attach your own copy with `howfar prepare {self.folder.parent} SOURCE`."
+                f"{self.folder} came without its photographs ({self.manifest.layout}). "
+                f"Attach your own copy with `howfar prepare {study} SOURCE`."
             )
         for image, picture in self.manifest.pictures.items():
             path = self.picture_path(image)
@@ -103,6 +117,14 @@ class Stimuli:
         points = self.points.reindex(columns=[*POINT, "truth_m", *POSITION]).astype(dict.fromkeys(POSITION, float))
         pictures = sorted((image, picture.sha256) for image, picture in self.manifest.pictures.items())
         return sha256(points.sort_values(POINT).to_csv(index=False, lineterminator="\n") + repr(pictures))
+
+
+def edits_of(settings: Settings) -> list[tuple[str, dict[str, Any]]]:
+    """Each set of pictures that the treatments need, by name, or nothing if all show the photographs as they are."""
+    edits = [
+        (each.name, each.edit | ({"pictures": True} if each.pictures else {})) for each in settings.edited_treatments
+    ]
+    return edits if any(edit for _, edit in edits) else []
 
 
 def has_positions(points: pd.DataFrame) -> bool:

@@ -8,7 +8,7 @@ from howfar.analysis.study.settings import Design
 
 WIDEST_DEG = 30
 SEAT_MM = 440  # a tenth beyond the nearest distance that the page allows
-# On a 12.5-inch display of 1366 × 768, the room in mm that static/geometry.js leaves for a picture.
+# On a 12.5-inch display of 1366 × 768, the room in mm that static/calibration/geometry.js leaves for a picture.
 BESIDE_THE_BARS, ABOVE_THE_BARS, BAR_MM = (205, 151), (272, 130), 10.2
 
 

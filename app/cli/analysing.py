@@ -17,14 +17,15 @@ if TYPE_CHECKING:
 def screen(study: "Study") -> None:
     """Decide whose answers count, and build the human reference. The excluded give their places back."""
     from howfar.analysis.report.formatting import about_people
-    from howfar.analysis.scoring.people import screen_study
+    from howfar.analysis.scoring.people import screen_treatments
     from howfar.app.collection.answers import all_answers
     from howfar.app.collection.replacement import replace_excluded
 
-    people = screen_study(study, all_answers(study))
-    click.echo("\n".join(about_people(people)))
-    written = people.save()
-    if replaced := replace_excluded(people):
+    screened, written = screen_treatments(study, all_answers(study)), []
+    for name, people in screened.items():
+        click.echo((f"Under {name}: " if name else "") + "\n".join(about_people(people)))
+        written += people.save()
+    if replaced := replace_excluded(screened):
         click.echo(replaced)
     conclude(written, command_line("score", study.folder))
 
@@ -66,13 +67,13 @@ def export(study: "Study", folder: Path, photographs: bool) -> None:
     """Write a benchmark that others can score against. Nothing in it names a participant."""
     from howfar.analysis.benchmark.export import export
     from howfar.analysis.benchmark.metadata import description
-    from howfar.analysis.scoring.results import score_study
+    from howfar.analysis.scoring.experiment import score_experiment
     from howfar.analysis.study import require_vacant
     from howfar.app.collection.answers import all_answers
 
     require_vacant(folder)
-    results = score_study(study, all_answers(study))
-    publication = export(results, folder, photographs)
+    experiment = score_experiment(study, all_answers(study))
+    publication, results = export(experiment, folder, photographs), experiment.control
     click.echo(f"{publication.name} {publication.version}. {description(publication)}")
     click.echo(f"It has {count(len(results.predictions), 'model')}, and {'the' if photographs else 'no'} photographs.")
     for refusal in results.refused:
@@ -86,11 +87,15 @@ def score_and_report(study: "Study", report: bool) -> list[Path]:
     """Print the ranking, and return the files written. The report, if any, comes last."""
     from howfar.analysis.report.findings import about_accuracy, about_ceiling, about_compression, about_tradeoff
     from howfar.analysis.report.formatting import about_people, interval, label, number
+    from howfar.analysis.report.treatments import treatment_findings
+    from howfar.analysis.scoring.experiment import score_experiment
     from howfar.analysis.scoring.result_files import remove_report
-    from howfar.analysis.scoring.results import score_study
     from howfar.app.collection.answers import all_answers
 
-    results = score_study(study, all_answers(study))
+    experiment = score_experiment(study, all_answers(study))
+    results = experiment.control
+    if study.settings.treatments:
+        click.echo("\n".join([*treatment_findings(experiment), "", f"Under the control, {study.treatment.name}:"]))
     click.echo("\n".join(about_people(results.people)) + "\n")
     echo_table(
         ["aligned", "RMSE (m)", "AbsRel", "similarity", "95% interval", "of ceiling", "curved", "beyond compression"],
@@ -110,12 +115,12 @@ def score_and_report(study: "Study", report: bool) -> list[Path]:
     click.echo("\n" + "\n".join(filter(None, found)) + "\n")
     for reason in results.analyses_left_out:
         click.echo(f"Left out: {reason}.")
-    for refusal in results.refused:
+    for refusal in (*results.refused, *experiment.left_out):
         click.echo(f"Left out: {refusal}", err=True)
     remove_report(study)  # it would no longer match the tables
-    written = results.save()
+    written = experiment.save()
     if report:
-        from howfar.analysis.report.page import write_report
+        from howfar.analysis.report.page import write_reports
 
-        written += write_report(results)
+        written += write_reports(experiment)
     return written

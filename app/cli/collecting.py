@@ -95,6 +95,11 @@ def status(study: "Study", as_json: bool, codes: bool) -> None:
     raters = state["raters_per_image"]
     click.echo(f"{people} finished; {count(state['answers'], 'answer')} stored ({state['database']}).")
     click.echo(f"Raters per image: {raters['min']} to {raters['max']}, of {state['raters_wanted']} wanted.")
+    for name, own in state["treatments"].items():
+        span, saw = own["raters_per_image"], count(own["participants_finished"], "person", "people")
+        click.echo(f"  {name}: {span['min']} to {span['max']}, from {saw}.")
+    if mistimed := state["answers_mistimed"]:
+        click.echo(f"{count(mistimed, 'answer')} will be left out, as the picture's timing failed.")
     if replaced := state["participants_replaced"]:
         click.echo(f"That leaves out {count(replaced, 'excluded person', 'excluded people')}, whose places were freed.")
     if finishers:

@@ -44,10 +44,15 @@ def responses(study: "Study", file: Path, renamed: dict[str, str], simulated: bo
     A column named unit converts each row to metres.
     """
     from howfar.analysis.humans.importing import import_responses
+    from howfar.app.collection.answers import has_real_visits
 
-    imported = import_responses(study, file, renamed, simulated=simulated)
+    imported = import_responses(study, file, renamed, simulated=simulated, collected=has_real_visits(study))
     people = count(imported.answers["participant"].nunique(), "simulated participant" if simulated else "participant")
     click.echo(f"Imported {count(len(imported.answers), 'answer')} from {people}.")
+    if imported.new_treatments:
+        control = (study.settings.treatment_names if study.settings.treatments else imported.new_treatments)[0]
+        click.echo(f"Added the treatments {', '.join(imported.new_treatments)} to study.toml.")
+        click.echo(f"The control is {control}, as the first there.")
     if imported.ratio > 0:
         click.echo(f"In metres, the typical answer is {imported.ratio:.2f} times the true distance.")
     if imported.already_there:
@@ -78,6 +83,7 @@ def responses(study: "Study", file: Path, renamed: dict[str, str], simulated: bo
 @depth_scale_option
 @covers_option
 @family_option
+@click.option("--treatment", metavar="NAME", help="The treatment whose pictures the model saw. [default: the control]")
 @column_option
 @simulated_option
 def predictions(
@@ -88,6 +94,7 @@ def predictions(
     depth_scale: float | None,
     covers: str | None,
     family: str | None,
+    treatment: str | None,
     renamed: dict[str, str],
     simulated: bool,
 ) -> None:
@@ -96,6 +103,7 @@ def predictions(
     from howfar.analysis.models.importing import read_predictions
     from howfar.analysis.models.predictions import is_published
 
+    study = study.under(treatment) if treatment else study
     found = read_predictions(study, path, Options(model, kind, depth_scale, covers, simulated, family), renamed)
     for prediction in found:
         is_published(study, prediction)  # refuses before any is kept

@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING
 import click
 
 from howfar.analysis.io.messages import command_line, count
-from howfar.app.cli.common import AMOUNT, Number, conclude, echo_table, locked_study_argument, study_argument
+from howfar.app.cli.common import (
+    AMOUNT,
+    Number,
+    as_mapping,
+    conclude,
+    echo_table,
+    locked_study_argument,
+    study_argument,
+)
 
 if TYPE_CHECKING:
     from howfar.analysis.study import Study
@@ -33,12 +41,14 @@ def plan(study: "Study", budget: int | None, images: int | None, exclusions: flo
 
     design, recruit = study.settings.design, study.settings.recruit
     images = images or study.stimuli.points["image"].nunique()
-    terms, people = Terms.of(study, images), people_to_pay(images, design, exclusions)
+    treatments = len(study.settings.all_treatments)
+    terms, people = Terms.of(study, images), people_to_pay(images, design, exclusions, treatments)
+    each = f"each, under each of {treatments} treatments" if treatments > 1 else "each"
     hourly = money(terms.hourly_cents, terms.currency)
     echo_table(
-        [f"{count(images, 'image')}, {count(design.raters_per_image, 'rater')} each", ""],
+        [f"{count(images, 'image')}, {count(design.raters_per_image, 'rater')} {each}", ""],
         [
-            ["People whose answers are kept", f"{people_needed(images, design):,}"],
+            ["People whose answers are kept", f"{people_needed(images, design, treatments):,}"],
             [f"People to pay, if {exclusions:.0%} are excluded", f"{people:,}"],
             ["Minutes each" + ("" if recruit.minutes else ", estimated"), str(terms.minutes)],
             [f"Reward each, at {hourly} an hour", money(terms.reward_cents, terms.currency)],
@@ -52,7 +62,7 @@ def plan(study: "Study", budget: int | None, images: int | None, exclusions: flo
     )
     if budget:
         people = terms.people_for(budget)
-        most_images, most_raters = affordable(people, images, design, exclusions)
+        most_images, most_raters = affordable(people, images, design, exclusions, treatments)
         click.echo(
             f"\n{money(budget, terms.currency)} pays {count(people, 'person', 'people')}: "
             f"{count(most_images, 'image')} with {count(design.raters_per_image, 'rater')} each, "
@@ -73,6 +83,14 @@ def plan(study: "Study", budget: int | None, images: int | None, exclusions: flo
     metavar="SHARE",
     help="In similarity, as a share of the ceiling. [default: the pilot's between --models, or 0.05]",
 )
+@click.option(
+    "--effect",
+    "effects",
+    multiple=True,
+    callback=as_mapping,
+    metavar="MEASURE=SIZE",
+    help="A difference between treatments to plan for, such as compression=0.05. [default: the pilot's]",
+)
 @click.option("--simulated", is_flag=True, help="Plan from the simulated observer. [default: if nobody has finished]")
 @exclusions_option
 def power(
@@ -80,18 +98,20 @@ def power(
     reliability: float,
     models: tuple[str, str] | None,
     difference: float | None,
+    effects: dict[str, str],
     simulated: bool,
     exclusions: float,
 ) -> None:
     """Work out how many raters and images are needed.
 
-    For a reliable reference, and to tell two models apart.
+    For a reliable reference, to tell two models apart, and to find a difference between treatments.
     """
     from howfar.analysis.scoring.power import Projection
     from howfar.app.recruitment.costs import money
-    from howfar.app.recruitment.sample_size import SampleSize, score_pilot
+    from howfar.app.recruitment.sample_size import SampleSize, contrast_options, save_contrasts, score_pilot
 
-    pilot, currency = score_pilot(study, simulated), study.settings.recruit.paid_in
+    experiment, currency = score_pilot(study, simulated), study.settings.recruit.paid_in
+    pilot, contrasts = experiment.control, contrast_options(experiment, effects, exclusions)
     projection = Projection.of(pilot.aligned, models, difference)
     size = SampleSize.of(study, pilot, projection, reliability, exclusions)
     current = size.current
@@ -124,4 +144,15 @@ def power(
         ),
     )
     click.echo("A pilot with more images, from more scenes, narrows the range.\n")
+    if contrasts:
+        click.echo(f"To find a difference from the control, {study.treatment.name}, with 80% power at p < 0.05:")
+        echo_table(
+            ["treatment", "measure", "detectable now", "planned for", "images", "people to pay", "cost, with fees"],
+            (
+                [name, measure, f"{now:.3f}", f"{wanted:.3f}", f"{n:,}", f"{paid:,}", money(cost, currency)]
+                for name, measure, now, wanted, n, paid, cost in contrasts
+            ),
+        )
+        click.echo("That is with as many raters for each image as the pilot has. Name a size with --effect.\n")
+    save_contrasts(study, contrasts)
     conclude(size.save(), command_line("recruit", "plan", study.folder, "--images", "N"))

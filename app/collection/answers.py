@@ -5,7 +5,7 @@ from howfar.analysis.study import Study
 from howfar.app.design.lock import design_of
 from howfar.app.store import design
 from howfar.app.store.collected import stored_answers
-from howfar.app.store.database import database, has_database, snapshot
+from howfar.app.store.database import census, database, has_database, snapshot
 
 
 def all_answers(study: Study) -> Answers:
@@ -16,3 +16,11 @@ def all_answers(study: Study) -> Answers:
             if design.is_current(connection, design_of(study, study.stimuli)):
                 collected = [stored_answers(connection, "real"), stored_answers(connection, "simulated")]
     return gather(study, collected)
+
+
+def has_real_visits(study: Study) -> bool:
+    """Whether any real person has come to the study's server."""
+    if not has_database(study):
+        return False
+    with database(study) as engine:
+        return census(engine).has_real_people

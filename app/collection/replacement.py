@@ -1,40 +1,37 @@
 """Replacing the people whom the screening excludes."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from howfar.analysis.io.messages import count
-from howfar.app.design.allocation import people_needed, people_still_needed
+from howfar.analysis.scoring.people import People, everyone
+from howfar.app.design.allocation import people_needed_for, people_still_needed
 from howfar.app.store.collected import visit_id_of
 from howfar.app.store.copying import is_fetched_copy
 from howfar.app.store.database import database, has_database
 from howfar.app.store.enrolment import release_excluded
-from howfar.app.store.tables import VisitKind
-
-if TYPE_CHECKING:
-    from howfar.analysis.scoring.people import People
+from howfar.app.store.tables import Coverage, VisitKind
 
 MIN_FINISHERS_TO_REPLACE = 30
 
 
-def replace_excluded(people: "People") -> str:
+def replace_excluded(screened: Mapping[str, People]) -> str:
     """Give the excluded people's assignments to newcomers, as far as the study allows. Returns what was done.
 
     Whoever is no longer excluded takes their assignments back.
     """
-    study, finishers = people.study, len(people.screening.participants)
+    people, verdicts = next(iter(screened.values())), everyone(screened)
+    study, finishers = people.study, len(verdicts)
     if not has_database(study):
         return ""
     kind: VisitKind = "simulated" if people.answers.simulated else "real"
-    worst_first = people.screening.excluded.sort_values("agreement", na_position="first")["participant"]
+    worst_first = verdicts.query("~kept & ~pending").sort_values("agreement", na_position="first")["participant"]
     visits = [visit for name in worst_first if (visit := visit_id_of(kind, name)) is not None]
-    images, design = study.stimuli.points["image"].unique(), study.settings.design
-    needed = people_needed(len(images), design)
+    images, needed = study.stimuli.points["image"].unique(), people_needed_for(study)
     steady = finishers >= MIN_FINISHERS_TO_REPLACE
     cap = int(study.settings.screening.replace_up_to * needed) if steady else 0
 
-    def spare(finished: int, raters: Mapping[str, int]) -> int:
-        return needed + cap - finished - people_still_needed(images, raters, design)
+    def spare(finished: int, raters: Coverage) -> int:
+        return needed + cap - finished - people_still_needed(images, raters, study.settings)
 
     with database(study) as engine:
         if is_fetched_copy(engine):

@@ -1,7 +1,9 @@
 """`howfar status`: how far collection has got."""
 
+from collections.abc import Collection
 from typing import Any
 
+from howfar.analysis.humans.answers import TREATMENT
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.study import Study
 from howfar.app.collection.answers import all_answers
@@ -14,17 +16,30 @@ def progress_of(study: Study) -> dict[str, Any]:
     """The counts of finishers, answers and raters per image, as `howfar status --json` prints them."""
     answers = all_answers(study)
     images = study.stimuli.points["image"].unique() if study.is_prepared else []
-    raters = answers.raters_per_image(images)
+    raters = answers.raters(images, study.settings.treatment_names)
+    treatments = {
+        each.name: {
+            "participants_finished": answers.under(each.name).finished["participant"].nunique(),
+            "raters_per_image": _span(raters[raters.index.get_level_values(TREATMENT) == each.name]),
+        }
+        for each in study.settings.treatments
+    }
     return {
         "participants_finished": answers.finished["participant"].nunique(),
         "participants_replaced": len(answers.replaced),
         "answers": len(answers),
-        "raters_per_image": {"min": int(min(raters, default=0)), "max": int(max(raters, default=0))},
+        "raters_per_image": _span(raters),
         "raters_wanted": study.settings.design.raters_per_image,
         "images": len(images),
         "database": "postgresql" if uses_postgres() else "sqlite",
         "simulated": answers.simulated,
+        "treatments": treatments,
+        "answers_mistimed": answers.mistimed,
     }
+
+
+def _span(raters: Collection[int]) -> dict[str, int]:
+    return {"min": int(min(raters, default=0)), "max": int(max(raters, default=0))}
 
 
 def completion_codes_of(study: Study) -> list[dict[Any, Any]]:

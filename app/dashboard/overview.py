@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -13,12 +14,12 @@ from sqlalchemy import Engine
 
 from howfar.analysis.humans.answers import Answers, gather, imported_files, read_imported
 from howfar.analysis.io.messages import UserError
-from howfar.analysis.scoring.people import screen_study
+from howfar.analysis.scoring.people import everyone, screen_treatments
 from howfar.analysis.scoring.split_half import SplitHalves
 from howfar.analysis.stats.grid import mean_defined
 from howfar.analysis.study import Study
 from howfar.analysis.study.settings import Analysis
-from howfar.app.design.allocation import people_needed
+from howfar.app.design.allocation import people_needed_for
 from howfar.app.store import collected, enrolment, listing
 from howfar.app.store.database import now, snapshot
 from howfar.app.store.tables import Visit, VisitKind
@@ -83,11 +84,10 @@ class Overview:
         with snapshot(self.engine) as connection:
             paused, listed = enrolment.is_paused(connection), listing.stored(connection)
             holders = {"finished": Visit.finished_at.is_not(None), "at_work": enrolment.is_active(self._abandon_after)}
-            coverage = pd.DataFrame(
-                {name: pd.Series(enrolment.coverage(connection, kind, who)) for name, who in holders.items()}
-            )
-        coverage = coverage.reindex(images).astype(float).fillna(0).astype(int)
-        coverage["finished"] += quality.imported.raters_per_image(images)
+            held = {name: enrolment.coverage(connection, kind, who) for name, who in holders.items()}
+        imported = quality.imported.raters(images, self.study.settings.treatment_names)
+        coverage = pd.DataFrame({name: imported.index.map(Counter(own)) for name, own in held.items()}, imported.index)
+        coverage["finished"] += imported
         minutes = float(visits["minutes"].dropna().median()) if visits["minutes"].notna().any() else np.nan
         reward = listed.reward_cents / 100 if listed else recruit.reward
         return {
@@ -98,7 +98,7 @@ class Overview:
             "freed": int((visits["released"] == "excluded").sum()),
             "paused": paused,
             "listing": listed,
-            "needed": people_needed(len(images), self.study.settings.design),
+            "needed": people_needed_for(self.study),
             "coverage": coverage.sort_values("finished", kind="stable"),
             "steps": _steps(visits),
             "minutes": minutes,
@@ -136,11 +136,12 @@ class Overview:
         imported = Answers(answers.finished[~answers.finished["participant"].isin(stored.finished["participant"])])
         if answers.finished.empty:
             return Quality(pd.DataFrame(np.nan, pd.Index([], dtype="str"), columns), imported, problem)
-        people, split_half = screen_study(self.study, answers), np.nan
+        screened = screen_treatments(self.study, answers)
+        people, split_half = next(iter(screened.values())), np.nan  # the control's, once it has any
         if len(people.reference.points):
             halves = SplitHalves(people.reference, self.study.settings.design.distance, Analysis(splits=LIVE_SPLITS))
             split_half = mean_defined(halves.summary.aligned.agreement).item()
-        table = people.screening.participants.set_index("participant")[columns]
+        table = everyone(screened).set_index("participant")[columns]
         return Quality(
             table, imported, problem, people.screening.fences.threshold, split_half, people.summary()["retest_r"]
         )

@@ -19,9 +19,15 @@ from howfar.app.dashboard.overview import Overview
 from howfar.app.store import collected, enrolment
 from howfar.app.store.copying import copy_for_analysis
 from howfar.app.store.database import FILE, opened, sqlite
-from howfar.app.store.tables import Answer, Calibration, Comprehension, Reply, VisitKind
+from howfar.app.store.tables import Answer, Calibration, Comprehension, Look, Reply, VisitKind
 
-PER_VISIT = {"answers": Answer, "calibrations": Calibration, "comprehension": Comprehension, "replies": Reply}
+PER_VISIT = {
+    "answers": Answer,
+    "calibrations": Calibration,
+    "comprehension": Comprehension,
+    "replies": Reply,
+    "looks": Look,
+}
 DOWNLOADS = ("participants", *PER_VISIT, "codes")
 
 blueprint = Blueprint("dashboard", __name__, url_prefix="/dashboard", template_folder="templates")

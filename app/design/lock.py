@@ -12,7 +12,7 @@ from howfar.app.store.database import database, has_database
 def design_of(study: Study, stimuli: Stimuli) -> design.LockedDesign:
     """The locked design: all that would make two people's answers incomparable if it changed between them."""
     settings, limits = study.settings, study.limits_for(stimuli)
-    return {
+    locked = {
         "the points": stimuli.fingerprint(),
         "the question": sha256(question(study)),
         "design.distance": settings.design.distance,
@@ -21,6 +21,12 @@ def design_of(study: Study, stimuli: Stimuli) -> design.LockedDesign:
         "scale.max_m": limits.max_m,
         "scale.spacing": settings.scale.spacing,
     }
+    if settings.treatments:
+        # An edit counts by its pictures, and not by the folder that they came from.
+        treatments = [each.model_dump(exclude={"pictures"}, exclude_defaults=True) for each in settings.treatments]
+        locked["the treatments"] = sha256(repr([treatments, stimuli.manifest.fingerprints]))
+        locked["design.treatment_assignment"] = settings.design.treatment_assignment
+    return locked
 
 
 def setup_of(study: Study) -> str:

@@ -1,5 +1,7 @@
 """All that a participant's browser is told. Only `_feedback` touches a true distance, and only in the demo."""
 
+import math
+from pathlib import Path
 from typing import Any
 
 from howfar.analysis.study import Study
@@ -9,7 +11,7 @@ from howfar.app.participant.schemas import Measurement
 from howfar.app.participant.viewing import FARTHEST_CM, NEAREST_CM
 from howfar.app.recruitment.platforms.base import Recruiter
 from howfar.app.store.collected import participant_name
-from howfar.app.store.tables import Trial, Visit
+from howfar.app.store.tables import Cell, Trial, Visit
 from howfar.app.store.visits import Visits
 
 
@@ -19,14 +21,11 @@ class Presenter:
     def __init__(self, study: Study, scale: ScaleBar, visits: Visits, recruiter: Recruiter) -> None:
         stimuli, design = study.stimuli, study.settings.design
         self._scale, self._visits, self._demo = scale, visits, study.settings.study.demo
-        self._points = {(row["image"], row["point"]): row for row in stimuli.points.to_dict("records")}
-        # Pictures go by checksum: an address that cannot be guessed, and that tells nothing about the data set.
-        checksums = {image: picture.sha256 for image, picture in stimuli.manifest.pictures.items()}
-        self.pictures = {checksum: stimuli.picture_path(image).resolve() for image, checksum in checksums.items()}
-        self._frames = {
-            image: {"picture": checksums[image], "width": int(row["width"]), "height": int(row["height"])}
-            for (image, _), row in self._points.items()
-        }
+        self._points: dict[tuple[str, str, str], dict[Any, Any]] = {}
+        self._frames: dict[Cell, dict[str, Any]] = {}
+        self.pictures: dict[str, Path] = {}
+        for name in study.settings.treatment_names:
+            self._learn(study.under(name), study.widest_angle_deg)
         self.texts = texts_of(study)
         self.page_settings = {
             "texts": self.texts,
@@ -36,7 +35,7 @@ class Presenter:
             "asks_for_id": recruiter.asks_for_id,
             "scale": {"ends": scale.ends, "spacing": study.settings.scale.spacing},
             "viewing": {
-                "angle_deg": study.visual_angle_deg,
+                "angle_deg": study.widest_angle_deg,
                 "nearest_cm": NEAREST_CM,
                 "farthest_cm": FARTHEST_CM,
                 "height_per_width": float((stimuli.points["height"] / stimuli.points["width"]).max()),
@@ -68,10 +67,26 @@ class Presenter:
                 state["feedback"] = self._feedback(visit)
         return state
 
+    def _learn(self, study: Study, widest_deg: float) -> None:
+        """Note one treatment's points and pictures, and how it shows them. The page is never told its name."""
+        stimuli, treatment = study.stimuli, study.treatment
+        viewing: dict[str, float] = {"exposure_ms": treatment.exposure_ms} if treatment.exposure_ms else {}
+        if (angle := study.visual_angle_deg) != widest_deg:
+            viewing["share_of_width"] = math.tan(math.radians(angle / 2)) / math.tan(math.radians(widest_deg / 2))
+        for row in stimuli.points.to_dict("records"):
+            self._points[row["image"], treatment.name, row["point"]] = row
+        for row in stimuli.points.drop_duplicates("image").to_dict("records"):
+            # Pictures go by checksum: an address that cannot be guessed, and that tells nothing about the data set.
+            checksum = stimuli.manifest.pictures[row["image"]].sha256
+            self.pictures[checksum] = stimuli.picture_path(row["image"]).resolve()
+            size = {"width": int(row["width"]), "height": int(row["height"])}
+            self._frames[row["image"], treatment.name] = {"picture": checksum, **size, **viewing}
+
     def _shown(self, trial: Trial) -> dict[str, Any]:
-        points = [self._points[trial["image"], point] for point in trial["points"]]
+        cell = trial["image"], trial.get("treatment", "")
+        points = [self._points[*cell, point] for point in trial["points"]]
         shown = {
-            **self._frames[trial["image"]],
+            **self._frames[cell],
             "practice": trial["phase"] == "practice",
             "points": [{"x": point["x"], "y": point["y"]} for point in points],
         }
@@ -85,7 +100,7 @@ class Presenter:
                 "screen": answer.screen,
                 "label": answer.label,
                 "distance_m": answer.distance_m,
-                "truth_m": self._points[answer.image, answer.point]["truth_m"],
+                "truth_m": self._points[answer.image, answer.treatment, answer.point]["truth_m"],
             }
             for answer in self._visits.answers(visit)
             if answer.phase == "test"

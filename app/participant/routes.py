@@ -112,6 +112,13 @@ def save_trial(number: int) -> ResponseReturnValue:
     return {"screens_saved": saved.trials}
 
 
+@blueprint.put("/api/looks/<int(max=1000000):number>/<key>")
+def save_look(number: int, key: str) -> ResponseReturnValue:
+    """Record a look at a timed picture, which the page shows only once this is acknowledged."""
+    _task().visits.save_look(_token(), number, KEY.validate_python(key))
+    return {"saved": True}
+
+
 @blueprint.put("/api/replies")
 def save_replies() -> ResponseReturnValue:
     """Store the replies to the closing questions."""

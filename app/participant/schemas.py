@@ -8,6 +8,7 @@ from howfar.app.participant.scale import Unit
 from howfar.app.participant.viewing import FARTHEST_CM, NEAREST_CM, blind_spot_distance_cm, visual_angle_deg
 
 MAX_REPLY_LENGTH = 2000
+SLOWEST_FRAME_MS = 34  # a browser that draws under 30 frames a second gets no more slack
 
 Key = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{16,64}$")]
 Milliseconds = Annotated[int, Field(ge=0, lt=2**31)]
@@ -87,6 +88,20 @@ class Response(Schema):
     response_ms: Milliseconds
 
 
+class Exposure(Schema):
+    """How the showing of a timed picture went, by the browser's animation frames."""
+
+    shown_ms: float = Field(ge=0, lt=2**31)
+    frame_ms: float = Field(gt=0, lt=2**31)
+    interrupted: bool
+    """The tab was hidden, or the display changed, meanwhile."""
+
+    def achieved(self, wanted_ms: int) -> bool:
+        """Whether it lasted as long as was wanted: within a frame of that, as rounded to whole frames."""
+        frame_ms = min(self.frame_ms, SLOWEST_FRAME_MS)
+        return not self.interrupted and abs(self.shown_ms - wanted_ms) <= 1.5 * frame_ms
+
+
 class TrialResponses(Schema):
     """The responses to one trial, with their unit and the calibration that they were given under."""
 
@@ -95,3 +110,4 @@ class TrialResponses(Schema):
     screen_ms: Milliseconds
     answers: list[Response]
     """One response for each point, in the order of the labels."""
+    exposure: Exposure | None = None

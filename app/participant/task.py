@@ -20,7 +20,7 @@ from howfar.app.store import design
 from howfar.app.store.copying import require_original
 from howfar.app.store.enrolment import Enrolment
 from howfar.app.store.refusals import Refusal
-from howfar.app.store.tables import AnswerRow, Trial
+from howfar.app.store.tables import AnswerRow, Coverage, Trial
 from howfar.app.store.visits import Saved, Visits
 
 CORRECT_CHOICE = {"depth": "same", "range": "larger"}
@@ -31,16 +31,18 @@ class Task:
 
     def __init__(self, study: Study, engine: Engine) -> None:
         stimuli, self.settings = study.stimuli, study.settings
-        stimuli.require_pictures()
+        for each in (study, *study.other_pictures):
+            each.stimuli.require_pictures()
+        self._exposures = {each.name: each.exposure_ms for each in self.settings.all_treatments}
         current = design_of(study, stimuli)
         self.consent, self.scale = study.consent, ScaleBar.of(study)
-        self.visual_angle_deg = study.visual_angle_deg
+        self.visual_angle_deg = study.widest_angle_deg
         self.abandon_after = timedelta(minutes=self.settings.design.abandon_after_minutes)
         self._points = {str(image): list(points) for image, points in stimuli.points.groupby("image")["point"]}
         require_original(engine)
         self.discarded_visits = design.adopt(engine, current)
         enrolment = Enrolment(
-            engine, current, self.abandon_after, partial(is_full, self._points, design=self.settings.design)
+            engine, current, self.abandon_after, partial(is_full, self._points, settings=self.settings)
         )
         self.admission, self.visits = Admission(study, enrolment), Visits(engine, current)
         self.presenter = Presenter(study, self.scale, self.visits, self.admission.recruiter)
@@ -48,7 +50,7 @@ class Task:
     def enrol(self, entry: Entry) -> str:
         """Admit someone who has consented, planning their trials if they are new, and return the visit's token."""
 
-        def planner(number: int, coverage: Mapping[str, int]) -> list[Trial]:
+        def planner(number: int, coverage: Coverage) -> list[Trial]:
             return plan_visit(
                 self._points, coverage, self.settings, generator(self.settings.analysis.seed, "plan", number)
             )
@@ -69,7 +71,9 @@ class Task:
         points = trial["points"] or [""]  # an attention check has one bar, and no point
         if len(body.answers) != len(points):
             raise Refusal.malformed(f"This screen takes {len(points)} answers, not {len(body.answers)}.")
-        target_m = None
+        treatment, target_m = trial.get("treatment", ""), None
+        wanted_ms = self._exposures[treatment] if trial["points"] else None
+        exposure = body.exposure if wanted_ms else None
         if "target" in trial:
             target_m = self.scale.round_number(trial["target"], body.unit) * METRES_PER[body.unit]
         return [
@@ -77,6 +81,7 @@ class Task:
                 label=label,
                 phase=trial["phase"],
                 image=trial["image"],
+                treatment=treatment,
                 point=point,
                 distance_m=self.scale.to_metres(response.typed, body.unit),
                 target_m=target_m,
@@ -86,6 +91,8 @@ class Task:
                 response_ms=response.response_ms,
                 screen_ms=body.screen_ms,
                 calibration=body.calibration,
+                exposure_ms=exposure.shown_ms if exposure else None,
+                mistimed=wanted_ms is not None and not (exposure and exposure.achieved(wanted_ms)),
             )
             for label, point, response in zip(ascii_uppercase, points, body.answers, strict=False)
         ]

@@ -12,6 +12,7 @@ from howfar.app.recruitment.platforms.registry import recruiter_of
 
 # Assumed, not measured: a pilot's median belongs in recruit.minutes.
 SETTING_UP_MINUTES, SECONDS_PER_TRIAL, SECONDS_PER_POINT = 4, 2, 4
+SECONDS_PER_LOOK = 3  # for the markers, the key press and the mask
 
 
 def money(cents: int, currency: Currency) -> str:
@@ -31,7 +32,10 @@ def estimated_minutes(settings: Settings, images: int, points_per_image: int) ->
     extra = 1 + checks.repeated_screens  # with the practice
     trials = images * math.ceil(points_per_image / design.points_per_screen) + extra + checks.attention
     points = images * points_per_image + extra * min(points_per_image, design.points_per_screen) + checks.attention
-    return math.ceil(SETTING_UP_MINUTES + (trials * SECONDS_PER_TRIAL + points * SECONDS_PER_POINT) / 60)
+    timed = max(
+        SECONDS_PER_LOOK + each.exposure_ms / 1000 if each.exposure_ms else 0 for each in settings.all_treatments
+    )
+    return math.ceil(SETTING_UP_MINUTES + (trials * (SECONDS_PER_TRIAL + timed) + points * SECONDS_PER_POINT) / 60)
 
 
 @dataclass(frozen=True)
@@ -84,13 +88,13 @@ class Terms:
         return math.floor(round(budget_cents / (self.reward_cents * (1 + self.fee_percent / 100)), 9))
 
 
-def people_to_pay(images: int, design: Design, excluded: float) -> int:
+def people_to_pay(images: int, design: Design, excluded: float, treatments: int = 1) -> int:
     """How many people to recruit if the share `excluded` will be screened out. They are paid too."""
-    return math.ceil(round(people_needed(images, design) / (1 - excluded), 6))
+    return math.ceil(round(people_needed(images, design, treatments) / (1 - excluded), 6))
 
 
-def affordable(people: int, images: int, design: Design, excluded: float) -> tuple[int, int]:
+def affordable(people: int, images: int, design: Design, excluded: float, treatments: int = 1) -> tuple[int, int]:
     """What these people can do: the images that get all their raters, or else the raters that all images get."""
-    kept = math.floor(round(people * (1 - excluded), 6))
+    kept = math.floor(round(people * (1 - excluded), 6)) // treatments  # for each treatment
     ratings = kept * design.images_per_participant
     return ratings // design.raters_per_image if kept >= design.raters_per_image else 0, min(kept, ratings // images)

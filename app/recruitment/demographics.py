@@ -1,13 +1,14 @@
 """Who took part, from Prolific's export, under the names that the results use."""
 
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 from sqlalchemy import Engine
 
 from howfar.analysis.io.messages import UserError, count
-from howfar.analysis.scoring.people import People, screen_study
+from howfar.analysis.scoring.people import People, everyone, screen_treatments
 from howfar.analysis.study import Study
 from howfar.app.collection.answers import all_answers
 from howfar.app.recruitment.campaign import Campaign, Researcher, original_database
@@ -16,13 +17,15 @@ from howfar.app.recruitment.platforms.prolific import Prolific
 from howfar.app.store.collected import recruited
 
 
-def demographics_of(people: People, engine: Engine, exported: pd.DataFrame) -> pd.DataFrame:
+def demographics_of(screened: Mapping[str, People], engine: Engine, exported: pd.DataFrame) -> pd.DataFrame:
     """The exported demographics of those whose answers are analysed, with whether the screening kept each."""
     with engine.connect() as connection:
         ids = recruited(connection)[["participant", "link_id"]]
-    analysed = people.screening.participants[["participant", "kept"]].merge(ids)
+    analysed = everyone(screened)[["participant", "kept"]].merge(ids)
     if not analysed["link_id"].isin(exported.index).any():
-        raise UserError(f"Nobody in this export has finished {people.study.folder}. Is it another study's?")
+        raise UserError(
+            f"Nobody in this export has finished {next(iter(screened.values())).study.folder}. Is it another study's?"
+        )
     return analysed.join(exported, on="link_id").drop(columns="link_id")
 
 
@@ -49,6 +52,6 @@ def demographics(study: Study, researcher: Researcher, path: Path | None) -> pd.
                 raise UserError("Only Prolific has demographics.")
             path = Path(scratch, "demographic-export.csv")
             path.write_bytes(campaign.platform.demographics(campaign.listing))
-        table = demographics_of(screen_study(study, all_answers(study)), engine, read_demographics(path))
+        table = demographics_of(screen_treatments(study, all_answers(study)), engine, read_demographics(path))
     researcher.tell(describe(table))
     return table

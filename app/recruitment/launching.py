@@ -8,7 +8,7 @@ from sqlalchemy import Engine
 from howfar.analysis.io.messages import UserError, count
 from howfar.analysis.study import Study
 from howfar.app.access.keys import key_for
-from howfar.app.design.allocation import people_needed
+from howfar.app.design.allocation import people_needed_for
 from howfar.app.recruitment.campaign import Campaign, Researcher, listing_of, original_database
 from howfar.app.recruitment.costs import Terms, money
 from howfar.app.recruitment.platforms.base import Offer, Outcome, Platform, Recruiter, RefusedError, Standing
@@ -53,7 +53,7 @@ def offer_of(study: Study, places: int | None) -> Offer:
     images, settings = study.stimuli.points["image"].nunique(), study.settings
     terms, code_key = Terms.of(study, images), key_for(study, "codes").upper()
     codes = {outcome: f"H{number}{code_key[6 * number :][:6]}" for number, outcome in enumerate(get_args(Outcome))}
-    wanted, key = places or people_needed(images, settings.design), KEY_PREFIX + settings.study.id
+    wanted, key = places or people_needed_for(study), KEY_PREFIX + settings.study.id
     return Offer(key, settings.study.title, wanted, terms.minutes, terms.reward_cents, codes, settings.recruit.blocked)
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from howfar.analysis.io.messages import count
-from howfar.analysis.scoring.people import screen_study
+from howfar.analysis.scoring.people import screen_treatments
 from howfar.analysis.study import Study
 from howfar.app.collection.answers import all_answers
 from howfar.app.collection.replacement import replace_excluded
@@ -45,7 +45,11 @@ def _report_and_replace(study: Study, researcher: Researcher, reconciled: Reconc
     mismatches = reconciled.mismatches
     researcher.tell("\n  ".join([f"{count(len(mismatches), 'mismatch', 'mismatches')}.", *mismatches]))
     answers = all_answers(study)
-    if len(answers.finished) and not answers.simulated and (done := replace_excluded(screen_study(study, answers))):
+    if (
+        len(answers.finished)
+        and not answers.simulated
+        and (done := replace_excluded(screen_treatments(study, answers)))
+    ):
         researcher.tell(done)
 
 

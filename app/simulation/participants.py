@@ -35,16 +35,18 @@ class Simulation:
 
     def __init__(self, study: Study, url: str, dropout: float, careless: float) -> None:
         self._study, self._url, self._dropout, self._careless = study, url, dropout, careless
-        self._angle_deg = study.visual_angle_deg
+        self._angle_deg = study.widest_angle_deg
         self._key, self._ends = key_for(study, "simulated"), ScaleBar.of(study).ends["m"]
         self._closed: str | None = None
         self.acknowledged: list[Acknowledged] = []
-        points, pictures = study.stimuli.points, study.stimuli.manifest.pictures
-        self._anchor_m = typical_distance(points)
-        # The server tells nobody a true distance, so the observers look theirs up in the study folder.
-        locations = zip((pictures[image].sha256 for image in points["image"]), points["x"], points["y"], strict=True)
-        seen = zip(points["truth_m"], shared_bias(points, study.settings.analysis.seed), strict=True)
-        self._truth_and_bias = dict(zip(locations, seen, strict=True))
+        self._anchor_m = typical_distance(study.stimuli.points)
+        # The server tells nobody a true distance, so the observers look theirs up. No treatment moves them.
+        self._truth_and_bias: dict[tuple[str, float, float], tuple[float, float]] = {}
+        for each in (study, *study.other_pictures):
+            points, pictures = each.stimuli.points, each.stimuli.manifest.pictures
+            checksums = (pictures[image].sha256 for image in points["image"])
+            seen = zip(points["truth_m"], shared_bias(points, study.settings.analysis.seed), strict=True)
+            self._truth_and_bias.update(zip(zip(checksums, points["x"], points["y"], strict=True), seen, strict=True))
 
     def run(self, participants: int, concurrency: int) -> Counter[str]:
         """Send people through the study, and count how many finished, dropped out, or found it full or paused."""
@@ -74,6 +76,9 @@ class Simulation:
             client.send("PUT", "comprehension/0", {"choice": CORRECT_CHOICE[design.distance]}, token)
         for number, trial in enumerate(trials[:answered]):
             body = trial_responses(np.clip(self._respond(trial, observer), *self._ends), calibration, rng)
+            if "exposure_ms" in trial and trial["points"]:
+                client.send("PUT", f"looks/{number}/{secrets.token_hex(16)}", None, token)
+                body["exposure"] = {"shown_ms": trial["exposure_ms"], "frame_ms": 1000 / 60, "interrupted": False}
             client.send("PUT", f"screens/{number}", body, token)
             self.acknowledged.extend(
                 [Acknowledged(visit["participant"], number, each["typed"]) for each in body["answers"]]

@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection, Select, exists, func, select
+from sqlalchemy import Connection, Select, case, exists, func, select
 
-from howfar.analysis.humans.answers import COLUMNS, Answers
+from howfar.analysis.humans.answers import COLUMNS, TREATMENT, Answers
 from howfar.app.store.tables import Answer, Base, Calibration, Identity, Visit, VisitKind
 
 NAME_PREFIX: dict[VisitKind, str] = {"real": "visit", "simulated": "simulated", "preview": "preview"}
@@ -43,20 +43,25 @@ def stored_answers(connection: Connection, kind: VisitKind) -> Answers:
     Whoever returns a submission takes back their consent, so their answers are not used.
     """
     trials = select(Answer).join(Visit).where(Visit.kind == kind, Visit.released.is_distinct_from("returned"))
-    query = trials.with_only_columns(Visit.id.label("participant"), Answer.image, Answer.point, Answer.distance_m)
+    distance = case((Answer.mistimed, None), else_=Answer.distance_m).label("distance_m")
+    query = trials.with_only_columns(
+        Visit.id.label("participant"), Answer.image, Answer.point, distance, Answer.treatment
+    )
     query = query.where(Answer.phase.in_(["test", "repeat"]), Visit.finished_at.is_not(None))
     finished = _frame(connection, query.order_by(Answer.visit_id, Answer.screen), kind)
     unfinished = trials.with_only_columns(func.count()).where(Answer.phase == "test", Visit.finished_at.is_(None))
     failures = trials.with_only_columns(Visit.id).where(_FAILED_CHECK).group_by(Visit.id)
     inattentive = connection.scalars(failures.having(func.count() >= FAILED_CHECKS_TO_EXCLUDE))
     replaced = connection.scalars(select(Visit.id).filter_by(kind=kind, released="excluded"))
+    finished = finished.astype({"image": "str", "point": "str", "distance_m": "float64", TREATMENT: "str"})
     return Answers(
-        finished[COLUMNS].astype({"image": "str", "point": "str", "distance_m": "float64"}),
+        finished if finished[TREATMENT].ne("").any() else finished[COLUMNS],
         connection.execute(unfinished).scalar_one(),
         simulated=kind == "simulated",
         collected_here=True,
         inattentive=frozenset(participant_name(kind, visit_id) for visit_id in inattentive),
         replaced=frozenset(participant_name(kind, visit_id) for visit_id in replaced),
+        mistimed=int(finished["distance_m"].isna().sum()),
     )
 
 

@@ -30,9 +30,9 @@ def is_current(connection: Connection, design: LockedDesign) -> bool:
     real_code = exists().where(Visit.kind == "real", Visit.finished_at.is_not(None))
     if stored != design and connection.scalar(select(real_answer | real_code)):
         changes = [
-            name if name in ("the points", "the question") else f"{name} (it was {was!r})"
-            for name, was in stored.items()
-            if design.get(name) != was
+            name if name.startswith("the ") or name not in stored else f"{name} (it was {stored[name]!r})"
+            for name in stored | design
+            if design.get(name) != stored.get(name)
         ]
         raise UserError(
             f"Real participants have answered, so this cannot be changed: {', '.join(changes)}. "

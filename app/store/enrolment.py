@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, func, insert, select, 
 from howfar.app.store.database import lock_study, now, writing
 from howfar.app.store.design import LockedDesign, require_design
 from howfar.app.store.refusals import Refusal
-from howfar.app.store.tables import Assignment, Identity, Release, StudyRow, Trial, Visit, VisitKind
+from howfar.app.store.tables import Assignment, Coverage, Identity, Release, StudyRow, Trial, Visit, VisitKind
 
 CODE_ALPHABET = "ACDEFHJKMNPRTUVWXY3479"  # no two look alike
 CODE_LENGTH = 10
@@ -19,7 +19,7 @@ LEFT = ("returned", "timed out")
 SHORTER_SILENCES = [timedelta(minutes=minutes) for minutes in (5, 2, 1, 0)]
 MAX_ENROLMENTS_PER_MINUTE = 2000  # for the whole study, since one address may be a whole campus
 
-Planner = Callable[[int, Mapping[str, int]], list[Trial]]
+Planner = Callable[[int, Coverage], list[Trial]]
 """From a visit's number and the raters that each image has, to that visit's plan."""
 
 
@@ -57,7 +57,7 @@ class Enrolment:
     engine: Engine
     design: LockedDesign
     abandon_after: timedelta
-    is_full: Callable[[Mapping[str, int]], bool]
+    is_full: Callable[[Coverage], bool]
 
     def visit_of(self, identity: str) -> Known | None:
         """The earlier visit of the person with this identity, if there is one."""
@@ -91,8 +91,9 @@ class Enrolment:
                 insert(Identity).values(visit_id=number, identity=arrival.identity, submission=arrival.submission)
             )
             if kind != "preview":
-                images = {trial["image"] for trial in plan if trial["phase"] == "test"}
-                connection.execute(insert(Assignment), [{"visit_id": number, "image": image} for image in images])
+                images = {trial["image"]: trial.get("treatment", "") for trial in plan if trial["phase"] == "test"}
+                rows = [{"visit_id": number, "image": image, "treatment": name} for image, name in images.items()]
+                connection.execute(insert(Assignment), rows)
             return token
 
     def carry_over(self, arrival: Arrival) -> None:
@@ -113,7 +114,7 @@ class Enrolment:
             unfinished = update(Visit).where(Visit.id.in_(earlier)).filter_by(released=None, finished_at=None)
             connection.execute(unfinished.values(released="timed out"))
 
-    def _coverage_for(self, connection: Connection, arrival: Arrival) -> dict[str, int]:
+    def _coverage_for(self, connection: Connection, arrival: Arrival) -> Coverage:
         require_design(connection, self.design)
         if arrival.kind != "preview" and is_paused(connection):
             raise Refusal("paused", "The study is paused.")
@@ -132,12 +133,11 @@ def is_active(abandon_after: timedelta) -> ColumnElement[bool]:
     return Visit.finished_at.is_(None) & (Visit.seen_at > now() - abandon_after)
 
 
-def coverage(connection: Connection, kind: VisitKind, holding: ColumnElement[bool]) -> dict[str, int]:
-    """For each image, how many visits of this kind are assigned to it and meet the condition `holding`."""
-    holders = (
-        select(Assignment.image, func.count()).join(Visit).where(Visit.kind == kind, Visit.released.is_(None), holding)
-    )
-    return dict(connection.execute(holders.group_by(Assignment.image)).all())
+def coverage(connection: Connection, kind: VisitKind, holding: ColumnElement[bool]) -> Coverage:
+    """For each image and treatment, how many visits of this kind are assigned and meet the condition `holding`."""
+    cell = Assignment.image, Assignment.treatment
+    holders = select(*cell, func.count()).join(Visit).where(Visit.kind == kind, Visit.released.is_(None), holding)
+    return {(image, treatment): raters for image, treatment, raters in connection.execute(holders.group_by(*cell))}
 
 
 def is_paused(connection: Connection) -> bool:
@@ -152,7 +152,7 @@ def set_paused(engine: Engine, paused: bool) -> None:
 
 
 def release_excluded(
-    engine: Engine, kind: VisitKind, visit_ids: Sequence[int], cap: int, spare: Callable[[int, Mapping[str, int]], int]
+    engine: Engine, kind: VisitKind, visit_ids: Sequence[int], cap: int, spare: Callable[[int, Coverage], int]
 ) -> Replacing:
     """Free these finishers' assignments in turn, for up to `cap` people, and give back others that exclusion freed.
 

@@ -1,9 +1,10 @@
 """The database's tables. A change here needs a migration in migrations/versions/. Times are UTC."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Literal, NotRequired, TypedDict
 
-from sqlalchemy import JSON, ForeignKey, ForeignKeyConstraint, MetaData, String, Text
+from sqlalchemy import JSON, ForeignKey, ForeignKeyConstraint, MetaData, String, Text, false
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 VisitKind = Literal["real", "simulated", "preview"]
@@ -13,11 +14,19 @@ PaymentState = Literal["sending", "sent", "paid", "void"]
 """Written before the request; accepted by the recruiter; shown in its records; known never to have left."""
 
 
+Cell = tuple[str, str]
+"""An image, and a treatment's name."""
+Coverage = Mapping[Cell, int]
+"""How many raters each cell has."""
+
+
 class Trial(TypedDict):
     """One step of a visit's plan: the points that are marked together, in the order of their labels."""
 
     phase: Phase
     image: str
+    treatment: NotRequired[str]
+    """Empty in a study without treatments, and missing in a plan from before revision 6."""
     points: list[str]
     target: NotRequired[float]
     """For an attention check: the position on the bar, from 0 to 1, of the number that it asks for."""
@@ -29,6 +38,7 @@ class AnswerRow(TypedDict):
     label: str
     phase: Phase
     image: str
+    treatment: str
     point: str
     distance_m: float
     target_m: float | None
@@ -38,6 +48,8 @@ class AnswerRow(TypedDict):
     response_ms: int
     screen_ms: int
     calibration: str
+    exposure_ms: float | None
+    mistimed: bool
 
 
 class Base(DeclarativeBase):
@@ -117,6 +129,18 @@ class Assignment(Base):
 
     visit_id: Mapped[int] = _visit_key()
     image: Mapped[str] = mapped_column(Text, primary_key=True)
+    treatment: Mapped[str] = mapped_column(Text, server_default="")
+
+
+class Look(Base):
+    """A timed showing of a trial's picture. It is stored before the picture appears, so that none goes unrecorded."""
+
+    __tablename__ = "looks"
+
+    visit_id: Mapped[int] = _visit_key()
+    screen: Mapped[int] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(Text, primary_key=True)
+    saved_at: Mapped[datetime]
 
 
 class Calibration(Base):
@@ -179,6 +203,11 @@ class Answer(Base):
     """The time from the picture's appearing to moving on."""
     calibration: Mapped[str] = mapped_column(Text)
     saved_at: Mapped[datetime]
+    treatment: Mapped[str] = mapped_column(Text, server_default="")
+    exposure_ms: Mapped[float | None]
+    """For how long a timed picture was shown, by the browser's animation frames."""
+    mistimed: Mapped[bool] = mapped_column(server_default=false())
+    """A timed picture was shown for too long or too briefly, was interrupted, or was shown again."""
 
 
 class Comprehension(Base):

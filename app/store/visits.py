@@ -1,6 +1,6 @@
 """A participant's reads and writes. Each write is one transaction, is safe to repeat, and returns once committed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import lru_cache
@@ -13,10 +13,11 @@ from sqlalchemy.orm import Session
 from howfar.app.store.database import now, writing
 from howfar.app.store.design import LockedDesign, require_design
 from howfar.app.store.refusals import Refusal
-from howfar.app.store.tables import Answer, AnswerRow, Calibration, Comprehension, Reply, Trial, Visit
+from howfar.app.store.tables import Answer, AnswerRow, Calibration, Comprehension, Look, Reply, Trial, Visit
 
 COMPREHENSION_ATTEMPTS = 2
 MAX_CALIBRATIONS = 500
+MAX_LOOKS = 100  # at one trial
 
 _NOT_WITHDRAWN = Visit.released.is_distinct_from("withdrawn")
 # Moves a visit on only if the trial being saved is the one that is due. Being an update, it also locks the visit.
@@ -106,6 +107,15 @@ class Visits:
                 outcome = {"understood": True} if correct else {"released": "failed comprehension"}
                 connection.execute(update(Visit).filter_by(id=visit_id).values(outcome))
 
+    def save_look(self, token: str, number: int, key: str) -> None:
+        """Record that a trial's timed picture is about to be shown. The key tells a retry from another look."""
+        with writing(self.engine) as connection:
+            earlier = _looks(connection, visit_id := _touch(connection, token), number)
+            if number >= connection.execute(select(Visit.screens).filter_by(id=visit_id)).scalar_one():
+                raise Refusal("out_of_order", f"This visit has no screen {number}.")
+            if key not in earlier and len(earlier) < MAX_LOOKS:
+                connection.execute(insert(Look).values(visit_id=visit_id, screen=number, key=key, saved_at=now()))
+
     def save_trial(self, token: str, number: int, rows_for: Callable[[Trial], list[AnswerRow]]) -> Saved:
         """Store a trial's answers, unless it has some: the first stand."""
         visit_id, plan = _plan(self.engine, token)
@@ -123,6 +133,8 @@ class Visits:
         with writing(self.engine) as connection:
             if not connection.execute(_ADVANCE, step).rowcount:
                 return _already_saved(connection, token, number, answers)
+            if answers[0]["exposure_ms"] is not None and len(_looks(connection, visit_id, number)) != 1:
+                rows = [row | {"mistimed": True} for row in rows]
             try:
                 connection.execute(_INSERT_ANSWERS, rows)
             except IntegrityError:
@@ -145,7 +157,7 @@ class Visits:
             if (visit_id := connection.scalar(withdrawing.returning(Visit.id))) is None:
                 _touch(connection, token)
                 raise Refusal("too_late", "This visit ended some time ago. The researcher can still remove it.")
-            for table in (Answer, Calibration, Comprehension, Reply):
+            for table in (Answer, Calibration, Comprehension, Look, Reply):
                 connection.execute(delete(table).filter_by(visit_id=visit_id))
 
 
@@ -156,6 +168,10 @@ def _plan(engine: Engine, token: str) -> tuple[int, list[Trial]]:
         if visit := connection.execute(select(Visit.id, Visit.plan).where(Visit.token == token)).first():
             return visit.id, visit.plan
     raise Refusal.unknown_visit()
+
+
+def _looks(connection: Connection, visit_id: int, number: int) -> Sequence[str]:
+    return connection.scalars(select(Look.key).filter_by(visit_id=visit_id, screen=number)).all()
 
 
 def _touch(connection: Connection, token: str) -> int:

@@ -13,19 +13,19 @@ from howfar.analysis.stats.seeds import generator
 from howfar.analysis.study import Study
 from howfar.app.cli.common import EXISTING_FOLDER, Command
 from howfar.app.collection.answers import all_answers
-from howfar.experiments.validation import hostile, planted
+from howfar.experiments.validation import hostile, planted, treatments
 from howfar.experiments.validation.common import Finding, Rng
 from howfar.experiments.validation.real_people import separate_groups
 from howfar.experiments.validation.worlds import WORLDS
 
 Check = Callable[[int, Rng], Iterable[Finding]]
-SINGLE_METHODS: list[Check] = [*planted.CHECKS, hostile.unbiased_raters, hostile.people_in_feet]
+SINGLE_METHODS: list[Check] = [*planted.CHECKS, hostile.unbiased_raters, hostile.people_in_feet, treatments.treatments]
 
 
 @click.command(cls=Command, help=__doc__)
 @click.option("--studies", type=click.IntRange(1), default=1000, show_default=True)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-@click.option("--only", type=click.Choice(["worlds", "methods"]), help="[default: both]")
+@click.option("--only", type=click.Choice(["worlds", "methods", "treatments"]), help="[default: all]")
 @click.option("--real", type=EXISTING_FOLDER, metavar="STUDY", help="Instead, cut this study's people into groups.")
 @click.option("--groups", type=click.IntRange(2), default=9, show_default=True, help="For --real.")
 def main(studies: int, seed: int, only: str | None, real: Path | None, groups: int) -> None:
@@ -35,9 +35,11 @@ def main(studies: int, seed: int, only: str | None, real: Path | None, groups: i
         study, rounds = Study.open(real), max(1, studies // groups)
         found += _list([separate_groups(study, all_answers(study), groups, rounds, generator(seed, "groups"))])
     with ProcessPoolExecutor() as pool:
-        if not real and only != "methods":
+        if only == "treatments":
+            found += _list([_run(studies, seed, treatments.treatments)])
+        if not real and only in (None, "worlds"):
             found += _tabulate(pool.map(partial(_in_world, studies, seed), WORLDS))
-        if not real and only != "worlds":
+        if not real and only in (None, "methods"):
             found += _list(pool.map(partial(_run, studies, seed), SINGLE_METHODS))
     sys.exit(not all(finding.holds for finding in found))
 

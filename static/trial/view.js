@@ -3,10 +3,11 @@
 import { changeSince } from "../calibration/display.js";
 import { find, settings, show, text } from "../page.js";
 import { ScaleBar } from "./bar.js";
+import { cover, expose } from "./exposure.js";
 import { markedPicture } from "./picture.js";
 import { METRES_PER, Scale, threeDigits } from "./scale.js";
 
-/** @import { Calibration, Trial, TrialResponses, Unit } from "../types.js" */
+/** @import { Calibration, Exposure, Trial, TrialResponses, Unit } from "../types.js" */
 
 const WATCH_EVERY_MS = 300; // no event tells of a move to another display
 
@@ -20,6 +21,10 @@ export class TrialView {
   #unit = null;
   /** @type {(draft: TrialResponses) => void} */
   onchange = () => {};
+  /** @type {() => Promise<unknown>} Resolves once the server knows that a timed picture is about to be shown. */
+  onlook = async () => {};
+  /** @type {Exposure | undefined} */
+  #exposure;
 
   /**
    * @param {Trial} trial
@@ -32,6 +37,7 @@ export class TrialView {
     this.labels = Array.from({ length: trial.points.length || 1 }, (_, index) => String.fromCharCode(65 + index));
     if (!draft) return;
     this.#shownMs = draft.screen_ms;
+    this.#exposure = draft.exposure;
     this.#useUnit(draft.unit);
     for (const [index, bar] of this.#bars.entries()) bar.restore(draft.answers[index]);
   }
@@ -43,23 +49,60 @@ export class TrialView {
    * @returns {Promise<"answered" | "help" | "disturbed">}
    */
   async run(calibration, unit) {
-    this.#draw(calibration, unit);
+    const mask = this.#draw(calibration, unit);
+    if (mask && this.#awaitsLook()) {
+      const outcome = await this.#until(calibration, () => true);
+      if (outcome !== "answered") return outcome;
+      await this.#look(calibration, mask);
+      this.#draw(calibration, unit);
+    }
     this.#shownSince = performance.now();
+    const outcome = await this.#until(calibration, () => this.#isComplete());
+    this.#shownMs = this.#clock();
+    return outcome;
+  }
+
+  /**
+   * Wait for the person to move on, when `mayMoveOn` lets them, or for an interruption.
+   * @param {Calibration} calibration
+   * @param {() => boolean} mayMoveOn
+   */
+  async #until(calibration, mayMoveOn) {
     let watch = 0;
     /** @type {"answered" | "help" | "disturbed"} */
     const outcome = await new Promise((resolve) => {
       watch = setInterval(() => changeSince(calibration) && resolve("disturbed"), WATCH_EVERY_MS);
       find("#help").onclick = () => resolve("help");
-      find("#panel").onsubmit = (event) => {
+      find("#panel").onsubmit = find("#look").onclick = (/** @type {Event} */ event) => {
         event.preventDefault();
+        if (event instanceof MouseEvent && event.detail > 1) return; // it was aimed at the last trial's button
         if (changeSince(calibration)) resolve("disturbed");
-        else if (this.#isComplete()) resolve("answered");
+        else if (mayMoveOn()) resolve("answered");
       };
     });
     clearInterval(watch);
-    this.#shownMs = this.#clock();
     find("#panel").inert = true;
     return outcome;
+  }
+
+  #awaitsLook() {
+    return Boolean(this.trial.exposure_ms && this.trial.points.length && !this.#exposure);
+  }
+
+  /**
+   * The look is on record, here and on the server, before the picture appears. So a reload gives no second one.
+   * @param {Calibration} calibration
+   * @param {HTMLElement} mask
+   */
+  async #look(calibration, mask) {
+    find("#panel").classList.add("looking");
+    await this.onlook();
+    this.#exposure = { shown_ms: 0, frame_ms: 1, interrupted: true };
+    this.onchange(this.responses());
+    this.#exposure = await expose(this.image, mask, this.trial.exposure_ms ?? 0);
+    this.#exposure.interrupted ||= Boolean(changeSince(calibration));
+    this.onchange(this.responses());
+    find("#panel").classList.remove("looking");
   }
 
   /**
@@ -68,7 +111,8 @@ export class TrialView {
    */
   responses() {
     const unit = /** @type {Unit} */ (this.#unit);
-    return { unit, screen_ms: this.#shownMs, answers: this.#bars.map((bar) => bar.response()) };
+    const answers = this.#bars.map((bar) => bar.response());
+    return { unit, screen_ms: this.#shownMs, answers, exposure: this.#exposure };
   }
 
   /**
@@ -92,22 +136,24 @@ export class TrialView {
   }
 
   /**
+   * Returns the mask, if the trial is timed.
    * @param {Calibration} calibration
    * @param {Unit} unit
    */
   #draw(calibration, unit) {
     if (unit !== this.#unit) this.#useUnit(unit);
     const width = calibration.picture_width_px;
-    const { element, markers } = markedPicture(this.image, this.trial, this.labels, width);
+    const shownWidth = Math.round(width * (this.trial.share_of_width ?? 1));
+    const { element, markers } = markedPicture(this.image, this.trial, this.labels, shownWidth);
+    const mask = this.trial.exposure_ms ? cover(element, this.image) : undefined;
     find("#stage").replaceChildren(element);
     find("#stage").style.height = `${width * settings.viewing.height_per_width}px`;
     find("#bars").replaceChildren(...this.#bars.map((bar) => bar.element));
     find("#trial").className = calibration.layout;
     const target = this.trial.target?.[unit];
-    find("#prompt").textContent = text(target ? "trial.attention" : "question.prompt", {
-      target: target ?? "",
-      unit: text(`trial.${unit}`),
-    });
+    const prompt = target ? "trial.attention" : this.#awaitsLook() ? "trial.look_prompt" : "question.prompt";
+    find("#prompt").textContent = text(prompt, { target: target ?? "", unit: text(`trial.${unit}`) });
+    find("#panel").classList.toggle("before-look", this.#awaitsLook());
     find("#panel").classList.toggle("check", Boolean(target));
     find("#problem").textContent = "";
     find("#panel").inert = false;
@@ -115,7 +161,8 @@ export class TrialView {
       this.#link(bar, markers[index]);
     });
     show("trial");
-    this.#bars[0].box.focus();
+    (this.#awaitsLook() ? find("#look") : this.#bars[0].box).focus();
+    return mask;
   }
 
   /**

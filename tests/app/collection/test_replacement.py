@@ -73,7 +73,7 @@ def test_a_fence_that_moves_to_and_fro_buys_no_more_than_the_cap(tmp_path):
 
     def exclude_only(rows):
         verdicts = table.assign(kept=~table.index.isin(rows), pending=False)
-        replace_excluded(replace(people, screening=replace(people.screening, participants=verdicts)))
+        replace_excluded({"": replace(people, screening=replace(people.screening, participants=verdicts))})
         howfar("simulate", study, "--participants", 20, "--careless", 0)
         return len(query(study, "SELECT id FROM visits"))
 

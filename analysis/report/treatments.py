@@ -1,0 +1,92 @@
+"""What a study's treatments did, in plain sentences."""
+
+import pandas as pd
+
+from howfar.analysis.io.messages import count, first_few
+from howfar.analysis.models.predictions import HUMAN
+from howfar.analysis.report.formatting import interval, number, probability, who
+from howfar.analysis.scoring.experiment import Experiment
+from howfar.analysis.stats.reversal import ALPHA
+from howfar.analysis.study.settings import Treatment
+
+NAMES = {
+    "scale": "scale",
+    "compression": "compression exponent",
+    "rmse_m": "aligned RMSE (m)",
+    "agreement": "agreement",
+}
+
+
+def treatment_findings(experiment: Experiment) -> list[str]:
+    """For each treatment but the control: how it changed people's answers, and which models it changed alike."""
+    table, people = experiment.treatments, who(experiment.control.people)
+    if table is None:
+        return []
+    control, findings = experiment.control.people.study.treatment.name, []
+    for name in list(experiment.by_treatment)[1:]:
+        changes = [
+            f"{NAMES[row['measure']]} {row['difference']:+.3f} "
+            f"({interval(row['difference_low'], row['difference_high'], 3)}; {probability(row['q'], 'q')})"
+            for _, row in table[(table["treatment"] == name) & (table["q"] < ALPHA)].iterrows()
+        ]
+        found = (
+            f"changed for {people}: {', '.join(changes)}" if changes else f"is not shown to change {people}'s figures"
+        )
+        effects = experiment.effects
+        own = "" if effects is None else _about_effect(effects[effects["treatment"] == name], people)
+        findings.append(f"“{name}”, against “{control}”, {found}. {own}".strip())
+    return findings
+
+
+def _about_effect(rows: pd.DataFrame, people: str) -> str:
+    if rows.empty:
+        return ""
+    human, models = rows[rows["model"] == HUMAN].iloc[0], rows[rows["model"] != HUMAN]
+    agreement = f"r = {number(human['effect_similarity'], 2)}"
+    if not (human["q"] < ALPHA and human["effect_similarity"] > 0):
+        return f"Point by point, halves of the {people} are not shown to be moved alike ({agreement})."
+    sentence = f"Point by point, it moves halves of the {people} alike ({agreement}; ceiling {human['ceiling']:.2f})."
+    if models.empty:
+        return sentence
+    alike = models[(models["q"] < ALPHA) & (models["effect_similarity"] > 0)]
+    best = alike.sort_values("effect_similarity", ascending=False)
+    named = first_few((f"{row['model']} ({row['effect_similarity']:.2f})" for _, row in best.iterrows()), 3)
+    if alike.empty:
+        return f"{sentence} No model is shown to be moved as they are."
+    return f"{sentence} Moved as they are: {len(alike):,} of {count(len(models), 'model')}, {named}."
+
+
+def described(treatment: Treatment) -> str:
+    """What a treatment does, in a few words. Empty if its settings do not say."""
+    parts = {
+        "the researchers' own edits": treatment.pictures,
+        f"cropped to the central {treatment.crop:.0%} of width and height": treatment.crop < 1,
+        "mirrored": treatment.mirror,
+        "turned through 180°": treatment.upside_down,
+        "in grey": treatment.grey,
+        f"blurred with σ = {100 * treatment.blur:.3g}% of the width": treatment.blur,
+        f"shown for {treatment.exposure_ms} ms in each trial, then masked": treatment.exposure_ms,
+        f"{treatment.visual_angle_deg or 0:g}° wide": treatment.visual_angle_deg,
+    }
+    return ", ".join(words for words, applies in parts.items() if applies)
+
+
+def treatment_methods(experiment: Experiment) -> str:
+    """The sentences that a methods paragraph needs about the treatments, if there are any."""
+    if experiment.treatments is None:
+        return ""
+    treatments = experiment.control.people.study.settings.treatments
+    listed = "; ".join(f"{each.name} ({described(each)})" if described(each) else each.name for each in treatments)
+    kept = [set(results.people.screening.participants["participant"]) for results in experiment.by_treatment.values()]
+    design = "within" if sum(map(len, kept)) > len(set().union(*kept)) else "between"
+    effects = (
+        " An estimator's effect was its aligned estimate under a treatment less that under the control. Effect "
+        "similarity was the partial correlation of a model's effect with half of the raters', controlling true "
+        "distance, its square root and its logarithm, with intervals over images."
+    )
+    return (
+        f"The treatments, {design} people, were: {listed}. The figures above are for the first, the control. "
+        "Each person was screened once, against the others in the same treatment, and each treatment was scored by "
+        "itself. Differences from the control allowed for new images and raters, with Benjamini–Hochberg correction."
+        + ("" if experiment.effects is None else effects)
+    )

@@ -1,0 +1,104 @@
+"""A study's results under all of its treatments, and the comparisons between them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from howfar.analysis.humans.answers import Answers
+from howfar.analysis.io.messages import UserError, first_few
+from howfar.analysis.scoring.effects import effect_table
+from howfar.analysis.scoring.people import screen_treatments
+from howfar.analysis.scoring.result_files import remove_treatment_results, save_results
+from howfar.analysis.scoring.results import Results, score_people
+from howfar.analysis.scoring.treatments import treatment_table
+from howfar.analysis.stats.multiplicity import q_values
+from howfar.analysis.study import Study
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Each treatment is scored as a study of its own. A study without treatments has only its control."""
+
+    by_treatment: dict[str, Results]
+    """The control comes first."""
+    unscored: list[str]
+    """Why each other treatment has no results yet."""
+    mistimed: int
+    """How many answers were left out because their picture's timing failed."""
+
+    @property
+    def control(self) -> Results:
+        """The results of the first treatment."""
+        return next(iter(self.by_treatment.values()))
+
+    @property
+    def others(self) -> list[Results]:
+        """The results of the other treatments."""
+        return list(self.by_treatment.values())[1:]
+
+    @cached_property
+    def treatments(self) -> pd.DataFrame | None:
+        """treatments.csv, if the study has treatments."""
+        return treatment_table(self.by_treatment) if self.control.people.study.settings.treatments else None
+
+    @cached_property
+    def effects(self) -> pd.DataFrame | None:
+        """effects.csv, if a treatment changes the pixels."""
+        before = {prediction.model: prediction for prediction in self.control.predictions}
+        tables = [
+            effect_table(
+                results.people,
+                self.control.people,
+                [(each, before[each.model]) for each in results.predictions if each.model in before],
+            )
+            for results in self._with_other_pixels
+        ]
+        if not (tables := [table for table in tables if len(table)]):
+            return None
+        table = pd.concat(tables, ignore_index=True)
+        return table.drop(columns="p").assign(q=q_values(table["p"].to_numpy()))
+
+    @property
+    def left_out(self) -> list[str]:
+        """What the comparison of treatments lacks, and why."""
+        notes = [*self.unscored]
+        if self.mistimed:
+            notes.append(f"{self.mistimed:,} answers whose picture was not shown once, for the time intended.")
+        for results in self._with_other_pixels:
+            had = {prediction.model for prediction in results.predictions}
+            if missing := [each.model for each in self.control.predictions if each.model not in had]:
+                name = results.people.study.treatment.name
+                notes.append(f"under the treatment {name}, for want of values for its pictures: {first_few(missing)}.")
+        return notes
+
+    def save(self) -> list[Path]:
+        """Write every treatment's results, and the comparisons. Returns the control's files and the others' folders."""
+        simulated = self.control.people.answers.simulated
+        tables = {"treatments": self.treatments, "effects": self.effects}
+        marked = {
+            name: None if each is None else each.assign(simulated_people=simulated) for name, each in tables.items()
+        }
+        remove_treatment_results(self.control.people.study)
+        others = [results.save()[0].parent for results in self.others]
+        return others + self.control.save() + save_results(self.control.people.study, marked, {})
+
+    @property
+    def _with_other_pixels(self) -> list[Results]:
+        return [results for results in self.others if not results.people.study.has_controls_pixels]
+
+
+def score_experiment(study: Study, answers: Answers) -> Experiment:
+    """Screen everyone once, and score each treatment. The control must have enough answers; the others need not."""
+    screened, scored, unscored = screen_treatments(study, answers), {}, []
+    for name in study.settings.treatment_names:
+        try:
+            if name not in screened:
+                raise UserError(f"Nobody has finished {study.folder} under the treatment {name} yet.")
+            scored[name] = score_people(screened[name])
+        except UserError as error:
+            if not scored:
+                raise
+            unscored.append(f"the treatment {name}. {error}")
+    return Experiment(scored, unscored, answers.mistimed)

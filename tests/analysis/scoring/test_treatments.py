@@ -1,0 +1,109 @@
+"""Comparing treatments: on real people, in known worlds, and through an export."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from howfar.analysis import Benchmark
+from howfar.analysis.models.runner import predict
+from howfar.analysis.study import Study
+from howfar.experiments.validation.treatments import PLANTED_CHANGE, experiment
+from support import howfar, make_study, read_csv, refused, write_frames
+
+pytestmark = pytest.mark.slow
+PHOTOS = ["image=stimulus", "truth_m=actual_depth_m", "distance_m=estimate_m", "treatment=duration_ms"]
+
+
+def test_real_people_compress_more_in_a_glance(shared, tmp_path):
+    howfar("init", study := tmp_path / "photos", "--set", "analysis.splits=50")
+    howfar("import", "responses", study, shared / "human/photos_mturk.csv", *(f"--column={each}" for each in PHOTOS))
+    howfar("score", study, "--no-report")
+    rows = pd.read_csv(study / "results/treatments.csv").query("measure == 'compression'")
+    assert rows["treatment"].tolist() == [250, 500, 750, 1000]
+    assert rows["value"].tolist() == pytest.approx([0.806, 0.924, 0.919, 0.940], abs=0.002)
+    assert rows["q"].iloc[-1] < 0.001 and not (study / "results/effects.csv").exists()
+
+
+@pytest.mark.parametrize("assignment", ["within", "between"])
+def test_a_planted_effect_is_recovered_and_only_the_planted_model_shares_it(tmp_path, assignment):
+    null, real = (experiment(tmp_path / str(on), assignment, on, np.random.default_rng(1)) for on in (False, True))
+    assert not (null.treatments["q"] < 0.05).any()
+    change = real.treatments.set_index(["treatment", "measure"]).loc["changed", "compression"]
+    assert change["difference_low"] < PLANTED_CHANGE < change["difference_high"] < 0
+    effects = real.effects.set_index("model")
+    assert effects.loc["planted", "effect_similarity"] == pytest.approx(effects["ceiling"].iloc[0], abs=0.06)
+    assert effects.loc["unrelated", "effect_similarity_low"] < 0 < effects.loc["unrelated", "effect_similarity_high"]
+
+
+def test_a_treatment_column_is_never_pooled_or_guessed(study, tmp_path):
+    points = read_csv(study / "stimuli/points.csv")
+    rows = pd.concat(points.assign(participant="p", distance_m=3, Treatment=name) for name in ("10 ms", "9 ms", "9 MS"))
+    (
+        rows.to_csv(treated := tmp_path / "treated.csv"),
+        rows.drop(columns="Treatment").to_csv(plain := tmp_path / "plain.csv"),
+    )
+    howfar("init", other := tmp_path / "other", "--from", study), howfar("import", "responses", other, plain)
+    assert "has answers without any" in refused(other, "import", "responses", other, treated)
+    assert "The control is 9 ms" in howfar("import", "responses", study, treated)
+    assert Study.open(study).settings.treatment_names == ["9 ms", "10 ms"]
+    assert "needs a column treatment" in refused(study, "import", "responses", study, plain)
+    (settings := study / "study.toml").write_text(settings.read_text().replace('"10 ms"', '"ten"'))
+    assert "the treatment 10 ms" in refused(study, "status", study)
+
+
+def lower_and_redder_is_nearer(picture):
+    return np.linspace(1, 3, picture.height)[:, None] + np.asarray(picture)[..., 0] / 300
+
+
+def test_an_experiment_from_simulated_people_to_a_benchmark(tmp_path):
+    frames, treatments = (
+        write_frames(tmp_path / "frames", 6),
+        '[{name="a"}, {name="b", upside_down=true}, {name="c", exposure_ms=90}]',
+    )
+    study = make_study(
+        tmp_path / "s", frames, treatments=treatments, design__images_per_participant=3, design__raters_per_image=6
+    )
+    assert "36" in howfar("recruit", "plan", study).splitlines()[1]
+    howfar("simulate", study, "--participants", 99, "--careless", 0)
+    status = json.loads(howfar("status", study, "--json"))
+    assert all(
+        6 <= each["raters_per_image"]["min"] <= each["raters_per_image"]["max"] <= 8
+        for each in status["treatments"].values()
+    )
+    shown = []
+    predict(
+        study,
+        lambda picture: shown.append(picture.tobytes()) or lower_and_redder_is_nearer(picture),
+        name="m",
+        kind="disparity",
+    )
+    assert len(set(shown)) == len(shown) == 12  # the timed treatment has the control's pixels
+    howfar("score", study)
+    assert "treatments/b/report.html" in (study / "results/report.html").read_text()
+    assert {path.name for path in (study / "results/treatments/b").iterdir()} == {
+        path.name for path in (study / "results").iterdir()
+    } - {"treatments", "treatments.csv", "effects.csv"}
+    assert "compression" in howfar("power", study, "--effect", "compression=0.01")
+    plans = read_csv(study / "results/power/treatments.csv")
+    assert plans["images"].tolist() == np.ceil(6 * (plans["detectable"] / 0.01) ** 2).tolist()
+
+    (
+        howfar("export", study, out := tmp_path / "out"),
+        howfar("prepare", out, frames),
+        howfar("score", out, "--no-report"),
+    )
+    for name in ("treatments.csv", "effects.csv", "treatments/b/scores.csv"):
+        pd.testing.assert_frame_equal(*(read_csv(each / "results" / name) for each in (study, out)), atol=1e-9)
+    benchmark, effects = Benchmark.load(out), read_csv(study / "results/effects.csv").set_index("model")
+    score = benchmark.score(lower_and_redder_is_nearer, "disparity")
+    assert benchmark.treatments == ["a", "b", "c"]
+    for each in (score, benchmark["m"]):
+        assert each.effects.loc["b", "effect_similarity"] == pytest.approx(
+            effects.loc["m", "effect_similarity"], abs=1e-4
+        )
+    assert score.under("b").similarity == pytest.approx(benchmark.under("b")["m"].similarity, abs=1e-4)
+
+    howfar("forget", study, "simulated-00001")
+    assert not [path for path in (study / "results").rglob("*") if path.is_file()]
