@@ -16,6 +16,7 @@ nav:
       - Preparing: preparing.md
       - Collecting: collecting.md
       - The task: task.md
+      - Treatments: treatments.md
       - Recruiting: recruiting.md
       - Deploying: deploying.md
       - Operating: operating.md

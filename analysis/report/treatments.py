@@ -79,6 +79,7 @@ def treatment_methods(experiment: Experiment) -> str:
     listed = "; ".join(f"{each.name} ({described(each)})" if described(each) else each.name for each in treatments)
     kept = [set(results.people.screening.participants["participant"]) for results in experiment.by_treatment.values()]
     design = "within" if sum(map(len, kept)) > len(set().union(*kept)) else "between"
+    others = "pictures" if design == "within" else "treatment"
     effects = (
         " An estimator's effect was its aligned estimate under a treatment less that under the control. Effect "
         "similarity was the partial correlation of a model's effect with half of the raters', controlling true "
@@ -86,7 +87,7 @@ def treatment_methods(experiment: Experiment) -> str:
     )
     return (
         f"The treatments, {design} people, were: {listed}. The figures above are for the first, the control. "
-        "Each person was screened once, against the others in the same treatment, and each treatment was scored by "
+        f"Each person was screened once, against the others who had the same {others}. Each treatment was scored by "
         "itself. Differences from the control allowed for new images and raters, with Benjamini–Hochberg correction."
         + ("" if experiment.effects is None else effects)
     )

@@ -26,7 +26,7 @@ class ErrorSpace:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """error_space.csv and error_correlations.csv, by name."""
-        names, (across, up) = self.matrix.index, self.embedding.places.T
+        names, (across, up) = self.matrix.index, self.embedding.coordinates.T
         pairs = pd.MultiIndex.from_product([names, names], names=["model", "other"]).to_frame(index=False)
         return {
             "error_space": pd.DataFrame({"model": names, "x": across, "y": up, "cluster": self.embedding.clusters}),

@@ -107,7 +107,11 @@ def screen_study(study: Study, answers: Answers) -> People:
 
 
 def screen_treatments(study: Study, answers: Answers) -> dict[str, People]:
-    """Screen each person once, against the others in the same treatment. Treatments with no answers are left out."""
+    """Screen each person once, and build each treatment's reference. One with no answers is left out.
+
+    Between people, each treatment is screened by itself. Within them, everyone has the same mixture of treatments,
+    so an answer is set against all the others for the same pixels, however those were viewed.
+    """
     points = study.stimuli.points
     if answers.finished.empty:
         raise UserError(
@@ -128,7 +132,8 @@ def screen_treatments(study: Study, answers: Answers) -> dict[str, People]:
 
     rows, overall = answers.finished, None
     if fence and TREATMENT in rows and rows.groupby("participant")[TREATMENT].nunique().max() > 1:
-        overall = screened(rows.assign(image=rows["image"] + "\n" + rows[TREATMENT]), fence)
+        pixels = {name: str(study.under(name).stimuli_folder) for name in study.settings.treatment_names}
+        overall = screened(rows.assign(image=rows["image"] + "\n" + rows[TREATMENT].map(pixels)), fence)
     found = {}
     for name in study.settings.treatment_names:
         if len((own := answers.under(name)).finished):

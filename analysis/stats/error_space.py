@@ -25,7 +25,7 @@ def correlation_matrix(units: Floats) -> Floats:
 class Embedding(NamedTuple):
     """A map of the estimators in two dimensions, on which those that err alike lie close together."""
 
-    places: Floats
+    coordinates: Floats
     """Each estimator's coordinates on the map, (estimators, 2)."""
     shown: float
     """The share of the variance that the two dimensions hold."""

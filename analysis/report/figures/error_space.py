@@ -13,7 +13,7 @@ from howfar.analysis.scoring.results import Results
 
 def error_map(results: Results, space: ErrorSpace) -> Figure:
     """A map on which estimators that err alike lie close together, with their clusters shaded."""
-    coordinates, clusters = space.embedding.places, space.embedding.clusters
+    coordinates, clusters = space.embedding.coordinates, space.embedding.clusters
     x, y = coordinates.T
     rows = results.in_estimator_order("aligned").iloc[space.members].assign(x=x, y=y)
     figure, marks = Figure((WIDTH_IN, 6.2)), Marks(results.scores)

@@ -181,14 +181,14 @@ def test_the_map_keeps_distances_that_lie_in_a_plane():
     angles = np.array([0, 0.2, 0.3, 2, 2.1])
     r = np.cos(angles[:, None] - angles)
     embedding = error_space.embed(r)
-    np.testing.assert_allclose(squareform(pdist(embedding.places)), np.sqrt(2 - 2 * r), atol=1e-7)
+    np.testing.assert_allclose(squareform(pdist(embedding.coordinates)), np.sqrt(2 - 2 * r), atol=1e-7)
     assert pd.factorize(embedding.clusters)[0].tolist() == [0, 0, 0, 1, 1]
 
 
 def test_mantel_equals_the_exact_test_and_spearman_equals_scipy():
     rng = np.random.default_rng(0)
-    places = rng.normal(size=(6, 2))
-    a, b = squareform(pdist(places)), squareform(pdist(places + rng.normal(size=(6, 2))))
+    coordinates = rng.normal(size=(6, 2))
+    a, b = squareform(pdist(coordinates)), squareform(pdist(coordinates + rng.normal(size=(6, 2))))
     every = [np.corrcoef(squareform(a), squareform(b[np.ix_(order, order)]))[0, 1] for order in permutations(range(6))]
     assert error_space.mantel(a, b, rng) == pytest.approx((every[0], np.mean(np.array(every) >= every[0])), abs=0.015)
     assert error_space.spearman_r(a.ravel(), b.ravel()) == pytest.approx(stats.spearmanr(a.ravel(), b.ravel())[0])

@@ -22,7 +22,7 @@ def test_real_people_compress_more_in_a_glance(shared, tmp_path):
     howfar("score", study, "--no-report")
     rows = pd.read_csv(study / "results/treatments.csv").query("measure == 'compression'")
     assert rows["treatment"].tolist() == [250, 500, 750, 1000]
-    assert rows["value"].tolist() == pytest.approx([0.806, 0.924, 0.919, 0.940], abs=0.002)
+    assert rows["value"].tolist() == pytest.approx([0.806, 0.924, 0.919, 0.940], abs=0.0005)
     assert rows["q"].iloc[-1] < 0.001 and not (study / "results/effects.csv").exists()
 
 
