@@ -209,7 +209,7 @@ class Benchmark:
             'ramp'
         """
         with in_pythons_words():
-            options = Options(name, kind, depth_scale, covers, family=family)
+            options = Options(name, kind, depth_scale, covers, family=family, treatment_chosen=bool(treated))
             prediction = as_prediction(self._study, model, options, **running)
             at_hand = self._study.other_pictures_at_hand if callable(model) else []
             others = {each.treatment.name: model for each in at_hand if each.treatment.name not in prediction.treated}
@@ -354,8 +354,10 @@ class Score:
         """Whether each treatment that changes the pixels fools it as it fools people: its rows of effects.csv."""
         screened, control = self._benchmark._screened, self._published.people
         tables = [
-            effect_table(screened[name], control, [(treated, self._prediction)]).iloc[1:]
+            effect_table(people, control, [(treated, self._prediction)]).iloc[1:]
+            for people in screened.values()
             for name, treated in self._prediction.treated.items()
+            if people.study.stimuli_folder == people.study.under(name).stimuli_folder
         ]
         return pd.concat(tables or [pd.DataFrame(columns=EFFECT_COLUMNS)]).drop(columns="model").set_index("treatment")
 

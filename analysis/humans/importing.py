@@ -24,7 +24,7 @@ from howfar.analysis.io.units import convert_rows, convert_truth
 from howfar.analysis.io.user_tables import Table, read_table
 from howfar.analysis.study import Study
 from howfar.analysis.study.settings import MAX_TREATMENTS, TREATMENT_NAME, add_treatments
-from howfar.analysis.study.stimuli import POINT, POSITION, Manifest, Stimuli
+from howfar.analysis.study.stimuli import POINT, POSITION, Manifest, Stimuli, edits_of
 
 NUMBERS = ["distance_m", "truth_m", *POSITION]
 SUSPICIOUS_RATIO = 10  # people are rarely this far out; centimetres and millimetres are
@@ -181,6 +181,8 @@ def _stimuli_with(table: Table, study: Study) -> tuple[Stimuli, int]:
     rows = table.rows
     if study.is_prepared:
         stimuli = study.stimuli
+    elif edits_of(study.settings):
+        raise UserError(f"{study.folder} has treatments that change the pictures. Run `howfar prepare` first.")
     elif "truth_m" in rows:
         manifest = Manifest(distance=study.settings.design.distance, layout="A table of answers")
         stimuli = Stimuli(study.stimuli_folder, rows.iloc[:0].reindex(columns=[*POINT, "truth_m"]), manifest)

@@ -31,6 +31,8 @@ class Options:
     covers: str | None = None
     simulated: bool = False
     family: str | None = None
+    treatment_chosen: bool = False
+    """The user said which treatment is meant, so a table's rows for the others may be passed over."""
 
     def __post_init__(self) -> None:
         if self.kind not in (None, *KINDS):
@@ -63,6 +65,8 @@ def checked(
 
 def require_scorable(study: Study, prediction: Prediction) -> None:
     """Refuse stored values that no longer fit the study, which may have changed after they were checked."""
+    if prediction.outdated:
+        raise UserError(f"{prediction.model} is out of date: {prediction.outdated}. Import or run it again.")
     values = prediction.values_at(study.stimuli.points)
     if missing := int((~np.isfinite(values)).sum()):
         raise UserError(

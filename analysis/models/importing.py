@@ -28,12 +28,23 @@ def read_predictions(
     return _from_table(study, path, options, renamed)
 
 
+def with_own_pictures(study: Study, treatment: str) -> Study:
+    """The study under a treatment, to import values for. Refuses one whose values are another treatment's."""
+    treated = study.under(treatment)
+    if treated.treatment not in study.settings.edited_treatments:
+        raise UserError(
+            f"By study.toml, {treatment} shows the same pixels as an earlier treatment, so a model has one set of "
+            "values for both. Import them for the earlier one."
+        )
+    return treated
+
+
 def _from_table(study: Study, path: Path, options: Options, renamed: dict[str, str] | None) -> list[Prediction]:
     points = study.stimuli.points
     optional = ["model", "kind", "point", "family", "treatment", *ANCHORS]
     table = read_table(path, ["image", "value"], optional, numeric=["value", *ANCHORS], renamed=renamed)
     if "treatment" in table.rows:
-        table = _of_this_treatment(table, study)
+        table = _of_this_treatment(table, study, options.treatment_chosen)
     if options.model and "model" in table.rows and options.model in table.rows["model"].unique():
         table = Table(path, table.rows[table.rows["model"] == options.model])
     rows = table.rows
@@ -70,12 +81,12 @@ def _from_table(study: Study, path: Path, options: Options, renamed: dict[str, s
     return predictions
 
 
-def _of_this_treatment(table: Table, study: Study) -> Table:
+def _of_this_treatment(table: Table, study: Study, chosen: bool) -> Table:
     """The rows for the treatment that is being imported. Those of another must not pass for them."""
     own = table.rows[table.rows["treatment"].str.casefold() == study.treatment.name.casefold()]
     if own.empty and table.rows["treatment"].nunique() == 1 and not study.settings.treatments:
         return table
-    if own.empty:
+    if own.empty or (len(own) < len(table.rows) and not chosen):
         raise UserError(
             f"{table.path} has values for the treatments {first_few(table.rows['treatment'].unique())}. "
             "Import one of the study's at a time, with --treatment."

@@ -8,13 +8,22 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 import pandas as pd
 
+from howfar.analysis.datasets.images import pixel_checksum, read_picture
 from howfar.analysis.io.csv import read_written_csv, write_csv
-from howfar.analysis.io.files import read_versioned_json, sha256, staged_folder, visible, write_json
+from howfar.analysis.io.files import (
+    read_text,
+    read_versioned_json,
+    sha256,
+    staged_folder,
+    visible,
+    write_file,
+    write_json,
+)
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.study import Study
 from howfar.analysis.study.publication import Publication
-from howfar.analysis.study.stimuli import POINT
+from howfar.analysis.study.stimuli import POINT, TREATMENTS, Manifest, Stimuli
 
 FORMAT = 1
 HUMAN, CEILING = "human", "ceiling"
@@ -23,6 +32,7 @@ Kind = Literal["metric", "depth", "disparity"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 # Stored beside each value, so that a value is never used for a point that has since moved.
 ANCHORS = ["x", "y"]
+OUTDATED = "outdated.txt"
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,8 @@ class Prediction:
     """Checkpoints of one family are not independent evidence."""
     treated: "dict[str, Prediction]" = field(default_factory=dict)
     """The model's values for other treatments' pictures, by treatment, where it was run on those too."""
+    outdated: str = ""
+    """Why the values no longer fit the study, if they do not."""
 
     @classmethod
     def at(
@@ -88,10 +100,45 @@ def save(study: Study, prediction: Prediction) -> Path:
     folder = folder_of(study, prediction.model)
     with study.locked("a model being saved"):
         if not is_published(study, prediction):
+            if study.other_pictures and study.has_controls_pixels and _replaces_other_values(study, prediction):
+                for other in study.other_pictures:
+                    _outdate(folder_of(other, prediction.model), "its values for the control were replaced")
             write(folder, prediction)
         for treatment, other in prediction.treated.items():
             save(study.under(treatment), other)
     return folder
+
+
+def _replaces_other_values(study: Study, prediction: Prediction) -> bool:
+    if not (folder := folder_of(study, prediction.model)).exists():
+        return False
+    old, new = (each.values_at(study.stimuli.points) for each in (load(folder), prediction))
+    return not np.allclose(old, new, rtol=1e-3)
+
+
+def outdate_for(study: Study, new: Stimuli) -> None:
+    """Mark the values for pictures that these stimuli are about to replace, so that they are never scored."""
+    for part in (Path(), *(each.relative_to(new.folder) for each in visible(new.folder / TREATMENTS))):
+        folders, old = visible(study.predictions_folder / part), study.stimuli_folder / part
+        if folders and not (old.exists() and _same_pictures(old, Stimuli.read(new.folder / part))):
+            for folder in folders:
+                _outdate(folder, "the pictures have changed")
+
+
+def _same_pictures(folder: Path, new: Stimuli) -> bool:
+    """Whether every image that is in both looks the same."""
+    for image, was in Manifest.read(folder).pictures.items():
+        if image in new.manifest.pictures and was.sha256 != new.manifest.pictures[image].sha256:
+            path = folder / "images" / f"{image}.png"
+            pixels = pixel_checksum(read_picture(path)) if path.exists() else was.pixels
+            if pixels != pixel_checksum(read_picture(new.picture_path(image))):
+                return False
+    return True
+
+
+def _outdate(folder: Path, reason: str) -> None:
+    if (folder / "model.json").exists():
+        write_file(folder / OUTDATED, reason)
 
 
 def write(folder: Path, prediction: Prediction) -> None:
@@ -113,4 +160,6 @@ def load(folder: Path) -> Prediction:
     if about["kind"] not in KINDS:
         raise UserError(f"{folder / 'model.json'}: the kind must be one of {', '.join(KINDS)}.")
     values = read_written_csv(folder / "values.csv", POINT, [*ANCHORS, "value"])
-    return Prediction(about["model"], about["kind"], values, about["provenance"], about["simulated"], about["family"])
+    outdated = read_text(folder / OUTDATED) if (folder / OUTDATED).exists() else ""
+    described = {name: about[name] for name in ("model", "kind", "provenance", "simulated", "family")}
+    return Prediction(values=values, outdated=outdated, **described)

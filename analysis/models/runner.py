@@ -90,7 +90,10 @@ def run(study: Study, model: Model, executor: Local | Cluster) -> tuple[Predicti
     loaded = executor.load()
     prediction, cached = _run_on(study, model, executor, loaded)
     for other in study.other_pictures_at_hand:
-        prediction.treated[other.treatment.name], more = _run_on(other, model, executor, loaded)
+        try:
+            prediction.treated[other.treatment.name], more = _run_on(other, model, executor, loaded)
+        except UserError as error:
+            raise UserError(f"Under the treatment {other.treatment.name}: {error}") from error.__cause__
         cached += more
     return prediction, cached
 

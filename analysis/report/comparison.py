@@ -14,7 +14,7 @@ from howfar.analysis.report.findings import about_compression
 from howfar.analysis.report.formatting import interval, number, probability, who
 from howfar.analysis.report.page import template
 from howfar.analysis.scoring.comparison import ORDERS, Comparison
-from howfar.analysis.scoring.result_files import FIGURES, REPORT
+from howfar.analysis.scoring.results_folder import FIGURES, REPORT
 
 
 def findings(comparison: Comparison) -> list[str]:
@@ -43,6 +43,8 @@ def findings(comparison: Comparison) -> list[str]:
             f"In {name}, accuracy against similarity to {who(results.people)}: {plain}; beyond compression: {curved}. "
             + about_compression(results)
         )
+        if control := results.people.study.treatment.name:
+            sentences.append(f"Of {name}'s treatments, only the control, {control}, is compared.")
         sentences += [f"Left out of {name}: {refusal}" for refusal in results.refused]
     return sentences
 

@@ -21,8 +21,8 @@ from howfar.analysis.report.treatments import treatment_findings, treatment_meth
 from howfar.analysis.scoring.conditions import OTHERS, Condition
 from howfar.analysis.scoring.experiment import Experiment
 from howfar.analysis.scoring.paired import tests_of
-from howfar.analysis.scoring.result_files import FIGURES, LATEX, REPORT
 from howfar.analysis.scoring.results import Results
+from howfar.analysis.scoring.results_folder import FIGURES, LATEX, REPORT
 from howfar.analysis.stats.multiplicity import stars
 
 BUDGET_BYTES = 14_000_000  # small enough to send by email

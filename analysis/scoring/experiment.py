@@ -10,8 +10,8 @@ from howfar.analysis.humans.answers import Answers
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.scoring.effects import effect_table
 from howfar.analysis.scoring.people import screen_treatments
-from howfar.analysis.scoring.result_files import remove_treatment_results, save_results
 from howfar.analysis.scoring.results import Results, score_people
+from howfar.analysis.scoring.results_folder import remove_treatment_results, save_results
 from howfar.analysis.scoring.treatments import treatment_table
 from howfar.analysis.stats.multiplicity import q_values
 from howfar.analysis.study import Study

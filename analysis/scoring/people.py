@@ -17,7 +17,7 @@ from howfar.analysis.humans.individuals import against_truth
 from howfar.analysis.humans.reference import MIN_RATERS, Reference, build_reference
 from howfar.analysis.humans.screening import Screening, cut_off, screen
 from howfar.analysis.io.messages import UserError
-from howfar.analysis.scoring.result_files import save_results
+from howfar.analysis.scoring.results_folder import save_results
 from howfar.analysis.study import Study
 from howfar.analysis.study.publication import Publication
 from howfar.analysis.study.settings import Fence
@@ -109,7 +109,7 @@ def screen_study(study: Study, answers: Answers) -> People:
 def screen_treatments(study: Study, answers: Answers) -> dict[str, People]:
     """Screen each person once, and build each treatment's reference. One with no answers is left out.
 
-    Between people, each treatment is screened by itself. Within them, everyone has the same mixture of treatments,
+    Between people, each treatment is screened by itself. Where most people had several, they had the same mixture,
     so an answer is set against all the others for the same pixels, however those were viewed.
     """
     points = study.stimuli.points
@@ -131,7 +131,7 @@ def screen_treatments(study: Study, answers: Answers) -> dict[str, People]:
         return screen(rows, study.limits, fence, answers.inattentive, raters, cut_off_m)
 
     rows, overall = answers.finished, None
-    if fence and TREATMENT in rows and rows.groupby("participant")[TREATMENT].nunique().max() > 1:
+    if fence and TREATMENT in rows and rows.groupby("participant")[TREATMENT].nunique().gt(1).mean() > 0.5:
         pixels = {name: str(study.under(name).stimuli_folder) for name in study.settings.treatment_names}
         overall = screened(rows.assign(image=rows["image"] + "\n" + rows[TREATMENT].map(pixels)), fence)
     found = {}

@@ -28,8 +28,8 @@ from howfar.analysis.scoring.estimators import Estimators
 from howfar.analysis.scoring.other_fences import at_other_fences
 from howfar.analysis.scoring.paired import paired_table
 from howfar.analysis.scoring.people import FORMAT, People, screen_study
-from howfar.analysis.scoring.result_files import save_results
-from howfar.analysis.scoring.scores import component_table, score_table
+from howfar.analysis.scoring.results_folder import save_results
+from howfar.analysis.scoring.score_columns import component_table, score_table
 from howfar.analysis.scoring.sensitivity import reliability_table, sensitivity_tables
 from howfar.analysis.scoring.split_half import SplitHalves
 from howfar.analysis.scoring.tradeoff import MEASURES, Tradeoff, fit_tradeoff, tradeoff_table

@@ -89,7 +89,7 @@ def score_and_report(study: "Study", report: bool) -> list[Path]:
     from howfar.analysis.report.formatting import about_people, interval, label, number
     from howfar.analysis.report.treatments import treatment_findings
     from howfar.analysis.scoring.experiment import score_experiment
-    from howfar.analysis.scoring.result_files import remove_report
+    from howfar.analysis.scoring.results_folder import remove_report
     from howfar.app.collection.answers import all_answers
 
     experiment = score_experiment(study, all_answers(study))

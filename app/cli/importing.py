@@ -100,11 +100,12 @@ def predictions(
 ) -> None:
     """Import a table with model, kind, image, point and value, or a folder of maps."""
     from howfar.analysis.models.checks import Options
-    from howfar.analysis.models.importing import read_predictions
+    from howfar.analysis.models.importing import read_predictions, with_own_pictures
     from howfar.analysis.models.predictions import is_published
 
-    study = study.under(treatment) if treatment else study
-    found = read_predictions(study, path, Options(model, kind, depth_scale, covers, simulated, family), renamed)
+    study = with_own_pictures(study, treatment) if treatment else study
+    options = Options(model, kind, depth_scale, covers, simulated, family, treatment_chosen=bool(treatment))
+    found = read_predictions(study, path, options, renamed)
     for prediction in found:
         is_published(study, prediction)  # refuses before any is kept
     conclude([keep(study, prediction) for prediction in found], command_line("score", study.folder))

@@ -73,6 +73,7 @@ def prepare(study: "Study", source: Path, renamed: dict[str, str], **given: Any)
     from howfar.analysis.datasets.attaching import attach
     from howfar.analysis.datasets.layouts import recognise
     from howfar.analysis.datasets.prepare import Choice, prepare
+    from howfar.analysis.models.predictions import outdate_for
     from howfar.app.design.lock import adopt_stimuli
 
     def approve(stimuli: "Stimuli") -> None:
@@ -80,6 +81,7 @@ def prepare(study: "Study", source: Path, renamed: dict[str, str], **given: Any)
             click.echo(
                 f"Discarded {count(discarded, 'visit')} to the earlier points. None held a real person's answer."
             )
+        outdate_for(study, stimuli)
 
     choice = Choice(**given, renamed=renamed)
     dataset = recognise(source, renamed, allow_missing_depth=study.is_benchmark or bool(choice.points))

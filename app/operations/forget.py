@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 from howfar.analysis.humans.answers import files_with, remove_participant
 from howfar.analysis.io.messages import UserError
-from howfar.analysis.scoring.result_files import remove_results
+from howfar.analysis.scoring.results_folder import remove_results
 from howfar.analysis.study import Study
 from howfar.app.store import ledger
 from howfar.app.store.copying import erase_visit, find_visits

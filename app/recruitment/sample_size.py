@@ -15,8 +15,8 @@ from howfar.analysis.io.messages import UserError
 from howfar.analysis.report.figures.power import write_power_figure
 from howfar.analysis.scoring.experiment import Experiment, score_experiment
 from howfar.analysis.scoring.power import Projection, raters_for, reliability_by_reference
-from howfar.analysis.scoring.result_files import POWER
 from howfar.analysis.scoring.results import Results
+from howfar.analysis.scoring.results_folder import POWER
 from howfar.analysis.scoring.treatments import MEASURES
 from howfar.analysis.study import Study
 from howfar.analysis.study.settings import Averaging

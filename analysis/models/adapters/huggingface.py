@@ -10,8 +10,8 @@ import transformers
 
 from howfar.analysis.io.files import sha256
 from howfar.analysis.io.messages import UserError, first_few
+from howfar.analysis.models.adapters.architectures import FAMILIES
 from howfar.analysis.models.adapters.base import Adapter, declared_kind, weights_digest
-from howfar.analysis.models.adapters.families import FAMILIES
 from howfar.analysis.models.catalogue import Model
 
 UNUSED_WEIGHTS = "layers.0.residual_layer1"  # a branch of the first fusion layer that never runs, and is not shipped

@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from howfar.analysis import Benchmark
+from howfar.analysis import Benchmark, UserError
+from howfar.analysis.models.checks import require_scorable
+from howfar.analysis.models.predictions import load, saved_folders
 from howfar.analysis.models.runner import predict
 from howfar.analysis.study import Study
 from howfar.experiments.validation.treatments import PLANTED_CHANGE, experiment
-from support import howfar, make_study, read_csv, refused, write_frames
+from oracle import random_answers
+from support import howfar, make_study, read_csv, refused, set_treatments, write_frames
 
 pytestmark = pytest.mark.slow
 PHOTOS = ["image=stimulus", "truth_m=actual_depth_m", "distance_m=estimate_m", "treatment=duration_ms"]
@@ -107,3 +110,39 @@ def test_an_experiment_from_simulated_people_to_a_benchmark(tmp_path):
 
     howfar("forget", study, "simulated-00001")
     assert not [path for path in (study / "results").rglob("*") if path.is_file()]
+
+
+def test_values_are_never_scored_against_other_pictures_or_another_models(tmp_path):
+    frames, declared = write_frames(tmp_path / "frames"), '[{name = "a"}, {name = "b", blur = %s}, {name = "c"}]'
+    study = make_study(tmp_path / "study", frames, treatments=declared % 0.002, analysis__splits=10)
+
+    def outdated():
+        return [bool(load(*saved_folders(Study.open(study).under(name))).outdated) for name in "ab"]
+
+    predict(study, lower_and_redder_is_nearer, name="m", kind="disparity")
+    howfar("prepare", study, frames, "--depth-scale", 1000)
+    assert outdated() == [False, False]
+    set_treatments(study, declared % 0.05), howfar("prepare", study, frames, "--depth-scale", 1000)
+    assert outdated() == [False, True]
+    with pytest.raises(UserError, match="the pictures have changed"):
+        require_scorable(blurred := Study.open(study).under("b"), load(*saved_folders(blurred)))
+    predict(study, lower_and_redder_is_nearer, name="m", kind="disparity")
+    assert outdated() == [False, False]
+
+    values = read_csv(study / "stimuli/points.csv").rename(columns={"truth_m": "value"})
+    pd.concat(values.assign(treatment=name) for name in "ab").to_csv(table := tmp_path / "values.csv")
+    command = "import", "predictions", study, table, "--model", "m", "--kind", "metric"
+    assert "one of the study's at a time" in refused(study, *command)
+    assert "the same pixels as an earlier treatment" in refused(study, *command, "--treatment", "c")
+    howfar(*command, "--treatment", "a")
+    assert outdated() == [False, True]
+
+
+def test_one_person_in_both_groups_does_not_pool_a_between_people_screening(study, tmp_path):
+    points = read_csv(study / "stimuli/points.csv")
+    rows = random_answers(np.random.default_rng(0), points, points["truth_m"], people=38)
+    small = rows["participant"].isin(rows["participant"].unique()[30:])
+    rows = rows.assign(treatment=np.where(small, "b", "a"), distance_m=rows["distance_m"] * np.where(small, 0.3, 1))
+    pd.concat([rows, rows[:8].assign(treatment="b")]).to_csv(table := tmp_path / "answers.csv", index=False)
+    howfar("import", "responses", study, table), howfar("screen", study)
+    assert read_csv(study / "results/treatments/b/participants.csv")["kept"].sum() >= 6

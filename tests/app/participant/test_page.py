@@ -122,7 +122,7 @@ def test_the_page_and_the_server_read_numbers_alike(arrive, server):
     ]
     texts += ["1,000\xa0", "\ufeff2.5"]
     read = """async (texts) => {
-        const { Scale } = await import("./static/distance.js");
+        const { Scale } = await import("./static/trial/scale.js");
         return texts.map((text) => new Scale([0.2, 1500], "log").read(text));
     }"""
     in_page = arrive(server.url).page.evaluate(read, texts)

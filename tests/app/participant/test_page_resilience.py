@@ -173,7 +173,8 @@ def calibration(study):
 def test_the_blind_spot_guides_and_then_sets_the_pictures_size(arrive, checked):
     with serving(checked) as server:
         person = arrive(server.url)
-        formula = "async () => (await import('./static/geometry.js')).blindSpotDistanceCm([120, 120, 120, 120, 300])"
+        module = "await import('./static/calibration/geometry.js')"
+        formula = f"async () => ({module}).blindSpotDistanceCm([120, 120, 120, 120, 300])"
         assert person.page.evaluate(formula) == pytest.approx(49.98, abs=0.01)
         person.page.clock.install()
         person.press("I agree")
