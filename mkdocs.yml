@@ -20,6 +20,7 @@ nav:
       - Recruiting: recruiting.md
       - Deploying: deploying.md
       - Operating: operating.md
+      - Your data: your-data.md
   - Scoring models:
       - Benchmarks: benchmarks.md
       - Importing: importing.md

@@ -139,7 +139,7 @@ def _settings(study: Study, publication: Publication) -> str:
 
     The study's id is a key to its listing, so another replaces it.
     """
-    settings = study.settings.model_dump(include=SETTINGS, exclude_none=True)
+    settings = study.settings.model_dump(include=SETTINGS, exclude={"screening": {"exclude"}}, exclude_none=True)
     for treatment in study.settings.treatments:  # the folder of edits had a path on the researcher's machine
         edits = {"pictures": f"edits/{study.under(treatment.name).stimuli_folder.name}"} if treatment.pictures else {}
         settings.setdefault("treatments", []).append(treatment.model_dump(exclude_defaults=True) | edits)

@@ -108,7 +108,7 @@ class Frame:
     Attributes:
         name: The image's id in a study. It must be unique in its data set, and fit to be a file's name.
         picture: The photograph's file.
-        depth: The depth map's file, which matches the upright photograph pixel for pixel; or None if there is none.
+        depth: The depth map's file, with the upright photograph's view, perhaps in fewer pixels; or None.
         scene: What it shares with related frames, such as a drive or a room. Samples are spread over scenes.
         intrinsics: The camera, which is needed only to convert between depth and range.
         mask: A file that is not 0 where the depth is valid.
@@ -118,6 +118,7 @@ class Frame:
         read_depth: Reads `depth` as an array of (height, width), in the map's own unit.
         range_per_depth: Gives range over depth at every pixel, from the height and width, for a camera that the
             intrinsics do not describe exactly.
+        confidence: A map of ARKit's three levels of confidence. Only depths of the highest are used.
 
     Examples:
         >>> from pathlib import Path
@@ -145,6 +146,7 @@ class Frame:
     read_picture: Callable[[Path], Image.Image] = read_picture
     read_depth: Callable[[Path], Floats] = read_map
     range_per_depth: Callable[[int, int], Floats] | None = None
+    confidence: Path | None = None
 
 
 def whole_frame(height: int, width: int) -> Region:

@@ -5,9 +5,11 @@ from typing import NoReturn
 
 import numpy as np
 from PIL import Image
+from scipy.ndimage import maximum_filter, minimum_filter
 
 from howfar.analysis.datasets.frames import Frame
-from howfar.analysis.datasets.maps import read_mask
+from howfar.analysis.datasets.maps import read_confidence, read_mask
+from howfar.analysis.datasets.points import MAX_DEPTH_RATIO
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.study.settings import Distance
@@ -16,6 +18,8 @@ from howfar.analysis.study.stimuli import range_per_depth
 COMMON_SCALES = {1: "metres", 100: "centimetres", 256: "KITTI", 1000: "millimetres", 5000: "TUM", 8000: "SUN RGB-D"}
 # What sensors and renderers write where there is nothing: the largest 16-bit integer or float, or Blender's 1e10.
 SATURATED, BEYOND_ANY_SCENE = (65535, 65504), 1e9
+PROPORTION_TOLERANCE = 0.005  # ScanNet's 1296 × 968 and 640 × 480 are 0.4% apart
+GROWS_DOWNWARDS_R = 0.3
 
 
 def load(frame: Frame, asked: Distance) -> tuple[Image.Image, Floats]:
@@ -38,10 +42,12 @@ def load(frame: Frame, asked: Distance) -> tuple[Image.Image, Floats]:
     if not frame.depth:
         return picture, np.full(picture.size[::-1], np.nan)
     depth = _stored_depth(frame, frame.depth) / (frame.units_per_metre or 1)
-    _require_same_size(frame, picture, frame.depth, depth.shape)
-    if frame.mask:
-        _require_same_size(frame, picture, frame.mask, (valid := read_mask(frame.mask)).shape)
-        depth[~valid] = np.nan
+    _require_same_view(frame, picture, frame.depth, depth.shape)
+    depth = _enlarged(depth, picture.size)
+    for path, read in ((frame.mask, read_mask), (frame.confidence, read_confidence)):
+        if path:
+            _require_same_view(frame, picture, path, (valid := read(path)).shape)
+            depth[np.isnan(_enlarged(np.where(valid, 1, np.nan), picture.size))] = np.nan
     return picture, depth / line_of_sight(frame, depth.shape) if frame.stores == "range" else depth
 
 
@@ -52,6 +58,13 @@ def line_of_sight(frame: Frame, shape: tuple[int, ...]) -> Floats:
     camera = frame.intrinsics._asdict() if frame.intrinsics else {}
     stretch: Floats = range_per_depth({"x": np.arange(shape[1]), "y": np.arange(shape[0])[:, None], **camera})
     return stretch
+
+
+def grows_downwards(depth: Floats) -> bool:
+    """Whether a map is clearly larger towards the bottom, as disparity is for an upright camera, and depth is not."""
+    coarse = depth[:: max(1, len(depth) // 100), :: max(1, depth.shape[1] // 100)]
+    rows, values = np.nonzero(np.isfinite(coarse))[0], np.log(coarse[np.isfinite(coarse)])
+    return bool(len(rows) and np.ptp(rows) and np.ptp(values) and np.corrcoef(rows, values)[0, 1] > GROWS_DOWNWARDS_R)
 
 
 def ask_for_scale(frame: Frame) -> NoReturn:
@@ -74,18 +87,36 @@ def _stored_depth(frame: Frame, path: Path) -> Floats:
 
 
 def _require_files(frame: Frame) -> None:
-    for path in (frame.picture, frame.depth, frame.mask):
+    for path in (frame.picture, frame.depth, frame.mask, frame.confidence):
         if path and not path.is_file():
             raise UserError(
                 f"{path} is missing. Add it, or remove {frame.depth if path == frame.picture else frame.picture}."
             )
 
 
-def _require_same_size(frame: Frame, picture: Image.Image, path: Path, shape: tuple[int, ...]) -> None:
-    if shape != picture.size[::-1]:
-        is_turned = shape == picture.size
-        advice = " Photographs are set upright by their EXIF data: turn the map likewise." if is_turned else ""
+def _enlarged(depth: Floats, size: tuple[int, int]) -> Floats:
+    """A map at its photograph's size, by bilinear steps. No depth is invented beside a hole, or across an edge."""
+    if depth.shape == size[::-1]:
+        return depth
+    filled = np.nan_to_num(depth)
+    smooth = (filled > 0) & (maximum_filter(filled, 3) <= MAX_DEPTH_RATIO * minimum_filter(filled, 3))
+    values = np.array(Image.fromarray(filled.astype(np.float32)).resize(size, Image.Resampling.BILINEAR), np.float64)
+    values[~np.asarray(Image.fromarray(smooth).resize(size, Image.Resampling.NEAREST))] = np.nan
+    return values
+
+
+def _require_same_view(frame: Frame, picture: Image.Image, path: Path, shape: tuple[int, ...]) -> None:
+    """A map may have fewer pixels than its photograph, as a phone's does, but only in the same proportions."""
+    in_proportion = (
+        len(shape) == 2 and abs(shape[1] / shape[0] * picture.height / picture.width - 1) < PROPORTION_TOLERANCE
+    )
+    # One that is only a little smaller is more likely a crop.
+    if shape != picture.size[::-1] and not (in_proportion and shape[0] < 0.8 * picture.height):
+        advice = "Register the map to the photograph, so that both show just the same view."
+        if (shape[0] > shape[1]) != (picture.height > picture.width):
+            advice = "Photographs are set upright by their EXIF data: turn the map likewise."
         raise UserError(
             f"{frame.picture} is {picture.width} × {picture.height} pixels, but {path} is "
-            f"{' × '.join(map(str, shape[::-1]))}. They must match pixel for pixel.{advice}"
+            f"{' × '.join(map(str, shape[::-1]))}. They must match pixel for pixel, or the map be a clearly smaller "
+            f"one in the same proportions. {advice}"
         )

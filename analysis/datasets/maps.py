@@ -39,6 +39,19 @@ def read_mask(path: Path) -> Flags:
     return np.asarray(values != 0)
 
 
+def read_confidence(path: Path) -> Flags:
+    """Where ARKit's confidence is high. Apps save its three levels as 0, 1 and 2, or spread out up to 255."""
+    values = read_array(path)
+    values = values[..., 0] if values.ndim == 3 else values
+    levels = set(np.unique(values).tolist())
+    if values.dtype.kind not in "iu" or not (levels <= {0, 1, 2} or levels <= {0, 54, 127, 128, 255}):
+        raise UserError(
+            f"{path} is a confidence map on a scale that howfar does not know. Make a mask of it in a folder mask/, "
+            "with 0 where depth is not to be used, and move it out of the source."
+        )
+    return np.isin(values, (2, 255))
+
+
 def read_array(path: Path) -> np.ndarray:
     """The array in a file of any known format, with its own type and values. Refuses one that is too large."""
     reader = READERS.get(path.suffix.lower(), _picture)

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.datasets import user_points
+from howfar.analysis.datasets import adding, user_points
 from howfar.analysis.datasets.frames import Dataset, Frame, Region
 from howfar.analysis.datasets.images import save_picture
 from howfar.analysis.datasets.layouts import manifest as manifest_layout
-from howfar.analysis.datasets.loading import ask_for_scale, line_of_sight, load
+from howfar.analysis.datasets.loading import ask_for_scale, grows_downwards, line_of_sight, load
 from howfar.analysis.datasets.points import Pixels, choose_points, within_view
 from howfar.analysis.datasets.preview import write_preview
 from howfar.analysis.datasets.segments import read_segments
@@ -29,6 +29,7 @@ from howfar.analysis.study.stimuli import TREATMENTS, Manifest, Picture, Stimuli
 
 MAX_THREADS = 8
 MAX_SHARE_CROPPED_AWAY = 0.1
+SHARE_THAT_SHOWS_DISPARITY = 0.9
 MAX_PIXELS_AT_ONCE = 50_000_000  # which take about 2 GB
 
 
@@ -42,6 +43,10 @@ class Choice:
     cap_m: float | None = None
     points: Path | None = None
     segments: Path | None = None
+    add: bool = False
+    """Keep the study's images, and add others."""
+    farther_below: bool = False
+    """The camera really sees farther things lower in its pictures."""
     renamed: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -65,7 +70,7 @@ class Prepared:
 def prepare(
     study: Study, dataset: Dataset, choice: Choice | None = None, approve: Callable[[Stimuli], object] = lambda _: None
 ) -> Prepared:
-    """Replace the study's stimuli. `approve` sees the new ones first, and may raise to keep the old."""
+    """Replace the study's stimuli, or add to them. `approve` sees the new ones first, and may raise to keep the old."""
     study.require_open()
     choice = choice or Choice()
     own = UserPoints(choice.points, dataset.frames, choice.renamed) if choice.points else None
@@ -74,6 +79,8 @@ def prepare(
         frames = [
             frame if own.need_depth else replace(frame, depth=None) for frame in frames if frame.name in own.tables
         ]
+    if choice.add:
+        frames = adding.new_frames(study, dataset, frames)
     if (wanted := choice.sample or max(1, len(frames))) > len(frames):
         raise UserError(f"There are only {count(len(frames), 'frame')} to choose from, and not {wanted}.")
     if choice.depth_scale and all(frame.units_per_metre not in (None, choice.depth_scale) for frame in frames):
@@ -87,6 +94,7 @@ def prepare(
             (folder / "images").mkdir(parents=True)
         marker = _Marker(study, dataset, choice, own, list(zip(editors, folders, strict=True)))
         chosen, skipped = _mark_frames(marker, frames, wanted)
+        marker.require_depth_not_disparity()
         marker.require_room_in_the_crop(len(chosen) + len(skipped))
         if not chosen:
             raise UserError(
@@ -94,12 +102,21 @@ def prepare(
                 f"(tried {first_few(skipped)}). Check --depth-scale and any masks, or lower design.points_per_image."
             )
         stimuli, *others = (marker.stimuli(editor, folder, chosen) for editor, folder in marker.outputs)
+        if choice.add:
+            earlier = (study, *study.other_pictures)
+            stimuli, *others = (
+                adding.joined(old.stimuli, new) for old, new in zip(earlier, (stimuli, *others), strict=True)
+            )
         stimuli.manifest.edits = edits_of(study.settings)
         stimuli.manifest.fingerprints = {other.folder.name: other.fingerprint() for other in others}
-        study.limits_for(stimuli)
-        _keep_imported_answers_valid(study, stimuli)
-        for each in (stimuli, *others):
-            each.write()
+        if choice.add:
+            adding.keep_the_scale(study, stimuli)
+            stimuli.write_manifest()
+        else:
+            study.limits_for(stimuli)
+            _keep_imported_answers_valid(study, stimuli)
+            for each in (stimuli, *others):
+                each.write()
         write_preview([stimuli, *others], study.settings, skipped)
         approve(stimuli)
     return Prepared(replace(stimuli, folder=study.stimuli_folder), skipped, absent)
@@ -115,11 +132,15 @@ class _Marker:
     """Each set of pictures that the treatments need, and its folder. The control's comes first."""
     cropped_away: list[str] = field(default_factory=list)
     """Frames that would have enough points, but for a treatment's crop."""
+    downwards: list[bool] = field(default_factory=list)
+    """For each depth map, whether it grows towards the bottom."""
 
     def __call__(self, frame: Frame) -> pd.DataFrame | None:
         """A frame's points, with its picture copied, unless it cannot supply enough."""
         design = self.study.settings.design
         picture, depth = load(frame, design.distance)
+        if frame.depth:
+            self.downwards.append(grows_downwards(depth))
         stretch = line_of_sight(frame, depth.shape) if design.distance == "range" else 1.0
         if self.own:
             points = self.own.on(frame, depth * stretch)
@@ -157,6 +178,15 @@ class _Marker:
         manifest = Manifest(distance=self.study.settings.design.distance, layout=self.dataset.layout, pictures=pictures)
         points = map(editor.points, chosen.values()) if editor.treatment.edit else chosen.values()
         return Stimuli(folder, pd.concat(list(points), ignore_index=True), manifest)
+
+    def require_depth_not_disparity(self) -> None:
+        """Refuse maps that are nearly all larger towards the bottom, unless the user says that they should be."""
+        if self.downwards and np.mean(self.downwards) >= SHARE_THAT_SHOWS_DISPARITY and not self.choice.farther_below:
+            raise UserError(
+                f"The truth grows downwards in {sum(self.downwards):,} of {count(len(self.downwards), 'picture')}, so "
+                "the maps may hold disparity, or be upside down. Convert them: depth is focal length × baseline / "
+                "disparity. If your camera really sees farther things lower down, give --farther-below."
+            )
 
     def require_room_in_the_crop(self, tried: int) -> None:
         """A few frames may be passed over for a crop's sake. More would change what the study is a sample of."""
@@ -203,5 +233,5 @@ def _keep_imported_answers_valid(study: Study, stimuli: Stimuli) -> None:
     if (old.fingerprint(), old.manifest.fingerprints) != (stimuli.fingerprint(), stimuli.manifest.fingerprints):
         raise UserError(
             f"{study.responses_folder} holds answers about the present points, so they cannot be changed. "
-            "Prepare a new study instead."
+            "Prepare a new study instead, or give this one more images with --add."
         )

@@ -1,11 +1,12 @@
 """The answers that a study's analysis uses, wherever they came from."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
+from howfar.analysis.humans.trial_columns import COLLECTED_HERE, HALLMARK, IDENTITY
 from howfar.analysis.io.csv import read_written_csv, write_csv
 from howfar.analysis.io.files import read_text, sha256, visible, write_file
 from howfar.analysis.io.messages import UserError, first_few
@@ -16,6 +17,9 @@ from howfar.analysis.study.stimuli import POINT
 KEY = ["participant", *POINT]
 COLUMNS = [*KEY, "distance_m"]
 TREATMENT = "treatment"
+ANALYSED_PHASES = ["test", "repeat"]
+FAILED_CHECKS_TO_EXCLUDE = 2
+CONDUCT = ["response_ms", "card", "blind_spot", "excluded_by_name"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class Answers:
     """Finishers who were excluded, and whose assignments were freed for others."""
     mistimed: int = 0
     """How many of the finished answers are empty, because their picture's timing failed."""
+    conduct: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=CONDUCT))
+    """What the researcher's own rules read of each person. See `conduct_of`."""
 
     def under(self, treatment: str) -> "Answers":
         """Those that were given under one treatment, without the column that says so."""
@@ -69,12 +75,43 @@ def answer_columns(rows: pd.DataFrame) -> pd.DataFrame:
 
 def read_imported(path: Path) -> Answers:
     """Read one of the files of answers in a study's responses/ folder."""
-    rows = _read_rows(path)
-    return Answers(answer_columns(rows), simulated=bool((rows["source"] == "simulated").any()))
+    rows = read_stored(path, all_columns=False)
+    answers, about = counted(rows), rows.reindex(columns=[*HALLMARK, COLLECTED_HERE])
+    mistimed = answers.reindex(columns=["mistimed"])["mistimed"] == "True"
+    inattentive = rows.loc[about["attention_failed"] >= FAILED_CHECKS_TO_EXCLUDE, "participant"]
+    return Answers(
+        answer_columns(answers).assign(distance_m=answers["distance_m"].mask(mistimed)),
+        unfinished=int(((about["finished"] == "False") & (about["phase"] == "test")).sum()),
+        simulated=bool((rows["source"] == "simulated").any()),
+        collected_here=bool((about[COLLECTED_HERE] == "True").all()),
+        inattentive=frozenset(inattentive) & frozenset(answers["participant"].unique()),
+        mistimed=int(mistimed.sum()),
+        conduct=conduct_of(answers),
+    )
 
 
-def _read_rows(path: Path) -> pd.DataFrame:
-    return read_written_csv(path, [*KEY, "source"], ["distance_m"])
+def read_stored(path: Path, all_columns: bool = True) -> pd.DataFrame:
+    """Every row of such a file, in columns of trials.csv and the table's own, or only in those that are analysed."""
+    analysed = [TREATMENT, "mistimed", *HALLMARK, *CONDUCT, IDENTITY, COLLECTED_HERE]
+    numeric = ["distance_m", "response_ms", "attention_failed"]
+    return read_written_csv(path, [*KEY, "source"], numeric, only=() if all_columns else analysed)
+
+
+def counted(rows: pd.DataFrame) -> pd.DataFrame:
+    """The stored rows that are analysed: not practice, checks or those of an unfinished visit."""
+    return rows[rows["phase"].isin(ANALYSED_PHASES) & (rows["finished"] == "True")] if "phase" in rows else rows
+
+
+def conduct_of(answers: pd.DataFrame) -> pd.DataFrame:
+    """For each person, from rows like those of trials.csv: their median `response_ms`, and any `excluded_by_name`.
+
+    `card` and `blind_spot` say whether those were measured for all of their answers.
+    """
+    rows = answers.reindex(columns=CONDUCT)
+    measured = {"card": rows["card"].isin([True, "True"]), "blind_spot": rows["blind_spot"] == "measured"}
+    rows = rows.assign(**measured).astype({"response_ms": float, "excluded_by_name": "str"})
+    how = {"response_ms": "median", "card": "all", "blind_spot": "all", "excluded_by_name": "first"}
+    return rows.groupby(answers["participant"]).agg(how)
 
 
 def imported_files(study: Study) -> list[Path]:
@@ -84,9 +121,24 @@ def imported_files(study: Study) -> list[Path]:
 
 def files_with(study: Study, participant: str) -> list[Path]:
     """The imported files that hold any answer from this participant."""
-    return [
-        path for path in imported_files(study) if (read_imported(path).finished["participant"] == participant).any()
-    ]
+    return [path for path in imported_files(study) if _of(read_stored(path, all_columns=False), participant).any()]
+
+
+def _of(rows: pd.DataFrame, name: str) -> "pd.Series[bool]":
+    """Which rows are those of the person with this name or, in a merged study, who came with it as their id."""
+    return (rows["participant"] == name) | (rows.get(IDENTITY, "") == sha256(name))
+
+
+def sittings(rows: pd.DataFrame) -> "pd.Series[str]":
+    """For each row, its person and treatment. One person's treatments may come in separate files."""
+    people = unpadded(rows["participant"])
+    return people + " under " + rows[TREATMENT] if TREATMENT in rows else people
+
+
+def digest_per_person(rows: pd.DataFrame) -> "pd.Series[int]":
+    """A checksum of the answers in each of `sittings`, in any order."""
+    answers = rows[POINT].assign(distance_m=rows["distance_m"].round(9))
+    return pd.util.hash_pandas_object(answers, index=False).groupby(sittings(rows)).sum()
 
 
 def unpadded(ids: "pd.Series[str]") -> "pd.Series[str]":
@@ -114,8 +166,8 @@ def remove_participant(study: Study, path: Path, participant: str) -> None:
     A checksum of the id stays, so that importing the table again does not bring them back.
     """
     write_file(study.forgotten_path, "\n".join([*_forgotten(study), *_marks(study, pd.Series([participant])), ""]))
-    rows = _read_rows(path)
-    rest = rows[rows["participant"] != participant]
+    rows = read_stored(path)
+    rest = rows[~_of(rows, participant)]
     if len(rest):
         write_csv(path, rest)
     else:
@@ -137,10 +189,10 @@ def gather(study: Study, collected: list[Answers]) -> Answers:
         return Answers(pd.DataFrame(columns=COLUMNS))
     for source in sources:
         _require_known_treatments(study, source.finished)
-    names = pd.concat([source.finished["participant"].drop_duplicates() for source in sources])
-    if names.duplicated().any():
+    people = pd.concat([source.finished.filter(["participant", TREATMENT]).drop_duplicates() for source in sources])
+    if people.duplicated().any():
         raise UserError(
-            f"Two sources of answers both have a participant {names[names.duplicated()].iloc[0]}. "
+            f"Two sources of answers both have a participant {people[people.duplicated()].iloc[0, 0]!s}. "
             f"Remove the file that holds that id from {study.responses_folder}, rename its ids and import it again."
         )
     return Answers(
@@ -151,6 +203,7 @@ def gather(study: Study, collected: list[Answers]) -> Answers:
         inattentive=frozenset().union(*(source.inattentive for source in sources)),
         replaced=frozenset().union(*(source.replaced for source in sources)),
         mistimed=sum(source.mistimed for source in sources),
+        conduct=pd.concat([source.conduct for source in sources]).groupby(level=0).first(),
     )
 
 

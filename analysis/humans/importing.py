@@ -1,27 +1,32 @@
 """`howfar import responses`: answers that were collected elsewhere."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
 
-import numpy as np
 import pandas as pd
 
+from howfar.analysis.humans.answer_files import USE_WHERE, AnswerFiles, Reading, read_answer_files
 from howfar.analysis.humans.answers import (
     TREATMENT,
     Answers,
     answer_columns,
+    counted,
+    digest_per_person,
     forgotten_among,
     imported_files,
-    read_imported,
+    read_stored,
+    sittings,
     unpadded,
 )
+from howfar.analysis.humans.mixed_rows import require_one_question
+from howfar.analysis.humans.privacy import may_identify
+from howfar.analysis.humans.trial_columns import CODEBOOK, WORKED_OUT, YES_OR_NO
 from howfar.analysis.io.csv import write_csv
 from howfar.analysis.io.files import spelt_as, staged_folder
 from howfar.analysis.io.messages import UserError, first_few
-from howfar.analysis.io.units import convert_rows, convert_truth
-from howfar.analysis.io.user_tables import Table, read_table
+from howfar.analysis.io.user_tables import FILE, OTHER, Table, parse_numbers
 from howfar.analysis.study import Study
 from howfar.analysis.study.settings import MAX_TREATMENTS, TREATMENT_NAME, add_treatments
 from howfar.analysis.study.stimuli import POINT, POSITION, Manifest, Stimuli, edits_of
@@ -29,6 +34,7 @@ from howfar.analysis.study.stimuli import POINT, POSITION, Manifest, Stimuli, ed
 NUMBERS = ["distance_m", "truth_m", *POSITION]
 SUSPICIOUS_RATIO = 10  # people are rarely this far out; centimetres and millimetres are
 TRUTH_TOLERANCE = 0.005  # a table may hold the study's true distances rounded
+LONGEST_CELL = 1000  # a column with more is a recording or a log, and is not stored
 
 
 @dataclass(frozen=True)
@@ -37,11 +43,12 @@ class Imported:
 
     written: list[Path]
     answers: pd.DataFrame
+    read: AnswerFiles
+    simulated: bool
     already_there: int
     """People whose very answers were imported before."""
     forgotten: int
-    without_truth: int
-    """Rows left out for want of a true distance, such as catch trials."""
+    columns_left_out: list[str]
     ratio: float
     """The median of answer / truth, by which a wrong unit shows."""
     new_treatments: list[str]
@@ -49,63 +56,105 @@ class Imported:
 
 def import_responses(
     study: Study,
-    path: Path,
-    renamed: Mapping[str, str] | None = None,
+    paths: Sequence[Path],
+    reading: Reading,
     *,
     simulated: bool = False,
     collected: bool = False,
+    dry_run: bool = False,
 ) -> Imported:
-    """Check a table of answers, and add them to the study in metres, with any points that the table brings.
+    """Check tables of answers, and add them to the study in metres, with any points that they bring.
 
-    `renamed` maps our column names to the table's. People who were imported before, or forgotten, are passed over.
+    People who were imported before, or forgotten, are passed over. A dry run does all but write.
     """
     study.require_open()
-    table = read_table(
-        path,
-        ["participant", "image", "distance_m"],
-        ["point", "unit", TREATMENT, "scene", "truth_m", *POSITION],
-        numeric=NUMBERS,
-        renamed=renamed,
-    )
-    listed = len(table.rows)
-    convert_truth(table, renamed or {})
-    convert_rows(table, "distance_m", renamed or {})
-    if "truth_m" in table.rows:
-        table = Table(path, table.rows[np.isfinite(table.rows["truth_m"]) & (table.rows["truth_m"] > 0)])
-        if table.rows.empty:
-            raise UserError(f"{path}: no row has a truth_m above 0. Fill the column in, or remove it.")
-    complete_point_ids(table, study)
-    table.refuse(table.rows["participant"] == "", "participant is empty. Every row needs one.")
+    read = read_answer_files(study, paths, reading)
+    table = _with_trial_columns(read.table) if read.is_trials_table else read.table
+    simulated = simulated or ("source" in table.rows and bool((table.rows["source"] == "simulated").any()))
+    if not read.is_trials_table:
+        table.refuse(table.rows["image"] == "", f"image is empty. Every answer needs one. {USE_WHERE}")
+        complete_point_ids(table, study)
     new_treatments = _new_treatments(table, study, collected)
-    stimuli, new_points = _stimuli_with(_as_in_the_control(table, study), study)
+    table = _once_each(table)
+    answered = replace(table, rows=counted(table.rows))
+    if answered.rows.empty:
+        raise UserError(f"{table.path} has no answers from anyone who finished.")
+    stimuli, new_points = _stimuli_with(_as_in_the_control(answered, study), study)
+    if not read.is_trials_table:
+        require_one_question(table, {name for name, _ in reading.conditions})
     study.limits_for(stimuli)
-    ratio = _plausible_ratio(table, stimuli)
-    answers = answer_columns(table.rows)
-    known = _already_imported(study, answers, path, simulated)
-    forgotten = forgotten_among(study, answers["participant"])
-    answers = answers[~answers["participant"].isin(known | forgotten)]
+    ratio = _plausible_ratio(answered, stimuli)
+    rows, left_out = _to_store(table.rows)
+    known = _already_imported(study, rows, table.path, simulated)
+    forgotten = forgotten_among(study, rows["participant"])
+    already_there = rows.loc[known, "participant"].nunique()
+    rows = rows[~known & ~rows["participant"].isin(forgotten)]
 
     written = []
-    if new_treatments:
+    if new_treatments and not dry_run:
         written.append(study.folder / "study.toml")
         add_treatments(written[-1], new_treatments)
-    if new_points:
+    if new_points and not dry_run:
         written.append(study.stimuli_folder / "points.csv")
         with staged_folder(study.stimuli_folder) as draft:
             Stimuli(draft, stimuli.points, stimuli.manifest).write()
-    if len(answers):
-        written.append(
-            study.responses_folder / f"{path.stem.lstrip('.')[:80]}-{Answers(answers).fingerprint()[:8]}.csv"
-        )
-        write_csv(written[-1], answers.assign(source="simulated" if simulated else "people"))
-    return Imported(written, answers, len(known), len(forgotten), listed - len(table.rows), ratio, new_treatments)
+    if len(rows) and not dry_run:
+        name = f"{paths[0].resolve().stem.lstrip('.')[:80]}-{Answers(rows).fingerprint()[:8]}.csv"
+        written.append(study.responses_folder / name)
+        write_csv(written[-1], rows.assign(source="simulated" if simulated else "people"))
+    answers = answer_columns(counted(rows))
+    return Imported(written, answers, read, simulated, already_there, len(forgotten), left_out, ratio, new_treatments)
+
+
+def _with_trial_columns(table: Table) -> Table:
+    """A trials.csv, with the columns that say which of its rows count under their own names again."""
+    rows = table.rows.drop(columns=[OTHER + name for name in WORKED_OUT], errors="ignore")
+    rows = rows.rename(columns={OTHER + name: name for name in CODEBOOK})
+    table = replace(table, rows=rows.drop(columns=TREATMENT) if rows.get(TREATMENT, pd.Series()).eq("").all() else rows)
+    for name in table.rows.columns.intersection(YES_OR_NO):
+        table.rows[name] = table.rows[name].str.capitalize()
+        table.refuse(~table.rows[name].isin(["True", "False", ""]), f"{name} is '{{{name}}}', and not True or False.")
+    parse_numbers(table, ["attention_failed"])
+    return table
+
+
+def _once_each(table: Table) -> Table:
+    """Without copies of a person's file. One id with other answers in another file is refused: it may not be them."""
+    rows = table.rows
+    if rows[FILE].nunique() == 1:
+        return table
+    owners = pd.DataFrame({"sitting": sittings(rows), FILE: rows[FILE]})
+    digests = pd.util.hash_pandas_object(answer_columns(rows), index=False)
+    digests = digests.groupby([owners["sitting"], owners[FILE]]).transform("sum")
+    first = owners[FILE].groupby(owners["sitting"]).transform("first")
+    replace(table, rows=rows.assign(first=first)).refuse(
+        digests != digests.groupby(owners["sitting"]).transform("first"),
+        "participant {participant} has other answers in {first}. If they began twice, keep one file. If these are two "
+        "people, give them different ids, or use --person-per-file. If they are one person's parts, join them.",
+    )
+    return replace(table, rows=rows[owners[FILE] == first])
+
+
+def _to_store(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """The columns to keep in the study, and the headings of those that are too private or too long."""
+    others = {
+        name[len(OTHER) :]: rows[name] for name in rows.columns if name.startswith(OTHER) and rows[name].ne("").any()
+    }
+    left_out = [
+        name for name, cells in others.items() if cells.str.len().max() > LONGEST_CELL or may_identify(cells, name)
+    ]
+    kept = {f"imported_{name}" if name in CODEBOOK else name: others[name] for name in others if name not in left_out}
+    ours = rows[[name for name in CODEBOOK if name in rows and name not in WORKED_OUT]]
+    return pd.concat(
+        [answer_columns(ours), ours.drop(columns=answer_columns(ours).columns), pd.DataFrame(kept)], axis=1
+    ), left_out
 
 
 def complete_point_ids(table: Table, study: Study) -> None:
     """Check that every row names a point. The column may be left out where each image has only one."""
     rows = table.rows
     if study.is_prepared:
-        rows["image"] = rows["image"].map(spelt_as(study.stimuli.points["image"]))
+        rows["image"] = _image_ids(table, study.stimuli)
     if "point" not in rows:
         points = study.stimuli.points if study.is_prepared else pd.DataFrame(columns=POINT)
         if points["image"].duplicated().any():
@@ -115,6 +164,23 @@ def complete_point_ids(table: Table, study: Study) -> None:
         rows["point"] = rows["point"].str.removesuffix(".0")
     for name in POINT:
         table.refuse(rows[name] == "", f"{name} is empty. Every row needs one.")
+
+
+def _image_ids(table: Table, stimuli: Stimuli) -> "pd.Series[str]":
+    """The study's id for each row's image, which may be given as its file's name or path."""
+    rows, known = table.rows, set(stimuli.points["image"])
+    respell, ids, folders = spelt_as(known), {}, dict[str, dict[PurePosixPath, str]]()
+    for given in rows["image"].unique():
+        path = PurePosixPath(given.replace("\\", "/"))
+        stem = respell(path.stem) if re.fullmatch(r"(?i)\.(png|jpe?g|webp|bmp|tiff?|gif)", path.suffix) else ""
+        ids[given] = stem if stem in known and respell(given) not in known else respell(given)
+        folders.setdefault(ids[given], {})[path.parent] = given
+    if TREATMENT not in rows and (twice := [each.values() for each in folders.values() if len(each) > 1]):
+        raise UserError(
+            f"{table.path} has {first_few(twice[0], 2)}, which would be one image. If the folders are conditions, "
+            "add a column treatment. If not, spell them alike."
+        )
+    return rows["image"].map(ids)
 
 
 def _new_treatments(table: Table, study: Study, collected: bool) -> list[str]:
@@ -171,7 +237,7 @@ def _plausible_ratio(table: Table, stimuli: Stimuli) -> float:
     if "unit" not in table.rows and (ratio > SUSPICIOUS_RATIO or ratio < 1 / SUSPICIOUS_RATIO):
         raise UserError(
             f"{table.path}: the typical answer is {ratio:.3g} times the true distance in metres. "
-            "Add a column named unit that says what they are in, such as cm (or m, if they are metres after all)."
+            "Say what they are in, as with --unit cm (or --unit m, if they are metres after all)."
         )
     return ratio
 
@@ -200,7 +266,7 @@ def _stimuli_with(table: Table, study: Study) -> tuple[Stimuli, int]:
         ids = f"image {example['image']}, point {example['point']}".replace("{", "{{").replace("}", "}}")
         table.refuse(
             unknown if closed else respelt,
-            f"the study has no image {{image}} with a point {{point}}. Its ids are text, like {ids}.",
+            f"the study has no image {{image:.200}} with a point {{point}}. Its ids are text, like {ids}. {USE_WHERE}",
         )
     for name in rows.columns.intersection(NUMBERS[1:]):
         expected = known[name].fillna(rows.groupby(POINT)[name].transform("first"))
@@ -227,16 +293,16 @@ def _stimuli_with(table: Table, study: Study) -> tuple[Stimuli, int]:
     return Stimuli(stimuli.folder, points, stimuli.manifest), len(brought)
 
 
-def _already_imported(study: Study, answers: pd.DataFrame, path: Path, simulated: bool) -> set[str]:
-    """People who are in the study with these very answers. The same id with others is refused: it may not be them."""
+def _already_imported(study: Study, rows: pd.DataFrame, path: Path, simulated: bool) -> "pd.Series[bool]":
+    """Which rows are in the study already. The same id with other answers is refused: it may not be the same person."""
     known: set[str] = set()
-    new = _digest_per_person(answers)
+    new = digest_per_person(rows)
     for earlier in imported_files(study):
-        stored = read_imported(earlier)
-        old = _digest_per_person(stored.finished)
+        stored = read_stored(earlier, all_columns=False)
+        old = digest_per_person(stored)
         shared = old.index.intersection(new.index)
-        if len(shared) and stored.simulated != simulated:
-            mark = "simulated" if stored.simulated else "real"
+        if len(shared) and (stored["source"] == "simulated").any() != simulated:
+            mark = "real" if simulated else "simulated"
             raise UserError(
                 f"{earlier} has participant {first_few(shared)} as {mark}. To change that, delete it first."
             )
@@ -246,9 +312,4 @@ def _already_imported(study: Study, answers: pd.DataFrame, path: Path, simulated
                 "replaces the old, delete the old one. If these are different people, give them different ids."
             )
         known.update(shared)
-    return set(answers["participant"][unpadded(answers["participant"]).isin(known)])
-
-
-def _digest_per_person(answers: pd.DataFrame) -> "pd.Series[int]":
-    rows = answers.assign(participant=unpadded(answers["participant"]), distance_m=answers["distance_m"].round(9))
-    return pd.util.hash_pandas_object(rows, index=False).groupby(rows["participant"]).sum()
+    return sittings(rows).isin(known)

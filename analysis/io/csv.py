@@ -27,18 +27,27 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     write_file(path, csv_text(table))
 
 
-def read_written_csv(path: Path, text: Sequence[str], numeric: Sequence[str]) -> pd.DataFrame:
-    """Read back what `write_csv` wrote. Text columns must be there; numeric ones are float where they are."""
+def read_written_csv(path: Path, text: Sequence[str], numeric: Sequence[str], only: Sequence[str] = ()) -> pd.DataFrame:
+    """Read back what `write_csv` wrote. Text columns must be there; numeric ones are float where they are.
+
+    Of its other columns, all are read as text, or `only` these.
+    """
     try:
         table = pd.read_csv(
             path,
             dtype=defaultdict(lambda: "str", dict.fromkeys(numeric, "float64")),
+            usecols=lambda name: not only or name in (*text, *numeric, *only),
             keep_default_na=False,
             na_values={name: [""] for name in numeric},
         )
         table = table[[*text, *table.columns.difference(list(text), sort=False)]]
     except (ValueError, KeyError) as error:
         raise UserError(f"{path} is not as howfar wrote it ({error}). Restore it, or import it afresh.") from None
+    return unescaped(table)
+
+
+def unescaped(table: pd.DataFrame) -> pd.DataFrame:
+    """A table's text without the apostrophes that `csv_text` adds."""
     return _replace_in_text(table, f"^'({FORMULA})", r"\1")
 
 

@@ -60,18 +60,23 @@ def _unmerged(sheet: Any) -> list[list[object]]:
 
 
 def _parquet_rows(path: Path, headings: list[str]) -> Iterator[Sequence[object]]:
-    """The header, then the rows of the columns with these headings.
+    """The header, then the rows of the columns with these headings. `*` adds all that hold text or numbers.
 
     Other columns, which may hold pictures, keep their headings for messages, and are never read.
     """
-    from pyarrow import ArrowException
+    from pyarrow import ArrowException, types
     from pyarrow.parquet import ParquetFile
 
     try:
         with ParquetFile(path) as file:
             if file.metadata.num_rows > MAX_ROWS:
                 raise UnreadableError(f"has more than the limit of {MAX_ROWS:,} rows. Split it into several files")
-            useful = [name for name in file.schema_arrow.names if heading(name) in headings]
+            plain = (types.is_primitive, types.is_string, types.is_large_string, types.is_dictionary)
+            useful = [
+                column.name
+                for column in file.schema_arrow
+                if heading(column.name) in headings or ("*" in headings and any(test(column.type) for test in plain))
+            ]
             yield useful + [name for name in file.schema_arrow.names if name not in useful]
             for batch in file.iter_batches(4096, columns=useful, use_threads=False):
                 yield from zip(*(column.to_pylist() for column in batch), strict=True)

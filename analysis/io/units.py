@@ -6,7 +6,7 @@ import pandas as pd
 
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.spreadsheet_reader import heading
-from howfar.analysis.io.user_tables import Table, read_table
+from howfar.analysis.io.user_tables import OTHER, Table, read_table
 
 _SPELLINGS = {
     1.0: "m meter meters metre metres",
@@ -69,7 +69,8 @@ def convert_rows(table: Table, column: str, renamed: Mapping[str, str]) -> None:
 def _require_no_other_unit_column(table: Table, theirs: str) -> None:
     """Refuse an unmapped column of other units: feet that pass for metres are too plausible to be noticed later."""
     if candidates := [name for name in table.unread if "unit" in name]:
-        cells = read_table(table.path, [theirs], candidates).rows
+        cells = table.rows.rename(columns=lambda name: name.removeprefix(OTHER))
+        cells = cells if set(candidates) <= set(cells) else read_table(table.path, [theirs], candidates).rows
         for name in candidates:
             if (_metres_per(cells[name]) < 1).any():
                 raise UserError(

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.io.files import read_text
+from howfar.analysis.io.files import MAX_TEXT_MB, read_text
+from howfar.analysis.io.json_tables import JSON_SUFFIXES, records_as_csv
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.io.spreadsheet_reader import PARQUET_SUFFIXES, heading
 from howfar.analysis.io.workbooks import WORKBOOK_SUFFIXES, sheets_as_csv
@@ -23,6 +24,17 @@ MAX_COLUMNS = 20_000
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-"]
 # 1,234 or 1.234: a decimal or a thousand, depending on where the file was saved.
 AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+OTHER = "other:"  # before the heading of a column that is not one of ours
+FILE, LINE = "_file", "_line"  # where each row is from, once several tables are joined
+csv.field_size_limit(MAX_TEXT_MB * 10**6)  # a cell may hold a whole picture or recording
+
+
+class NoRowsError(UserError):
+    """A table is empty."""
+
+
+class MissingColumnError(UserError):
+    """A table lacks a column that is required."""
 
 
 @dataclass(frozen=True)
@@ -33,13 +45,15 @@ class Table:
     rows: pd.DataFrame
     unread: Sequence[str] = ()
     """The file's other headings."""
+    separator: str = ","
 
     def refuse(self, bad: "pd.Series[bool]", cause: str) -> None:
         """Stop at the first bad row. `cause` may quote that row's cells, as in "{image} is unknown"."""
         if bad.any():
             line, cells = next(self.rows[bad].iterrows())
             others = f" ({bad.sum():,} rows are like this.)" if bad.sum() > 1 else ""
-            raise UserError(f"{self.path}, line {line}: {cause.format_map(cells.to_dict())}{others}")
+            place = f"{cells.get(FILE, self.path)}, line {cells.get(LINE, line)}"
+            raise UserError(f"{place}: {cause.format_map(cells.to_dict())}{others}")
 
 
 def read_table(
@@ -49,11 +63,14 @@ def read_table(
     *,
     numeric: Sequence[str] = (),
     renamed: Mapping[str, str] | None = None,
+    others: bool = False,
 ) -> Table:
     """Read the named columns, whatever the separator, decimal mark, letter case, title lines and empty rows.
 
-    Columns that are not `numeric` stay text. `renamed` maps our column names to the file's.
+    Columns that are not `numeric` stay text. `renamed` maps our column names to the file's. With `others`, every
+    other column is read too, as `OTHER` and its heading.
     """
+    advice = "Rename the column" + ("." if renamed is None else ", or map it with --column OURS=THEIRS.")
     renamed = renamed or {}
     if unknown := set(renamed) - {*required, *optional}:
         raise UserError(
@@ -61,21 +78,33 @@ def read_table(
         )
     headings = {ours: heading(renamed.get(ours, ours)) for ours in (*required, *optional)}
     wanted = {headings[ours] for ours in (*required, *renamed)}
-    text = _text_of(path, wanted, set(headings.values()))
-    above, separator, header = _find_header(path, text, wanted)
-    if doubled := [name for name in headings.values() if header.count(name) > 1]:
-        raise UserError(f"{path}, line {above + 1}: there are two columns named {doubled[0]}. Remove one.")
-    positions = {ours: header.index(name) for ours, name in headings.items() if name in header}
-    unread = [name for name in header if name not in headings.values()]
-    table = Table(path, _read_rows(path, text, above, separator, header, positions), unread)
-    _parse_numbers(table, [name for name in numeric if name in positions], separator)
+    text = _text_of(path, wanted, {*headings.values(), "*"} if others else set(headings.values()))
+    above, separator = _find_header(path, text, wanted, advice)
+    parts, unread = [], dict[str, int]()
+    for start, header, records in _parts(path, text, above, separator, wanted):
+        if doubled := [name for name in headings.values() if header.count(name) > 1]:
+            raise UserError(f"{path}, line {start}: there are two columns named {doubled[0]}. Remove one.")
+        if missing := wanted - set(header):
+            raise UserError(f"{path}, line {start}: this header lacks {first_few(sorted(missing))}. Remove its rows.")
+        positions = {ours: header.index(name) for ours, name in headings.items() if name in header}
+        rest = {name: at for at, name in enumerate(header) if name not in headings.values()}
+        extra = {OTHER + name: at for name, at in rest.items() if name and others}
+        unread |= rest
+        parts.append(_rows(path, records, len(header), positions, extra))
+    rows = parts[0] if len(parts) == 1 else pd.concat(parts).fillna("")
+    if rows.empty:
+        raise NoRowsError(f"{path} has a header but no rows.")
+    table = Table(path, rows, list(unread), separator)
+    parse_numbers(table, numeric)
     return table
 
 
 def _text_of(path: Path, wanted: set[str], useful: set[str]) -> str:
     """A table's text. A workbook or a Parquet file is read as the CSV file that it would be saved as."""
+    if path.suffix.lower() in JSON_SUFFIXES:
+        return records_as_csv(path)
     if path.suffix.lower() not in WORKBOOK_SUFFIXES + PARQUET_SUFFIXES:
-        return read_text(path)
+        return read_text(path).replace("\ufeff", "")  # files that were joined have a byte-order mark each
     sheets = sheets_as_csv(path, useful)
     lacking = {name: wanted - set(_likeliest_header(text, wanted)[2]) for name, text in sheets.items()}
     # A sheet that lacks a single heading may well hold more of the same rows.
@@ -95,10 +124,10 @@ def _likeliest_header(text: str, wanted: set[str]) -> tuple[int, str, list[str]]
     return max(candidates, key=lambda found: (len(wanted & set(found[2])), len(found[2])), default=(0, ",", []))
 
 
-def _find_header(path: Path, text: str, wanted: set[str]) -> tuple[int, str, list[str]]:
-    """The number of lines above the header, its separator and its headings."""
+def _find_header(path: Path, text: str, wanted: set[str], advice: str) -> tuple[int, str]:
+    """The number of lines above the header, and its separator."""
     if not text.strip():
-        raise UserError(f"{path} is empty.")
+        raise NoRowsError(f"{path} is empty.")
     above, separator, header = _likeliest_header(text, wanted)
     if len(header) == 1 and wanted.isdisjoint(header) and text.count("\n") > MAX_LINES_ABOVE_HEADER:
         raise UserError(
@@ -106,51 +135,76 @@ def _find_header(path: Path, text: str, wanted: set[str]) -> tuple[int, str, lis
             f"A table needs headings, below at most {MAX_LINES_ABOVE_HEADER} title lines."
         )
     if missing := wanted - set(header):
-        raise UserError(
+        raise MissingColumnError(
             f"{path} has no column {first_few(sorted(missing))}. Line {above + 1} has: {first_few(header, 12)[:300]}. "
-            "Rename the column, or map it with --column OURS=THEIRS."
+            + advice
         )
     line = next(islice(io.StringIO(text), above, None))
     if line.count(separator) >= MAX_COLUMNS:
         raise UserError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns.")
-    return above, separator, [heading(cell) for cell in next(csv.reader([line], delimiter=separator))]
+    return above, separator
 
 
-def _read_rows(
-    path: Path, text: str, above: int, separator: str, header: list[str], positions: dict[str, int]
-) -> pd.DataFrame:
-    source = islice(io.StringIO(text), above + 1, None)
+def _parts(
+    path: Path, text: str, above: int, separator: str, wanted: set[str]
+) -> Iterator[tuple[int, list[str], dict[int, list[str]]]]:
+    """For each header: its line, its headings, and the cells of the rows below it by their line.
+
+    Files that were joined have a header each, whose columns may come in another order.
+    """
+    source = islice(io.StringIO(text), above, None)
+    typed = [cell.strip() for cell in next(csv.reader([next(source)], delimiter=separator))]
+    start, header, records = above + 1, list(map(heading, typed)), dict[int, list[str]]()
+    spellings = {spelt for cell in typed if heading(cell) in wanted for spelt in (cell, cell.lower(), cell.upper())}
+    spellings |= {spelt.title() for spelt in spellings}
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
-    wanted = [header[at] for at in positions.values()]
-    lines, rows = [], []
     try:
         for cells in reader:
             line = above + 1 + reader.line_num
-            row = [cells[at].strip() if at < len(cells) else "" for at in positions.values()]
-            if "".join(cells[len(header) :]).strip() or "\n" in "".join(row):
-                raise UserError(
-                    f"{path}, line {line}: the cells do not line up with the header. "
-                    "Look for an unquoted decimal comma, or a stray quote."
-                )
-            repeats_header = row[0].casefold() == wanted[0] and list(map(heading, row)) == wanted  # joined files
-            if any(row) and not repeats_header:
-                lines.append(line)
-                rows.append(row)
+            if not records and _describes_qualtrics_columns(cells, header):
+                continue
+            if spellings.isdisjoint(cells) or len(wanted & set(map(heading, cells))) < min(2, len(wanted)):
+                records[line] = cells
+            elif (again := list(map(heading, cells))) != header:
+                yield start, header, records
+                start, header, records = line, again, {}
     except csv.Error as error:
         raise UserError(f"{path}, line {above + 1 + reader.line_num}: {error}. Look for a stray quote.") from None
-    if not rows:
-        raise UserError(f"{path} has a header but no rows.")
-    return pd.DataFrame(rows, index=lines, columns=list(positions), dtype="str")
+    yield start, header, records
 
 
-def _parse_numbers(table: Table, columns: list[str], separator: str) -> None:
-    """Turn text into floats in place. The file's clear numbers settle what its ambiguous ones mean."""
+def _describes_qualtrics_columns(cells: list[str], header: list[str]) -> bool:
+    """Qualtrics writes two more rows below its header: the questions' wording, and their ids."""
+    return any('"ImportId"' in cell for cell in cells) or ("responseid" in header and "Response ID" in cells)
+
+
+def _rows(
+    path: Path, records: dict[int, list[str]], width: int, ours: dict[str, int], others: dict[str, int]
+) -> pd.DataFrame:
+    """The columns at these positions, for the rows that have anything in `ours`."""
+    crooked = "the cells do not line up with the header. Look for an unquoted decimal comma, or a stray quote."
+    for line, cells in records.items():
+        if len(cells) != width:
+            if "".join(cells[width:]).strip():
+                raise UserError(f"{path}, line {line}: {crooked}")
+            cells += [""] * (width - len(cells))
+    columns = {name: [cells[at].strip() for cells in records.values()] for name, at in (ours | others).items()}
+    rows = pd.DataFrame(columns, index=list(records), dtype="str")
+    for name in ours:
+        if "\n" in "".join(columns[name]):  # as only a page of instructions, in HTML, rightly has
+            Table(path, rows).refuse(rows[name].str.contains("\n") & ~rows[name].str.contains("<.*>"), crooked)
+    return rows[(rows[list(ours)] != "").any(axis=1)]
+
+
+def parse_numbers(table: Table, names: Sequence[str]) -> None:
+    """Turn those columns that are there into floats, in place. Clear numbers settle what the ambiguous ones mean."""
+    columns = [name for name in names if name in table.rows]
     marks = {"."} if table.path.suffix.lower() in WORKBOOK_SUFFIXES else set()  # its number cells come with a dot
     for name in columns:
         distinct = pd.Series(table.rows[name].unique())
         clear = distinct[~distinct.str.fullmatch(AMBIGUOUS)]
         marks |= set(clear.str.extract(r"([.,])\d+(?:[eE][+-]?\d+)?$", expand=False).dropna())
-    marks = marks or ({".", ","} if separator == ";" else {"."})
+    marks = marks or ({".", ","} if table.separator == ";" else {"."})
     numbers = {}
     for name in columns:
         cells = table.rows[name]

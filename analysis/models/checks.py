@@ -114,9 +114,15 @@ def _require_unit(model: str, ratio: float, depth_scale: float | None, slack: fl
     """Refuse values whose typical `ratio` to the truth suggests another unit. A scale of 1 overrules every doubt."""
     if slack > 1 and not _is_off(ratio / (depth_scale or 1), SUSPICIOUS_RATIO * slack):
         return
+    scale = min(USUAL_SCALES, key=lambda usual: abs(np.log(usual / ratio)))
+    if depth_scale not in (None, 1) and _is_off(ratio / (depth_scale or 1), 2) and not _is_off(ratio / scale, 1.5):
+        raise UserError(
+            f"With --depth-scale {depth_scale:g}, {model}'s values are about {ratio / (depth_scale or 1):.3g} times "
+            f"the true distances. They fit --depth-scale {scale}, for {USUAL_SCALES[scale]}. If yours is right after "
+            "all, convert them to metres, and give --depth-scale 1."
+        )
     if depth_scale is None:
         if _is_off(ratio):
-            scale = min(USUAL_SCALES, key=lambda usual: abs(np.log(usual / ratio)))
             raise UserError(
                 f"{model}'s values are about {ratio:.3g} times the true distances in metres. Give their units per "
                 f"metre, such as --depth-scale {scale} for {USUAL_SCALES[scale]}, or --depth-scale 1 if they are "

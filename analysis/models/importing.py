@@ -5,26 +5,36 @@ from pathlib import Path
 
 import pandas as pd
 
-from howfar.analysis.datasets.images import files_by_stem
 from howfar.analysis.datasets.maps import MAP_SUFFIXES, read_map
 from howfar.analysis.humans.importing import complete_point_ids
-from howfar.analysis.io.files import sha256, spelt_as
-from howfar.analysis.io.messages import UserError, count, first_few
+from howfar.analysis.io.files import sha256
+from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.io.user_tables import Table, read_table
 from howfar.analysis.models.checks import Options, checked, sample_maps
+from howfar.analysis.models.map_files import match_maps, stacked_maps
 from howfar.analysis.models.predictions import ANCHORS, KINDS, Prediction
 from howfar.analysis.study import Study
-from howfar.analysis.study.stimuli import POINT, Stimuli, has_positions
+from howfar.analysis.study.stimuli import POINT, has_positions
 
 
 def read_predictions(
-    study: Study, path: Path, options: Options, renamed: dict[str, str] | None = None
+    study: Study,
+    path: Path,
+    options: Options,
+    renamed: dict[str, str] | None = None,
+    pattern: str | None = None,
+    split: Path | None = None,
 ) -> list[Prediction]:
-    """The checked predictions in a table of any number of models, or in a folder of one model's maps."""
-    if path.is_dir():
-        return [_from_maps(study, path, options)]
+    """The checked predictions in a table of any number of models, or in a folder or stack of one model's maps."""
+    if (pattern and not path.is_dir()) or (split and path.is_dir()):
+        raise UserError("--pattern is for a folder of maps, and --split for one .npy file that holds them all.")
+    if path.is_dir() or split:
+        return [_from_maps(study, path, options, pattern, split)]
     if path.suffix.lower() in MAP_SUFFIXES:
-        raise UserError(f"{path} is a single map. Give the folder that holds one for each image.")
+        raise UserError(
+            f"{path} is a single map, or a stack. Give the folder that holds one for each image, or list the stack's "
+            "images with --split."
+        )
     return _from_table(study, path, options, renamed)
 
 
@@ -104,34 +114,25 @@ def _fill_from_option(table: Table, column: str, option: str | None) -> None:
         table.refuse(table.rows[column] != option, f"{column} is {{{column}}}, which --{column} contradicts. Drop one.")
 
 
-def _from_maps(study: Study, folder: Path, options: Options) -> Prediction:
+def _from_maps(study: Study, source: Path, options: Options, pattern: str | None, split: Path | None) -> Prediction:
     stimuli = study.stimuli
     if options.kind is None:
         raise UserError(
-            f"Say what the maps in {folder} hold: --kind metric (real distances), --kind depth (larger is farther, "
+            f"Say what the maps in {source} hold: --kind metric (real distances), --kind depth (larger is farther, "
             "in any unit) or --kind disparity (larger is nearer)."
         )
-    paths = _match_maps(stimuli, folder) if has_positions(stimuli.points) else {}
-    values = sample_maps(stimuli, lambda image: (str(paths[image]), read_map(paths[image])), options)
+    if split:
+        values = sample_maps(stimuli, stacked_maps(stimuli, source, split), options)
+        files, name = [source, split], source.stem
+    else:
+        paths = match_maps(stimuli, source, pattern) if has_positions(stimuli.points) else {}
+        values = sample_maps(stimuli, lambda image: (str(paths[image]), read_map(paths[image])), options)
+        files, name = list(paths.values()), source.resolve().name
     provenance = {
-        "source": folder.resolve().name,
-        "sha256": sha256("".join(map(sha256, paths.values()))),
+        "source": source.resolve().name,
+        "sha256": sha256("".join(map(sha256, files))),
+        "first_file": files[0].name,
         "depth_scale": options.depth_scale,
         "covers": options.covers,
     }
-    return checked(study, values, options.model or folder.resolve().name, options.kind, options, provenance)
-
-
-def _match_maps(stimuli: Stimuli, folder: Path) -> dict[str, Path]:
-    """Each image's map, which is named after the image's id, or after the file that the image came from."""
-    respell = spelt_as(stimuli.points["image"])
-    maps = {respell(stem): path for stem, path in files_by_stem(folder, MAP_SUFFIXES).items()}
-    sources = pd.Series({image: Path(picture.source).stem for image, picture in stimuli.manifest.pictures.items()})
-    sources = sources.drop_duplicates(keep=False)
-    found = {image: maps.get(image) or maps.get(sources.get(image, "")) for image in stimuli.points["image"].unique()}
-    if missing := [image for image, path in found.items() if path is None]:
-        raise UserError(
-            f"{folder} has no map for {count(len(missing), 'image')}: {first_few(missing)}. "
-            f"Each needs a map of the same name, such as {missing[0]}.npy."
-        )
-    return {image: path for image, path in found.items() if path}
+    return checked(study, values, options.model or name, options.kind, options, provenance)

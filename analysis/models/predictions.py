@@ -104,8 +104,8 @@ def save(study: Study, prediction: Prediction) -> Path:
                 for other in study.other_pictures:
                     _outdate(folder_of(other, prediction.model), "its values for the control were replaced")
             write(folder, prediction)
-        for treatment, other in prediction.treated.items():
-            save(study.under(treatment), other)
+        for treatment, treated in prediction.treated.items():
+            save(study.under(treatment), treated)
     return folder
 
 

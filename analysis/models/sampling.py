@@ -11,6 +11,8 @@ from howfar.analysis.stats.grid import Flags, Floats, Indices
 Size = tuple[int, int]
 """Height, then width."""
 PROPORTION_TOLERANCE = 0.01
+KITTI_CROP = (352, 1216)  # the bottom centre of a frame, as its benchmark and many models take it
+EIGEN_CROP, NYU_PICTURE = (426, 560), (480, 640)
 
 
 class MapError(Exception):
@@ -40,6 +42,17 @@ def covered_region(size: Size, picture: Size, covers: str | None, given: Size | 
         raise MapError(
             f"{sizes}, so it looks transposed. Give it as (height, width). If it really is the whole picture, "
             f"stretched, give --covers 0:{height},0:{width}"
+        )
+    if not covers and size == KITTI_CROP and height >= size[0] and width >= size[1]:
+        raise MapError(f"{sizes}. That is the size of KITTI's crop of the bottom centre: if so, give --covers kitti")
+    if not covers and (size, picture) == (EIGEN_CROP, NYU_PICTURE):
+        raise MapError(f"{sizes}. That is the size of NYU's Eigen crop: if so, give --covers 45:471,41:601")
+    if not covers and not _in_proportion(size, picture):
+        raise MapError(
+            f"{sizes}, so the tool cropped, padded or stretched it. Find out which, since a wrong guess moves every "
+            "point. If it cut out the middle without resizing, give --covers centre. If it stretched the whole "
+            "picture, give --covers frame. Otherwise give the rows and columns that it spans, as "
+            "--covers TOP:BOTTOM,LEFT:RIGHT"
         )
     if not covers:
         raise MapError(
@@ -116,12 +129,20 @@ def _stated_region(covers: str, size: Size, picture: Size) -> Region:
 
     Rows and columns are easily swapped, so a region may pass the picture's edge only in the map's proportions.
     """
+    if covers.lower() in ("kitti", "centre", "center"):
+        is_kitti = covers.lower() == "kitti"
+        rows, columns = KITTI_CROP if is_kitti else size
+        if rows > picture[0] or columns > picture[1]:
+            raise MapError(f"does not fit --covers {covers}, a crop of {columns} × {rows}: its image is smaller")
+        top, left = (picture[0] - rows) // (1 if is_kitti else 2), (picture[1] - columns) // 2
+        return Region(top, top + rows, left, left + columns)
     found = re.fullmatch(r"(-?\d+):(\d+),(-?\d+):(\d+)", covers.replace(" ", ""))
     top, bottom, left, right = map(int, found.groups()) if found else (0, 0, 0, 0)
     inside = min(top, left) >= 0 and bottom <= picture[0] and right <= picture[1]
     if not (top < bottom and left < right and (inside or _in_proportion(size, (bottom - top, right - left)))):
         raise MapError(
-            f"does not fit --covers {covers}. Give 'frame', or rows and then columns as TOP:BOTTOM,LEFT:RIGHT. The "
-            f"picture is 0:{picture[0]},0:{picture[1]}, and only a padded map reaches beyond that"
+            f"does not fit --covers {covers}. Give frame, kitti, centre, or rows and then columns as "
+            f"TOP:BOTTOM,LEFT:RIGHT. The picture is 0:{picture[0]},0:{picture[1]}, and only a padded map reaches "
+            "beyond that"
         )
     return Region(top, bottom, left, right)

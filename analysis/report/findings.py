@@ -209,7 +209,7 @@ def _robustness(results: Results) -> str:
     if choices.empty:
         return ""
     changed = choices.index[choices["inverse_u"].isna() | (choices["inverse_u"] != results.tradeoff.inverse_u)]
-    fences = "another screening fence, none, or " if results.people.screening.fence else ""
+    fences = "another choice of screening fence, or " if results.people.screening.fence else ""
     sentence = (
         f"With {fences}another way of averaging the answers, the ranking correlates with this one at "
         f"{number(choices['spearman_r'].min())} at the least (Spearman)."

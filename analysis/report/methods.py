@@ -1,9 +1,11 @@
 """A methods paragraph with the study's own numbers. It claims only what was done."""
 
 from importlib.metadata import version
+from itertools import takewhile
 
 import numpy as np
 
+from howfar.analysis.humans.exclusion_rules import BY_NAME, RULES
 from howfar.analysis.humans.screening import SCALE_IQRS
 from howfar.analysis.io.messages import count
 from howfar.analysis.report.formatting import AVERAGES, number
@@ -78,6 +80,11 @@ def _screening(people: People) -> list[str]:
         f"their correlation with the median of the others was undefined or more than 1.5 interquartile ranges below "
         f"the {start} (r < {number(summary['threshold'], 2)})"
     ]
+    if settings.screening.fence == "none":
+        rules = [
+            "their correlation with the median of the others was undefined",
+            "most of their answers were out of range",
+        ]
     if np.isfinite(summary["highest_scale"]):  # a benchmark of format 1 was screened without these two
         rules += [
             "most of their answers were out of range",
@@ -87,13 +94,19 @@ def _screening(people: People) -> list[str]:
         ]
     if summary["failed_attention"]:
         rules.append(f"they failed two attention checks ({summary['failed_attention']:,})")
+    standard = next(iter(RULES)).reason
+    own = takewhile(lambda rule: rule[0] != standard, summary.get("flow", {}).items())
+    first = [f"{'reasons recorded individually' if rule == BY_NAME else rule} ({taken:,})" for rule, taken in own]
+    first_excluded = (
+        f"Our own rules came first, with the number that each excluded: {'; '.join(first)}. " if first else ""
+    )
     pending = (
         f" Too few others had judged the images of a further {summary['pending']:,}." if summary["pending"] else ""
     )
     sentences = [
         f"Of {count(summary['answers'], 'answer')}, {summary['answers_unusable'] - voided:,} were discarded as "
         f"missing, not positive or above {max_m:.3g} m{with_them}.",
-        f"We excluded people if {'; or if '.join(rules)}. That applied to "
+        f"{first_excluded}We excluded people if {'; or if '.join(rules)}. In all, that applied to "
         f"{summary['participants'] - summary['kept'] - summary['pending']:,} of the {summary['participants']:,}."
         f"{pending} This left {summary['kept']:,}, and a median of {people.reference.points['raters'].median():g} "
         "raters per point.",

@@ -13,6 +13,7 @@ import pandas as pd
 
 from howfar.analysis.humans import reference
 from howfar.analysis.humans.answers import TREATMENT, Answers
+from howfar.analysis.humans.exclusion_rules import require_named_people
 from howfar.analysis.humans.individuals import against_truth
 from howfar.analysis.humans.reference import MIN_RATERS, Reference, build_reference
 from howfar.analysis.humans.screening import Screening, cut_off, screen
@@ -61,6 +62,7 @@ class People:
             "participants": len(participants),
             "kept": int(participants["kept"].sum()),
             "pending": int(participants["pending"].sum()),
+            "flow": self.screening.flow,
             "failed_attention": int(participants["participant"].isin(self.answers.inattentive).sum()),
             "retest_r": participants.loc[participants["kept"], "retest_r"].astype(float).dropna().median(),
             **self.screening.fences._asdict(),
@@ -124,11 +126,13 @@ def screen_treatments(study: Study, answers: Answers) -> dict[str, People]:
         raise UserError(
             f"There are answers for image {image}, point {point}, which points.csv lacks. Restore that file."
         )
-    fence = None if answers.screened else study.settings.screening.fence
+    settings = study.settings.screening
+    require_named_people(settings, answers.finished["participant"])
+    fence = None if answers.screened else settings.fence
 
     def screened(rows: pd.DataFrame, fence: Fence | None) -> Screening:
         raters, cut_off_m = _raters_to_decide(study, answers), cut_off(study.limits, points)
-        return screen(rows, study.limits, fence, answers.inattentive, raters, cut_off_m)
+        return screen(rows, study.limits, fence, answers.inattentive, raters, cut_off_m, settings, answers.conduct)
 
     rows, overall = answers.finished, None
     if fence and TREATMENT in rows and rows.groupby("participant")[TREATMENT].nunique().gt(1).mean() > 0.5:

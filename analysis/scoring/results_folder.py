@@ -12,17 +12,19 @@ from howfar.analysis.study import Study
 from howfar.analysis.study.stimuli import TREATMENTS
 
 REPORT, LATEX, FIGURES, POWER = "report.html", "ranking.tex", "figures", "power"
+CODEBOOK_FILE = "codebook.md"
 REPORT_FILES = (REPORT, LATEX, f"{FIGURES}/howfar-*")
 TABLES = (
     *("participants", "reference", "scores", "components", "tradeoff_tests", "noise_floor", "paired_tests"),
     *("sensitivity", "sensitivity_by_model", "reliability", "error_space", "error_correlations"),
-    *("demographics", "treatments", "effects"),
+    *("demographics", "treatments", "effects", "trials"),
 )
 RECORDS = ("screening", "scoring", "tradeoff")
 RESULT_FILES = (
     *REPORT_FILES,
     *(f"{name}.csv" for name in TABLES),
     *(f"{name}.json" for name in RECORDS),
+    CODEBOOK_FILE,
     "compare-*/",
     f"{POWER}/",
 )

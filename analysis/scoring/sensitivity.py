@@ -95,9 +95,9 @@ def _variants(estimators: Estimators, screening: Screening) -> Iterator[tuple[st
     yield AS_SCORED, against(estimators.reference)
     method = estimators.split_half.reference.method
     if screening.fence:
-        for fence in set(get_args(Fence)) - {screening.fence}:
-            yield f"fence {fence}", rebuilt(screening.kept_within(Fences.among(screening.participants, fence)), method)
-        yield "no fence", rebuilt(screening.kept_within(Fences()), method)
+        for fence in (each for each in get_args(Fence) if each != screening.fence):
+            kept = screening.kept_within(Fences.among(screening.participants, fence))
+            yield "no fence" if fence == "none" else f"fence {fence}", rebuilt(kept, method)
     for other_method, name in REFERENCES.items():
         if other_method != method:
             yield name, rebuilt(screening.kept, other_method)

@@ -50,6 +50,7 @@ class Study:
         if isinstance(start, Study):
             document = settings.read_document(start.folder / "study.toml")
             document.get("study", {}).pop("demo", None)
+            document.get("screening", {}).pop("exclude", None)  # those names will be other people's
             if start.is_benchmark:
                 document.pop("export", None)  # its name and authors
         else:

@@ -33,7 +33,7 @@ TREATMENT_NAME = r"^\w([\w .+-]{0,38}\w)?$"  # it names a folder, on any system
 
 Distance = Literal["depth", "range"]
 Currency = Literal["GBP", "USD"]
-Fence = Literal["median", "q1"]
+Fence = Literal["median", "q1", "none"]
 Averaging = Literal["mean", "median", "scaled"]
 
 
@@ -105,9 +105,15 @@ class Scale(Section):
 
 
 class Screening(Section):
-    """The `[screening]` section: the fence on agreement, and the share of people who may be replaced."""
+    """The `[screening]` section: the fences, the researcher's own rules, and the share who may be replaced."""
 
     fence: Fence = "median"
+    exclude: dict[str, Annotated[str, Field(min_length=1)]] = {}
+    """People's names in results, each with the reason."""
+    min_response_ms: float | None = Field(default=None, gt=0)
+    min_retest_r: float | None = Field(default=None, ge=-1, le=1)
+    require_card: bool = False
+    require_blind_spot: bool = False
     replace_up_to: float = Field(default=0.25, ge=0, le=10)
 
 
@@ -313,6 +319,13 @@ def add_treatments(path: Path, names: list[str]) -> None:
     document = read_document(path)
     for name in names:
         document.setdefault("treatments", tomlkit.aot()).append({"name": name})
+    validate(document, str(path))
+    write_file(path, tomlkit.dumps(document))
+
+
+def change(path: Path, changes: Mapping[str, str]) -> None:
+    """Change settings in a study.toml, keeping its comments."""
+    assign(document := read_document(path), changes)
     validate(document, str(path))
     write_file(path, tomlkit.dumps(document))
 

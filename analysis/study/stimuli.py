@@ -88,6 +88,10 @@ class Stimuli:
     def write(self) -> None:
         """Write points.csv and manifest.json, but not the pictures."""
         write_csv(self.folder / "points.csv", self.points)
+        self.write_manifest()
+
+    def write_manifest(self) -> None:
+        """Write manifest.json alone."""
         write_json(
             self.folder / "manifest.json",
             {"format": FORMAT} | self.manifest.model_dump(exclude={"format"}, exclude_defaults=True),

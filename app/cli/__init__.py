@@ -32,6 +32,8 @@ for command in (
     predicting.predict,
     analysing.screen,
     analysing.score,
+    analysing.trials,
+    analysing.merge,
     analysing.compare,
     analysing.export,
     operating.password,

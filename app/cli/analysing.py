@@ -1,15 +1,16 @@
-"""Analysing studies: screen, score, compare and export."""
+"""Analysing studies: screen, score, trials, merge, compare and export."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from howfar.analysis.io.messages import command_line, count
+from howfar.analysis.io.messages import command_line, count, first_few
 from howfar.app.cli.common import PATH, conclude, echo_table, locked_study_argument, open_study
 
 if TYPE_CHECKING:
     from howfar.analysis.study import Study
+    from howfar.app.operations.merge import SameId
 
 
 @click.command()
@@ -37,6 +38,48 @@ def score(study: "Study", no_report: bool) -> None:
     """Score every model on accuracy and human-likeness. It screens the people first."""
     written = score_and_report(study, report=not no_report)
     conclude(written, command_line("score", study.folder) + ", for the report" if no_report else f"open {written[-1]}")
+
+
+@click.command()
+@locked_study_argument
+def trials(study: "Study") -> None:
+    """Write one table of every answer by everyone, kept or not, and its codebook."""
+    from howfar.analysis.scoring.people import screen_treatments
+    from howfar.analysis.scoring.trials import save_trials, trials_table
+    from howfar.app.collection.answers import all_answers
+    from howfar.app.collection.trials import all_trials
+
+    answers = all_answers(study)
+    rows = all_trials(study, answers.simulated)
+    table = trials_table(study, rows, screen_treatments(study, answers) if len(answers.finished) else {})
+    people = count(table["participant"].nunique(), "simulated participant" if answers.simulated else "participant")
+    click.echo(f"{count(len(table), 'answer')} by {people}; {(table['kept'] & table['usable']).sum():,} are analysed.")
+    written = save_trials(study, table)
+    conclude(written, f"read {written[-1]}")
+
+
+@click.command()
+@click.argument("folder", metavar="NEW", type=PATH)
+@click.argument("folders", metavar="STUDY STUDY...", type=PATH, nargs=-1, required=True)
+@click.option(
+    "--same-id",
+    type=click.Choice(["same-person", "different-people"]),
+    help="What one id in two studies means. A recruiter's id is always one person.",
+)
+def merge(folder: Path, folders: tuple[Path, ...], same_id: "SameId | None") -> None:
+    """Join waves or labs with one design, as a new study."""
+    from howfar.analysis.study import Study
+    from howfar.app.operations.merge import merge
+
+    studies = [Study.open(each) for each in folders]
+    for study in sorted(studies, key=lambda each: each.folder.resolve()):  # so that two cannot deadlock
+        click.get_current_context().with_resource(study.locked("`howfar merge`"))
+    merged = merge(folder, studies, same_id)
+    click.echo(f"Finishers: {', '.join(f'{people:,} from {name}' for name, people in merged.people.items())}.")
+    if merged.twice:
+        click.echo(f"Left out, as they are in an earlier study too: {first_few(merged.twice)}.")
+    click.echo(f"It has the settings of {merged.model.folder}, including its screening rules.")
+    conclude([folder], command_line("score", folder))
 
 
 @click.command()

@@ -1,11 +1,11 @@
 """Bringing in answers and models: import."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from howfar.analysis.io.messages import command_line, count
+from howfar.analysis.io.messages import command_line, count, first_few
 from howfar.app.cli.common import (
     EXISTING,
     EXISTING_FILE,
@@ -13,6 +13,7 @@ from howfar.app.cli.common import (
     column_option,
     conclude,
     depth_scale_option,
+    echo_table,
     locked_study_argument,
 )
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 family_option = click.option("--family", help="Models of one family are not counted as independent evidence.")
 covers_option = click.option(
-    "--covers", metavar="frame|T:B,L:R", help="What a map of another size shows: all, or these rows and columns."
+    "--covers", metavar="frame|kitti|centre|T:B,L:R", help="What a map of another size shows: all, or that part."
 )
 simulated_option = click.option("--simulated", is_flag=True, help="Mark them as simulated wherever they appear.")
 
@@ -34,24 +35,46 @@ def import_() -> None:
 
 @import_.command()
 @locked_study_argument
-@click.argument("file", type=EXISTING_FILE)
+@click.argument("paths", metavar="PATH...", type=EXISTING, nargs=-1, required=True)
 @column_option
+@click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="Read only such rows; with !=, all but those.")
+@click.option("--unit", type=click.Choice(["m", "cm", "mm", "ft", "in", "yd"], False), help="That of the answers.")
+@click.option("--key", help='For answers such as {"Q0": "1.6", "Q1": "7"}, the part that is the distance.')
+@click.option("--person-per-file", is_flag=True, help="Take each file's name for its participant's id.")
+@click.option("--dry-run", is_flag=True, help="Show what would be read, and change nothing.")
 @simulated_option
-def responses(study: "Study", file: Path, renamed: dict[str, str], simulated: bool) -> None:
-    """Import a table with participant, image, point and distance_m.
+def responses(study: "Study", paths: tuple[Path, ...], simulated: bool, dry_run: bool, **how: Any) -> None:
+    """Import tables, or folders of them, with participant, image, point and distance_m.
 
     With truth_m (and x, y, width, height, if known), the study needs no `prepare`.
     A column named unit converts each row to metres.
     """
+    from howfar.analysis.humans.answer_files import Reading
     from howfar.analysis.humans.importing import import_responses
     from howfar.app.collection.answers import has_real_visits
 
-    imported = import_responses(study, file, renamed, simulated=simulated, collected=has_real_visits(study))
-    people = count(imported.answers["participant"].nunique(), "simulated participant" if simulated else "participant")
-    click.echo(f"Imported {count(len(imported.answers), 'answer')} from {people}.")
+    imported = import_responses(
+        study, paths, Reading(**how), simulated=simulated, collected=has_real_visits(study), dry_run=dry_run
+    )
+    answers, read = imported.answers, imported.read
+    people = count(answers["participant"].nunique(), "simulated participant" if imported.simulated else "participant")
+    files = f", in {count(len(read.files), 'file')}" if len(read.files) > 1 else ""
+    click.echo(f"{'Would import' if dry_run else 'Imported'} {count(len(answers), 'answer')} from {people}{files}.")
+    if dry_run and len(answers):
+        echo_table(list(answers.columns), answers.head(10).round(3).map(str).to_numpy().tolist())
+    if read.empty_files:
+        click.echo(
+            f"Passed over {count(len(read.empty_files), 'file')} with no answers: {first_few(read.empty_files)}."
+        )
+    if read.not_answers:
+        click.echo(f"Passed over {count(read.not_answers, 'row')} of something other than answers.")
+    if imported.columns_left_out:
+        click.echo(
+            f"Not stored, as they are long or could identify people: {first_few(imported.columns_left_out, 12)}."
+        )
     if imported.new_treatments:
         control = (study.settings.treatment_names if study.settings.treatments else imported.new_treatments)[0]
-        click.echo(f"Added the treatments {', '.join(imported.new_treatments)} to study.toml.")
+        click.echo(f"New treatments, for study.toml: {', '.join(imported.new_treatments)}.")
         click.echo(f"The control is {control}, as the first there.")
     if imported.ratio > 0:
         click.echo(f"In metres, the typical answer is {imported.ratio:.2f} times the true distance.")
@@ -62,10 +85,13 @@ def responses(study: "Study", file: Path, renamed: dict[str, str], simulated: bo
             f"Left out {count(imported.forgotten, 'participant')} whom `howfar forget` removed. "
             "If someone else has such an id, give them another."
         )
-    if imported.without_truth:
-        click.echo(f"Left out {count(imported.without_truth, 'row')} with no true distance above 0.")
+    if read.without_truth:
+        click.echo(f"Left out {count(read.without_truth, 'row')} with no true distance above 0.")
     if blank := int(imported.answers["distance_m"].isna().sum()):
         click.echo(f"{count(blank, 'row')} had no distance, and will be counted as unusable.")
+    if dry_run:
+        conclude([], "run it again without --dry-run")
+        return
     conclude(
         imported.written,
         command_line("import", "predictions", study.folder, "PATH"),
@@ -82,6 +108,8 @@ def responses(study: "Study", file: Path, renamed: dict[str, str], simulated: bo
 )
 @depth_scale_option
 @covers_option
+@click.option("--pattern", metavar="PATTERN", help="The maps' names within the folder, such as '{image}_disp.npy'.")
+@click.option("--split", type=EXISTING_FILE, help="For one stack of maps, the list of its images in order.")
 @family_option
 @click.option("--treatment", metavar="NAME", help="The treatment whose pictures the model saw. [default: the control]")
 @column_option
@@ -93,21 +121,25 @@ def predictions(
     kind: "Kind | None",
     depth_scale: float | None,
     covers: str | None,
+    pattern: str | None,
+    split: Path | None,
     family: str | None,
     treatment: str | None,
     renamed: dict[str, str],
     simulated: bool,
 ) -> None:
-    """Import a table with model, kind, image, point and value, or a folder of maps."""
+    """Import a table with model, kind, image, point and value, a folder of maps, or a stack of them."""
     from howfar.analysis.models.checks import Options
     from howfar.analysis.models.importing import read_predictions, with_own_pictures
     from howfar.analysis.models.predictions import is_published
 
     study = with_own_pictures(study, treatment) if treatment else study
     options = Options(model, kind, depth_scale, covers, simulated, family, treatment_chosen=bool(treatment))
-    found = read_predictions(study, path, options, renamed)
+    found = read_predictions(study, path, options, renamed, pattern, split)
     for prediction in found:
         is_published(study, prediction)  # refuses before any is kept
+        if path.is_dir():
+            click.echo(f"Read files such as {prediction.provenance['first_file']}.")
     conclude([keep(study, prediction) for prediction in found], command_line("score", study.folder))
 
 

@@ -63,6 +63,8 @@ def init(folder: Path, preset: str | None, changes: dict[str, str], original: "S
 @click.option("--cap", "cap_m", type=Number(0, min_open=True), metavar="METRES", help="Choose no point beyond this.")
 @click.option("--points", type=EXISTING_FILE, help="A table of your own points: image, x, y, and truth_m if measured.")
 @click.option("--segments", type=EXISTING_FOLDER, help="Masks, such as Segment Anything's, to spread the points over.")
+@click.option("--add", is_flag=True, help="Keep the study's images and answers, and add those that it lacks.")
+@click.option("--farther-below", is_flag=True, help="The maps are depth, although they grow towards the bottom.")
 @column_option
 def prepare(study: "Study", source: Path, renamed: dict[str, str], **given: Any) -> None:
     """Choose the points on a data set's photographs.
@@ -74,10 +76,12 @@ def prepare(study: "Study", source: Path, renamed: dict[str, str], **given: Any)
     from howfar.analysis.datasets.layouts import recognise
     from howfar.analysis.datasets.prepare import Choice, prepare
     from howfar.analysis.models.predictions import outdate_for
-    from howfar.app.design.lock import adopt_stimuli
+    from howfar.app.design.lock import adopt_added_images, adopt_stimuli
 
     def approve(stimuli: "Stimuli") -> None:
-        if discarded := adopt_stimuli(study, stimuli):
+        if choice.add:
+            adopt_added_images(study, stimuli)
+        elif discarded := adopt_stimuli(study, stimuli):
             click.echo(
                 f"Discarded {count(discarded, 'visit')} to the earlier points. None held a real person's answer."
             )
@@ -108,5 +112,7 @@ def prepare(study: "Study", source: Path, renamed: dict[str, str], **given: Any)
         )
     for name in prepared.skipped:
         click.echo(f"Skipped {name}: it has fewer than {study.settings.design.points_per_image} clear points.")
+    if choice.add:
+        click.echo("Restart the server to show the new images. Models need values for them: run or import each again.")
     written = [study.stimuli_folder / name for name in ("points.csv", "images", "preview.html")]
     conclude(written, f"look at {written[-1]}, then {command_line('serve', study.folder)}")

@@ -1,6 +1,7 @@
 """What makes up a study's design, which cannot change once a real person has answered."""
 
 from howfar.analysis.io.files import sha256
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.study import Study
 from howfar.analysis.study.stimuli import Stimuli
 from howfar.analysis.study.visual_angle import visual_angle_of
@@ -47,3 +48,16 @@ def adopt_stimuli(study: Study, stimuli: Stimuli) -> int:
         return 0
     with database(study) as engine:
         return design.adopt(engine, design_of(study, stimuli))
+
+
+def adopt_added_images(study: Study, stimuli: Stimuli) -> None:
+    """Make the design cover stimuli that are the study's own, with further images. Every visit stays."""
+    old, new = design_of(study, study.stimuli), design_of(Study.open(study.folder), stimuli)
+    if (angle := old["design.visual_angle_deg"]) != new["design.visual_angle_deg"]:
+        raise UserError(
+            f"The new pictures are taller, and would not fit a small laptop at the study's {angle}°. Leave them out, "
+            f"or accept that by setting design.visual_angle_deg = {angle}."
+        )
+    if has_database(study):
+        with database(study) as engine:
+            design.extend(engine, old, new)

@@ -20,7 +20,7 @@ def forget(study: Study, name: str) -> list[str]:
     with ExitStack() as stack:
         engine = stack.enter_context(database(study)) if has_database(study) else None
         visits, files = find_visits(engine, name) if engine else set(), files_with(study, name)
-        if len(visits) + len(files) != 1:
+        if len(visits) + bool(files) != 1:
             problem = (
                 "is more than one person; use the name that the dashboard shows"
                 if visits or files

@@ -6,14 +6,22 @@ from typing import Any
 import pandas as pd
 from sqlalchemy import Connection, Select, case, exists, func, select
 
-from howfar.analysis.humans.answers import COLUMNS, TREATMENT, Answers
+from howfar.analysis.humans.answers import (
+    ANALYSED_PHASES,
+    COLUMNS,
+    FAILED_CHECKS_TO_EXCLUDE,
+    TREATMENT,
+    Answers,
+    conduct_of,
+)
+from howfar.analysis.humans.trial_columns import YES_OR_NO
 from howfar.app.store.tables import Answer, Base, Calibration, Identity, Visit, VisitKind
 
 NAME_PREFIX: dict[VisitKind, str] = {"real": "visit", "simulated": "simulated", "preview": "preview"}
 ATTENTION_TOLERANCE = 0.1  # of the number asked for, so that dragging to it is good enough
-FAILED_CHECKS_TO_EXCLUDE = 2
 
 _FAILED_CHECK = func.abs(Answer.distance_m - Answer.target_m) > ATTENTION_TOLERANCE * Answer.target_m
+_ITS_CALIBRATION = (Calibration.visit_id == Answer.visit_id) & (Calibration.key == Answer.calibration)
 
 
 def link_identity(kind: VisitKind, link_id: str) -> str:
@@ -45,9 +53,10 @@ def stored_answers(connection: Connection, kind: VisitKind) -> Answers:
     trials = select(Answer).join(Visit).where(Visit.kind == kind, Visit.released.is_distinct_from("returned"))
     distance = case((Answer.mistimed, None), else_=Answer.distance_m).label("distance_m")
     query = trials.with_only_columns(
-        Visit.id.label("participant"), Answer.image, Answer.point, distance, Answer.treatment
+        Visit.id.label("participant"), Answer.image, Answer.point, distance, Answer.treatment, Answer.response_ms
     )
-    query = query.where(Answer.phase.in_(["test", "repeat"]), Visit.finished_at.is_not(None))
+    query = query.join(Calibration, _ITS_CALIBRATION).add_columns(Calibration.card, Calibration.blind_spot)
+    query = query.where(Answer.phase.in_(ANALYSED_PHASES), Visit.finished_at.is_not(None))
     finished = _frame(connection, query.order_by(Answer.visit_id, Answer.screen), kind)
     unfinished = trials.with_only_columns(func.count()).where(Answer.phase == "test", Visit.finished_at.is_(None))
     failures = trials.with_only_columns(Visit.id).where(_FAILED_CHECK).group_by(Visit.id)
@@ -55,13 +64,36 @@ def stored_answers(connection: Connection, kind: VisitKind) -> Answers:
     replaced = connection.scalars(select(Visit.id).filter_by(kind=kind, released="excluded"))
     finished = finished.astype({"image": "str", "point": "str", "distance_m": "float64", TREATMENT: "str"})
     return Answers(
-        finished if finished[TREATMENT].ne("").any() else finished[COLUMNS],
+        finished[[*COLUMNS, TREATMENT] if finished[TREATMENT].ne("").any() else COLUMNS],
         connection.execute(unfinished).scalar_one(),
         simulated=kind == "simulated",
         collected_here=True,
         inattentive=frozenset(participant_name(kind, visit_id) for visit_id in inattentive),
         replaced=frozenset(participant_name(kind, visit_id) for visit_id in replaced),
         mistimed=int(finished["distance_m"].isna().sum()),
+        conduct=conduct_of(finished),
+    )
+
+
+def stored_trials(connection: Connection, kind: VisitKind) -> pd.DataFrame:
+    """Every answer of this kind's visits, in the columns of trials.csv, except where consent was taken back."""
+    query = select(
+        *(Visit.id.label("participant"), Visit.finished_at.is_not(None).label("finished"), Visit.started_at),
+        *(Answer.treatment, Answer.phase, Answer.screen.label("trial"), Answer.image, Answer.point, Answer.distance_m),
+        *(Answer.target_m, Answer.typed, Answer.unit.label("typed_unit"), Answer.method, Answer.response_ms),
+        *(Answer.screen_ms.label("trial_ms"), Answer.exposure_ms, Answer.mistimed, Answer.saved_at),
+        *(Calibration.card, Calibration.blind_spot, Calibration.full_screen, Calibration.px_per_mm),
+        *(Calibration.viewing_distance_cm, Calibration.visual_angle_deg, Calibration.picture_width_px),
+        *(Calibration.screen_width_px, Calibration.screen_height_px),
+        case((_FAILED_CHECK, 1), else_=0).label("attention_failed"),
+    )
+    query = query.select_from(Answer).join(Visit).join(Calibration, _ITS_CALIBRATION)
+    query = query.where(Visit.kind == kind, Visit.released.is_distinct_from("returned"))
+    rows = _frame(connection, query.order_by(Answer.visit_id, Answer.screen, Answer.label), kind)
+    return rows.assign(
+        attention_failed=rows.groupby("participant")["attention_failed"].transform("sum"),
+        source="simulated" if kind == "simulated" else "people",
+        **{name: rows[name].astype(bool).astype("str") for name in YES_OR_NO},
     )
 
 

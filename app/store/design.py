@@ -10,16 +10,26 @@ from howfar.app.store.refusals import Refusal
 from howfar.app.store.tables import Answer, StudyRow, Visit
 
 LockedDesign = dict[str, Any]
+EARLIER = "before images were added"  # a key of the stored design: the designs that it extends
 
 
 def stored_design(connection: Connection) -> LockedDesign:
     """The design that the stored visits were made under."""
-    return connection.execute(select(StudyRow.design)).scalar_one()
+    return _designs(connection)[0]
+
+
+def _designs(connection: Connection) -> list[LockedDesign]:
+    """That design, and then each that it had before images were added."""
+    stored = dict(connection.execute(select(StudyRow.design)).scalar_one())
+    return [stored, *stored.pop(EARLIER, [])]
 
 
 def require_design(connection: Connection, design: LockedDesign) -> None:
-    """Refuse a participant's request if the stored design is no longer the one that this server started with."""
-    if stored_design(connection) != design:
+    """Refuse a participant's request if the stored design is no longer the one that this server started with.
+
+    A server may carry on without images that were added since.
+    """
+    if design not in _designs(connection):
         raise Refusal("design_changed", "The study was changed after this server started. Restart the server.")
 
 
@@ -51,3 +61,13 @@ def adopt(engine: Engine, design: LockedDesign) -> int:
             return 0
         connection.execute(update(StudyRow).values(design=design))
         return connection.execute(delete(Visit)).rowcount
+
+
+def extend(engine: Engine, old: LockedDesign, new: LockedDesign) -> None:
+    """Go from a design to one that differs only in having more images. Every visit stays."""
+    with writing(engine) as connection:
+        lock_study(connection)
+        if (designs := _designs(connection))[0] == old:
+            connection.execute(update(StudyRow).values(design=new | {EARLIER: designs}))
+        elif designs[0] != new:  # as it is if the command was killed, and is being run again
+            is_current(connection, old)  # refuses if anyone real has answered under another design

@@ -17,7 +17,9 @@ from howfar.analysis.datasets.layouts import (
     nyu_arrays,
     sunrgbd,
     tum,
+    virtual_kitti,
 )
+from howfar.analysis.datasets.layouts.reliability import with_reliability
 from howfar.analysis.io.messages import UserError
 
 ENTRY_POINTS = "howfar.layouts"
@@ -27,6 +29,7 @@ READERS: list[Callable[[Path], Dataset | None]] = [
     kitti.read_drives,
     kitti.read_selection,
     nyu_arrays.read_labelled,
+    virtual_kitti.read,
     nyu.read,
     nyu.read_training_list,
     nyu_arrays.read_stacks,
@@ -56,12 +59,12 @@ def recognise(source: Path, renamed: Mapping[str, str] | None = None, allow_miss
     )
     if not dataset:
         raise UserError(
-            f"{source} is in no layout that howfar knows. It reads KITTI, NYU, TUM, SUN RGB-D, DIODE, Middlebury and "
-            "Hypersim once unpacked. Put any other data in two folders, image/ and depth/, "
+            f"{source} is in no layout that howfar knows. It reads KITTI, Virtual KITTI, NYU, TUM, SUN RGB-D, DIODE, "
+            "Middlebury and Hypersim once unpacked. Put any other data in two folders, image/ and depth/, "
             "or list its files in a table with the columns image and depth."
         )
     _require_usable_names(dataset.frames)
-    return dataset
+    return with_reliability(dataset)
 
 
 def _require_usable_names(frames: list[Frame]) -> None:

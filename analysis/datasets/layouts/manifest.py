@@ -1,20 +1,22 @@
 """Anyone's data, listed in a table with a row for each frame."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from howfar.analysis.datasets.frames import Dataset, Frame, Intrinsics
+from howfar.analysis.datasets.layouts import reliability
 from howfar.analysis.io.files import visible
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.user_tables import TABLE_SUFFIXES, read_table
 from howfar.analysis.study.stimuli import INTRINSICS
 
-FILES = ["image", "depth", "mask"]
+FILES = ["image", "depth", "mask", "confidence"]
 NUMBERS = ["depth_scale", *INTRINSICS]
-OPTIONAL = ["mask", "name", "scene", "distance", *NUMBERS]
+OPTIONAL = ["mask", "confidence", "name", "scene", "distance", *NUMBERS]
 COLUMNS = ["image", "depth", *OPTIONAL]
 
 
@@ -34,6 +36,11 @@ def read(path: Path, renamed: Mapping[str, str] | None) -> Dataset | None:
         return None
     own = {ours: theirs for ours, theirs in (renamed or {}).items() if ours in COLUMNS}
     table = read_table(path, ["image", "depth"], OPTIONAL, numeric=NUMBERS, renamed=own)
+    if unread := [name for name in table.unread if re.fullmatch(f"{reliability.ANY}(_path|_file)?", name)]:
+        raise UserError(
+            f"{path} has a column {unread[0]}, which may mark unreliable depths. Add --column mask={unread[0]} "
+            f"if its files are 0 there, or --column confidence={unread[0]} if they are ARKit's. Otherwise remove it."
+        )
     rows = table.rows
     for name in COLUMNS:
         rows[name] = rows.get(name, np.nan if name in NUMBERS else "")
@@ -60,6 +67,7 @@ def read(path: Path, renamed: Mapping[str, str] | None) -> Dataset | None:
             row["scene"],
             Intrinsics(*(row[each] for each in INTRINSICS)) if row["fx"] > 0 else None,
             mask=path.parent / row["mask"] if row["mask"] else None,
+            confidence=path.parent / row["confidence"] if row["confidence"] else None,
             stores=row["distance"] or "depth",
             units_per_metre=row["depth_scale"] if row["depth_scale"] > 0 else None,
         )

@@ -53,17 +53,17 @@ def agreement(people: People) -> Figure:
     axes = figure.subplots()
     threshold, width = people.screening.fences.threshold, 0.02
     # One edge falls on the threshold, so that no bar spans it.
-    edges = threshold + width * np.arange(
-        (participants["agreement"].min() - threshold) // width, (1 - threshold) // width + 2
-    )
+    edge = np.nan_to_num(threshold)
+    edges = edge + width * np.arange((participants["agreement"].min() - edge) // width, (1 - edge) // width + 2)
     kept, values = participants["kept"], participants["agreement"]
     # The kept are drawn over everyone, so that whoever another rule excluded shows on top of them.
     not_kept = f"not kept ({(~kept).sum():,})"
     axes.hist(values, list(edges), color="white", edgecolor=VERMILION, hatch="////", label=not_kept)
     axes.hist(values[kept], list(edges), color=BLUE, edgecolor=BLUE, label=f"kept ({kept.sum():,})")
     if undefined := len(people.screening.participants) - len(participants):
-        axes.plot([], [], " ", label=f"undefined, so also not kept ({undefined:,})")
-    axes.axvline(threshold, color=GREY, ls="--", lw=1, label=f"threshold {threshold:.3f}")
+        axes.plot([], [], " ", label=f"also not kept, with no agreement ({undefined:,})")
+    if np.isfinite(threshold):
+        axes.axvline(threshold, color=GREY, ls="--", lw=1, label=f"threshold {threshold:.3f}")
     axes.set(
         title=f"{who(people).capitalize()}: agreement with the others",
         xlabel="r with the others' median",

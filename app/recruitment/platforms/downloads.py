@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from howfar.analysis.io.messages import UserError
-from howfar.analysis.io.user_tables import Table, read_table
+from howfar.analysis.io.user_tables import MissingColumnError, Table, read_table
 from howfar.app.recruitment.platforms.base import Submission
 from howfar.app.recruitment.platforms.prolific import Prolific
 from howfar.app.recruitment.platforms.registry import recruiter_named
@@ -38,7 +38,13 @@ def read_demographics(path: Path) -> pd.DataFrame:
 
 
 def _read(path: Path, columns: list[str], optional: list[str]) -> Table:
-    table = read_table(path, columns, optional)
+    try:
+        table = read_table(path, columns, optional)
+    except MissingColumnError as missing:
+        try:  # as the id is named in a survey's data, and so in an export that was joined to them
+            table = read_table(path, columns, optional, renamed={columns[1]: "PROLIFIC_PID"})
+        except MissingColumnError:
+            raise missing from None
     table.refuse((table.rows[columns] == "").any(axis=1), f"it needs all of {', '.join(columns)}.")
     distinct = Table(path, table.rows.drop_duplicates())
     distinct.refuse(distinct.rows.duplicated(columns[0]), f"{{{columns[0]}}} is there twice. Keep the later download.")

@@ -1,0 +1,65 @@
+"""`howfar prepare --add`: more images for a study, whose own points and pictures stay as they are."""
+
+import shutil
+
+import pandas as pd
+
+from howfar.analysis.datasets.frames import Dataset, Frame
+from howfar.analysis.datasets.images import pixel_checksum, read_picture
+from howfar.analysis.datasets.treatments import Editor
+from howfar.analysis.io.csv import read_written_csv
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.io.progress import progress
+from howfar.analysis.study import Study, settings
+from howfar.analysis.study.stimuli import POINT, Stimuli
+
+
+def new_frames(study: Study, dataset: Dataset, frames: list[Frame]) -> list[Frame]:
+    """The frames that the study lacks. Refuses another picture under a name that it has."""
+    stimuli, editor = study.stimuli, Editor(study.treatment, study.folder)
+    for each in (study, *study.other_pictures):
+        each.stimuli.require_pictures()
+    if dataset.layout != stimuli.manifest.layout:
+        raise UserError(
+            f"The study's images are from {stimuli.manifest.layout}, and these from {dataset.layout}. "
+            "A study has one data set: make another, and use `howfar compare`."
+        )
+    for frame in progress([frame for frame in frames if frame.name in stimuli.manifest.pictures], "Comparing images"):
+        pictures = (
+            editor.picture(frame, frame.read_picture(frame.picture)),
+            read_picture(stimuli.picture_path(frame.name)),
+        )
+        if len(set(map(pixel_checksum, pictures))) > 1:
+            raise UserError(f"The study has an image {frame.name}, and {frame.picture} is another picture. Rename it.")
+    taken = {name.casefold() for name in stimuli.manifest.pictures}
+    if not (new := [frame for frame in frames if frame.name.casefold() not in taken]):
+        raise UserError("The study has all of these images already.")
+    return new
+
+
+def joined(old: Stimuli, new: Stimuli) -> Stimuli:
+    """Both, in the folder of the new, to which the old pictures are copied."""
+    known = {picture.sha256: image for image, picture in old.manifest.pictures.items()}
+    for image, picture in new.manifest.pictures.items():
+        if picture.sha256 in known:
+            raise UserError(f"{image} is the same picture as the study's {known[picture.sha256]}. Leave it out.")
+    for image in old.manifest.pictures:
+        shutil.copyfile(old.picture_path(image), new.picture_path(image))
+    manifest = new.manifest.model_copy(update={"pictures": old.manifest.pictures | new.manifest.pictures})
+    new.write()
+    # Joined as text, since a number that is read and written again may change in its last digit.
+    texts = [read_written_csv(each.folder / "points.csv", POINT, []) for each in (old, new)]
+    Stimuli(new.folder, pd.concat(texts, ignore_index=True), manifest).write()
+    return Stimuli.read(new.folder)
+
+
+def keep_the_scale(study: Study, stimuli: Stimuli) -> None:
+    """Write the scale's ends into study.toml if they follow the true distances, and the new ones would move them."""
+    ends, truth = study.limits, stimuli.points["truth_m"]
+    if truth.min() < ends.min_m or truth.max() > ends.max_m:
+        raise UserError(
+            f"With these images the true distances run from {truth.min():.3g} to {truth.max():.3g} m, beyond the "
+            f"scale's {ends.min_m:.3g} to {ends.max_m:.3g} m. Check the depth's unit, or give --cap."
+        )
+    if study.limits_for(stimuli) != ends:
+        settings.change(study.folder / "study.toml", {f"scale.{end}": repr(at) for end, at in ends._asdict().items()})

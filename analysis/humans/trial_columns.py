@@ -1,0 +1,49 @@
+"""The columns of trials.csv, in order, with what the codebook says of each."""
+
+CODEBOOK = {
+    "participant": "The person. Never a recruiter's id.",
+    "study": "In a merged study, the one that they came from.",
+    "source": "`people`, or `simulated`.",
+    "finished": "Whether they reached the end. Only finishers are analysed.",
+    "kept": "Whether they passed the screening.",
+    "reason": "Why not.",
+    "excluded_by_name": "The reason in `screening.exclude`, if they are named there.",
+    "attention_failed": "How many attention checks they failed.",
+    "treatment": "The experimental condition.",
+    "phase": "`practice`, `test`, `attention` (a check) or `repeat` (of a test trial).",
+    "trial": "The trial's number in their visit, from 0. A trial has several points.",
+    "image": "The photograph.",
+    "scene": "What it shares with related photographs, such as a drive or a room.",
+    "point": "The point, within its image.",
+    "x": "Its column in the picture as shown, in pixels from 0 at the left.",
+    "y": "Its row, from 0 at the top.",
+    "truth_m": "The true distance, in metres.",
+    "distance_m": "The answer, in metres.",
+    "usable": "Whether it is a finisher's test or repeat answer that is on the scale, not void and not mistimed.",
+    "target_m": "What an attention check asked for.",
+    "typed": "The text in the number box.",
+    "typed_unit": "The unit that they answered in.",
+    "method": "How the answer was last changed: `drag`, `keys` or `typing`.",
+    "response_ms": "The time from the picture's appearing to that change.",
+    "trial_ms": "The time from the picture's appearing to moving on.",
+    "exposure_ms": "For how long a timed picture was shown.",
+    "mistimed": "Whether its timing failed.",
+    "started_at": "When they consented, in UTC.",
+    "saved_at": "When the answer was stored, in UTC.",
+    "card": "Whether they measured their display with a card. If not, `px_per_mm` is assumed.",
+    "blind_spot": "`measured`, or why not. Unless measured, `viewing_distance_cm` is the distance that was asked for.",
+    "full_screen": "Whether the page filled the display.",
+    "px_per_mm": "The display's scale, in CSS pixels.",
+    "viewing_distance_cm": "From the eye to the display.",
+    "visual_angle_deg": "The picture's width, as seen.",
+    "picture_width_px": "The picture's width, in CSS pixels.",
+    "screen_width_px": "The display's width, in CSS pixels.",
+    "screen_height_px": "The display's height.",
+}
+WORKED_OUT = ["kept", "reason", "usable", "scene", "x", "y", "truth_m"]
+"""These follow from the study, so they are not stored with the answers."""
+YES_OR_NO = ["finished", "mistimed", "card", "full_screen"]
+HALLMARK = ["phase", "finished", "attention_failed", "excluded_by_name"]
+"""A table with all of these is a trials.csv."""
+IDENTITY, COLLECTED_HERE = "_identity", "_collected_here"
+"""Stored by `merge` and never written out: a checksum of who a person is, and that howfar's page asked them."""

@@ -1,0 +1,38 @@
+"""Every answer that a study holds, in its database and in imported tables, whether or not it is analysed."""
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.humans.answers import TREATMENT, imported_files, read_stored
+from howfar.analysis.humans.trial_columns import COLLECTED_HERE
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.scoring.trials import as_trials
+from howfar.analysis.study import Study
+from howfar.app.design.lock import design_of
+from howfar.app.store import design
+from howfar.app.store.collected import stored_trials
+from howfar.app.store.database import database, has_database, snapshot
+
+
+def all_trials(study: Study, simulated: bool) -> pd.DataFrame:
+    """The rows of real people, or of simulated ones, in the stored columns of trials.csv."""
+    sources = [read_stored(path) for path in imported_files(study)]
+    if has_database(study) and study.is_prepared:
+        with database(study) as engine, snapshot(engine) as connection:
+            if design.is_current(connection, design_of(study, study.stimuli)):
+                collected = stored_trials(connection, "simulated" if simulated else "real")
+                sources.insert(0, _at_their_own_angles(collected, study).assign(**{COLLECTED_HERE: "True"}))
+    sources = [rows for rows in sources if len(rows) and (rows["source"] == "simulated").any() == simulated]
+    if not sources:
+        raise UserError(f"{study.folder} has no answers yet.")
+    return pd.concat([as_trials(rows, study) for rows in sources], ignore_index=True)
+
+
+def _at_their_own_angles(rows: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """A display is calibrated for the widest treatment, and the others' pictures are drawn narrower."""
+    angles = {name: study.under(name).visual_angle_deg for name in study.settings.treatment_names}
+    if len(set(angles.values())) == 1 or rows.empty:
+        return rows
+    own = rows[TREATMENT].map(angles).astype(float)
+    narrower = np.tan(np.radians(own / 2)) / np.tan(np.radians(study.widest_angle_deg / 2))
+    return rows.assign(visual_angle_deg=own, picture_width_px=rows["picture_width_px"] * narrower)

@@ -1,0 +1,162 @@
+"""`howfar merge`: waves or labs with one design, as one new study."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from howfar.analysis.humans.answers import TREATMENT, digest_per_person
+from howfar.analysis.humans.privacy import are_recruiters_ids
+from howfar.analysis.humans.trial_columns import IDENTITY
+from howfar.analysis.io.csv import write_csv
+from howfar.analysis.io.files import sha256, staged_folder
+from howfar.analysis.io.messages import UserError, first_few
+from howfar.analysis.models import predictions
+from howfar.analysis.study import Study, require_vacant
+from howfar.analysis.study.stimuli import POINT, POSITION
+from howfar.app.collection.answers import all_answers
+from howfar.app.collection.trials import all_trials
+from howfar.app.design.lock import design_of
+from howfar.app.store.collected import recruited
+from howfar.app.store.database import database, has_database
+
+SameId = Literal["same-person", "different-people"]
+
+
+@dataclass(frozen=True)
+class Merged:
+    """What `merge` made."""
+
+    model: Study
+    """The study whose settings and stimuli the new one has: the first of those with the most points."""
+    people: dict[str, int]
+    """How many finishers came from each."""
+    twice: list[str]
+    """Visits that were left out, since the person is in an earlier study."""
+
+
+def merge(folder: Path, studies: Sequence[Study], same_id: SameId | None = None) -> Merged:
+    """Make a study with all of these studies' trials. A person counts once, in the first where they finished.
+
+    `same_id` settles what it means that two studies have one id, where its form does not.
+    """
+    require_vacant(folder)
+    names = [study.folder.resolve().name for study in studies]
+    if len({name.casefold() for name in names}) < max(len(names), 2):
+        raise UserError("Give two or more studies, each in a folder with a name of its own.")
+    model = max(studies, key=lambda study: len(study.stimuli.points))
+    for study in studies:
+        study.require_open()
+        _require_same_design(model, study)
+    simulated = [all_answers(study).simulated for study in studies]
+    tables = [_trials(*each) for each in zip(studies, names, simulated, strict=True)]
+    if len(set(simulated)) > 1:
+        raise UserError(f"{names[simulated.index(True)]} has only simulated people, who are never joined to real ones.")
+    visits = pd.concat([_visits(rows).assign(wave=name) for rows, name in zip(tables, names, strict=True)])
+    twice = _second_visits(visits, same_id)
+    with staged_folder(folder.resolve()) as draft:
+        merged = Study.create(draft, model)
+        for name, rows in zip(names, tables, strict=True):
+            rows = rows[~rows["participant"].isin(twice)].drop(columns=["_id"])
+            if len(rows):
+                rows = rows if model.settings.treatments else rows.drop(columns=TREATMENT)
+                write_csv(merged.responses_folder / f"{name.lstrip('.')}.csv", rows)
+        for study in studies:
+            _add_missing_models(merged, study)
+    kept = visits[visits["finished"] & ~visits.index.isin(twice)]
+    return Merged(model, {name: int((kept["wave"] == name).sum()) for name in names}, twice)
+
+
+def _require_same_design(model: Study, study: Study) -> None:
+    """One may have further images, as `prepare --add` gives. All else that people saw must be the same."""
+    ours, theirs = _design(model), _design(study)
+    differences = [
+        name if name.startswith("the ") else f"{name} ({ours.get(name)!r} and {theirs.get(name)!r})"
+        for name in ours | theirs
+        if ours.get(name) != theirs.get(name)
+    ]
+    for name in [] if differences else study.settings.treatment_names:
+        full, part = _images(model.under(name)), _images(study.under(name))
+        if differing := [image for image in part if part[image] != full.get(image)]:
+            differences = [f"the points or the picture of image {first_few(differing, 3)}"]
+    if differences:
+        raise UserError(
+            f"{model.folder} and {study.folder} differ in {', '.join(differences)}, so their answers cannot be pooled. "
+            "To set them side by side, use `howfar compare`."
+        )
+
+
+def _design(study: Study) -> dict[str, Any]:
+    locked = design_of(study, study.stimuli)
+    treatments = [each.model_dump(exclude={"pictures"}) for each in study.settings.treatments]
+    return locked | {
+        "the points": None,
+        "the treatments": treatments,
+        "design.points_per_screen": study.settings.design.points_per_screen,
+    }
+
+
+def _images(study: Study) -> dict[str, tuple[int, str]]:
+    """For each image, checksums of its points and of its picture."""
+    points, pictures = study.stimuli.points, study.stimuli.manifest.pictures
+    numbers = points.reindex(columns=["truth_m", *POSITION]).astype(float).round(6)
+    digests = pd.util.hash_pandas_object(points[POINT].join(numbers), index=False).groupby(points["image"]).sum()
+    return {str(image): (own, pictures[str(image)].sha256 if pictures else "") for image, own in digests.items()}
+
+
+def _trials(study: Study, name: str, simulated: bool) -> pd.DataFrame:
+    """A study's rows, with people named after it. `_id` is the id that each came with, if any."""
+    rows = all_trials(study, simulated).reset_index(drop=True)
+    about = rows.reindex(columns=["study", "started_at", IDENTITY]).astype("str").replace("", None)
+    link_ids = pd.Series(dtype="str")
+    if has_database(study):
+        with database(study) as engine, engine.connect() as connection:
+            link_ids = recruited(connection).set_index("participant")["link_id"].astype("str")
+    is_new = about["study"].isna()  # and not merged before
+    imported = rows["participant"].where(is_new & about["started_at"].isna(), "")
+    ids = rows["participant"].map(link_ids).astype("str").fillna(imported)
+    checksums = ids.map({each: sha256(each) if each else "" for each in ids.unique()})
+    return rows.assign(
+        participant=rows["participant"].mask(is_new, f"{name}/" + rows["participant"]),
+        study=about["study"].fillna(name),
+        _id=ids,
+        **{IDENTITY: about[IDENTITY].fillna(checksums)},
+    )
+
+
+def _visits(rows: pd.DataFrame) -> pd.DataFrame:
+    """By participant: their id and its checksum, whether they finished, and a checksum of their answers."""
+    people = rows.drop_duplicates("participant").set_index("participant")
+    answers = digest_per_person(rows.drop(columns=TREATMENT)).astype("str")
+    return people[["_id", IDENTITY]].assign(finished=people["finished"] == "True", answers=answers)
+
+
+def _second_visits(visits: pd.DataFrame, same_id: SameId | None) -> list[str]:
+    """The names of those whose person, or whose very answers, an earlier study has. Finished visits come first."""
+    visits = visits.sort_values("finished", ascending=False, kind="stable")
+    if len(again := visits.index[visits.index.duplicated()]):
+        raise UserError(
+            f"{again[0]} is in two of these studies, one of which was merged from the other. Give only one."
+        )
+
+    def in_earlier_study(column: str) -> "pd.Series[bool]":
+        return (visits[column] != "") & (visits["wave"] != visits.groupby(column)["wave"].transform("first"))
+
+    copies, shared = in_earlier_study("answers") & visits["finished"], in_earlier_study(IDENTITY)
+    certain = are_recruiters_ids(visits["_id"]).groupby(visits[IDENTITY]).transform("any")
+    if same_id is None and len(unclear := visits[shared & ~certain & ~copies]):
+        raise UserError(
+            f"{first_few(unclear.index, 3)} came with an id that someone has in another of these studies. Say which "
+            "that means: --same-id same-person, or --same-id different-people if each lab numbered its own."
+        )
+    return list(visits.index[copies | (shared & (certain | (same_id == "same-person")))])
+
+
+def _add_missing_models(merged: Study, study: Study) -> None:
+    for own in (study, *study.other_pictures):
+        for prediction in map(predictions.load, predictions.saved_folders(own)):
+            folder = predictions.folder_of(merged.under(own.treatment.name), prediction.model)
+            if not (folder.exists() or prediction.outdated):
+                predictions.write(folder, prediction)
