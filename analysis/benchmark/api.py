@@ -155,6 +155,7 @@ class Benchmark:
         *,
         name: str | None = None,
         family: str = "",
+        trust_scale: bool = False,
         covers: str | None = None,
         depth_scale: float | None = None,
         treated: Mapping[str, Any] | None = None,
@@ -175,7 +176,9 @@ class Benchmark:
                 out only for the path of a table that states it.
             name: What to call the model in tables and figures. In a table of several models, the one to score.
             family: The name that it shares with related models, such as other sizes of one network.
-            covers: What a map of another size than its image shows: "frame", or "TOP:BOTTOM,LEFT:RIGHT".
+            trust_scale: For files, keep to `depth_scale` although another usual one fits the truth better.
+            covers: What a map of another size than its image shows: "frame", "kitti", "centre", or
+                "TOP:BOTTOM,LEFT:RIGHT".
             depth_scale: The values' units per metre, such as 1000 for millimetres.
             treated: For `Score.effects`, the model's values or maps for other treatments' pictures, by treatment. A
                 function or a module is run on those without being asked.
@@ -209,7 +212,10 @@ class Benchmark:
             'ramp'
         """
         with in_pythons_words():
-            options = Options(name, kind, depth_scale, covers, family=family, treatment_chosen=bool(treated))
+            trust_scale = trust_scale or not isinstance(model, str | PathLike)
+            options = Options(
+                name, kind, depth_scale, covers, family=family, trust_scale=trust_scale, treatment_chosen=bool(treated)
+            )
             prediction = as_prediction(self._study, model, options, **running)
             at_hand = self._study.other_pictures_at_hand if callable(model) else []
             others = {each.treatment.name: model for each in at_hand if each.treatment.name not in prediction.treated}

@@ -1,9 +1,12 @@
 """Reading other tools' files of answers as one table, with a row for each answer and distances in metres."""
 
 import json
+import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -59,7 +62,7 @@ class Reading:
         for name, equals, value in (each.partition("=") for each in self.where):
             if not equals:
                 raise UserError(f"--where {name} should be COLUMN=VALUE, or COLUMN!=VALUE.")
-            found.setdefault((heading(name), not name.endswith("!")), set()).add(value.strip().casefold())
+            found.setdefault((heading(name), not name.endswith("!")), set()).add(_loosely(value))
         return found
 
 
@@ -139,8 +142,10 @@ def _joined(study: Study, files: list[Path], reading: Reading) -> tuple[Table, l
         try:
             tables.append(_read(study, path, reading))
         except (NoRowsError, MissingColumnError) as error:
-            is_short = path.suffix.lower() == ".csv" and read_text(path).strip().count("\n") < MIN_ANSWERS
-            if not (isinstance(error, NoRowsError) or is_short) or len(empty) == len(files) - 1:
+            if (
+                not (isinstance(error, NoRowsError) or _ends_before_the_trials(path, reading))
+                or len(empty) == len(files) - 1
+            ):
                 raise
             empty.append(path)
     first = tables[0]
@@ -151,8 +156,26 @@ def _joined(study: Study, files: list[Path], reading: Reading) -> tuple[Table, l
     origins = pd.Index([str(each.path) for each in tables]).repeat([len(each.rows) for each in tables])
     rows = rows.assign(**{FILE: origins, LINE: rows.index}).reset_index(drop=True)
     if reading.person_per_file:
-        rows["participant"] = rows[FILE].map({str(path): path.stem for path in files})
+        rows["participant"] = rows[FILE].map(_named_by_file(files))
     return replace(first, rows=rows, unread=list({name: None for each in tables for name in each.unread})), empty
+
+
+def _ends_before_the_trials(path: Path, reading: Reading) -> bool:
+    """Whether a file that lacks columns has only a few rows, and at most one image."""
+    if path.suffix.lower() != ".csv" or read_text(path).strip().count("\n") >= MIN_ANSWERS:
+        return False
+    try:
+        return len(read_table(path, ["image"], renamed={"image": reading.renamed.get("image", "image")}).rows) < 2
+    except (NoRowsError, MissingColumnError):
+        return True
+
+
+def _named_by_file(files: list[Path]) -> dict[str, str]:
+    """An id for each file's person: its name, with its folders if names repeat."""
+    if len({path.stem for path in files}) == len(files):
+        return {str(path): path.stem for path in files}
+    root = os.path.commonpath([path.absolute() for path in files])
+    return {str(path): path.absolute().relative_to(root).with_suffix("").as_posix() for path in files}
 
 
 def _read(study: Study, path: Path, reading: Reading) -> Table:
@@ -198,17 +221,22 @@ def _lengthened(wide: Table, points: pd.DataFrame) -> Table | None:
 def _chosen(table: Table, reading: Reading) -> pd.DataFrame:
     """The rows that --where asks for."""
     rows, ours = table.rows, {heading(theirs): ours for ours, theirs in reading.renamed.items()}
+    chosen = pd.Series(True, rows.index)
     for (name, wanted), values in reading.conditions.items():
         column = OTHER + name if OTHER + name in rows else ours.get(name, name)
         if column not in rows:
             raise UserError(f"{table.path} has no column {name} for --where. It has {first_few(table.unread, 12)}.")
-        cells = rows[column].str.casefold().str.replace(r"^(\d+)\.0$", r"\1", regex=True)
-        found = {value: (cells == value) | (rows[column].str.casefold() == value) for value in values}
-        if absent := [value for value, matching in found.items() if not matching.any()]:
+        cells = rows[column].map({cell: _loosely(cell) for cell in rows[column].unique()})
+        if absent := sorted(values - set(cells.unique())):
             held = first_few(each[:40] for each in rows[column].unique())
             raise UserError(f"{table.path}: no row has '{absent[0]}' as its {name}. They have: {held}.")
-        rows = rows[pd.DataFrame(found).any(axis=1) == wanted]
-    return rows
+        chosen &= cells.isin(values) == wanted
+    return rows[chosen]
+
+
+def _loosely(value: str) -> str:
+    """A value without what typing or a column of floats may add: letter case, wide letters, a final point or .0."""
+    return re.sub(r"(?<=\d)\.0$", "", normalize("NFKC", value).casefold().strip()).rstrip(".")
 
 
 def _to_metres(table: Table, reading: Reading) -> None:

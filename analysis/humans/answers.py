@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from howfar.analysis.humans.privacy import identity_of
 from howfar.analysis.humans.trial_columns import COLLECTED_HERE, HALLMARK, IDENTITY
 from howfar.analysis.io.csv import read_written_csv, write_csv
 from howfar.analysis.io.files import read_text, sha256, visible, write_file
@@ -126,7 +127,7 @@ def files_with(study: Study, participant: str) -> list[Path]:
 
 def _of(rows: pd.DataFrame, name: str) -> "pd.Series[bool]":
     """Which rows are those of the person with this name or, in a merged study, who came with it as their id."""
-    return (rows["participant"] == name) | (rows.get(IDENTITY, "") == sha256(name))
+    return (rows["participant"] == name) | (rows.get(IDENTITY, "") == (identity_of(name) or None))
 
 
 def sittings(rows: pd.DataFrame) -> "pd.Series[str]":

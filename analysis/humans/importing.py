@@ -1,7 +1,7 @@
 """`howfar import responses`: answers that were collected elsewhere."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
@@ -20,9 +20,10 @@ from howfar.analysis.humans.answers import (
     sittings,
     unpadded,
 )
+from howfar.analysis.humans.individuals import MIN_ANSWERS
 from howfar.analysis.humans.mixed_rows import require_one_question
-from howfar.analysis.humans.privacy import may_identify
-from howfar.analysis.humans.trial_columns import CODEBOOK, WORKED_OUT, YES_OR_NO
+from howfar.analysis.humans.privacy import EVERYWHERE, identity_of, may_identify
+from howfar.analysis.humans.trial_columns import CODEBOOK, IDENTITY, WORKED_OUT, YES_OR_NO
 from howfar.analysis.io.csv import write_csv
 from howfar.analysis.io.files import spelt_as, staged_folder
 from howfar.analysis.io.messages import UserError, first_few
@@ -53,6 +54,13 @@ class Imported:
     """The median of answer / truth, by which a wrong unit shows."""
     new_treatments: list[str]
 
+    @property
+    def twice(self) -> list[str]:
+        """People who answered every point more than once, where most did not. Their id may be two people's."""
+        repeats = self.answers.drop(columns="distance_m").duplicated(keep=False)
+        everywhere = repeats.groupby(self.answers["participant"]).all()
+        return list(everywhere.index[everywhere]) if everywhere.mean() < 0.5 else []
+
 
 def import_responses(
     study: Study,
@@ -61,11 +69,13 @@ def import_responses(
     *,
     simulated: bool = False,
     collected: bool = False,
+    collected_trials: Callable[[bool], pd.DataFrame] = lambda _: pd.DataFrame(),
     dry_run: bool = False,
 ) -> Imported:
     """Check tables of answers, and add them to the study in metres, with any points that they bring.
 
     People who were imported before, or forgotten, are passed over. A dry run does all but write.
+    `collected` says that the study's server has answers, and `collected_trials` gives its real or simulated ones.
     """
     study.require_open()
     read = read_answer_files(study, paths, reading)
@@ -86,6 +96,8 @@ def import_responses(
     ratio = _plausible_ratio(answered, stimuli)
     rows, left_out = _to_store(table.rows)
     known = _already_imported(study, rows, table.path, simulated)
+    if read.is_trials_table and len(own := collected_trials(simulated)):
+        known |= _have_the_same_answers(rows, own.drop(columns=[] if TREATMENT in rows else TREATMENT))
     forgotten = forgotten_among(study, rows["participant"])
     already_there = rows.loc[known, "participant"].nunique()
     rows = rows[~known & ~rows["participant"].isin(forgotten)]
@@ -295,7 +307,7 @@ def _stimuli_with(table: Table, study: Study) -> tuple[Stimuli, int]:
 
 def _already_imported(study: Study, rows: pd.DataFrame, path: Path, simulated: bool) -> "pd.Series[bool]":
     """Which rows are in the study already. The same id with other answers is refused: it may not be the same person."""
-    known: set[str] = set()
+    known = pd.Series(False, rows.index)
     new = digest_per_person(rows)
     for earlier in imported_files(study):
         stored = read_stored(earlier, all_columns=False)
@@ -311,5 +323,16 @@ def _already_imported(study: Study, rows: pd.DataFrame, path: Path, simulated: b
                 f"{path} and {earlier} give different answers for participant {first_few(differing)}. If the new file "
                 "replaces the old, delete the old one. If these are different people, give them different ids."
             )
-        known.update(shared)
-    return sittings(rows).isin(known)
+        known |= sittings(rows).isin(shared) | _have_the_same_answers(rows, stored)
+        if IDENTITY in stored:  # a merged study
+            merged = {each for each in stored[IDENTITY].unique() if each.startswith(EVERYWHERE)}
+            if again := [name for name in rows.loc[~known, "participant"].unique() if identity_of(name) in merged]:
+                raise UserError(f"{earlier} has other answers by {first_few(again)}. Take them out of {path}.")
+    return known
+
+
+def _have_the_same_answers(rows: pd.DataFrame, stored: pd.DataFrame) -> "pd.Series[bool]":
+    """Which rows are those of someone who is stored under any name, as `merge` and `trials` may rename people."""
+    varied = rows["distance_m"].groupby(sittings(rows)).nunique() >= 2 * MIN_ANSWERS  # so that it is no chance
+    digests = digest_per_person(rows)
+    return sittings(rows).isin(digests.index[digests.isin(digest_per_person(stored)) & varied])

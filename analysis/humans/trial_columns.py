@@ -43,6 +43,7 @@ CODEBOOK = {
 WORKED_OUT = ["kept", "reason", "usable", "scene", "x", "y", "truth_m"]
 """These follow from the study, so they are not stored with the answers."""
 YES_OR_NO = ["finished", "mistimed", "card", "full_screen"]
+WHOLE_NUMBERS = ["attention_failed", "trial", "response_ms", "trial_ms", "screen_width_px", "screen_height_px"]
 HALLMARK = ["phase", "finished", "attention_failed", "excluded_by_name"]
 """A table with all of these is a trials.csv."""
 IDENTITY, COLLECTED_HERE = "_identity", "_collected_here"

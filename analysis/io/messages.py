@@ -31,6 +31,7 @@ def in_pythons_words() -> Iterator[None]:
         yield
     except UserError as error:
         message = re.sub(r" --([a-z-]+) ?", lambda found: f" {found[1].replace('-', '_')}=", str(error))
+        message = message.replace("trust_scale=", "trust_scale=True")
         message = re.sub(r"\b(kind|covers)=([\w:,-]*\w)", r'\1="\2"', message)
         raise UserError(message) from error.__cause__
 

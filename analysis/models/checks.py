@@ -31,6 +31,8 @@ class Options:
     covers: str | None = None
     simulated: bool = False
     family: str | None = None
+    trust_scale: bool = True
+    """False for files, whose `depth_scale` is often a guess at their format."""
     treatment_chosen: bool = False
     """The user said which treatment is meant, so a table's rows for the others may be passed over."""
 
@@ -56,7 +58,9 @@ def checked(
         advice = "Metres cannot be negative. If only their order and spacing count, give --kind depth."
         _require_everywhere(points, model, values > 0, "distance above 0", advice)
         slack = 1 if study.has_controls_pixels else SUSPICIOUS_RATIO  # a treatment may well fool a model's scale
-        _require_unit(model, float(np.median(values / points["truth_m"])), options.depth_scale, slack)
+        _require_unit(model, ratio := float(np.median(values / points["truth_m"])), options.depth_scale, slack)
+        if not options.trust_scale and slack == 1 and options.depth_scale and options.depth_scale != 1:
+            _require_no_better_scale(model, ratio, options.depth_scale)
         values = values / (options.depth_scale or 1)
     return Prediction.at(
         points, values, model, kind, provenance, simulated=options.simulated, family=options.family or ""
@@ -114,19 +118,13 @@ def _require_unit(model: str, ratio: float, depth_scale: float | None, slack: fl
     """Refuse values whose typical `ratio` to the truth suggests another unit. A scale of 1 overrules every doubt."""
     if slack > 1 and not _is_off(ratio / (depth_scale or 1), SUSPICIOUS_RATIO * slack):
         return
-    scale = min(USUAL_SCALES, key=lambda usual: abs(np.log(usual / ratio)))
-    if depth_scale not in (None, 1) and _is_off(ratio / (depth_scale or 1), 2) and not _is_off(ratio / scale, 1.5):
-        raise UserError(
-            f"With --depth-scale {depth_scale:g}, {model}'s values are about {ratio / (depth_scale or 1):.3g} times "
-            f"the true distances. They fit --depth-scale {scale}, for {USUAL_SCALES[scale]}. If yours is right after "
-            "all, convert them to metres, and give --depth-scale 1."
-        )
     if depth_scale is None:
         if _is_off(ratio):
+            scale = _nearest_scale(ratio)
             raise UserError(
                 f"{model}'s values are about {ratio:.3g} times the true distances in metres. Give their units per "
                 f"metre, such as --depth-scale {scale} for {USUAL_SCALES[scale]}, or --depth-scale 1 if they are "
-                "metres after all."
+                "metres after all. The tool's documentation says which: a model can be far out, too."
             )
     elif depth_scale != 1 and _is_off(ratio / depth_scale, SUSPICIOUS_RATIO**2 if _is_off(ratio) else SUSPICIOUS_RATIO):
         advice = "It should be their units per metre." if _is_off(ratio) else "They seem to be in metres already."
@@ -134,6 +132,21 @@ def _require_unit(model: str, ratio: float, depth_scale: float | None, slack: fl
             f"With --depth-scale {depth_scale:g}, {model}'s values are about {ratio / depth_scale:.3g} times the true "
             f"distances. {advice} A scale applies to every metric model of a table."
         )
+
+
+def _require_no_better_scale(model: str, ratio: float, depth_scale: float) -> None:
+    """Refuse a scale that leaves values twice out, where that of another usual file format fits them."""
+    scale = _nearest_scale(ratio)
+    if scale > 10 and _is_off(ratio / depth_scale, 2) and not _is_off(ratio / scale, 1.5):
+        raise UserError(
+            f"With --depth-scale {depth_scale:g}, {model}'s values are about {ratio / depth_scale:.3g} times the true "
+            f"distances. They fit --depth-scale {scale}, for {USUAL_SCALES[scale]}. If the tool's documentation bears "
+            "you out, and the model is really that far off, add --trust-scale."
+        )
+
+
+def _nearest_scale(ratio: float) -> int:
+    return min(USUAL_SCALES, key=lambda usual: abs(np.log(usual / ratio)))
 
 
 def _is_off(ratio: float, factor: float = SUSPICIOUS_RATIO) -> bool:

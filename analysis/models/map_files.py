@@ -109,7 +109,7 @@ def _names_in(stem: str, names: Mapping[str, str]) -> Iterator[str]:
 
 
 def _the_maps(folder: Path, groups: dict[str, dict[str, Path]], images: list[str]) -> tuple[dict[str, Path], str]:
-    """The one group that holds depth, and its pattern. Files that are named just as the images come first."""
+    """The one group that holds depth, and its pattern."""
     plain = {pattern for pattern in groups if Path(pattern).with_suffix("") == Path(IMAGE)}
     likely = {
         pattern: files
@@ -120,10 +120,11 @@ def _the_maps(folder: Path, groups: dict[str, dict[str, Path]], images: list[str
     maps = {
         pattern: files for pattern, files in likely.items() if not _is_preview(next(iter(files.values())))
     } or likely
-    if chosen := [pattern for pattern in maps if pattern in plain]:  # they may be in several formats
+    if (chosen := list(maps)) and plain.issuperset(chosen):  # named just as the images, perhaps in several formats
         found = {image: path for pattern in chosen for image, path in maps[pattern].items()}
         if len(found) == sum(len(maps[pattern]) for pattern in chosen):
-            return found, chosen[0]
+            previews = {image: path for pattern in plain for image, path in groups[pattern].items()}
+            return previews | found, chosen[0]
     if len(maps) > 1:
         options = " or ".join(f"--pattern '{pattern}'" for pattern in islice(maps, 6))
         raise UserError(f"{folder} has several maps for each image. Choose with {options}.")

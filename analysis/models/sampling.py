@@ -50,8 +50,8 @@ def covered_region(size: Size, picture: Size, covers: str | None, given: Size | 
     if not covers and not _in_proportion(size, picture):
         raise MapError(
             f"{sizes}, so the tool cropped, padded or stretched it. Find out which, since a wrong guess moves every "
-            "point. If it cut out the middle without resizing, give --covers centre. If it stretched the whole "
-            "picture, give --covers frame. Otherwise give the rows and columns that it spans, as "
+            "point. If it cut out the middle without resizing, give --covers centre. Give --covers frame if it "
+            "stretched the whole picture, with no padding. Otherwise give the rows and columns that it spans, as "
             "--covers TOP:BOTTOM,LEFT:RIGHT"
         )
     if not covers:

@@ -92,9 +92,9 @@ def _screening(people: People) -> list[str]:
             f"{summary['highest_scale']:.2f} ({SCALE_IQRS} interquartile ranges beyond the quartiles, "
             "and a factor of 2)",
         ]
-    if summary["failed_attention"]:
-        rules.append(f"they failed two attention checks ({summary['failed_attention']:,})")
     standard = next(iter(RULES)).reason
+    if inattentive := summary.get("flow", {}).get(standard, summary["failed_attention"]):
+        rules.append(f"they failed two attention checks ({inattentive:,})")
     own = takewhile(lambda rule: rule[0] != standard, summary.get("flow", {}).items())
     first = [f"{'reasons recorded individually' if rule == BY_NAME else rule} ({taken:,})" for rule, taken in own]
     first_excluded = (

@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from howfar.analysis.humans.answers import TREATMENT, counted
-from howfar.analysis.humans.privacy import are_recruiters_ids
+from howfar.analysis.humans.privacy import RECRUITERS_ID
 from howfar.analysis.humans.screening import are_usable, cut_off
-from howfar.analysis.humans.trial_columns import CODEBOOK, COLLECTED_HERE, IDENTITY
+from howfar.analysis.humans.trial_columns import CODEBOOK, COLLECTED_HERE, IDENTITY, WHOLE_NUMBERS
 from howfar.analysis.io.files import write_file
 from howfar.analysis.scoring.people import People, everyone
 from howfar.analysis.scoring.results_folder import CODEBOOK_FILE, save_results
@@ -43,6 +43,8 @@ def trials_table(study: Study, trials: pd.DataFrame, screened: Mapping[str, Peop
         usable=are_usable(shown, cut_off(study.limits, study.stimuli.points)).reindex(rows.index, fill_value=False),
         participant=_without_recruiters_ids(rows["participant"]),
     )
+    for name in rows.columns.intersection(WHOLE_NUMBERS):
+        rows[name] = pd.to_numeric(rows[name], errors="coerce").convert_dtypes()
     ours = [name for name in CODEBOOK if name != "study" or name in rows]
     return rows.reindex(columns=[*ours, *rows.columns.difference(ours, sort=False)])
 
@@ -68,8 +70,8 @@ def save_trials(study: Study, table: pd.DataFrame) -> list[Path]:
 
 
 def _without_recruiters_ids(participants: "pd.Series[str]") -> "pd.Series[str]":
-    """If any name is a recruiter's id, everyone is numbered instead, in the same order so that the splits stay."""
+    """If any name holds a recruiter's id, everyone is numbered instead, in the same order so that the splits stay."""
     number, names = pd.factorize(participants, sort=True)
-    if not are_recruiters_ids(pd.Series(names).str.rpartition("/")[2]).any():
+    if not any(map(RECRUITERS_ID.search, names)):
         return participants
     return "p" + pd.Series(number + 1, participants.index).astype("str").str.zfill(len(str(len(names))))

@@ -1,5 +1,6 @@
 """Bringing in answers and models: import."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,9 +53,16 @@ def responses(study: "Study", paths: tuple[Path, ...], simulated: bool, dry_run:
     from howfar.analysis.humans.answer_files import Reading
     from howfar.analysis.humans.importing import import_responses
     from howfar.app.collection.answers import has_real_visits
+    from howfar.app.collection.trials import collected_trials
 
     imported = import_responses(
-        study, paths, Reading(**how), simulated=simulated, collected=has_real_visits(study), dry_run=dry_run
+        study,
+        paths,
+        Reading(**how),
+        simulated=simulated,
+        collected=has_real_visits(study),
+        collected_trials=partial(collected_trials, study),
+        dry_run=dry_run,
     )
     answers, read = imported.answers, imported.read
     people = count(answers["participant"].nunique(), "simulated participant" if imported.simulated else "participant")
@@ -68,6 +76,8 @@ def responses(study: "Study", paths: tuple[Path, ...], simulated: bool, dry_run:
         )
     if read.not_answers:
         click.echo(f"Passed over {count(read.not_answers, 'row')} of something other than answers.")
+    if imported.twice:
+        click.echo(f"Unlike the rest, {first_few(imported.twice)} answered every point twice. Is that id one person's?")
     if imported.columns_left_out:
         click.echo(
             f"Not stored, as they are long or could identify people: {first_few(imported.columns_left_out, 12)}."
@@ -107,6 +117,7 @@ def responses(study: "Study", paths: tuple[Path, ...], simulated: bool, dry_run:
     "--kind", type=KIND, help="metric: real distances. depth: larger is farther. disparity: larger is nearer."
 )
 @depth_scale_option
+@click.option("--trust-scale", is_flag=True, help="Keep to --depth-scale, although another fits the truth better.")
 @covers_option
 @click.option("--pattern", metavar="PATTERN", help="The maps' names within the folder, such as '{image}_disp.npy'.")
 @click.option("--split", type=EXISTING_FILE, help="For one stack of maps, the list of its images in order.")
@@ -120,6 +131,7 @@ def predictions(
     model: str | None,
     kind: "Kind | None",
     depth_scale: float | None,
+    trust_scale: bool,
     covers: str | None,
     pattern: str | None,
     split: Path | None,
@@ -134,7 +146,9 @@ def predictions(
     from howfar.analysis.models.predictions import is_published
 
     study = with_own_pictures(study, treatment) if treatment else study
-    options = Options(model, kind, depth_scale, covers, simulated, family, treatment_chosen=bool(treatment))
+    options = Options(
+        model, kind, depth_scale, covers, simulated, family, trust_scale, treatment_chosen=bool(treatment)
+    )
     found = read_predictions(study, path, options, renamed, pattern, split)
     for prediction in found:
         is_published(study, prediction)  # refuses before any is kept

@@ -16,16 +16,21 @@ from howfar.app.store.database import database, has_database, snapshot
 
 def all_trials(study: Study, simulated: bool) -> pd.DataFrame:
     """The rows of real people, or of simulated ones, in the stored columns of trials.csv."""
-    sources = [read_stored(path) for path in imported_files(study)]
-    if has_database(study) and study.is_prepared:
-        with database(study) as engine, snapshot(engine) as connection:
-            if design.is_current(connection, design_of(study, study.stimuli)):
-                collected = stored_trials(connection, "simulated" if simulated else "real")
-                sources.insert(0, _at_their_own_angles(collected, study).assign(**{COLLECTED_HERE: "True"}))
+    sources = [collected_trials(study, simulated), *map(read_stored, imported_files(study))]
     sources = [rows for rows in sources if len(rows) and (rows["source"] == "simulated").any() == simulated]
     if not sources:
         raise UserError(f"{study.folder} has no answers yet.")
     return pd.concat([as_trials(rows, study) for rows in sources], ignore_index=True)
+
+
+def collected_trials(study: Study, simulated: bool) -> pd.DataFrame:
+    """Those of them that are in the database."""
+    if has_database(study) and study.is_prepared:
+        with database(study) as engine, snapshot(engine) as connection:
+            if design.is_current(connection, design_of(study, study.stimuli)):
+                collected = stored_trials(connection, "simulated" if simulated else "real")
+                return _at_their_own_angles(collected, study).assign(**{COLLECTED_HERE: "True"})
+    return pd.DataFrame()
 
 
 def _at_their_own_angles(rows: pd.DataFrame, study: Study) -> pd.DataFrame:

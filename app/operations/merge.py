@@ -8,10 +8,10 @@ from typing import Any, Literal
 import pandas as pd
 
 from howfar.analysis.humans.answers import TREATMENT, digest_per_person
-from howfar.analysis.humans.privacy import are_recruiters_ids
+from howfar.analysis.humans.privacy import EVERYWHERE, identity_of
 from howfar.analysis.humans.trial_columns import IDENTITY
 from howfar.analysis.io.csv import write_csv
-from howfar.analysis.io.files import sha256, staged_folder
+from howfar.analysis.io.files import staged_folder
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.models import predictions
 from howfar.analysis.study import Study, require_vacant
@@ -59,7 +59,7 @@ def merge(folder: Path, studies: Sequence[Study], same_id: SameId | None = None)
     with staged_folder(folder.resolve()) as draft:
         merged = Study.create(draft, model)
         for name, rows in zip(names, tables, strict=True):
-            rows = rows[~rows["participant"].isin(twice)].drop(columns=["_id"])
+            rows = rows[~rows["participant"].isin(twice)]
             if len(rows):
                 rows = rows if model.settings.treatments else rows.drop(columns=TREATMENT)
                 write_csv(merged.responses_folder / f"{name.lstrip('.')}.csv", rows)
@@ -107,7 +107,7 @@ def _images(study: Study) -> dict[str, tuple[int, str]]:
 
 
 def _trials(study: Study, name: str, simulated: bool) -> pd.DataFrame:
-    """A study's rows, with people named after it. `_id` is the id that each came with, if any."""
+    """A study's rows, with people named after it. Each has a checksum of the id that they came with, if any."""
     rows = all_trials(study, simulated).reset_index(drop=True)
     about = rows.reindex(columns=["study", "started_at", IDENTITY]).astype("str").replace("", None)
     link_ids = pd.Series(dtype="str")
@@ -117,20 +117,19 @@ def _trials(study: Study, name: str, simulated: bool) -> pd.DataFrame:
     is_new = about["study"].isna()  # and not merged before
     imported = rows["participant"].where(is_new & about["started_at"].isna(), "")
     ids = rows["participant"].map(link_ids).astype("str").fillna(imported)
-    checksums = ids.map({each: sha256(each) if each else "" for each in ids.unique()})
+    checksums = ids.map({each: identity_of(each) for each in ids.unique()})
     return rows.assign(
         participant=rows["participant"].mask(is_new, f"{name}/" + rows["participant"]),
         study=about["study"].fillna(name),
-        _id=ids,
         **{IDENTITY: about[IDENTITY].fillna(checksums)},
     )
 
 
 def _visits(rows: pd.DataFrame) -> pd.DataFrame:
-    """By participant: their id and its checksum, whether they finished, and a checksum of their answers."""
+    """By participant: their id's checksum, whether they finished, and a checksum of their answers."""
     people = rows.drop_duplicates("participant").set_index("participant")
     answers = digest_per_person(rows.drop(columns=TREATMENT)).astype("str")
-    return people[["_id", IDENTITY]].assign(finished=people["finished"] == "True", answers=answers)
+    return people[[IDENTITY]].assign(finished=people["finished"] == "True", answers=answers)
 
 
 def _second_visits(visits: pd.DataFrame, same_id: SameId | None) -> list[str]:
@@ -145,7 +144,7 @@ def _second_visits(visits: pd.DataFrame, same_id: SameId | None) -> list[str]:
         return (visits[column] != "") & (visits["wave"] != visits.groupby(column)["wave"].transform("first"))
 
     copies, shared = in_earlier_study("answers") & visits["finished"], in_earlier_study(IDENTITY)
-    certain = are_recruiters_ids(visits["_id"]).groupby(visits[IDENTITY]).transform("any")
+    certain = visits[IDENTITY].str.startswith(EVERYWHERE)
     if same_id is None and len(unclear := visits[shared & ~certain & ~copies]):
         raise UserError(
             f"{first_few(unclear.index, 3)} came with an id that someone has in another of these studies. Say which "

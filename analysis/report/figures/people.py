@@ -61,7 +61,7 @@ def agreement(people: People) -> Figure:
     axes.hist(values, list(edges), color="white", edgecolor=VERMILION, hatch="////", label=not_kept)
     axes.hist(values[kept], list(edges), color=BLUE, edgecolor=BLUE, label=f"kept ({kept.sum():,})")
     if undefined := len(people.screening.participants) - len(participants):
-        axes.plot([], [], " ", label=f"also not kept, with no agreement ({undefined:,})")
+        axes.plot([], [], " ", label=f"not compared ({undefined:,})")
     if np.isfinite(threshold):
         axes.axvline(threshold, color=GREY, ls="--", lw=1, label=f"threshold {threshold:.3f}")
     axes.set(

@@ -147,7 +147,7 @@ def test_a_rotated_photograph_is_set_upright(study, frames, tmp_path):
     [
         (lambda path: Image.new("L", (400, 240), 9).save(path), "like an 8-bit or colour picture"),
         (lambda path: Image.new("RGB", (400, 240)).save(path), "like an 8-bit or colour picture"),
-        (lambda path: Image.new("I;16", (200, 120), 3000).save(path), "0001.png is 200 × 120"),
+        (lambda path: Image.new("I;16", (200, 240), 3000).save(path), "0001.png is 200 × 240"),
         (lambda path: Image.new("I;16", (8000, 6251)).save(path), "limit of 50 megapixels"),
         (lambda path: path.unlink(), "0001.png is missing"),
         (lambda path: path.write_bytes(path.read_bytes()[:500]), "0001.png cannot be read"),

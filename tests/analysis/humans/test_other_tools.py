@@ -74,6 +74,7 @@ TWO_PARTS = CLEAN.assign(distance_m=[json.dumps({"far": z, "sure": 7}) for z in 
     ("rows", "said", "remedy"),
     [
         (SURE, "its column screen tells apart", ["--where", "screen=estimate"]),
+        (SURE.assign(Screen=["Estimate.", *SURE["Screen"][1:]]), "tells apart", ["--where", "screen=estimate"]),
         (SURE.replace({"estimate": 1, "confidence": 2}), "its column screen tells apart", ["--where", "Screen=1"]),
         (SURE.replace("confidence", "Practice"), "'screen!=Practice'", ["--where", "screen!=Practice"]),
         (TWO_PARTS, "--key", ["--key", "far"]),
@@ -119,11 +120,26 @@ def test_paths_of_pictures_and_a_column_for_each_point(study):
 
     def wide(numbers):
         return text(
-            pd.DataFrame([["b", *points["distance_m"]]], columns=["participant", *points["image"] + "_" + numbers])
+            pd.DataFrame([["b", *points["truth_m"]]], columns=["participant", *points["image"] + "_" + numbers])
         )
 
     from_one = (points["point"].astype(int) + 1).astype(str)
     assert "numbered in another way" in refused(study, *importing(study, wide(from_one)))
     howfar(*importing(study, wide(points["point"])))
     stored = pd.concat(map(read_csv, study.glob("responses/*.csv"))).merge(points[["image", "point", "truth_m"]])
-    assert len(stored) == 96 and stored["distance_m"].tolist() == pytest.approx((stored["truth_m"] / 2).tolist())
+    right = stored["truth_m"] * stored["participant"].map({"a": 0.5, "b": 1})
+    assert len(stored) == 96 and stored["distance_m"].tolist() == pytest.approx(right.tolist())
+
+
+def test_files_of_one_name_are_different_people_and_none_is_passed_over_for_a_heading(empty, tmp_path):
+    for number, rows in enumerate(PEOPLE):
+        (tmp_path / f"data/p{number}").mkdir(parents=True)
+        (tmp_path / f"data/p{number}/trials.csv").write_text(text(rows[:3].drop(columns="participant")))
+    command = "import", "responses", empty, tmp_path / "data", "--person-per-file"
+    assert "12 answers from 4 participants" in howfar(*command, "--dry-run")
+    (tmp_path / "data/p3/trials.csv").write_text(text(PEOPLE[3][:3]).replace("distance_m", "distance"))
+    assert "has no column distance_m" in refused(empty, *command)
+
+
+def test_a_second_sitting_under_one_id_is_pointed_out(empty):
+    assert "p1 answered every point twice" in howfar(*importing(empty, text(pd.concat([CLEAN, PEOPLE[1]]))))

@@ -35,7 +35,7 @@ def test_maps_are_found_beside_previews_and_confidence(study, frames, tmp_path, 
 
 
 def test_two_sets_of_maps_need_a_pattern(study, frames, tmp_path):
-    folder = save(frames, save(frames, tmp_path / "out", "{}_a.npy", np.sqrt), "{}_b.npy")
+    folder = save(frames, save(frames, tmp_path / "out", "{}.npy", np.sqrt), "{}_b.npy")
     assert "--pattern '{image}_b.npy'" in refused(study, "import", "predictions", study, folder, *METRIC)
     howfar("import", "predictions", study, folder, *METRIC, "--pattern", "{image}_b.npy")
     assert_right(study)
@@ -59,5 +59,6 @@ def test_the_advice_on_kittis_crop_and_unit_gives_the_right_values(tmp_path):
     assert "give --covers kitti" in refused(study, *command)
     assert "--depth-scale 256" in refused(study, *command, "--covers", "kitti")
     assert "They fit --depth-scale 256" in refused(study, *command, "--covers", "kitti", "--depth-scale", 1000)
+    howfar(*command, "--covers", "kitti", "--depth-scale", 1000, "--trust-scale")
     howfar(*command, "--covers", "kitti", "--depth-scale", 256)
     assert_right(study)

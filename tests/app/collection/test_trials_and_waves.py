@@ -57,6 +57,7 @@ def test_trials_hold_every_answer_and_import_to_the_same_scores(
         "median response time under 500 ms",
         "did not finish",
     ]
+    assert "Would import 0 answers" in howfar("import", "responses", checked, table, "--dry-run")
     assert f"{7:024x}" not in table.read_text()
     assert re.findall(r"(?m)^\| `(\w+)`", (checked / "results/codebook.md").read_text()) == list(trials)
     means = trials.query("kept and usable").groupby(["image", "point", "participant"])["distance_m"].mean()
@@ -74,12 +75,13 @@ def test_trials_hold_every_answer_and_import_to_the_same_scores(
 
 @pytest.mark.slow
 def test_imported_columns_come_out_without_ids_and_the_manuals_model_runs(study, monkeypatch):
-    ids = {"participant": lambda rows: rows["participant"].str[1:].str.rjust(24, "a")}
-    imported(study, 12, **ids, hand="left", phase="main", workerId="someone", link=f"x?id={PROLIFIC_ID}")
+    ids = {"participant": lambda rows: rows["participant"].str[1:].str.rjust(24, "A") + "_task_2027"}
+    imported(study, 12, **ids, hand="left", phase="main", workerId="someone", link=f"data/{PROLIFIC_ID}_task.csv")
     howfar("trials", study)
     trials = read_csv(study / "results/trials.csv")
     assert set(trials["participant"]) == {f"p{number:02d}" for number in range(1, 13)}
     assert list(trials)[-2:] == ["hand", "imported_phase"] and set(trials["phase"]) == {"test"}
+    assert "Imported 0 answers" in howfar("import", "responses", study, study / "results/trials.csv")
     monkeypatch.chdir(study)
     exec(re.search(r"(?s)```python\n(.*?)```", (REPOSITORY / "docs/your-data.md").read_text())[1], found := {})
     rows = trials.query("kept and usable")
@@ -118,7 +120,7 @@ def test_a_rule_that_cannot_be_applied_is_refused(study):
 
 def test_waves_merge_with_each_person_once(study, connect, tmp_path):
     howfar("init", second := tmp_path / "second", "--from", study)
-    for wave, people in ((study, [PROLIFIC_ID, "a" * 24, "b" * 24]), (second, ["c" * 24, PROLIFIC_ID])):
+    for wave, people in ((study, [PROLIFIC_ID, "a" * 24, "b" * 24]), (second, ["c" * 24, PROLIFIC_ID.upper()])):
         http = connect(wave)
         for person in people:
             finish(http, participant=person)
@@ -141,6 +143,7 @@ def test_labs_that_share_ids_or_differ_in_design_are_refused(study, frames, tmp_
     assert "--same-id" in refused(study, "merge", tmp_path / "a", study, lab)
     assert "4 from study, 5 from lab" in howfar("merge", tmp_path / "a", study, lab, "--same-id", "different-people")
     assert "4 from study, 1 from lab" in howfar("merge", tmp_path / "b", study, lab, "--same-id", "same-person")
+    assert "Imported 0 answers" in howfar("import", "responses", tmp_path / "a", tmp_path / "answers.csv")
     configure(lab, scale__max_m=50)
     assert "scale.max_m (40.0 and 50.0)" in refused(study, "merge", tmp_path / "c", study, lab)
     other = make_study(tmp_path / "other", frames, analysis__seed=3)
