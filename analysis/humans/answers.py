@@ -106,12 +106,15 @@ def counted(rows: pd.DataFrame) -> pd.DataFrame:
 def conduct_of(answers: pd.DataFrame) -> pd.DataFrame:
     """For each person, from rows like those of trials.csv: their median `response_ms`, and any `excluded_by_name`.
 
-    `card` and `blind_spot` say whether those were measured for all of their answers.
+    `card` and `blind_spot` say whether those were measured for all of their answers: 1, 0, or NaN if it is not known.
     """
     rows = answers.reindex(columns=CONDUCT)
     measured = {"card": rows["card"].isin([True, "True"]), "blind_spot": rows["blind_spot"] == "measured"}
+    measured = {
+        name: flags.astype(float).mask(rows[name].isna() | rows[name].isin([""])) for name, flags in measured.items()
+    }
     rows = rows.assign(**measured).astype({"response_ms": float, "excluded_by_name": "str"})
-    how = {"response_ms": "median", "card": "all", "blind_spot": "all", "excluded_by_name": "first"}
+    how = {"response_ms": "median", "card": "min", "blind_spot": "min", "excluded_by_name": "first"}
     return rows.groupby(answers["participant"]).agg(how)
 
 
@@ -161,8 +164,8 @@ def _marks(study: Study, ids: "pd.Series[str]") -> "pd.Series[str]":
     return unpadded(ids).map(lambda name: sha256(study.settings.study.id + name))
 
 
-def remove_participant(study: Study, path: Path, participant: str) -> None:
-    """Remove a person's answers from an imported file, and the file too if no others are left.
+def remove_participant(study: Study, path: Path, participant: str) -> set[str]:
+    """Remove a person's answers from an imported file, and the file too if no others are left. Returns their names.
 
     A checksum of the id stays, so that importing the table again does not bring them back.
     """
@@ -173,6 +176,7 @@ def remove_participant(study: Study, path: Path, participant: str) -> None:
         write_csv(path, rest)
     else:
         path.unlink()
+    return set(rows["participant"].drop(rest.index))
 
 
 def gather(study: Study, collected: list[Answers]) -> Answers:

@@ -82,15 +82,15 @@ def researchers_rules(settings: Screening, people: pd.DataFrame) -> list[Rule]:
     declared = {  # each setting's column in the table of people, its reason, and whom it flags
         "min_response_ms": ("response_ms", f"median response time under {shortest:g} ms", lambda own: own < shortest),
         "min_retest_r": ("retest_r", f"test–retest correlation below {lowest}", lambda own: own < lowest),
-        "require_card": ("card", "display not measured with a card", lambda own: ~own),
-        "require_blind_spot": ("blind_spot", "viewing distance not measured by the blind spot", lambda own: ~own),
+        "require_card": ("card", "display not measured with a card", lambda own: own != 1),
+        "require_blind_spot": ("blind_spot", "viewing distance not measured by the blind spot", lambda own: own != 1),
     }
     rules = [Rule("researcher", BY_NAME, lambda people, _: people["excluded_by_name"] != "")]
     rules = rules if people["excluded_by_name"].ne("").any() else []
     for name in settings.model_dump(include=set(declared), exclude_defaults=True):
         column, reason, flags = declared[name]
-        if not (people[column].any() if name.startswith("require") else people[column].notna().any()):
-            raise UserError(f"screening.{name} is set, but nobody's {column} was measured. Remove it from study.toml.")
+        if people[column].isna().all():
+            raise UserError(f"screening.{name} is set, but nobody's {column} was recorded. Remove it from study.toml.")
         rules.append(Rule("researcher", reason, _on_column(column, flags)))
     return rules
 

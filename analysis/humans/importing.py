@@ -13,23 +13,20 @@ from howfar.analysis.humans.answers import (
     Answers,
     answer_columns,
     counted,
-    digest_per_person,
     forgotten_among,
-    imported_files,
-    read_stored,
-    sittings,
     unpadded,
 )
-from howfar.analysis.humans.individuals import MIN_ANSWERS
+from howfar.analysis.humans.imported_treatments import treatments_to_add
 from howfar.analysis.humans.mixed_rows import require_one_question
-from howfar.analysis.humans.privacy import EVERYWHERE, identity_of, may_identify
-from howfar.analysis.humans.trial_columns import CODEBOOK, IDENTITY, WORKED_OUT, YES_OR_NO
+from howfar.analysis.humans.people_twice import already_imported, have_the_same_answers, once_each
+from howfar.analysis.humans.privacy import may_identify
+from howfar.analysis.humans.trial_columns import CODEBOOK, WORKED_OUT, YES_OR_NO
 from howfar.analysis.io.csv import write_csv
 from howfar.analysis.io.files import spelt_as, staged_folder
 from howfar.analysis.io.messages import UserError, first_few
-from howfar.analysis.io.user_tables import FILE, OTHER, Table, parse_numbers
+from howfar.analysis.io.user_tables import OTHER, Table, parse_numbers
 from howfar.analysis.study import Study
-from howfar.analysis.study.settings import MAX_TREATMENTS, TREATMENT_NAME, add_treatments
+from howfar.analysis.study.settings import add_treatments
 from howfar.analysis.study.stimuli import POINT, POSITION, Manifest, Stimuli, edits_of
 
 NUMBERS = ["distance_m", "truth_m", *POSITION]
@@ -84,8 +81,8 @@ def import_responses(
     if not read.is_trials_table:
         table.refuse(table.rows["image"] == "", f"image is empty. Every answer needs one. {USE_WHERE}")
         complete_point_ids(table, study)
-    new_treatments = _new_treatments(table, study, collected)
-    table = _once_each(table)
+    new_treatments = treatments_to_add(table, study, collected)
+    table = once_each(table)
     answered = replace(table, rows=counted(table.rows))
     if answered.rows.empty:
         raise UserError(f"{table.path} has no answers from anyone who finished.")
@@ -95,9 +92,9 @@ def import_responses(
     study.limits_for(stimuli)
     ratio = _plausible_ratio(answered, stimuli)
     rows, left_out = _to_store(table.rows)
-    known = _already_imported(study, rows, table.path, simulated)
+    known = already_imported(study, rows, table.path, simulated)
     if read.is_trials_table and len(own := collected_trials(simulated)):
-        known |= _have_the_same_answers(rows, own.drop(columns=[] if TREATMENT in rows else TREATMENT))
+        known |= have_the_same_answers(rows, own.drop(columns=[] if TREATMENT in rows else TREATMENT))
     forgotten = forgotten_among(study, rows["participant"])
     already_there = rows.loc[known, "participant"].nunique()
     rows = rows[~known & ~rows["participant"].isin(forgotten)]
@@ -128,23 +125,6 @@ def _with_trial_columns(table: Table) -> Table:
         table.refuse(~table.rows[name].isin(["True", "False", ""]), f"{name} is '{{{name}}}', and not True or False.")
     parse_numbers(table, ["attention_failed"])
     return table
-
-
-def _once_each(table: Table) -> Table:
-    """Without copies of a person's file. One id with other answers in another file is refused: it may not be them."""
-    rows = table.rows
-    if rows[FILE].nunique() == 1:
-        return table
-    owners = pd.DataFrame({"sitting": sittings(rows), FILE: rows[FILE]})
-    digests = pd.util.hash_pandas_object(answer_columns(rows), index=False)
-    digests = digests.groupby([owners["sitting"], owners[FILE]]).transform("sum")
-    first = owners[FILE].groupby(owners["sitting"]).transform("first")
-    replace(table, rows=rows.assign(first=first)).refuse(
-        digests != digests.groupby(owners["sitting"]).transform("first"),
-        "participant {participant} has other answers in {first}. If they began twice, keep one file. If these are two "
-        "people, give them different ids, or use --person-per-file. If they are one person's parts, join them.",
-    )
-    return replace(table, rows=rows[owners[FILE] == first])
 
 
 def _to_store(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -193,45 +173,6 @@ def _image_ids(table: Table, stimuli: Stimuli) -> "pd.Series[str]":
             "add a column treatment. If not, spell them alike."
         )
     return rows["image"].map(ids)
-
-
-def _new_treatments(table: Table, study: Study, collected: bool) -> list[str]:
-    """The table's treatments that the study lacks, in natural order. `collected` says that its server has answers."""
-    rows, known = table.rows, study.settings.treatments
-    if TREATMENT not in rows:
-        if known:
-            raise UserError(f"{study.folder} has treatments, so {table.path} needs a column treatment. Add or map it.")
-        return []
-    spelt = {each.name.casefold(): each.name for each in known}
-    for name in rows[TREATMENT].unique():
-        spelt.setdefault(_plain(name).casefold(), _plain(name))
-    rows[TREATMENT] = rows[TREATMENT].map({name: spelt[_plain(name).casefold()] for name in rows[TREATMENT].unique()})
-    table.refuse(
-        ~rows[TREATMENT].map(lambda name: bool(re.fullmatch(TREATMENT_NAME, name))),
-        "the treatment '{treatment}' should be a name of up to 40 letters, digits, spaces, points and hyphens.",
-    )
-    new = sorted(set(rows[TREATMENT]) - set(study.settings.treatment_names), key=_natural_order)
-    designed = any(each.model_dump(exclude={"name"}, exclude_defaults=True) for each in known)
-    if new and (collected or designed or (imported_files(study) and not known)):
-        has = f"has the treatments {', '.join(study.settings.treatment_names)}" if known else "has answers without any"
-        raise UserError(
-            f"{table.path} has the treatment {first_few(new)}, but {study.folder} {has}. Correct the column, or "
-            "import it into a study of its own."
-        )
-    if len(known) + len(new) > MAX_TREATMENTS:
-        raise UserError(f"{table.path} has more than the limit of {MAX_TREATMENTS} treatments: {first_few(new)}.")
-    return new
-
-
-def _natural_order(name: str) -> list[str | float]:
-    """250 ms comes before 1000 ms. Text and numbers alternate, so only like is compared with like."""
-    parts = re.split(r"(\d+(?:\.\d+)?)", name.casefold())
-    return [float(part) if index % 2 else part for index, part in enumerate(parts)]
-
-
-def _plain(name: str) -> str:
-    """A whole number that passed through a column of floats is that number."""
-    return re.sub(r"^(\d+)\.0$", r"\1", name)
 
 
 def _as_in_the_control(table: Table, study: Study) -> Table:
@@ -303,36 +244,3 @@ def _stimuli_with(table: Table, study: Study) -> tuple[Stimuli, int]:
     points = pd.concat([part for part in (stimuli.points, brought) if len(part)], ignore_index=True)
     points["scene"] = points["scene"].fillna("") if "scene" in points else ""
     return Stimuli(stimuli.folder, points, stimuli.manifest), len(brought)
-
-
-def _already_imported(study: Study, rows: pd.DataFrame, path: Path, simulated: bool) -> "pd.Series[bool]":
-    """Which rows are in the study already. The same id with other answers is refused: it may not be the same person."""
-    known = pd.Series(False, rows.index)
-    new = digest_per_person(rows)
-    for earlier in imported_files(study):
-        stored = read_stored(earlier, all_columns=False)
-        old = digest_per_person(stored)
-        shared = old.index.intersection(new.index)
-        if len(shared) and (stored["source"] == "simulated").any() != simulated:
-            mark = "real" if simulated else "simulated"
-            raise UserError(
-                f"{earlier} has participant {first_few(shared)} as {mark}. To change that, delete it first."
-            )
-        if len(differing := shared[old[shared] != new[shared]]):
-            raise UserError(
-                f"{path} and {earlier} give different answers for participant {first_few(differing)}. If the new file "
-                "replaces the old, delete the old one. If these are different people, give them different ids."
-            )
-        known |= sittings(rows).isin(shared) | _have_the_same_answers(rows, stored)
-        if IDENTITY in stored:  # a merged study
-            merged = {each for each in stored[IDENTITY].unique() if each.startswith(EVERYWHERE)}
-            if again := [name for name in rows.loc[~known, "participant"].unique() if identity_of(name) in merged]:
-                raise UserError(f"{earlier} has other answers by {first_few(again)}. Take them out of {path}.")
-    return known
-
-
-def _have_the_same_answers(rows: pd.DataFrame, stored: pd.DataFrame) -> "pd.Series[bool]":
-    """Which rows are those of someone who is stored under any name, as `merge` and `trials` may rename people."""
-    varied = rows["distance_m"].groupby(sittings(rows)).nunique() >= 2 * MIN_ANSWERS  # so that it is no chance
-    digests = digest_per_person(rows)
-    return sittings(rows).isin(digests.index[digests.isin(digest_per_person(stored)) & varied])

@@ -206,8 +206,8 @@ def describe_people(
         retest_r=retest_r(answers[is_usable]),
         inattentive=people.index.isin(inattentive),
         response_ms=conduct["response_ms"].astype(float),
-        card=conduct["card"].isin([True]),
-        blind_spot=conduct["blind_spot"].isin([True]),
+        card=conduct["card"].astype(float),
+        blind_spot=conduct["blind_spot"].astype(float),
         excluded_by_name=conduct["excluded_by_name"].astype("str").fillna(""),
     ).reset_index()
 

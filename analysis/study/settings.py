@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from importlib.resources import files
 from pathlib import Path
@@ -235,6 +235,13 @@ class Settings(Section):
             raise ValueError("each treatment needs a name of its own")
         return treatments
 
+    @field_validator("checks")
+    @classmethod
+    def _measures_what_is_required(cls, checks: Checks, others: ValidationInfo) -> Checks:
+        if others.data.get("screening", Screening()).require_blind_spot and not checks.blind_spot:
+            raise ValueError("screening.require_blind_spot would then exclude everyone")
+        return checks
+
     @field_validator("questions")
     @classmethod
     def _names_differ(cls, questions: list[Question]) -> list[Question]:
@@ -327,6 +334,14 @@ def change(path: Path, changes: Mapping[str, str]) -> None:
     """Change settings in a study.toml, keeping its comments."""
     assign(document := read_document(path), changes)
     validate(document, str(path))
+    write_file(path, tomlkit.dumps(document))
+
+
+def drop_exclusions(path: Path, names: Collection[str]) -> None:
+    """Take people out of a study.toml's `screening.exclude`, with their reasons."""
+    document = read_document(path)
+    for name in names:
+        del document.get("screening", {})["exclude"][name]
     write_file(path, tomlkit.dumps(document))
 
 

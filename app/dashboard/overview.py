@@ -134,9 +134,12 @@ class Overview:
         if answers.simulated != stored.simulated:
             answers = stored
         imported = Answers(answers.finished[~answers.finished["participant"].isin(stored.finished["participant"])])
-        if answers.finished.empty:
+        try:
+            screened = screen_treatments(self.study, answers) if len(answers.finished) else {}
+        except UserError as error:
+            screened, problem = {}, str(error)
+        if not screened:
             return Quality(pd.DataFrame(np.nan, pd.Index([], dtype="str"), columns), imported, problem)
-        screened = screen_treatments(self.study, answers)
         people, split_half = next(iter(screened.values())), np.nan  # the control's, once it has any
         if len(people.reference.points):
             halves = SplitHalves(people.reference, self.study.settings.design.distance, Analysis(splits=LIVE_SPLITS))

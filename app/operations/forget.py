@@ -6,7 +6,9 @@ from howfar.analysis.humans.answers import files_with, remove_participant
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.scoring.results_folder import remove_results
 from howfar.analysis.study import Study
+from howfar.analysis.study.settings import drop_exclusions
 from howfar.app.store import ledger
+from howfar.app.store.collected import NAME_PREFIX, participant_name
 from howfar.app.store.copying import erase_visit, find_visits
 from howfar.app.store.database import database, has_database
 
@@ -28,11 +30,11 @@ def forget(study: Study, name: str) -> list[str]:
             )
             raise UserError(f"{name} {problem}. Nothing was removed.")
         # Results go first: if this is cut short, running it again still finds the person.
-        done = []
+        done, names = [], {participant_name(kind, visit) for visit in visits for kind in NAME_PREFIX}
         if remove_results(study):
             done.append(f"Removed {study.results_folder}'s files, which were computed with them.")
         for path in files:
-            remove_participant(study, path, name)
+            names |= remove_participant(study, path, name)
             done.append(f"Removed their rows from {path}.")
         if engine and visits:
             unpaid = ledger.unrewarded_submission(engine, visit := visits.pop())
@@ -43,4 +45,7 @@ def forget(study: Study, name: str) -> list[str]:
                     "They finished, and the ledger shows no reward yet. `review` no longer knows them, so pay them "
                     f"with `howfar recruit review {study.folder} --approve {unpaid}`."
                 )
+    if named := names & set(study.settings.screening.exclude):
+        drop_exclusions(study.folder / "study.toml", named)
+        done.append("Removed them from screening.exclude in study.toml.")
     return done

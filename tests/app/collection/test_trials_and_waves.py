@@ -115,7 +115,15 @@ def test_the_researchers_rules_in_the_report_and_the_export(checked, connect, tm
 
 def test_a_rule_that_cannot_be_applied_is_refused(study):
     imported(study, 6), configure(study, screening__min_response_ms=300)
-    assert "nobody's response_ms was measured" in refused(study, "screen", study)
+    assert "nobody's response_ms was recorded" in refused(study, "screen", study)
+    configure(study, screening__require_blind_spot=True)
+    assert "would then exclude everyone" in refused(study, "screen", study)
+
+
+def test_the_first_finisher_may_lack_a_card(study, connect):
+    finish(connect(study)), execute(study, "UPDATE calibrations SET card = FALSE")
+    configure(study, screening__require_card=True)
+    assert verdicts(study).tolist() == ["display not measured with a card"]
 
 
 def test_waves_merge_with_each_person_once(study, connect, tmp_path):
@@ -135,6 +143,8 @@ def test_waves_merge_with_each_person_once(study, connect, tmp_path):
     trials = read_csv(both / "results/trials.csv")
     assert trials.groupby("study")["participant"].nunique().to_dict() == {"second": 1, "study": 2}
     assert not [name for name in trials if name.startswith("_")]
+    howfar("forget", study, "b" * 24)
+    assert Study.open(study).settings.screening.exclude == {}
 
 
 def test_labs_that_share_ids_or_differ_in_design_are_refused(study, frames, tmp_path):

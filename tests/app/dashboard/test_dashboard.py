@@ -212,3 +212,15 @@ def test_imported_tables_that_are_simulated_or_broken_are_called_so(connect, stu
     assert not re.search("simulated|imported", http.get("/dashboard/").text)
     table.rename(study / "responses/stray.csv")
     assert "stray.csv is not as howfar wrote it" in http.get("/dashboard/").text
+
+
+def test_a_slip_in_the_exclusions_is_shown_and_no_fence_is_no_number(study, connect):
+    configure(study, screening__exclude={"visit-00002": "ill"}, screening__fence="none")
+    sign_in(http := connect(study), study)
+    Visitor(http).finish()
+    assert "nobody of that name" in http.get("/dashboard/").text
+    for _ in range(5):
+        Visitor(http).finish()
+    sign_in(http := connect(study), study)
+    page = http.get("/dashboard/").text
+    assert "excluded by the researcher: ill" in page and "fence" not in page
