@@ -21,9 +21,11 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES)
 SEPARATORS = ",;\t|"
 MAX_LINES_ABOVE_HEADER = 50
 MAX_COLUMNS = 20_000
+CELLS_AT_ONCE = 100_000
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-"]
 # 1,234 or 1.234: a decimal or a thousand, depending on where the file was saved.
 AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+PLAIN = r"-?[0-9]+(?:\.[0-9]+)?"
 OTHER = "other:"  # before the heading of a column that is not one of ours
 FILE, LINE = "_file", "_line"  # where each row is from, once several tables are joined
 csv.field_size_limit(MAX_TEXT_MB * 10**6)  # a cell may hold a whole picture or recording
@@ -148,7 +150,7 @@ def _find_header(path: Path, text: str, wanted: set[str], advice: str) -> tuple[
 def _parts(
     path: Path, text: str, above: int, separator: str, wanted: set[str]
 ) -> Iterator[tuple[int, list[str], dict[int, list[str]]]]:
-    """For each header: its line, its headings, and the cells of the rows below it by their line.
+    """The table in parts: for each, its header's line and headings, and its rows' cells by their line.
 
     Files that were joined have a header each, whose columns may come in another order.
     """
@@ -165,6 +167,9 @@ def _parts(
                 continue
             if spellings.isdisjoint(cells) or len(wanted & set(map(heading, cells))) < min(2, len(wanted)):
                 records[line] = cells
+                if len(records) * len(header) > CELLS_AT_ONCE:
+                    yield start, header, records
+                    records = {}
             elif (again := list(map(heading, cells))) != header:
                 yield start, header, records
                 start, header, records = line, again, {}
@@ -201,26 +206,26 @@ def parse_numbers(table: Table, names: Sequence[str]) -> None:
     columns = [name for name in names if name in table.rows]
     marks = {"."} if table.path.suffix.lower() in WORKBOOK_SUFFIXES else set()  # its number cells come with a dot
     for name in columns:
-        distinct = pd.Series(table.rows[name].unique())
-        clear = distinct[~distinct.str.fullmatch(AMBIGUOUS)]
-        marks |= set(clear.str.extract(r"([.,])\d+(?:[eE][+-]?\d+)?$", expand=False).dropna())
+        clear = table.rows.loc[~table.rows[name].str.fullmatch(AMBIGUOUS), name]
+        marks |= {mark for mark in ".," if clear.str.contains(rf"[{mark}]\d+(?:[eE][+-]?\d+)?$").any()}
     marks = marks or ({".", ","} if table.separator == ";" else {"."})
     numbers = {}
     for name in columns:
         cells = table.rows[name]
         # A dot beside dots is a decimal point, even where some people typed commas.
         doubtful = [mark for mark, sure in ((",", marks == {","}), (".", "." in marks)) if not sure]
-        distinct = cells.unique()
-        unclear = [cell for cell in distinct if re.fullmatch(AMBIGUOUS, cell) and cell[-4] in doubtful]
+        unclear = cells.str.fullmatch(AMBIGUOUS) & cells.str.slice(-4, -3).isin(doubtful)
         table.refuse(
-            cells.isin(unclear),
+            unclear,
             f"{name} '{{{name}}}' could be a decimal or a number of thousands. "
             "Save numbers with a decimal point and no thousands separator.",
         )
-        parsed = {cell: _number(cell) for cell in distinct}
+        plain = cells.str.fullmatch(PLAIN)
+        parsed = {cell: _number(cell) for cell in cells[~plain].unique()}
         malformed = [cell for cell, value in parsed.items() if value is None]
         table.refuse(cells.isin(malformed), f"{name} '{{{name}}}' is not a number. Correct it, or leave it empty.")
-        numbers[name] = cells.map(parsed).astype("float64")
+        numbers[name] = cells.where(plain).astype("float64")
+        numbers[name][~plain] = cells[~plain].map(parsed).astype("float64").to_numpy()
     for name, values in numbers.items():
         table.rows[name] = values
 

@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -127,3 +128,15 @@ def test_a_sheet_is_not_dropped_over_one_heading(tmp_path):
 def test_ids_that_parquet_holds_as_bytes_are_text(tmp_path):
     pd.DataFrame({"id": ["é".encode()]}).to_parquet(tmp_path / "a.parquet")
     assert read_table(tmp_path / "a.parquet", ["id"]).rows["id"].item() == "é"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_joined_files_read_whole_in_any_order_of_columns(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr("howfar.analysis.io.user_tables.CELLS_AT_ONCE", 20)
+    rng = np.random.default_rng(seed)
+    rows = pd.DataFrame({"who": rng.choice(["a", "b"], 60), "value": rng.normal(0, 1e3, 60), "rt": rng.random(60)})
+    parts = [rows.iloc[at : at + 12, rng.permutation(3)].to_csv(index=False) for at in range(0, 60, 12)]
+    (path := tmp_path / "joined.csv").write_text("\ufeff".join(parts), encoding="utf-8")
+    found = read_table(path, ["who", "value"], numeric=["value"]).rows
+    assert found.to_numpy().tolist() == rows[["who", "value"]].to_numpy().tolist()
+    assert list(found.index) == [line for line in range(1, 66) if line % 13 != 1]
