@@ -62,3 +62,17 @@ def test_the_advice_on_kittis_crop_and_unit_gives_the_right_values(tmp_path):
     howfar(*command, "--covers", "kitti", "--depth-scale", 1000, "--trust-scale")
     howfar(*command, "--covers", "kitti", "--depth-scale", 256)
     assert_right(study)
+
+
+@pytest.mark.parametrize(
+    ("covers", "part"), [("centre", np.s_[10:-10, 5:-5]), ("45:471,41:601", np.s_[45:471, 41:601])]
+)
+def test_the_advice_on_other_crops_gives_the_right_values(tmp_path, covers, part):
+    frames = write_frames(tmp_path / "frames", 1, 640, 480)
+    (points := tmp_path / "points.csv").write_text("image,x,y\n0000,60,50\n0000,590,460\n0000,300,200\n")
+    howfar("init", study := tmp_path / "study")
+    howfar("prepare", study, frames, "--depth-scale", 1000, "--points", points)
+    command = "import", "predictions", study, save(frames, tmp_path / "out", "{}.npy", lambda z: z[part]), *METRIC
+    assert f"give --covers {covers}" in refused(study, *command)
+    howfar(*command, "--covers", covers)
+    assert_right(study)
