@@ -110,10 +110,9 @@ def conduct_of(answers: pd.DataFrame) -> pd.DataFrame:
     """
     rows = answers.reindex(columns=CONDUCT)
     measured = {"card": rows["card"].isin([True, "True"]), "blind_spot": rows["blind_spot"] == "measured"}
-    measured = {
-        name: flags.astype(float).mask(rows[name].isna() | rows[name].isin([""])) for name, flags in measured.items()
-    }
-    rows = rows.assign(**measured).astype({"response_ms": float, "excluded_by_name": "str"})
+    for name, flags in measured.items():
+        rows[name] = flags.astype(float).mask(rows[name].isna() | rows[name].isin([""]))
+    rows = rows.astype({"response_ms": float, "excluded_by_name": "str"})
     how = {"response_ms": "median", "card": "min", "blind_spot": "min", "excluded_by_name": "first"}
     return rows.groupby(answers["participant"]).agg(how)
 
