@@ -13,6 +13,7 @@ from howfar.analysis.study import Study
 from oracle import random_answers
 from support import REPOSITORY, configure, execute, howfar, make_study, query, read_csv, refused, write_frames
 
+pytestmark = pytest.mark.slow
 PROLIFIC_ID = "5f" * 12
 
 
@@ -73,7 +74,6 @@ def test_trials_hold_every_answer_and_import_to_the_same_scores(
     pd.testing.assert_frame_equal(trials, read_csv(copy / "results/trials.csv"), check_dtype=False)
 
 
-@pytest.mark.slow
 def test_imported_columns_come_out_without_ids_and_the_manuals_model_runs(study, monkeypatch):
     ids = {"participant": lambda rows: rows["participant"].str[1:].str.rjust(24, "A") + "_task_2027"}
     imported(study, 12, **ids, hand="left", phase="main", workerId="someone", link=f"data/{PROLIFIC_ID}_task.csv")
@@ -89,7 +89,6 @@ def test_imported_columns_come_out_without_ids_and_the_manuals_model_runs(study,
     assert found["fit"].params["log_truth"] == pytest.approx(slope, abs=0.03)
 
 
-@pytest.mark.slow
 def test_the_researchers_rules_in_the_report_and_the_export(checked, connect, tmp_path):
     configure(checked, checks__comprehension=False, analysis__splits=10)
     http = connect(checked)

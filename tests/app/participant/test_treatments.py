@@ -63,6 +63,7 @@ def test_markers_lie_on_their_own_pixel_under_every_treatment(arrive, tmp_path, 
 
 
 @pytest.mark.parametrize("browser", ["chromium", "firefox"])
+@pytest.mark.browser
 def test_a_timed_picture_is_shown_for_its_frames_and_that_is_stored(request, browser, tmp_path, frames, stack):
     study = make_study(tmp_path / "study", frames, treatments=TIMED % 250, checks__attention=1, **ONE_IMAGE)
     person = Participant(request.getfixturevalue(browser), Deployed(study, stack).url)
