@@ -14,6 +14,7 @@ from howfar.analysis.benchmark.metadata import REFERENCE, SCORES, croissant, dat
 from howfar.analysis.datasets.images import pixel_checksum, read_picture
 from howfar.analysis.humans import reference
 from howfar.analysis.humans.answers import COLUMNS, TREATMENT
+from howfar.analysis.humans.privacy import pseudonyms
 from howfar.analysis.io.csv import write_csv
 from howfar.analysis.io.files import sha256, staged_folder, write_file, write_json
 from howfar.analysis.io.messages import UserError
@@ -90,17 +91,15 @@ def _write_stimuli(stimuli: Stimuli, folder: Path, photographs: bool) -> None:
 
 
 def _pseudonymous_answers(experiment: Experiment) -> pd.DataFrame:
-    """The kept answers, with people numbered in the order that the splits use, and padded so that they sort in it."""
+    """The kept answers, with people under pseudonyms."""
     people = experiment.control.people
     kept = pd.concat(
         [each.people.screening.kept.assign(treatment=name) for name, each in experiment.by_treatment.items()],
         ignore_index=True,
     )
     columns = [*COLUMNS, TREATMENT] if people.study.settings.treatments else COLUMNS
-    number, names = pd.factorize(kept["participant"], sort=True)
-    pseudonyms = "p" + pd.Series(number + 1, kept.index).astype("str").str.zfill(len(str(len(names))))
     source = "simulated" if people.answers.simulated else "people"
-    return kept.assign(participant=pseudonyms)[columns].assign(source=source)
+    return kept.assign(participant=pseudonyms(kept["participant"]))[columns].assign(source=source)
 
 
 def _own_record(results: Results) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from howfar.analysis.humans.privacy import identity_of
+from howfar.analysis.humans.privacy import LEADING_ZEROS, identity_of
 from howfar.analysis.humans.trial_columns import COLLECTED_HERE, HALLMARK, IDENTITY
 from howfar.analysis.io.csv import read_written_csv, write_csv
 from howfar.analysis.io.files import read_text, sha256, visible, write_file
@@ -146,7 +146,7 @@ def digest_per_person(rows: pd.DataFrame) -> "pd.Series[int]":
 
 def unpadded(ids: "pd.Series[str]") -> "pd.Series[str]":
     """Ids without leading zeros where they are all digits, as a spreadsheet makes 7 of 0007."""
-    return ids.str.replace(r"^0+(?=\d+$)", "", regex=True)
+    return ids.str.replace(LEADING_ZEROS, "", regex=True)
 
 
 def forgotten_among(study: Study, ids: "pd.Series[str]") -> set[str]:

@@ -18,16 +18,23 @@ IDENTIFYING_HEADING = re.compile(
     r"|(first|last|full)_?name"
 )
 EVERYWHERE = "recruiter:"
+LEADING_ZEROS = r"^0+(?=\d+$)"
 
 
 def identity_of(name: str) -> str:
     """A checksum of an id, however it is spelt. It starts with `EVERYWHERE` if that is one person's in any study."""
     if found := RECRUITERS_ID.search(name):
         return EVERYWHERE + sha256(found[0].casefold())
-    return name and sha256(re.sub(r"^0+(?=\d+$)", "", name))
+    return name and sha256(re.sub(LEADING_ZEROS, "", name))
 
 
 def may_identify(column: "pd.Series[str]", heading: str) -> bool:
     """Whether a column's heading, or any of its cells, looks like a recruiter's id or an address."""
     cells = "\n".join(column.unique())
     return bool(IDENTIFYING_HEADING.search(heading) or RECRUITERS_ID.search(cells) or IP_ADDRESS.search(cells))
+
+
+def pseudonyms(participants: "pd.Series[str]") -> "pd.Series[str]":
+    """People numbered in the order that the splits use, and padded so that they sort in it."""
+    number, names = pd.factorize(participants, sort=True)
+    return "p" + pd.Series(number + 1, participants.index).astype("str").str.zfill(len(str(len(names))))

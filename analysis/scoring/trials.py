@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from howfar.analysis.humans.answers import TREATMENT, counted
-from howfar.analysis.humans.privacy import RECRUITERS_ID
+from howfar.analysis.humans.privacy import RECRUITERS_ID, pseudonyms
 from howfar.analysis.humans.screening import are_usable, cut_off
 from howfar.analysis.humans.trial_columns import CODEBOOK, COLLECTED_HERE, IDENTITY, WHOLE_NUMBERS
 from howfar.analysis.io.files import write_file
@@ -71,7 +71,4 @@ def save_trials(study: Study, table: pd.DataFrame) -> list[Path]:
 
 def _without_recruiters_ids(participants: "pd.Series[str]") -> "pd.Series[str]":
     """If any name holds a recruiter's id, everyone is numbered instead, in the same order so that the splits stay."""
-    number, names = pd.factorize(participants, sort=True)
-    if not any(map(RECRUITERS_ID.search, names)):
-        return participants
-    return "p" + pd.Series(number + 1, participants.index).astype("str").str.zfill(len(str(len(names))))
+    return pseudonyms(participants) if any(map(RECRUITERS_ID.search, participants.unique())) else participants
