@@ -12,15 +12,15 @@ import numpy as np
 import torch
 from transformers import AutoModel
 
+from howfar.analysis.analyses.results import score_study
 from howfar.analysis.datasets.frames import Dataset
 from howfar.analysis.datasets.layouts import recognise
 from howfar.analysis.datasets.loading import load
 from howfar.analysis.datasets.prepare import prepare
-from howfar.analysis.humans.answers import gather
 from howfar.analysis.models.adapters.base import plain_input
 from howfar.analysis.models.catalogue import Precision
 from howfar.analysis.models.runner import predict
-from howfar.analysis.scoring.results import score_study
+from howfar.analysis.people.answers import gather
 from howfar.analysis.study import Study
 from howfar.experiments.simulated import populate
 

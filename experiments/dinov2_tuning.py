@@ -16,15 +16,15 @@ from PIL.ImageFilter import GaussianBlur
 from torch.utils.data import DataLoader
 
 from howfar.analysis import Benchmark
+from howfar.analysis.analyses.experiment import score_experiment
 from howfar.analysis.benchmark.export import export
 from howfar.analysis.datasets.frames import Dataset
 from howfar.analysis.datasets.images import read_picture
 from howfar.analysis.datasets.layouts import recognise
 from howfar.analysis.datasets.prepare import prepare
-from howfar.analysis.humans.answers import COLUMNS, gather
-from howfar.analysis.humans.simulated_observers import simulated_answers
 from howfar.analysis.io.csv import write_csv
-from howfar.analysis.scoring.experiment import score_experiment
+from howfar.analysis.people.answers import COLUMNS, gather
+from howfar.analysis.simulation.observers import simulated_answers
 from howfar.analysis.study import Study, require_vacant
 from howfar.app.cli.common import Command
 from howfar.experiments.dinov2_probe import RIDGE, Probe, input_size_for

@@ -10,9 +10,9 @@ import click
 import torch
 
 from howfar.analysis import Benchmark, Score
+from howfar.analysis.analyses.experiment import score_experiment
 from howfar.analysis.benchmark.export import export
-from howfar.analysis.humans.answers import gather
-from howfar.analysis.scoring.experiment import score_experiment
+from howfar.analysis.people.answers import gather
 from howfar.experiments.simulated import simulated_study
 
 STEPS, LEARNING_RATE = 200, 0.01

@@ -14,7 +14,7 @@ from howfar.analysis.io.messages import command_line, count, first_few
 from howfar.analysis.models import predictions
 from howfar.analysis.models.catalogue import Model, catalogue, resolve
 from howfar.analysis.models.checkpoints import one_for_each_checkpoint
-from howfar.analysis.models.simulated import simulated_estimators
+from howfar.analysis.simulation.models import simulated_estimators
 from howfar.analysis.study import Study
 from howfar.app import cli
 from howfar.app.cli.common import EXISTING, EXISTING_FILE, PATH, Command

@@ -13,10 +13,10 @@ import pandas as pd
 from PIL import Image
 from skimage.data import stereo_motorcycle
 
-from howfar.analysis.humans.simulated_observers import simulated_answers
 from howfar.analysis.io.csv import write_csv
 from howfar.analysis.models import predictions
-from howfar.analysis.models.simulated import simulated_estimators
+from howfar.analysis.simulation.models import simulated_estimators
+from howfar.analysis.simulation.observers import simulated_answers
 from howfar.analysis.stats.seeds import generator
 from howfar.analysis.study import Study, require_vacant
 from howfar.analysis.study.stimuli import Manifest, Stimuli

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.humans.answers import Answers
+from howfar.analysis.analyses.results import score_study
 from howfar.analysis.models import predictions
 from howfar.analysis.models.predictions import Prediction
-from howfar.analysis.scoring.results import score_study
+from howfar.analysis.people.answers import Answers
 from howfar.analysis.study import Study
 from howfar.analysis.study.stimuli import Manifest, Stimuli
 

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 import pandas as pd
 
+from howfar.analysis.analyses.results import Results, score_part, score_people
 from howfar.analysis.benchmark.inputs import UNNAMED, as_prediction, require_kind
 from howfar.analysis.benchmark.score import Score, ranking_of, with_runs
 from howfar.analysis.benchmark.sharing import Download, download, is_shared
-from howfar.analysis.humans import reference
-from howfar.analysis.humans.answers import gather
 from howfar.analysis.io.messages import UserError, count, first_few, in_pythons_words, require_extra
 from howfar.analysis.models import predictions
 from howfar.analysis.models.checks import Options
 from howfar.analysis.models.predictions import Kind, Prediction
+from howfar.analysis.people import reference
+from howfar.analysis.people.answers import gather
+from howfar.analysis.people.screened import People, screen_treatments
 from howfar.analysis.report.formatting import number, which_images, who
-from howfar.analysis.scoring.people import People, screen_treatments
-from howfar.analysis.scoring.results import Results, score_part, score_people
 from howfar.analysis.study import Study
 from howfar.analysis.study.parts import TEST, Part
 from howfar.analysis.study.publication import Publication

@@ -4,12 +4,12 @@ import re
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from howfar.analysis.analyses.experiment import Experiment
 from howfar.analysis.benchmark.metadata import Resource, description, hub_header
 from howfar.analysis.report import formatting
 from howfar.analysis.report.findings import about_accuracy, about_ceiling, about_compression
 from howfar.analysis.report.methods import methods
 from howfar.analysis.report.treatments import treatment_findings, treatment_methods
-from howfar.analysis.scoring.experiment import Experiment
 from howfar.analysis.study import Study
 from howfar.analysis.study.publication import Publication
 

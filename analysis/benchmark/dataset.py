@@ -10,7 +10,7 @@ from torch.utils.data import Dataset
 from howfar.analysis.datasets.images import read_picture
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.models.adapters.base import plain_input
-from howfar.analysis.scoring.people import People
+from howfar.analysis.people.screened import People
 from howfar.analysis.stats.grid import Indices
 from howfar.analysis.study.stimuli import POINT
 

@@ -12,22 +12,22 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 import pandas as pd
 import tomlkit
 
+from howfar.analysis.analyses.experiment import Experiment
+from howfar.analysis.analyses.results import Results
 from howfar.analysis.benchmark.card import data_card
 from howfar.analysis.benchmark.metadata import REFERENCE, SCORES, croissant, data_package, resources_of
 from howfar.analysis.datasets.images import pixel_checksum, read_picture
-from howfar.analysis.humans import reference
-from howfar.analysis.humans.answers import COLUMNS, TREATMENT
-from howfar.analysis.humans.privacy import pseudonyms
 from howfar.analysis.io.csv import write_csv
 from howfar.analysis.io.files import scratch_folder, sha256, staged_folder, write_file, write_json
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import progress, working
 from howfar.analysis.models import predictions
-from howfar.analysis.scoring.experiment import Experiment
-from howfar.analysis.scoring.results import Results
+from howfar.analysis.people import reference
+from howfar.analysis.people.answers import COLUMNS
+from howfar.analysis.people.privacy import pseudonyms
 from howfar.analysis.study import Study, require_vacant
 from howfar.analysis.study.publication import ANSWERS, CHECKSUMS, Publication, published_files
-from howfar.analysis.study.stimuli import INTRINSICS, POINT, POSITION, Stimuli
+from howfar.analysis.study.stimuli import INTRINSICS, POINT, POSITION, TREATMENT, Stimuli
 
 SETTINGS = {"format", "design", "scale", "screening", "analysis", "checks", "export"}
 PROVENANCE = {"backbone", "strategy", "training_data", "licence", "weights", "precision", "trained_on_people", "step"}

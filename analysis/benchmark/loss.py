@@ -11,11 +11,11 @@ from torch import Tensor
 from howfar.analysis.benchmark.dataset import rows_by_image
 from howfar.analysis.datasets.frames import Region
 from howfar.analysis.io.messages import UserError, first_few, in_pythons_words
+from howfar.analysis.measures.estimators import SIMILARITIES
+from howfar.analysis.measures.split_half import SplitHalves
 from howfar.analysis.models.checks import Options, require_positions
 from howfar.analysis.models.predictions import Kind
 from howfar.analysis.models.sampling import MapError, corners, covered_region
-from howfar.analysis.scoring.estimators import SIMILARITIES
-from howfar.analysis.scoring.split_half import SplitHalves
 from howfar.analysis.stats.compression import MIN_POINTS, CommonCurves, CurveControl
 from howfar.analysis.stats.correlation import ROUNDING
 from howfar.analysis.stats.grid import Floats, Grid, Indices, Regression

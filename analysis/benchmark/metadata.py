@@ -11,12 +11,12 @@ import yaml
 from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-from howfar.analysis.humans.answers import KEY, TREATMENT
 from howfar.analysis.io.files import sha256
 from howfar.analysis.models.predictions import saved_folders
+from howfar.analysis.people.answers import KEY
 from howfar.analysis.study import Study
 from howfar.analysis.study.publication import ANSWERS, POINTS, Publication
-from howfar.analysis.study.stimuli import POINT
+from howfar.analysis.study.stimuli import POINT, TREATMENT
 
 REFERENCE, SCORES = "reference.csv", "scores.csv"
 NOT_STATED = "Not stated"

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 import numpy as np
 import pandas as pd
 
+from howfar.analysis.analyses.effects import COLUMNS as EFFECT_COLUMNS
+from howfar.analysis.analyses.effects import effect_table
+from howfar.analysis.analyses.results import Results
 from howfar.analysis.io.messages import UserError
+from howfar.analysis.measures.conditions import OTHERS, PEOPLE, Estimator, model_estimator
+from howfar.analysis.measures.estimators import Estimators
+from howfar.analysis.measures.paired import differences
+from howfar.analysis.measures.score_columns import notes
+from howfar.analysis.measures.verdicts import CANNOT_SAY, NO, NOT_SHOWN, YES, verdicts
 from howfar.analysis.models.predictions import Prediction
 from howfar.analysis.report.formatting import interval, number, probability, which_images, who
-from howfar.analysis.scoring.beyond_compression import CANNOT_SAY, NO, NOT_SHOWN, YES, verdicts
-from howfar.analysis.scoring.conditions import OTHERS, PEOPLE, Estimator, model_estimator
-from howfar.analysis.scoring.effects import COLUMNS as EFFECT_COLUMNS
-from howfar.analysis.scoring.effects import effect_table
-from howfar.analysis.scoring.estimators import Estimators
-from howfar.analysis.scoring.paired import differences
-from howfar.analysis.scoring.results import Results
-from howfar.analysis.scoring.score_columns import notes
 from howfar.analysis.stats import accuracy
 
 if TYPE_CHECKING:

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.humans.reference import MIN_POINTS
 from howfar.analysis.io.messages import UserError, count
 from howfar.analysis.io.progress import progress
 from howfar.analysis.models.predictions import KINDS, Kind, Prediction, check_name
 from howfar.analysis.models.sampling import MapError, covered_region, sample
 from howfar.analysis.stats.grid import Floats, divide
 from howfar.analysis.study import Study
-from howfar.analysis.study.stimuli import Stimuli, has_positions
+from howfar.analysis.study.stimuli import MIN_POINTS, Stimuli, has_positions
 
 SUSPICIOUS_RATIO = 5  # metric values this many times too large or small are more likely in another unit
 USUAL_SCALES = {10: "decimetres", 100: "centimetres", 256: "KITTI's files", 1000: "millimetres"}

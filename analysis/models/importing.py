@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.datasets.maps import MAP_SUFFIXES, read_map
-from howfar.analysis.humans.importing import complete_point_ids
 from howfar.analysis.io.files import sha256
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.io.progress import working
@@ -18,6 +17,7 @@ from howfar.analysis.models.map_files import match_maps, stacked_maps
 from howfar.analysis.models.predictions import ANCHORS, KINDS, Prediction
 from howfar.analysis.stats.grid import Indices
 from howfar.analysis.study import Study
+from howfar.analysis.study.point_ids import complete_point_ids
 from howfar.analysis.study.stimuli import has_positions, row_of
 
 

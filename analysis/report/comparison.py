@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from howfar.analysis.analyses.comparison import ORDERS, Comparison
 from howfar.analysis.io.files import write_file
 from howfar.analysis.io.messages import count, first_few
 from howfar.analysis.report.figures import style, tradeoff
@@ -13,8 +14,7 @@ from howfar.analysis.report.figures.scatter import Marks, name_estimators
 from howfar.analysis.report.findings import about_compression
 from howfar.analysis.report.formatting import interval, number, probability, who
 from howfar.analysis.report.page import template
-from howfar.analysis.scoring.comparison import ORDERS, Comparison
-from howfar.analysis.scoring.results_folder import FIGURES, REPORT
+from howfar.analysis.study.results_folder import FIGURES, REPORT
 
 
 def findings(comparison: Comparison) -> list[str]:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from howfar.analysis.analyses.results import Results
 from howfar.analysis.io.messages import count, first_few
+from howfar.analysis.measures.conditions import CONDITIONS, PEOPLE
+from howfar.analysis.measures.paired import tests_of
+from howfar.analysis.measures.verdicts import CANNOT_SAY, YES
 from howfar.analysis.models.predictions import BASELINE_PREFIX, CEILING
 from howfar.analysis.report.formatting import AVERAGES, interval, label, number, probability, who
-from howfar.analysis.scoring.beyond_compression import CANNOT_SAY, YES
-from howfar.analysis.scoring.conditions import CONDITIONS, PEOPLE
-from howfar.analysis.scoring.paired import tests_of
-from howfar.analysis.scoring.results import Results
 from howfar.analysis.stats.compression import MIN_POINTS
 from howfar.analysis.stats.reversal import ALPHA
 

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.humans.reference import MIN_POINTS, MIN_RATERS
 from howfar.analysis.io.messages import count, first_few
 from howfar.analysis.models.predictions import Prediction
-from howfar.analysis.scoring.people import People
+from howfar.analysis.people.reference import MIN_RATERS
+from howfar.analysis.people.screened import People
 from howfar.analysis.study import Study
+from howfar.analysis.study.stimuli import MIN_POINTS
 
 AVERAGES = {"mean": "mean answer", "median": "median answer", "scaled": "mean of scaled answers"}
 PART_NAMES = {"train": "the training part", "test": "the test part"}

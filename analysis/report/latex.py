@@ -1,7 +1,7 @@
 """The ranking as a LaTeX table."""
 
+from howfar.analysis.analyses.results import Results
 from howfar.analysis.report.formatting import label, number, which_images, who
-from howfar.analysis.scoring.results import Results
 
 ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}

@@ -5,14 +5,14 @@ from itertools import takewhile
 
 import numpy as np
 
-from howfar.analysis.humans.exclusion_rules import BY_NAME, RULES
-from howfar.analysis.humans.screening import SCALE_IQRS
+from howfar.analysis.analyses.results import Results
 from howfar.analysis.io.messages import count
+from howfar.analysis.measures.conditions import PEOPLE
+from howfar.analysis.measures.estimators import Estimators
+from howfar.analysis.people.exclusion_rules import BY_NAME, RULES
+from howfar.analysis.people.screened import People
+from howfar.analysis.people.screening import SCALE_IQRS
 from howfar.analysis.report.formatting import AVERAGES, number, which_images
-from howfar.analysis.scoring.conditions import PEOPLE
-from howfar.analysis.scoring.estimators import Estimators
-from howfar.analysis.scoring.people import People
-from howfar.analysis.scoring.results import Results
 from howfar.analysis.stats.intervals import RESAMPLES
 
 

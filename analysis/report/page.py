@@ -9,8 +9,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from howfar.analysis.analyses.experiment import Experiment
+from howfar.analysis.analyses.results import Results
 from howfar.analysis.io.cores import in_processes
 from howfar.analysis.io.files import write_file
+from howfar.analysis.measures.conditions import OTHERS, Condition
+from howfar.analysis.measures.paired import tests_of
 from howfar.analysis.report import formatting
 from howfar.analysis.report.figures import error_space, people, ranking, runs, style, tradeoff, treatments
 from howfar.analysis.report.findings import findings
@@ -18,12 +22,8 @@ from howfar.analysis.report.latex import ranking_table
 from howfar.analysis.report.methods import methods
 from howfar.analysis.report.scenes import scene_data
 from howfar.analysis.report.treatments import treatment_findings, treatment_methods
-from howfar.analysis.scoring.conditions import OTHERS, Condition
-from howfar.analysis.scoring.experiment import Experiment
-from howfar.analysis.scoring.paired import tests_of
-from howfar.analysis.scoring.results import Results
-from howfar.analysis.scoring.results_folder import FIGURES, LATEX, REPORT
 from howfar.analysis.stats.multiplicity import stars
+from howfar.analysis.study.results_folder import FIGURES, LATEX, REPORT
 
 BUDGET_BYTES = 14_000_000  # small enough to send by email
 TEXT_BYTES = 500_000

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from howfar.analysis.analyses.results import Results
 from howfar.analysis.datasets.images import read_picture
 from howfar.analysis.io.cores import side_by_side
 from howfar.analysis.io.files import write_file
+from howfar.analysis.measures.conditions import OTHERS, PEOPLE
 from howfar.analysis.report.formatting import label
-from howfar.analysis.scoring.conditions import OTHERS, PEOPLE
-from howfar.analysis.scoring.results import Results
 from howfar.analysis.stats.grid import dot
 from howfar.analysis.study import Study
 

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
+from howfar.analysis.analyses.experiment import Experiment
 from howfar.analysis.io.messages import count, first_few
 from howfar.analysis.models.predictions import HUMAN
 from howfar.analysis.report.formatting import interval, number, probability, who
-from howfar.analysis.scoring.experiment import Experiment
 from howfar.analysis.stats.reversal import ALPHA
 from howfar.analysis.study.settings import Treatment
 

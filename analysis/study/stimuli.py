@@ -20,8 +20,10 @@ FORMAT = 2
 TREATMENTS = "treatments"  # within stimuli/, predictions/ and results/, a folder for each but the control
 ATTACHED = "attached.json"
 POINT = ["image", "point"]
+TREATMENT = "treatment"  # the column that names one, in any table
 POSITION = ["x", "y", "width", "height"]
 INTRINSICS = ["fx", "fy", "cx", "cy"]
+MIN_POINTS = 6  # an image needs this many for a correlation of its own
 
 
 class Picture(BaseModel):
@@ -157,6 +159,11 @@ def edits_of(settings: Settings) -> list[tuple[str, dict[str, Any]]]:
 def has_positions(points: pd.DataFrame) -> bool:
     """Whether every point has an x and a y, and its picture's width and height."""
     return bool(points.reindex(columns=POSITION).notna().all(axis=None))
+
+
+def is_pooled(points: pd.DataFrame) -> bool:
+    """Whether the study is pooled: no image has MIN_POINTS points, so all of its points are scored as one image."""
+    return bool(points.groupby("image").size().max() < MIN_POINTS)
 
 
 def row_of(points: pd.DataFrame, table: pd.DataFrame) -> "np.ndarray[Any, np.dtype[np.intp]]":

@@ -10,7 +10,7 @@ from howfar.analysis.io.messages import command_line, count, first_few
 from howfar.app.cli.common import PATH, STUDY, conclude, echo_table, locked_study_argument, open_study
 
 if TYPE_CHECKING:
-    from howfar.analysis.scoring.experiment import Experiment
+    from howfar.analysis.analyses.experiment import Experiment
     from howfar.analysis.study import Study
     from howfar.app.operations.merge import SameId
 
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 @locked_study_argument
 def screen(study: "Study") -> None:
     """Decide whose answers count, and build the human reference. The excluded give their places back."""
+    from howfar.analysis.people.screened import screen_treatments
     from howfar.analysis.report.formatting import about_people
-    from howfar.analysis.scoring.people import screen_treatments
     from howfar.app.collection.answers import all_answers
     from howfar.app.collection.replacement import replace_excluded
 
@@ -47,8 +47,8 @@ def score(study: "Study", no_report: bool, part: str | None) -> None:
 @locked_study_argument
 def trials(study: "Study") -> None:
     """Write one table of every answer by everyone, kept or not, and its codebook."""
-    from howfar.analysis.scoring.people import screen_treatments
-    from howfar.analysis.scoring.trials import save_trials, trials_table
+    from howfar.analysis.people.screened import screen_treatments
+    from howfar.analysis.people.trials import save_trials, trials_table
     from howfar.app.collection.answers import all_answers
     from howfar.app.collection.trials import all_trials
 
@@ -91,9 +91,9 @@ def merge(folder: Path, folders: tuple[Path, ...], same_id: "SameId | None") -> 
 @click.option("--output", type=PATH, metavar="DIR", help="[default: results/compare-SECOND in the first study]")
 def compare(first: "Study", second: "Study", output: Path | None) -> None:
     """Set two studies side by side, over the models in both. Each is scored afresh."""
+    from howfar.analysis.analyses import comparison
+    from howfar.analysis.analyses.results import score_study
     from howfar.analysis.report.comparison import findings, write_comparison
-    from howfar.analysis.scoring import comparison
-    from howfar.analysis.scoring.results import score_study
     from howfar.app.collection.answers import all_answers
 
     for study in sorted((first, second), key=lambda each: each.folder.resolve()):  # so that two cannot deadlock
@@ -111,9 +111,9 @@ def compare(first: "Study", second: "Study", output: Path | None) -> None:
 @click.option("--photographs", is_flag=True, help="Include them. Only if their terms allow that.")
 def export(study: "Study", folder: Path, photographs: bool) -> None:
     """Write a benchmark that others can score against, as a folder or a .zip. Nothing in it names a participant."""
+    from howfar.analysis.analyses.experiment import score_experiment
     from howfar.analysis.benchmark.export import export
     from howfar.analysis.benchmark.metadata import description
-    from howfar.analysis.scoring.experiment import score_experiment
     from howfar.analysis.study import require_vacant
     from howfar.app.collection.answers import all_answers
 
@@ -135,8 +135,8 @@ def score_and_report(study: "Study", report: bool, part: str | None = None) -> l
     from howfar.app.collection.answers import all_answers
 
     answers = meanwhile(partial(all_answers, study))  # importing SciPy takes as long
-    from howfar.analysis.scoring.experiment import score_experiment
-    from howfar.analysis.scoring.results_folder import remove_report
+    from howfar.analysis.analyses.experiment import score_experiment
+    from howfar.analysis.study.results_folder import remove_report
 
     whole, written = score_experiment(study, answers()), []
     for experiment in [whole.in_part(part)] if part else [whole, *map(whole.in_part, whole.parts_due)]:

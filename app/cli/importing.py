@@ -52,8 +52,8 @@ def responses(study: "Study", paths: tuple[Path, ...], simulated: bool, dry_run:
     With truth_m (and x, y, width, height, if known), the study needs no `prepare`.
     A column named unit converts each row to metres.
     """
-    from howfar.analysis.humans.answer_files import Reading
-    from howfar.analysis.humans.importing import import_responses
+    from howfar.analysis.importing.answer_files import Reading
+    from howfar.analysis.importing.responses import import_responses
     from howfar.app.collection.answers import has_real_visits
     from howfar.app.collection.trials import collected_trials
 

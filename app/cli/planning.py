@@ -106,9 +106,9 @@ def power(
 
     For a reliable reference, to tell two models apart, and to find a difference between treatments.
     """
-    from howfar.analysis.scoring.power import Projection
+    from howfar.app.planning.projection import Projection
+    from howfar.app.planning.sample_size import SampleSize, contrast_options, save_contrasts, score_pilot
     from howfar.app.recruitment.costs import money
-    from howfar.app.recruitment.sample_size import SampleSize, contrast_options, save_contrasts, score_pilot
 
     experiment, currency = score_pilot(study, simulated), study.settings.recruit.paid_in
     pilot, contrasts = experiment.control, contrast_options(experiment, effects, exclusions)

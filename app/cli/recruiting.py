@@ -119,7 +119,7 @@ def stop(study: "Study") -> None:
 @click.argument("file", type=EXISTING_FILE, required=False)
 def demographics(study: "Study", file: Path | None) -> None:
     """Describe the participants. The data come from Prolific, or from the FILE that it exports."""
-    from howfar.analysis.scoring.results_folder import save_results
+    from howfar.analysis.study.results_folder import save_results
     from howfar.app.recruitment.demographics import demographics
 
     table = demographics(study, Terminal(), file)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Final
 
-from howfar.analysis.humans.answers import Answers, gather
 from howfar.analysis.io.progress import working
+from howfar.analysis.people.answers import Answers, gather
 from howfar.analysis.study import Study
 from howfar.app.store.location import has_database
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from howfar.analysis.io.messages import count
-from howfar.analysis.scoring.people import People, everyone
+from howfar.analysis.people.screened import People, everyone
 from howfar.app.design.allocation import people_needed_for, people_still_needed
 from howfar.app.store.collected import visit_id_of
 from howfar.app.store.copying import is_fetched_copy

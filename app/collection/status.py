@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from typing import Any
 
-from howfar.analysis.humans.answers import TREATMENT
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.study import Study
+from howfar.analysis.study.stimuli import TREATMENT
 from howfar.app.collection.answers import all_answers
 from howfar.app.store.location import has_database, uses_postgres
 

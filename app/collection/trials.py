@@ -2,12 +2,13 @@
 
 import pandas as pd
 
-from howfar.analysis.humans.answers import TREATMENT, imported_files, read_stored
-from howfar.analysis.humans.trial_columns import COLLECTED_HERE
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import working
-from howfar.analysis.scoring.trials import as_trials
+from howfar.analysis.people.answers import imported_files, read_stored
+from howfar.analysis.people.trial_columns import COLLECTED_HERE
+from howfar.analysis.people.trials import as_trials
 from howfar.analysis.study import Study
+from howfar.analysis.study.stimuli import TREATMENT
 from howfar.analysis.study.visual_angle import share_of_width
 from howfar.app.collection.answers import current_visits
 

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Engine
 
-from howfar.analysis.humans.answers import Answers, gather, imported_files, read_imported
 from howfar.analysis.io.messages import UserError
-from howfar.analysis.scoring.people import everyone, screen_treatments
-from howfar.analysis.scoring.split_half import SplitHalves
+from howfar.analysis.measures.split_half import SplitHalves
+from howfar.analysis.people.answers import Answers, gather, imported_files, read_imported
+from howfar.analysis.people.screened import everyone, screen_treatments
 from howfar.analysis.stats.grid import mean_defined
 from howfar.analysis.study import Study
 from howfar.analysis.study.settings import Analysis

@@ -2,11 +2,11 @@
 
 from contextlib import ExitStack
 
-from howfar.analysis.humans.answers import files_with, remove_participant
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import working
-from howfar.analysis.scoring.results_folder import remove_results
+from howfar.analysis.people.answers import files_with, remove_participant
 from howfar.analysis.study import Study
+from howfar.analysis.study.results_folder import remove_results
 from howfar.analysis.study.settings import drop_exclusions
 from howfar.app.store import ledger
 from howfar.app.store.collected import NAME_PREFIX, participant_name

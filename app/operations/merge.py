@@ -7,16 +7,16 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from howfar.analysis.humans.answers import TREATMENT, digest_per_person
-from howfar.analysis.humans.privacy import EVERYWHERE, identity_of
-from howfar.analysis.humans.trial_columns import IDENTITY
 from howfar.analysis.io.csv import write_csv
 from howfar.analysis.io.files import staged_folder
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.io.progress import working
 from howfar.analysis.models import predictions
+from howfar.analysis.people.answers import digest_per_person
+from howfar.analysis.people.privacy import EVERYWHERE, identity_of
+from howfar.analysis.people.trial_columns import IDENTITY
 from howfar.analysis.study import Study, require_vacant
-from howfar.analysis.study.stimuli import POINT, POSITION
+from howfar.analysis.study.stimuli import POINT, POSITION, TREATMENT
 from howfar.app.collection.answers import all_answers
 from howfar.app.collection.trials import all_trials
 from howfar.app.design.lock import design_of

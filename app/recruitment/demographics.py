@@ -8,7 +8,7 @@ import pandas as pd
 from sqlalchemy import Engine
 
 from howfar.analysis.io.messages import UserError, count
-from howfar.analysis.scoring.people import People, everyone, screen_treatments
+from howfar.analysis.people.screened import People, everyone, screen_treatments
 from howfar.analysis.study import Study
 from howfar.app.collection.answers import all_answers
 from howfar.app.recruitment.campaign import Campaign, Researcher, original_database

@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlalchemy import Engine
 
 from howfar.analysis.io.messages import count
-from howfar.analysis.scoring.people import screen_treatments
+from howfar.analysis.people.screened import screen_treatments
 from howfar.analysis.study import Study
 from howfar.app.collection.answers import all_answers
 from howfar.app.collection.replacement import replace_excluded

@@ -8,7 +8,7 @@ from howfar.analysis.datasets.demo_frames import write_crops
 from howfar.analysis.datasets.prepare import prepare
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.models import predictions
-from howfar.analysis.models.simulated import simulated_estimators
+from howfar.analysis.simulation.models import simulated_estimators
 from howfar.analysis.study import Study
 from howfar.app.design.lock import adopt_stimuli
 from howfar.app.server.application import create_app

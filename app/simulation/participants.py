@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from howfar.analysis.humans.simulated_observers import Observer, shared_bias, typical_distance
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import progress
+from howfar.analysis.simulation.observers import Observer, shared_bias, typical_distance
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.stats.seeds import generator
 from howfar.analysis.study import Study

@@ -7,15 +7,15 @@ import pandas as pd
 import pyarrow as pa
 from sqlalchemy import ColumnElement, Connection, Select, case, exists, func, select
 
-from howfar.analysis.humans.answers import (
+from howfar.analysis.people.answers import (
     ANALYSED_PHASES,
     FAILED_CHECKS_TO_EXCLUDE,
     Answers,
     answer_columns,
     conduct_of,
 )
-from howfar.analysis.humans.privacy import identity_of
-from howfar.analysis.humans.trial_columns import YES_OR_NO
+from howfar.analysis.people.privacy import identity_of
+from howfar.analysis.people.trial_columns import YES_OR_NO
 from howfar.analysis.study.settings import Settings
 from howfar.app.store.tables import Answer, Base, Calibration, Identity, Visit, VisitKind
 

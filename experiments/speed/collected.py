@@ -8,8 +8,8 @@ import pandas as pd
 from PIL import Image
 from sqlalchemy import Connection, insert
 
-from howfar.analysis.humans.answers import gather
 from howfar.analysis.io.files import sha256
+from howfar.analysis.people.answers import gather
 from howfar.analysis.study import Study
 from howfar.analysis.study.stimuli import Picture
 from howfar.app.design.lock import design_of

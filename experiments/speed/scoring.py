@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis import Benchmark
-from howfar.analysis.humans.answers import gather
-from howfar.analysis.scoring.estimators import Estimators
-from howfar.analysis.scoring.results import score_study
-from howfar.analysis.scoring.split_half import SplitHalves
+from howfar.analysis.analyses.results import score_study
+from howfar.analysis.measures.estimators import Estimators
+from howfar.analysis.measures.split_half import SplitHalves
+from howfar.analysis.people.answers import gather
 from howfar.analysis.study import Study
 from howfar.experiments.simulated import PAPER_IMAGES, PAPER_MODELS, simulated_study
 from howfar.experiments.speed.measure import begin_table, row, run_howfar

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.humans.reference import build_reference
-from howfar.analysis.humans.screening import Screening
+from howfar.analysis.measures import intervals
+from howfar.analysis.measures.conditions import human_estimator, model_estimator
+from howfar.analysis.measures.estimators import Estimators
+from howfar.analysis.measures.other_fences import at_other_fences
+from howfar.analysis.measures.split_half import SplitHalves
 from howfar.analysis.models.predictions import Prediction
-from howfar.analysis.scoring import intervals
-from howfar.analysis.scoring.conditions import human_estimator, model_estimator
-from howfar.analysis.scoring.estimators import Estimators
-from howfar.analysis.scoring.other_fences import at_other_fences
-from howfar.analysis.scoring.split_half import SplitHalves
+from howfar.analysis.people.reference import build_reference
+from howfar.analysis.people.screening import Screening
 from howfar.analysis.stats import accuracy
 from howfar.analysis.stats.grid import Flags
 from howfar.analysis.study import Limits

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.humans.screening import cut_off, screen
-from howfar.analysis.scoring.beyond_compression import YES, verdicts
-from howfar.analysis.scoring.paired import differences
-from howfar.analysis.scoring.split_half import SplitHalves
-from howfar.analysis.scoring.tradeoff import fit_tradeoff
+from howfar.analysis.analyses.tradeoff import fit_tradeoff
+from howfar.analysis.measures.paired import differences
+from howfar.analysis.measures.split_half import SplitHalves
+from howfar.analysis.measures.verdicts import YES, verdicts
+from howfar.analysis.people.screening import cut_off, screen
 from howfar.analysis.stats.reversal import ALPHA
 from howfar.analysis.study.settings import Analysis, Averaging
 from howfar.experiments.validation.common import (

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.humans.reference import build_reference
+from howfar.analysis.analyses.noise_floor import noise_floor
+from howfar.analysis.analyses.tradeoff import fit_tradeoff
+from howfar.analysis.measures.estimators import Estimators
+from howfar.analysis.measures.noise_controls import shared_amplitude
+from howfar.analysis.measures.split_half import SplitHalves
 from howfar.analysis.models.predictions import Prediction
-from howfar.analysis.scoring.estimators import Estimators
-from howfar.analysis.scoring.noise_controls import noise_floor, shared_amplitude
-from howfar.analysis.scoring.power import Projection
-from howfar.analysis.scoring.split_half import SplitHalves
-from howfar.analysis.scoring.tradeoff import fit_tradeoff
+from howfar.analysis.people.reference import build_reference
 from howfar.analysis.stats.curves import knot_interval
 from howfar.analysis.stats.error_space import spearman_interval, spearman_r
 from howfar.analysis.stats.grid import Floats, Indices
@@ -22,6 +22,7 @@ from howfar.analysis.stats.noise import FloorCurve
 from howfar.analysis.stats.reversal import reversal
 from howfar.analysis.study.settings import Analysis
 from howfar.analysis.study.stimuli import POINT
+from howfar.app.planning.projection import Projection
 from howfar.experiments.simulated import street_points
 from howfar.experiments.validation.common import Finding, Rng, aligned_estimators, coverage
 

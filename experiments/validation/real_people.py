@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.humans.answers import Answers
-from howfar.analysis.scoring.people import screen_study
+from howfar.analysis.people.answers import Answers
+from howfar.analysis.people.screened import screen_study
 from howfar.analysis.study import Study
 from howfar.experiments.validation.common import Finding, Rng, aligned_estimators, intervals_of_people, split_halves_of
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.humans.answers import Answers
+from howfar.analysis.analyses.experiment import Experiment, score_experiment
 from howfar.analysis.models import predictions
 from howfar.analysis.models.predictions import Prediction
-from howfar.analysis.scoring.experiment import Experiment, score_experiment
+from howfar.analysis.people.answers import Answers
 from howfar.analysis.stats.reversal import ALPHA
 from howfar.analysis.study import Study
 from howfar.analysis.study.stimuli import Manifest, Stimuli, edits_of

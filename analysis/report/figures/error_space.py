@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.spatial import ConvexHull
 
+from howfar.analysis.analyses.error_space import ErrorSpace
+from howfar.analysis.analyses.results import Results
 from howfar.analysis.report.figures.scatter import Marks, name_estimators, short
 from howfar.analysis.report.figures.style import PALE, WIDTH_IN, name_rows
 from howfar.analysis.report.formatting import label
-from howfar.analysis.scoring.error_space import ErrorSpace
-from howfar.analysis.scoring.results import Results
 
 
 def error_map(results: Results, space: ErrorSpace) -> Figure:

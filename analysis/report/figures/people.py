@@ -5,9 +5,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from howfar.analysis.people.screened import People
 from howfar.analysis.report.figures.style import BLUE, GREY, INK, VERMILION, WIDTH_IN, log_axis
 from howfar.analysis.report.formatting import AVERAGES, who
-from howfar.analysis.scoring.people import People
 from howfar.analysis.stats.correlation import spearman_brown
 
 DISTANCE_BINS = 12

@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from howfar.analysis.analyses.results import Results
+from howfar.analysis.measures.verdicts import YES
 from howfar.analysis.report.figures.scatter import short
 from howfar.analysis.report.figures.style import GREY, ORANGE, PALE, ROLES, VERMILION, WIDTH_IN, name_rows
 from howfar.analysis.report.formatting import label, which_images, who
-from howfar.analysis.scoring.beyond_compression import YES
-from howfar.analysis.scoring.results import Results
 
 
 def ranking(results: Results, picked: str = "") -> Figure:

@@ -7,12 +7,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from howfar.analysis.analyses.results import Results
 from howfar.analysis.report.figures.labels import name_points
 from howfar.analysis.report.figures.scatter import COLOURS, short, similarity_title
 from howfar.analysis.report.figures.style import BLUE, GREY, ROLES, VERMILION, WIDTH_IN
 from howfar.analysis.report.figures.tradeoff import label_error_axis, with_error
 from howfar.analysis.report.formatting import who
-from howfar.analysis.scoring.results import Results
 
 MAX_NAMED_STEPS = 8
 

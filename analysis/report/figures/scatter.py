@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from howfar.analysis.people.screened import People
 from howfar.analysis.report.figures.labels import name_points
 from howfar.analysis.report.figures.style import GREEN, INK, ORANGE, PURPLE, ROLES, SKY
 from howfar.analysis.report.formatting import label, which_images, who
-from howfar.analysis.scoring.people import People
 
 MAX_NAME_LENGTH = 60
 NAME_ALL_UP_TO = 20

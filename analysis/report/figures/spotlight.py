@@ -6,10 +6,10 @@ from collections.abc import Callable
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from howfar.analysis.analyses.results import Results
 from howfar.analysis.report.figures import style
 from howfar.analysis.report.figures.ranking import ranking
 from howfar.analysis.report.figures.tradeoff import accuracy_against_similarity
-from howfar.analysis.scoring.results import Results
 
 
 def spotlight(results: Results, model: str, what: str) -> Figure:

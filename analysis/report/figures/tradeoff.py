@@ -6,13 +6,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from howfar.analysis.analyses.noise_floor import NoiseFloor
+from howfar.analysis.analyses.results import Results
+from howfar.analysis.analyses.tradeoff import Tradeoff
+from howfar.analysis.measures.conditions import Condition
 from howfar.analysis.report.figures.scatter import Marks, name_estimators, short, similarity_title
 from howfar.analysis.report.figures.style import BLUE, GREY, INK, ORANGE, VERMILION, WIDTH_IN, log_axis
 from howfar.analysis.report.formatting import who
-from howfar.analysis.scoring.conditions import Condition
-from howfar.analysis.scoring.noise_controls import NoiseFloor
-from howfar.analysis.scoring.results import Results
-from howfar.analysis.scoring.tradeoff import Tradeoff
 from howfar.analysis.stats.components import COMPONENTS
 
 TITLES = dict(

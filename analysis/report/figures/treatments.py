@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from howfar.analysis.analyses.experiment import Experiment
 from howfar.analysis.models.predictions import HUMAN
 from howfar.analysis.report.figures.scatter import short
 from howfar.analysis.report.figures.style import BLUE, GREY, ROLES, VERMILION, WIDTH_IN
 from howfar.analysis.report.formatting import who
-from howfar.analysis.scoring.experiment import Experiment
 from howfar.analysis.stats.multiplicity import stars
 
 # Each measure's title, and the condition and column of scores.csv that a model has for it, if any.

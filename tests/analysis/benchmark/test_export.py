@@ -13,8 +13,8 @@ import tomlkit
 from PIL import Image
 
 from client import Visitor
-from howfar.analysis.humans.simulated_observers import simulated_answers
 from howfar.analysis.io.files import sha256
+from howfar.analysis.simulation.observers import simulated_answers
 from howfar.analysis.study import Study
 from recruiting import Deployed
 from support import configure, contents, execute, howfar, query, read_csv, refused

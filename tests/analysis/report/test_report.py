@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from howfar.analysis.humans.answers import gather
+from howfar.analysis.analyses.results import score_study
+from howfar.analysis.people.answers import gather
 from howfar.analysis.report.findings import findings
 from howfar.analysis.report.latex import ranking_table
 from howfar.analysis.report.page import write_report
 from howfar.analysis.report.scenes import scene_data
-from howfar.analysis.scoring.results import score_study
 from howfar.analysis.study import Study
 from howfar.experiments.simulated import populate, simulated_study
 from oracle import random_answers, random_points, score

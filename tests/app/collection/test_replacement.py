@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from howfar.analysis.scoring.people import screen_study
+from howfar.analysis.people.screened import screen_study
 from howfar.analysis.study import Study
 from howfar.app.collection.answers import all_answers
 from howfar.app.collection.replacement import replace_excluded

@@ -1,0 +1,1 @@
+"""Questions that span estimators, treatments or studies, and the results that hold all of their tables."""

@@ -1,0 +1,104 @@
+"""`howfar compare`: does what one study says of the models hold in another?"""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.analyses.results import Results
+from howfar.analysis.io.cores import side_by_side
+from howfar.analysis.io.csv import write_csv
+from howfar.analysis.io.files import write_json
+from howfar.analysis.io.messages import UserError, count, first_few
+from howfar.analysis.io.progress import working
+from howfar.analysis.stats.error_space import mantel, spearman_interval, spearman_r
+from howfar.analysis.stats.seeds import generator
+
+FORMAT = 2
+MIN_SHARED = 3
+MIN_FOR_INTERVAL = 5  # families
+COLUMNS = [
+    "similarity",
+    "similarity_low",
+    "similarity_high",
+    "similarity_curved",
+    "beyond_compression",
+    "rmse_common_m",
+]
+ORDERS = {"similarity": "similarity", "similarity_curved": "similarity_curved", "accuracy": "rmse_common_m"}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two studies' scores for the models that they share, and how far the order and the error space carry over."""
+
+    studies: tuple[Results, Results]
+    names: tuple[str, str]
+    models: pd.DataFrame
+    """The models in both, with each study's columns ending in _a and _b."""
+    left_out: list[str]
+    preserved: dict[str, dict[str, Any]]
+
+    def matrices(self) -> list[np.ndarray]:
+        """Each study's error correlations among the shared models, (models, models)."""
+        return _matrices(self.studies, self.models)
+
+    def save(self, folder: Path) -> list[Path]:
+        """Write models.csv and comparison.json to the folder, and return their paths."""
+        studies = [
+            {"name": name, "inverse_u": results.tradeoff.inverse_u}
+            | {"inverse_u_curved": results.tradeoff_curved.inverse_u, **results.people.record()}
+            for name, results in zip(self.names, self.studies, strict=True)
+        ]
+        record = {"format": FORMAT, "models": len(self.models), **self.preserved, "left_out": self.left_out}
+        write_csv(folder / "models.csv", self.models)
+        write_json(folder / "comparison.json", record | {"studies": studies})
+        return [folder / "models.csv", folder / "comparison.json"]
+
+
+@working("Comparing")
+def compare(first: Results, second: Results) -> Comparison:
+    """Match two studies' models by name, and compare their aligned scores. At least MIN_SHARED must match."""
+    side_by_side([partial(getattr, each, "tradeoffs") for each in (first, second)], "Scoring both")
+    a, b = (
+        results.ranking("aligned").query("role == 'model'").dropna(subset="similarity").set_index("model")
+        for results in (first, second)
+    )
+    models = a[COLUMNS].add_suffix("_a").join(b[COLUMNS].add_suffix("_b"), how="inner")
+    if len(models) < MIN_SHARED:
+        raise UserError(
+            f"The studies have {count(len(models), 'scored model')} in common, and a comparison needs {MIN_SHARED}. "
+            f"Models are matched by name: one has [{first_few(a.index)}], and the other [{first_few(b.index)}]."
+        )
+    models.insert(0, "family", a["family"].where(a["family"] != "", b["family"]))
+    models = models.assign(simulated=a["simulated"] | b["simulated"]).reset_index()
+    family = pd.factorize(
+        ("family " + models["family"].str.casefold()).where(models["family"] != "", "model " + models["model"])
+    )[0]
+
+    preserved: dict[str, dict[str, Any]] = {}
+    for name, column in ORDERS.items():
+        both = models[[f"{column}_a", f"{column}_b"]].dropna()
+        (x, y), families = both.to_numpy().T, family[both.index]
+        enough = len(np.unique(families)) >= MIN_FOR_INTERVAL
+        low, high = spearman_interval(x, y, families) if enough else (np.nan, np.nan)
+        preserved[name] = {"spearman_r": spearman_r(x, y), "low": low, "high": high}
+    matrix_a, matrix_b = _matrices((first, second), models)
+    r, p = mantel(matrix_a, matrix_b, generator(first.people.study.settings.analysis.seed, "mantel"))
+    preserved["error_space"] = {"mantel_r": r, "p": p}
+    names = _names(first.people.study.folder, second.people.study.folder)
+    return Comparison((first, second), names, models, sorted(a.index.symmetric_difference(b.index)), preserved)
+
+
+def _matrices(studies: tuple[Results, Results], models: pd.DataFrame) -> list[np.ndarray]:
+    return [
+        results.space.matrix.loc[models["model"], models["model"]].to_numpy() for results in studies if results.space
+    ]
+
+
+def _names(first: Path, second: Path) -> tuple[str, str]:
+    a, b = first.resolve().name, second.resolve().name
+    return (a, b) if a != b else (f"{a} (first)", f"{b} (second)")

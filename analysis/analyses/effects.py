@@ -1,0 +1,75 @@
+"""effects.csv: whether a treatment fools a model as it fools people. docs/treatments.md defines its columns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.measures.conditions import OTHERS, PEOPLE, model_estimator
+from howfar.analysis.measures.intervals import over_points
+from howfar.analysis.measures.split_half import SplitHalves, in_condition
+from howfar.analysis.models.predictions import HUMAN, Prediction
+from howfar.analysis.people.reference import Reference
+from howfar.analysis.people.screened import People
+from howfar.analysis.stats.compression import MIN_POINTS, gentle_curves
+from howfar.analysis.stats.correlation import ceiling, unit
+from howfar.analysis.stats.grid import Flags, Floats, Regression, dot, mean_defined
+from howfar.analysis.stats.halves import pair
+from howfar.analysis.stats.intervals import Resampled
+from howfar.analysis.study.stimuli import POINT
+
+SPLITS = 50
+COLUMNS = ["treatment", "model", "effect_similarity", "effect_similarity_low", "effect_similarity_high"]
+COLUMNS += ["ceiling", "effect_size", "p"]
+
+Runs = Sequence[tuple[Prediction, Prediction]]
+"""Each model's values under a treatment, and under the control."""
+
+
+def effect_table(treated: People, control: People, runs: Runs) -> pd.DataFrame:
+    """One treatment's rows: people, half against half, and then each model. Empty if no image can be compared."""
+    points = treated.reference.points[POINT].merge(control.reference.points[POINT])
+    if not treated.reference.pooled:
+        points = points[points.groupby("image")["point"].transform("size") >= MIN_POINTS]
+    if len(points) < MIN_POINTS:
+        return pd.DataFrame(columns=COLUMNS)
+    after, before = (_split(people, points) for people in (treated, control))
+    grid, max_m = before.grid, control.study.limits.max_m
+    halves, halves_before = (each.halves("aligned", SPLITS) for each in (after, before))
+    whole, whole_before = (
+        np.concatenate(
+            [
+                in_condition(grid, split.values, "aligned"),
+                *(model_estimator(split.arrangement, run[side], max_m).aligned.values for run in runs),
+            ],
+            axis=1,
+        )
+        for side, split in enumerate((after, before))
+    )
+
+    def per_image(controls: Regression, kept: Flags | slice = slice(None)) -> Floats:
+        # Measured against the estimates' own size, so that a change of mere rounding is no effect.
+        people = unit(controls.residual((halves - halves_before)[..., kept]), halves_before[..., kept])
+        models = unit(
+            controls.residual((whole - whole_before)[:, OTHERS][..., kept]), whole_before[:, OTHERS][..., kept]
+        )
+        agreement = mean_defined(dot(*pair(people)), axis=1)
+        return np.column_stack([agreement, mean_defined(people @ models.swapaxes(1, 2), axis=1)])
+
+    controls = Regression(*gentle_curves(grid))
+    similarity: Resampled
+    if before.arrangement.pooled:
+        similarity = over_points(before, per_image(controls)[0], lambda kept: per_image(controls.at(kept), kept)[0])
+    else:
+        similarity = before.bootstrap.mean(per_image(controls))
+    size = np.sqrt(grid.mean(((whole - whole_before) / grid.safe_truth) ** 2)).mean(0)
+    names, best = [HUMAN, *(run[0].model for run in runs)], ceiling(similarity.value[PEOPLE])
+    values = (treated.study.treatment.name, names, similarity.value, *similarity.correlation_interval, best, size)
+    return pd.DataFrame(dict(zip(COLUMNS, (*values, similarity.fisher_z.p), strict=True)))
+
+
+def _split(people: People, points: pd.DataFrame) -> SplitHalves:
+    reference: Reference = replace(people.reference, points=points.merge(people.reference.points))
+    settings = people.study.settings
+    return SplitHalves(reference, settings.design.distance, settings.analysis)

@@ -1,0 +1,127 @@
+"""A study's results under all of its treatments, and the comparisons between them."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from howfar.analysis.analyses.effects import effect_table
+from howfar.analysis.analyses.results import Results, score_part, score_people
+from howfar.analysis.analyses.treatments import treatment_table
+from howfar.analysis.io.messages import UserError, first_few
+from howfar.analysis.people.answers import Answers
+from howfar.analysis.people.screened import people_of, screen_treatments
+from howfar.analysis.stats.multiplicity import q_values
+from howfar.analysis.study import Study
+from howfar.analysis.study.parts import PARTS, TEST
+from howfar.analysis.study.results_folder import remove_treatment_results, save_results
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """Each treatment is scored as a study of its own. A study without treatments has only its control."""
+
+    by_treatment: dict[str, Results]
+    """The control comes first."""
+    unscored: list[str]
+    """Why each other treatment has no results yet."""
+    mistimed: int
+    """How many answers were left out because their picture's timing failed."""
+
+    @property
+    def control(self) -> Results:
+        """The results of the first treatment."""
+        return next(iter(self.by_treatment.values()))
+
+    @property
+    def others(self) -> list[Results]:
+        """The results of the other treatments."""
+        return list(self.by_treatment.values())[1:]
+
+    @cached_property
+    def treatments(self) -> pd.DataFrame | None:
+        """treatments.csv, if the study has treatments."""
+        return treatment_table(self.by_treatment) if self.control.people.study.settings.treatments else None
+
+    @cached_property
+    def effects(self) -> pd.DataFrame | None:
+        """effects.csv, if a treatment changes the pixels."""
+        before = {prediction.model: prediction for prediction in self.control.predictions}
+        tables = [
+            effect_table(
+                results.people,
+                self.control.people,
+                [(each, before[each.model]) for each in results.predictions if each.model in before],
+            )
+            for results in self._with_other_pixels
+        ]
+        if not (tables := [table for table in tables if len(table)]):
+            return None
+        table = pd.concat(tables, ignore_index=True)
+        return table.drop(columns="p").assign(q=q_values(table["p"].to_numpy()))
+
+    @property
+    def left_out(self) -> list[str]:
+        """What the comparison of treatments lacks, and why."""
+        notes = [*self.unscored]
+        if self.mistimed:
+            notes.append(f"{self.mistimed:,} answers whose picture was not shown once, for the time intended.")
+        for results in self._with_other_pixels:
+            had = {prediction.model for prediction in results.predictions}
+            if missing := [each.model for each in self.control.predictions if each.model not in had]:
+                name = results.people.study.treatment.name
+                notes.append(f"under the treatment {name}, for want of values for its pictures: {first_few(missing)}.")
+        return notes
+
+    @property
+    def parts_due(self) -> list[str]:
+        """The parts to score with the whole: any that were scored before, and the test part if a model needs it."""
+        study = self.control.people.study
+        due = {part for part in PARTS if (study.results_folder / part / "scores.csv").exists()}
+        return [part for part in PARTS if part in due or (part == TEST and self.control.for_test_part)]
+
+    def in_part(self, part: str) -> "Experiment":
+        """The results on the training or the test part. As for the whole, only the control must have enough answers."""
+        control = self.control.people.study.in_part(part)
+        scored = _score_each(self.by_treatment, lambda name: score_part(self.by_treatment[name], control.under(name)))
+        return replace(self, by_treatment=scored[0], unscored=self.unscored + scored[1])
+
+    def save(self) -> list[Path]:
+        """Write every treatment's results, and the comparisons. Returns the control's files and the others' folders."""
+        simulated = self.control.people.answers.simulated
+        tables = {"treatments": self.treatments, "effects": self.effects}
+        marked = {
+            name: None if each is None else each.assign(simulated_people=simulated) for name, each in tables.items()
+        }
+        remove_treatment_results(self.control.people.study)
+        others = [results.save()[0].parent for results in self.others]
+        return others + self.control.save() + save_results(self.control.people.study, marked, {})
+
+    @property
+    def _with_other_pixels(self) -> list[Results]:
+        return [results for results in self.others if not results.people.study.has_controls_pixels]
+
+
+def score_experiment(study: Study, answers: Answers) -> Experiment:
+    """Screen everyone once, and score each treatment. The control must have enough answers; the others need not."""
+    screened = screen_treatments(study, answers)
+
+    def score(name: str) -> Results:
+        return score_people(people_of(study.under(name), screened))
+
+    return Experiment(*_score_each(study.settings.treatment_names, score), answers.mistimed)
+
+
+def _score_each(treatments: Iterable[str], score: Callable[[str], Results]) -> tuple[dict[str, Results], list[str]]:
+    """The results of those that can be scored, and why the others cannot. The first must be."""
+    scored, unscored = dict[str, Results](), []
+    for name in treatments:
+        try:
+            scored[name] = score(name)
+        except UserError as error:
+            if not scored:
+                raise
+            unscored.append(f"the treatment {name}. {error}")
+    return scored, unscored

@@ -1,0 +1,323 @@
+"""`howfar score`: every analysis of a study, as an object that saves itself to results/."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.analyses.error_space import ErrorSpace, accurate_third, error_space
+from howfar.analysis.analyses.noise_floor import NoiseFloor, noise_floor
+from howfar.analysis.analyses.sensitivity import reliability_table, sensitivity_tables
+from howfar.analysis.analyses.tradeoff import MEASURES, Tradeoff, fit_tradeoff, tradeoff_table
+from howfar.analysis.io.cores import once, side_by_side
+from howfar.analysis.io.files import sha256
+from howfar.analysis.io.messages import UserError, count, first_few
+from howfar.analysis.measures.conditions import (
+    CONDITIONS,
+    PEOPLE,
+    Condition,
+    baseline_estimators,
+    human_estimator,
+    model_estimator,
+)
+from howfar.analysis.measures.estimators import SIMILARITIES, Estimators
+from howfar.analysis.measures.other_fences import at_other_fences, carried_over
+from howfar.analysis.measures.paired import paired_table
+from howfar.analysis.measures.score_columns import component_table, score_table
+from howfar.analysis.measures.split_half import SplitHalves
+from howfar.analysis.models.checks import require_scorable
+from howfar.analysis.models.predictions import Prediction, load, saved_folders
+from howfar.analysis.people.answers import Answers
+from howfar.analysis.people.reference import MIN_RATERS
+from howfar.analysis.people.screened import FORMAT, People, screen_study
+from howfar.analysis.study import Study
+from howfar.analysis.study.parts import TEST
+from howfar.analysis.study.publication import Publication
+from howfar.analysis.study.results_folder import save_results
+from howfar.analysis.study.stimuli import MIN_POINTS
+
+
+@dataclass(frozen=True)
+class Results:
+    """A scored study. Each analysis is worked out when it is first asked for."""
+
+    people: People
+    by_condition: dict[Condition, Estimators]
+    refused: list[str]
+    """Why each model that is missing from the scores was left out."""
+    models: dict[str, Any]
+    """Each model's checksum and provenance."""
+    predictions: list[Prediction]
+    """The predictions that were scored."""
+    for_test_part: list[Prediction]
+    """Those that were not, as they were trained on these people."""
+
+    @property
+    def aligned(self) -> Estimators:
+        """The estimators in the aligned condition, which has all of them."""
+        return self.by_condition["aligned"]
+
+    @property
+    def usable_splits(self) -> int:
+        """How many splits the median image can use. One is of no use if a half missed any of the image's points."""
+        return int(np.median(self.aligned.split_half.usable_splits.sum(1)))
+
+    @property
+    def analyses_left_out(self) -> list[str]:
+        """The analyses that could not be run for want of an input, each with the reason."""
+        study = self.people.study
+        lacks = {
+            "error components, the image-height baseline and the scenes, as the points' positions are unknown": (
+                self.aligned.grid.spatial is None
+            ),
+            "the pictures behind the scenes, as the study has no photographs": (
+                self.aligned.grid.spatial is not None and not (study.stimuli_folder / "images").exists()
+            ),
+            "other screening fences, as a benchmark holds only the people who were kept": study.is_benchmark,
+        }
+        return [reason for reason, applies in lacks.items() if applies]
+
+    @once
+    def scores(self) -> pd.DataFrame:
+        """scores.csv. In each condition: people, then models from the most human-like down, then baselines."""
+        table = pd.concat([score_table(each, self.people) for each in self.by_condition.values()], ignore_index=True)
+        role = table["role"].map({"human": 0, "model": 1, "baseline": 2})
+        order = np.lexsort((-table["similarity"], role, table["condition"].map(CONDITIONS.index)))
+        return table.iloc[order].reset_index(drop=True)
+
+    def ranking(self, condition: Condition) -> pd.DataFrame:
+        """The rows of `scores` for one condition."""
+        return self.scores[self.scores["condition"] == condition]
+
+    def human_scores(self, condition: Condition) -> "pd.Series[Any]":
+        """People's own row of `scores` in one condition."""
+        return self.ranking(condition).iloc[PEOPLE]
+
+    @once
+    def components(self) -> pd.DataFrame:
+        """components.csv: a row for each condition, estimator and component of the error."""
+        return pd.concat(map(component_table, self.by_condition.values()), ignore_index=True)
+
+    @once
+    def tradeoffs(self) -> dict[tuple[Condition, str], Tradeoff]:
+        """Likeness against accuracy, for each condition and each measure of likeness."""
+        return {
+            (condition, str(measure)): fit_tradeoff(estimators, str(measure), values.to_numpy())
+            for condition, estimators in self.by_condition.items()
+            for measure, values in self.in_estimator_order(condition)[list(MEASURES)].items()
+        }
+
+    @property
+    def tradeoff(self) -> Tradeoff:
+        """The trade-off that gives the verdict: aligned similarity against accuracy."""
+        return self.tradeoffs["aligned", "similarity"]
+
+    @property
+    def tradeoff_curved(self) -> Tradeoff:
+        """The trade-off of aligned curved similarity against accuracy."""
+        return self.tradeoffs["aligned", "similarity_curved"]
+
+    @property
+    def not_counted(self) -> list[str]:
+        """Models that are scored, but are no evidence on the trade-off."""
+        return [
+            str(name) for name in self.aligned.names[np.setdiff1d(self.aligned.models, self.aligned.independent_models)]
+        ]
+
+    @once
+    def tradeoff_tests(self) -> pd.DataFrame:
+        """tradeoff_tests.csv: the tests of every trade-off, corrected together."""
+        return tradeoff_table(list(self.tradeoffs.values()))
+
+    @once
+    def noise_floor(self) -> NoiseFloor | None:
+        """Whether noise explains accurate models' lower similarity. None with too few accurate models."""
+        return noise_floor(self.aligned, self.tradeoff)
+
+    @once
+    def paired(self) -> pd.DataFrame:
+        """paired_tests.csv: every two estimators against each other, in each condition."""
+        return pd.concat(map(paired_table, self.by_condition.values()), ignore_index=True)
+
+    @once
+    def sensitivity(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """sensitivity.csv and sensitivity_by_model.csv: the scores under other choices of analysis."""
+        return sensitivity_tables(self.aligned, self.people.screening)
+
+    @once
+    def reliability(self) -> pd.DataFrame:
+        """reliability.csv: how well two groups of raters agree, by their size."""
+        return reliability_table(self.aligned)
+
+    @once
+    def space(self) -> ErrorSpace | None:
+        """How alike the estimators' aligned errors are. None if too few have an error pattern."""
+        return error_space(self.aligned)
+
+    @once
+    def accurate_third(self) -> dict[str, Any] | None:
+        """Whether the most accurate models agree more with each other than with people. None without two families."""
+        return accurate_third(self.aligned)
+
+    def in_estimator_order(self, condition: Condition) -> pd.DataFrame:
+        """The rows of `ranking`, in the order of the condition's `Estimators`, so that its indices apply."""
+        ranking = self.ranking(condition)
+        rows = pd.Index(ranking["model"]).get_indexer(pd.Index(self.by_condition[condition].names))
+        return ranking.take(rows).reset_index(drop=True)
+
+    def work_out(self) -> None:
+        """Work out now, side by side, all that `save` writes."""
+        split_half, (aligned, absolute) = self.aligned.split_half, self.by_condition.values()
+        wanted = [
+            *((split_half, name) for name in ("summary_without_raters", "bootstrap", "consensus")),
+            *((each, name) for name in SIMILARITIES for each in (aligned, absolute)),
+            *((self, name) for name in ("scores", "sensitivity", "paired", "tradeoff_tests", "reliability")),
+            *((self, name) for name in ("components", "noise_floor", "space", "accurate_third")),
+            (self.people, "checksums"),
+        ]
+        side_by_side([partial(getattr, *each) for each in wanted], "Scoring")
+
+    def save(self) -> list[Path]:
+        """Write every table and record to results/, the screening's included, and return their paths."""
+        simulated = self.people.answers.simulated
+        tables = {
+            "components": self.components,
+            "tradeoff_tests": self.tradeoff_tests,
+            "noise_floor": self.noise_floor.table() if self.noise_floor else None,
+            "paired_tests": self.paired,
+            "sensitivity": self.sensitivity[0],
+            "sensitivity_by_model": self.sensitivity[1],
+            "reliability": self.reliability,
+            **(self.space.tables() if self.space else dict.fromkeys(["error_space", "error_correlations"])),
+        }
+        marked = {
+            name: None if table is None else table.assign(simulated_people=simulated) for name, table in tables.items()
+        }
+        tradeoff = {
+            "format": FORMAT,
+            "inverse_u": self.tradeoff.inverse_u,
+            "reason": self.tradeoff.reason,
+            "inverse_u_curved": self.tradeoff_curved.inverse_u,
+            "reason_curved": self.tradeoff_curved.reason,
+            "simulated_people": simulated,
+            **self.tradeoff.summary(),
+            "not_counted": self.not_counted,
+            "noise_floor": self.noise_floor and self.noise_floor.summary(),
+            "accurate_third": self.accurate_third,
+            "fits": [each.summary() for each in self.tradeoffs.values()],
+            "tests": self.tradeoff_tests.to_dict("records"),
+        }
+        scoring = self.people.record() | {
+            "ceiling": {condition: estimators.ceiling for condition, estimators in self.by_condition.items()},
+            "ceiling_curved": {
+                condition: estimators.ceiling_curved for condition, estimators in self.by_condition.items()
+            },
+            "common_curve_controlled": self.aligned.split_half.curve_control.people_bend_sharply,
+            "usable_splits": self.usable_splits,
+            "intervals_resample": self.aligned.split_half.arrangement.resampling_unit,
+            "models": self.models,
+            "refused": self.refused,
+            "part": self.people.study.part or None,
+            "ranked_on_test_part_only": [prediction.model for prediction in self.for_test_part],
+            "analyses_left_out": self.analyses_left_out,
+        }
+        records = {"tradeoff": tradeoff, "scoring": scoring}
+        return self.people.save() + save_results(self.people.study, {"scores": self.scores, **marked}, records)
+
+
+def score_study(study: Study, answers: Answers) -> Results:
+    """Screen the answers, and set the study's saved predictions and the baselines against them. Writes nothing.
+
+    A model that cannot be scored is named in `Results.refused`. Too few answers raise UserError.
+    """
+    return score_people(screen_study(study, answers))
+
+
+def score_people(people: People) -> Results:
+    """As `score_study`, for people who have been screened, under their treatment."""
+    study, answers = people.study, people.answers
+    if people.reference.points.empty:
+        summary = people.summary()
+        raise UserError(
+            f"Too few answers to score: {summary['kept']} of {count(summary['participants'], 'person', 'people')} "
+            f"passed screening, and no image has {MIN_POINTS} points that {MIN_RATERS} of them "
+            "judged. Collect more."
+        )
+    how = study.settings.design.distance, study.settings.analysis
+    split_half = SplitHalves(people.reference, *how)
+
+    def about_people() -> None:
+        if study.is_benchmark:
+            split_half.at_other_fences = Publication.of(study).at_other_fences
+        else:
+            split_half.at_other_fences = at_other_fences(people.screening, study.stimuli.points, *how)
+
+    tasks: list[Callable[[], Any]] = [partial(_scorable, study, answers), about_people, lambda: split_half.summary]
+    return _results(people, split_half, *side_by_side(tasks, "Reading models")[0])
+
+
+def _scorable(study: Study, answers: Answers) -> tuple[list[Prediction], list[str], dict[str, Any]]:
+    """The saved predictions that can be scored, why any others cannot, and a record of each."""
+    saved, models = _saved_predictions(study)
+    counted, refused = _without_rehearsals(saved, answers)
+    scorable = []
+    for prediction in counted:
+        try:
+            require_scorable(study.in_part(TEST) if prediction.trained_on_people else study, prediction)
+            scorable.append(prediction)
+        except UserError as refusal:
+            refused.append(str(refusal))
+    return scorable, refused, models
+
+
+def score_part(whole: Results, part: Study) -> Results:
+    """The results at some of a study's images. People stay screened, and split into halves, as for the whole."""
+    images, all_images = set(part.stimuli.points["image"]), whole.aligned.split_half
+    if all_images.reference.points["image"].isin(images).sum() < MIN_POINTS:
+        raise UserError(
+            f"These images have fewer than {MIN_POINTS} points that {MIN_RATERS} of the kept people judged."
+        )
+    split_half = all_images.only(images)
+    split_half.at_other_fences = carried_over(all_images, split_half)
+    people = replace(whole.people, study=part, reference=split_half.reference)
+    return _results(people, split_half, whole.predictions + whole.for_test_part, whole.refused, whole.models)
+
+
+def _results(
+    people: People, split_half: SplitHalves, scorable: list[Prediction], refused: list[str], models: dict[str, Any]
+) -> Results:
+    study, arrangement = people.study, split_half.arrangement
+    ranked = [each for each in scorable if not each.trained_on_people or study.is_held_out]
+    members = [
+        human_estimator(arrangement, people.answers.simulated),
+        *(model_estimator(arrangement, prediction, study.limits.max_m) for prediction in ranked),
+        *baseline_estimators(arrangement),
+    ]
+    by_condition = {condition: Estimators(split_half, members, condition) for condition in CONDITIONS}
+    for_test_part = [each for each in scorable if each.trained_on_people and not study.is_held_out]
+    return Results(people, by_condition, refused, models, ranked, for_test_part)
+
+
+def _saved_predictions(study: Study) -> tuple[list[Prediction], dict[str, dict[str, Any]]]:
+    """The study's saved predictions, and each one's checksum and provenance by model name."""
+    saved, records = [], {}
+    for folder in saved_folders(study):
+        saved.append(prediction := load(folder))
+        if prediction.model in records:
+            raise UserError(f"{folder} holds a second model named {prediction.model}. Remove one of the two.")
+        records[prediction.model] = {"sha256": sha256(folder / "values.csv"), "provenance": prediction.provenance}
+    return saved, records
+
+
+def _without_rehearsals(saved: list[Prediction], answers: Answers) -> tuple[list[Prediction], list[str]]:
+    """The predictions to score, and a notice of any simulated ones, which must not sway a real study's ranks."""
+    real, simulated = [each for each in saved if not each.simulated], [each.model for each in saved if each.simulated]
+    if answers.simulated or not (real and simulated):
+        return saved, []
+    return real, [
+        f"{count(len(simulated), 'simulated model')}, as people and other models are real: {first_few(simulated)}."
+    ]

@@ -1,0 +1,130 @@
+"""Accuracy against similarity: do the most accurate models turn away from people?"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.measures.conditions import PEOPLE
+from howfar.analysis.measures.estimators import SIMILARITIES, Estimators
+from howfar.analysis.stats import curves
+from howfar.analysis.stats.components import COMPONENTS
+from howfar.analysis.stats.curves import Segmented, Tested
+from howfar.analysis.stats.grid import Floats, Indices
+from howfar.analysis.stats.multiplicity import q_values, stars
+from howfar.analysis.stats.reversal import MIN_FAMILIES, MIN_MODELS, Reversal, is_enough, reversal
+
+MEASURES = (*SIMILARITIES, *(f"{name}_r" for name in COMPONENTS))
+TRENDS = {1: "rises", 0: "shows no reliable trend", -1: "falls"}
+
+
+@dataclass(frozen=True)
+class Tradeoff:
+    """One measure of likeness, y, against x = log RMSE, over the models of one condition."""
+
+    condition: str
+    measure: str
+    models: Indices
+    """The indices, among the estimators, of the models that count."""
+    family: Indices
+    x: Floats
+    y: Floats
+    human_x: float
+    reversal: Reversal | None = None
+    """None, like the fits below, where there are too few models or families."""
+    quadratic: tuple[Floats, Tested] | None = None
+    segmented: Segmented | None = None
+    knot_interval: tuple[float, float] = (np.nan, np.nan)
+
+    @property
+    def inverse_u(self) -> bool | None:
+        """Whether likeness is shown to rise and then fall with error. None where there are too few models to say."""
+        return self.reversal.inverse_u if self.reversal else None
+
+    @property
+    def reason(self) -> str:
+        """Why `inverse_u` is what it is."""
+        if self.reversal is None:
+            return (
+                f"too few models to say: the test needs {MIN_MODELS} different models from {MIN_FAMILIES} families, "
+                f"and has {len(np.unique(self.x))} from {len(np.unique(self.family))}"
+            )
+        lines = self.reversal.lines
+        resampled = "model families, images and raters" if self.measure in SIMILARITIES else "model families"
+        if self.reversal.inverse_u:
+            return f"both slopes are significant, and hold when {resampled} are resampled"
+        if lines.rises_then_falls:
+            return f"both slopes are significant, but they do not hold when {resampled} are resampled"
+        accurate, inaccurate = (TRENDS[sign] for sign in self.reversal.trends)
+        return f"as error grows, it {accurate} among the more accurate models, and {inaccurate} among the rest"
+
+    def tests(self) -> list[dict[str, Any]]:
+        """Rows for tradeoff_tests.csv: r on each side of people's RMSE and, if fitted, the parabola and two lines."""
+        sides = {"accurate": self.x <= self.human_x, "inaccurate": self.x > self.human_x}
+        rows = [
+            {"test": "r_split_at_human", "side": side, "models": int(at.sum()), "break_rmse_m": np.exp(self.human_x)}
+            | curves.correlation(self.x[at], self.y[at])._asdict()
+            for side, at in sides.items()
+        ]
+        if self.reversal and self.quadratic:
+            lines = self.reversal.lines
+            rows.append({"test": "quadratic_term", "side": "both", "models": len(self.x)} | self.quadratic[1]._asdict())
+            for side, at, slope, (low, high) in (
+                ("accurate", self.x <= lines.break_at, lines.left, self.reversal.left_interval),
+                ("inaccurate", self.x >= lines.break_at, lines.right, self.reversal.right_interval),
+            ):
+                about = {"test": "two_lines_slope", "side": side, "models": int(at.sum())}
+                about |= {"break_rmse_m": np.exp(lines.break_at), "families_low": low, "families_high": high}
+                rows.append(about | slope._asdict())
+        return [{"condition": self.condition, "measure": self.measure} | row for row in rows]
+
+    def summary(self) -> dict[str, Any]:
+        """The verdict and the fitted curves, for tradeoff.json. Breaks are RMSEs in metres."""
+        fit, (low, high) = self.segmented, np.exp(self.knot_interval)
+        return {
+            "condition": self.condition,
+            "measure": self.measure,
+            "inverse_u": self.inverse_u,
+            "models": len(self.x),
+            "families": len(np.unique(self.family)),
+            "human_rmse_m": np.exp(self.human_x),
+            "two_lines_break_rmse_m": self.reversal and np.exp(self.reversal.lines.break_at),
+            "quadratic_coefficients": self.quadratic and list(self.quadratic[0]),
+            "segmented": fit
+            and {
+                "break_rmse_m": np.exp(fit.knot[0]),
+                "break_low_m": low,
+                "break_high_m": high,
+                "accurate_slope": fit.left_slope[0],
+                "inaccurate_slope": fit.right_slope[0],
+            },
+        }
+
+
+def fit_tradeoff(estimators: Estimators, measure: str, values: Floats, *, with_fits: bool = True) -> Tradeoff:
+    """Test one measure of likeness against log RMSE. `values` has one for every estimator, but only models count.
+
+    Without `with_fits`, the quadratic and segmented fits, which the verdict does not need, are skipped.
+    """
+    models = estimators.independent_models[np.isfinite(values[estimators.independent_models])]
+    log_rmse = np.log(np.maximum(estimators.rmse_common.value, 1e-12))
+    x, y, family = log_rmse[models], values[models], estimators.families(models)
+    known = (estimators.condition, measure, models, family, x, y, float(log_rmse[PEOPLE]))
+    if not is_enough(family) or len(np.unique(x)) < MIN_MODELS:
+        return Tradeoff(*known)
+    families = estimators.resampled_families(models)
+    test = reversal(x, y, families, estimators.measure(measure)[models] if measure in SIMILARITIES else None)
+    if not with_fits:
+        return Tradeoff(*known, test)
+    fits = curves.quadratic(x, y), curves.segmented(x, y, np.ones((1, len(x)))), curves.knot_interval(x, y, families)
+    return Tradeoff(*known, test, *fits)
+
+
+def tradeoff_table(tradeoffs: list[Tradeoff]) -> pd.DataFrame:
+    """tradeoff_tests.csv: every test of these trade-offs, corrected together."""
+    columns = ["condition", "measure", "test", "side", "models", "break_rmse_m", *Tested._fields]
+    table = pd.DataFrame([row for tradeoff in tradeoffs for row in tradeoff.tests()])
+    q = q_values(table["p"].to_numpy())
+    bounds = table.reindex(columns=["families_low", "families_high"])
+    return table[columns].assign(q=q, stars=list(map(stars, q))).join(bounds)

@@ -1,1 +1,0 @@
-"""People's answers: importing, screening, the reference, and simulated observers."""

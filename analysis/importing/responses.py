@@ -1,0 +1,206 @@
+"""`howfar import responses`: answers that were collected elsewhere."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from howfar.analysis.importing import plausibility
+from howfar.analysis.importing.answer_files import USE_WHERE, AnswerFiles, Reading, read_answer_files
+from howfar.analysis.importing.mixed_rows import require_one_question
+from howfar.analysis.importing.people_twice import already_imported, have_the_same_answers, once_each
+from howfar.analysis.importing.treatments import treatments_to_add
+from howfar.analysis.io.csv import write_csv
+from howfar.analysis.io.files import staged_folder
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.io.progress import working
+from howfar.analysis.io.user_tables import OTHER, Table, parse_numbers
+from howfar.analysis.people.answers import Answers, answer_columns, counted, forgotten_among, unpadded
+from howfar.analysis.people.privacy import may_identify
+from howfar.analysis.people.trial_columns import CODEBOOK, WORKED_OUT, YES_OR_NO
+from howfar.analysis.study import Study
+from howfar.analysis.study.point_ids import complete_point_ids
+from howfar.analysis.study.settings import add_treatments
+from howfar.analysis.study.stimuli import POINT, POSITION, TREATMENT, Manifest, Stimuli, edits_of
+
+NUMBERS = ["distance_m", "truth_m", *POSITION]
+TRUTH_TOLERANCE = 0.005  # a table may hold the study's true distances rounded
+LONGEST_CELL = 1000  # a column with more is a recording or a log, and is not stored
+
+
+@dataclass(frozen=True)
+class Imported:
+    """What an import did: the files that it wrote, the answers that it added, and what it passed over."""
+
+    written: list[Path]
+    answers: pd.DataFrame
+    read: AnswerFiles
+    simulated: bool
+    already_there: int
+    """People whose very answers were imported before."""
+    forgotten: int
+    columns_left_out: list[str]
+    ratio: float
+    """The median of answer / truth, by which a wrong unit shows."""
+    new_treatments: list[str]
+
+    @property
+    def twice(self) -> list[str]:
+        """People who answered every point more than once, where most did not. Their id may be two people's."""
+        repeats = self.answers.drop(columns="distance_m").duplicated(keep=False)
+        everywhere = repeats.groupby(self.answers["participant"]).all()
+        return list(everywhere.index[everywhere]) if everywhere.mean() < 0.5 else []
+
+
+@working("Importing answers")
+def import_responses(
+    study: Study,
+    paths: Sequence[Path],
+    reading: Reading,
+    *,
+    simulated: bool = False,
+    collected: bool = False,
+    collected_trials: Callable[[bool], pd.DataFrame] = lambda _: pd.DataFrame(),
+    dry_run: bool = False,
+) -> Imported:
+    """Check tables of answers, and add them to the study in metres, with any points that they bring.
+
+    People who were imported before, or forgotten, are passed over. A dry run does all but write.
+    `collected` says that the study's server has answers, and `collected_trials` gives its real or simulated ones.
+    """
+    study.require_open()
+    read = read_answer_files(study, paths, reading)
+    table = _with_trial_columns(read.table) if read.is_trials_table else read.table
+    simulated = simulated or ("source" in table.rows and bool((table.rows["source"] == "simulated").any()))
+    if not read.is_trials_table:
+        table.refuse(table.rows["image"] == "", f"image is empty. Every answer needs one. {USE_WHERE}")
+        complete_point_ids(table, study)
+    new_treatments = treatments_to_add(table, study, collected)
+    table = once_each(table)
+    answered = replace(table, rows=counted(table.rows))
+    if answered.rows.empty:
+        raise UserError(f"{table.path} has no answers from anyone who finished.")
+    stimuli, new_points = _stimuli_with(_as_in_the_control(answered, study), study)
+    if not read.is_trials_table:
+        require_one_question(table, {name for name, _ in reading.conditions})
+    study.limits_for(stimuli)
+    ratio = plausibility.typical_ratio(answered, stimuli.points, reading.renamed)
+    if not (reading.as_given or read.is_trials_table):
+        if new_points:
+            plausibility.require_truth_in_metres(answered, ratio, reading.renamed)
+            plausibility.require_pixels_from_top_left(answered, stimuli.points)
+        elif "truth_m" not in answered.rows and "x" not in answered.rows:
+            plausibility.require_these_points(answered, stimuli.points)
+    rows, left_out = _to_store(table.rows)
+    known = already_imported(study, rows, table.path, simulated)
+    if read.is_trials_table and len(own := collected_trials(simulated)):
+        known |= have_the_same_answers(rows, own.drop(columns=[] if TREATMENT in rows else TREATMENT))
+    forgotten = forgotten_among(study, rows["participant"])
+    already_there = rows.loc[known, "participant"].nunique()
+    rows = rows[~known & ~rows["participant"].isin(forgotten)]
+
+    written = []
+    if new_treatments and not dry_run:
+        written.append(study.folder / "study.toml")
+        add_treatments(written[-1], new_treatments)
+    if new_points and not dry_run:
+        written.append(study.stimuli_folder / "points.csv")
+        with staged_folder(study.stimuli_folder) as draft:
+            Stimuli(draft, stimuli.points, stimuli.manifest).write()
+    if len(rows) and not dry_run:
+        name = f"{paths[0].resolve().stem.lstrip('.')[:80]}-{Answers(rows).fingerprint()[:8]}.csv"
+        written.append(study.responses_folder / name)
+        write_csv(written[-1], rows.assign(source="simulated" if simulated else "people"))
+    answers = answer_columns(counted(rows))
+    return Imported(written, answers, read, simulated, already_there, len(forgotten), left_out, ratio, new_treatments)
+
+
+def _with_trial_columns(table: Table) -> Table:
+    """A trials.csv, with the columns that say which of its rows count under their own names again."""
+    rows = table.rows.drop(columns=[OTHER + name for name in WORKED_OUT], errors="ignore")
+    rows = rows.rename(columns={OTHER + name: name for name in CODEBOOK})
+    table = replace(table, rows=rows.drop(columns=TREATMENT) if rows.get(TREATMENT, pd.Series()).eq("").all() else rows)
+    for name in table.rows.columns.intersection(YES_OR_NO):
+        table.rows[name] = table.rows[name].str.capitalize()
+        table.refuse(~table.rows[name].isin(["True", "False", ""]), f"{name} is '{{{name}}}', and not True or False.")
+    parse_numbers(table, ["attention_failed"])
+    return table
+
+
+def _to_store(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """The columns to keep in the study, and the headings of those that are too private or too long."""
+    others = {
+        name[len(OTHER) :]: rows[name] for name in rows.columns if name.startswith(OTHER) and rows[name].ne("").any()
+    }
+    left_out = [
+        name for name, cells in others.items() if cells.str.len().max() > LONGEST_CELL or may_identify(cells, name)
+    ]
+    kept = {f"imported_{name}" if name in CODEBOOK else name: others[name] for name in others if name not in left_out}
+    ours = rows[[name for name in CODEBOOK if name in rows and name not in WORKED_OUT]]
+    return pd.concat(
+        [answer_columns(ours), ours.drop(columns=answer_columns(ours).columns), pd.DataFrame(kept)], axis=1
+    ), left_out
+
+
+def _as_in_the_control(table: Table, study: Study) -> Table:
+    """Without the positions of rows whose treatment moves the points, which the control's could not confirm."""
+    if not study.other_pictures:
+        return table
+    moved = table.rows[TREATMENT].map(lambda name: not study.under(name).has_controls_pixels)
+    positions = {name: table.rows[name].mask(moved) for name in table.rows.columns.intersection(POSITION)}
+    return Table(table.path, table.rows.assign(**positions))
+
+
+def _stimuli_with(table: Table, study: Study) -> tuple[Stimuli, int]:
+    """The study's stimuli with any points that the table brings, and how many those are."""
+    rows = table.rows
+    if study.is_prepared:
+        stimuli = study.stimuli
+    elif edits_of(study.settings):
+        raise UserError(f"{study.folder} has treatments that change the pictures. Run `howfar prepare` first.")
+    elif "truth_m" in rows:
+        manifest = Manifest(distance=study.settings.design.distance, layout="A table of answers")
+        stimuli = Stimuli(study.stimuli_folder, rows.iloc[:0].reindex(columns=[*POINT, "truth_m"]), manifest)
+    else:
+        raise UserError(f"{table.path} has no column truth_m, and {study.folder} has no points. Add it, or prepare.")
+
+    known = rows[POINT].join(stimuli.points.set_index(POINT).reindex(columns=NUMBERS[1:]), on=POINT)
+    unknown = known["truth_m"].isna()
+    closed = bool(stimuli.manifest.pictures) or "truth_m" not in rows  # the table may not bring new points
+    respelt = unpadded(rows["image"]).isin(unpadded(stimuli.points["image"])) & ~rows["image"].isin(
+        stimuli.points["image"]
+    )
+    if closed or respelt.any():
+        example = stimuli.points.iloc[0]
+        ids = f"image {example['image']}, point {example['point']}".replace("{", "{{").replace("}", "}}")
+        table.refuse(
+            unknown if closed else respelt,
+            f"the study has no image {{image:.200}} with a point {{point}}. Its ids are text, like {ids}. {USE_WHERE}",
+        )
+    for name in rows.columns.intersection(NUMBERS[1:]):
+        expected = known[name].fillna(rows.groupby(POINT)[name].transform("first"))
+        tolerance = TRUTH_TOLERANCE * expected if name == "truth_m" else 0.5
+        table.refuse(
+            (rows[name] - expected).abs() > tolerance,
+            f"{name} is {{{name}:g}}, but image {{image}}, point {{point}} has another {name} on an earlier line or in "
+            "the study. If these are different points, give each its own id in a column named point.",
+        )
+    if set(POSITION) <= set(rows):
+        outside = ~(
+            rows["x"].between(0, rows["width"])
+            & rows["y"].between(0, rows["height"])
+            & (rows["width"] * rows["height"] > 0)
+        )
+        table.refuse(
+            outside & rows[POSITION].notna().all(axis=1),
+            "x and y must be pixels from the top left, within width and height.",
+        )
+
+    if not unknown.any():
+        return stimuli, 0
+    described = [name for name in ("x", "y", "truth_m", "width", "height", "scene") if name in rows]
+    brought = rows[unknown].groupby(POINT)[described].first().reset_index()
+    points = pd.concat([part for part in (stimuli.points, brought) if len(part)], ignore_index=True)
+    points["scene"] = points["scene"].fillna("") if "scene" in points else ""
+    return Stimuli(stimuli.folder, points, stimuli.manifest), len(brought)

@@ -1,0 +1,124 @@
+"""Scores with their sampling error, over new images and new raters.
+
+Images or scenes are resampled, or the points of a pooled study are left out in turn. So are groups of raters.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from howfar.analysis.measures.conditions import OTHERS, PEOPLE, Condition
+from howfar.analysis.measures.split_half import STEADY_SPLITS, SplitHalves, in_condition
+from howfar.analysis.stats.accuracy import abs_rel, rmse
+from howfar.analysis.stats.correlation import unit_residual
+from howfar.analysis.stats.grid import Flags, Floats, Grid, divide, mean_defined
+from howfar.analysis.stats.halves import Halves, pattern_of
+from howfar.analysis.stats.intervals import RaterEffects, Resampled, effective_units, jackknife_points, jackknifed, lean
+from howfar.analysis.stats.seeds import generator
+
+
+def similarity(split_half: SplitHalves, units: Floats, condition: Condition, curved: bool = False) -> Resampled:
+    """Human agreement, then the similarity of each estimator, given as its unit residuals."""
+    resampled = _similarity(split_half, units, condition, curved)
+    agreement = resampled.value[PEOPLE]
+    if not agreement > resampled.margin[PEOPLE]:
+        return resampled  # careless people dilute agreement, and here there is none to dilute
+    shifts = _from_carelessness(
+        _fence_shifts(split_half, f"{condition} similarity{'_curved' if curved else ''}", agreement)
+    )
+    of_ceiling = np.sqrt(np.maximum(1 + shifts / agreement, 0)) - 1  # a model's similarity moves with the ceiling
+    return replace(resampled, fence_shifts=np.hstack([shifts, of_ceiling * resampled.value[OTHERS]]))
+
+
+def _similarity(split_half: SplitHalves, units: Floats, condition: Condition, curved: bool) -> Resampled:
+    aligned = condition == "aligned"
+    per_image = split_half.summary.pattern(aligned, curved).similarities(units)[:, 0]
+    without_raters = split_half.summary_without_raters.pattern(aligned, curved).similarities(units)
+    if not split_half.arrangement.pooled:
+        return split_half.bootstrap.mean(per_image, without_raters)
+    controls = split_half.curve_control.regression if curved else split_half.grid.linear
+    halves = split_half.halves(condition, STEADY_SPLITS)
+
+    def at(kept: Flags) -> Floats:
+        regression = controls.at(kept)
+        pattern = pattern_of(regression, Halves(halves[:, None][..., kept]))
+        return pattern.similarities(unit_residual(regression, units[..., kept])).ravel()
+
+    sets = np.split(without_raters[0], without_raters.shape[1] // split_half.rater_groups)
+    return replace(over_points(split_half, per_image[0], at), raters=_pooled_rater_effects(sets))
+
+
+def accuracy(
+    split_half: SplitHalves, measure: Callable[[Grid, Floats], Floats], values: Floats, condition: Condition
+) -> Resampled:
+    """Each estimator's mean of a `stats.accuracy` measure. `values` has people first; only theirs depends on raters."""
+    grid = split_half.grid
+    per_image = measure(grid, values)
+    if split_half.arrangement.pooled:
+        resampled = over_points(
+            split_half, per_image[0], lambda kept: measure(Grid(grid.truth[..., kept]), values[..., kept]).ravel()
+        )
+    else:
+        resampled = split_half.bootstrap.mean(per_image)
+    raters = effects_on_reference(split_half, partial(measure, grid), condition)
+    only_people = np.eye(1, values.shape[1], PEOPLE)
+    resampled = replace(resampled, raters=raters.combined(lambda effects: effects @ only_people))
+    fewer = mean_defined(measure(grid, in_condition(grid, split_half.references_without_raters, condition)))
+    other_samples = raters.together[:, 0] * np.sqrt(len(raters.together))
+    shifts = _fence_shifts(split_half, f"{condition} {measure.__name__}", resampled.value[PEOPLE])
+    if condition == "aligned" and measure in (rmse, abs_rel):
+        shifts = -_from_carelessness(-shifts)
+    return replace(
+        resampled,
+        lean=lean(fewer, other_samples, resampled.standard_error[PEOPLE] ** 2) * only_people[0],
+        fence_shifts=shifts * only_people,
+    )
+
+
+def effects_on_reference(
+    split_half: SplitHalves, per_image: Callable[[Floats], Floats], condition: Condition
+) -> RaterEffects:
+    """How the choice of raters moves the mean over images of a statistic of the reference.
+
+    `per_image` is that statistic. It maps (images, any, points) to (images, any).
+    """
+    sets = [
+        per_image(in_condition(split_half.grid, others, condition))[..., None] for others in split_half.other_references
+    ]
+    if split_half.arrangement.pooled:
+        effects = _pooled_rater_effects([each[0] for each in sets])
+    else:
+        effects = split_half.bootstrap.rater_effects(divide(sets[0], np.isfinite(sets[0]).sum(0)))
+    # Each of these references lies a whole standard error off, so their squares are averaged and not summed.
+    return effects.combined(lambda each: each / np.sqrt(sets[0].shape[1] - 1))._replace(groups=split_half.rater_groups)
+
+
+def _fence_shifts(split_half: SplitHalves, figure: str, value: float) -> Floats:
+    return np.array([[split_half.at_other_fences.get(end, {}).get(figure, value) - value] for end in ("lax", "strict")])
+
+
+def _from_carelessness(shifts: Floats) -> Floats:
+    """Keep only shifts by which a lax fence worsens a figure, or a strict one improves it.
+
+    The reverse comes only from the number of people kept.
+    """
+    lax, strict = shifts
+    return np.array([np.minimum(lax, 0), np.maximum(strict, 0)])
+
+
+def over_points(split_half: SplitHalves, value: Floats, at: Callable[[Flags], Floats]) -> Resampled:
+    """A pooled study's statistic, with its error from leaving out points. `at` gives it for the points kept."""
+    points = split_half.grid.truth.shape[-1]
+    draws = jackknife_points(at, points, generator(split_half.seed, "bootstrap"))
+    return Resampled(value, draws, effective_units(draws, points))
+
+
+def _pooled_rater_effects(sets: list[Floats]) -> RaterEffects:
+    """Rater effects in a pooled study, from sets of (samples, estimators).
+
+    The first set has the groups of raters as they are, and the rest have them shuffled at each point.
+    """
+    together, *apart = map(jackknifed, sets)
+    return RaterEffects(together, np.concatenate(apart) / np.sqrt(len(apart)), len(together))

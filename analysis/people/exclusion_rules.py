@@ -1,0 +1,116 @@
+"""The rules by which a person is excluded. docs/statistics.md explains them."""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+import pandas as pd
+
+from howfar.analysis.io.messages import UserError, first_few
+from howfar.analysis.people.individuals import MIN_ANSWERS
+from howfar.analysis.study.settings import Screening
+
+ROUNDING_GAP = 1e-9
+BY_NAME = "excluded by the researcher"
+
+
+class Thresholds(NamedTuple):
+    """What the rules compare people with. A rule's reason may quote any of these."""
+
+    cut_off_m: float
+    threshold: float
+    lowest_scale: float
+    highest_scale: float
+
+
+class Rule(NamedTuple):
+    """One cause of exclusion."""
+
+    basis: Literal["researcher", "own answers", "overlap", "fence"]
+    """Only the first two can exclude them before enough others have judged their images."""
+    reason: str
+    applies: "Callable[[pd.DataFrame, Thresholds], pd.Series[bool]]"
+    """Flags whom it excludes, in the table of people that `screening.describe_people` makes."""
+
+    def worded(self, thresholds: Thresholds) -> str:
+        """Its reason, with this study's numbers."""
+        return self.reason.format_map(thresholds._asdict())
+
+
+# A person is given the reason of the first that applies.
+RULES = [
+    Rule("own answers", "failed two attention checks", lambda people, _: people["inattentive"]),
+    Rule(
+        "own answers",
+        "most answers were 0 or less, or over {cut_off_m:.4g} m",
+        lambda people, _: 2 * people["on_scale"] < people["given"],
+    ),
+    Rule("own answers", f"fewer than {MIN_ANSWERS} usable answers", lambda people, _: ~(people["size"] >= MIN_ANSWERS)),
+    Rule(
+        "own answers", "the same answer at every point", lambda people, _: people["max"] - people["min"] < ROUNDING_GAP
+    ),
+    Rule(
+        "overlap",
+        f"fewer than {MIN_ANSWERS} answers at points that others judged",
+        lambda people, _: ~(people["compared"] >= MIN_ANSWERS),
+    ),
+    Rule(
+        "overlap",
+        "their answers, or the others', do not vary at the points they share",
+        lambda people, _: people["agreement"].isna(),
+    ),
+    Rule(
+        "fence",
+        "agreement below {threshold:.3f}",
+        lambda people, limits: people["agreement"] < limits.threshold - ROUNDING_GAP,
+    ),
+    Rule(
+        "fence",
+        "answers over {highest_scale:.2f} times the others', as if in another unit",
+        lambda people, limits: people["scale"] > limits.highest_scale + ROUNDING_GAP,
+    ),
+    Rule(
+        "fence",
+        "answers under {lowest_scale:.2f} times the others', as if in another unit",
+        lambda people, limits: people["scale"] < limits.lowest_scale - ROUNDING_GAP,
+    ),
+]
+
+
+def researchers_rules(settings: Screening, people: pd.DataFrame) -> list[Rule]:
+    """The rules that study.toml adds, which come before `RULES`. Refuses one that nobody's data could meet."""
+    shortest, lowest = settings.min_response_ms or 0, settings.min_retest_r
+    declared = {  # each setting's column in the table of people, its reason, and whom it flags
+        "min_response_ms": ("response_ms", f"median response time under {shortest:g} ms", lambda own: own < shortest),
+        "min_retest_r": ("retest_r", f"test–retest correlation below {lowest}", lambda own: own < lowest),
+        "require_card": ("card", "display not measured with a card", lambda own: own != 1),
+        "require_blind_spot": ("blind_spot", "viewing distance not measured by the blind spot", lambda own: own != 1),
+    }
+    rules = [Rule("researcher", BY_NAME, lambda people, _: people["excluded_by_name"] != "")]
+    rules = rules if people["excluded_by_name"].ne("").any() else []
+    for name in settings.model_dump(include=set(declared), exclude_defaults=True):
+        column, reason, flags = declared[name]
+        if people[column].isna().all():
+            raise UserError(f"screening.{name} is set, but nobody's {column} was recorded. Remove it from study.toml.")
+        rules.append(Rule("researcher", reason, _on_column(column, flags)))
+    return rules
+
+
+def _on_column(column: str, flags: Callable[[Any], Any]) -> "Callable[[pd.DataFrame, Thresholds], pd.Series[bool]]":
+    return lambda people, _: flags(people[column])
+
+
+def require_named_people(settings: Screening, participants: "pd.Series[str]") -> None:
+    """Refuse a name in `screening.exclude` that is nobody's, since a slip would leave the person in."""
+    if settings.exclude and (unknown := sorted(set(settings.exclude) - set(participants.unique()))):
+        raise UserError(
+            f"screening.exclude names {first_few(unknown)}, but nobody of that name has finished. Names are like "
+            f"{participants.iloc[0]}, as in results/participants.csv. Correct study.toml."
+        )
+
+
+def first_broken(people: pd.DataFrame, thresholds: Thresholds, rules: list[Rule] = RULES) -> pd.DataFrame:
+    """For each person, the `basis` and `reason` of the first rule that applies. Both are empty if none does."""
+    broken = pd.DataFrame("", people.index, ["basis", "reason"])
+    for rule in reversed(rules):
+        broken.loc[rule.applies(people, thresholds)] = [rule.basis, rule.worded(thresholds)]
+    return broken

@@ -1,0 +1,174 @@
+"""`howfar screen`: who was kept and what they say, as an object that saves itself to results/."""
+
+import math
+import platform
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from howfar.analysis.io.cores import once
+from howfar.analysis.io.messages import UserError
+from howfar.analysis.io.progress import working
+from howfar.analysis.people import reference
+from howfar.analysis.people.answers import Answers
+from howfar.analysis.people.exclusion_rules import require_named_people
+from howfar.analysis.people.individuals import against_truth
+from howfar.analysis.people.reference import MIN_RATERS, Reference, build_reference
+from howfar.analysis.people.screening import Screening, cut_off, screen
+from howfar.analysis.study import Study
+from howfar.analysis.study.publication import Publication
+from howfar.analysis.study.results_folder import save_results
+from howfar.analysis.study.settings import Fence
+from howfar.analysis.study.stimuli import POINT, TREATMENT
+
+FORMAT = 2
+
+
+@dataclass(frozen=True)
+class People:
+    """A study's answers, the screening of those who gave them, and the reference built from those who were kept."""
+
+    study: Study
+    answers: Answers
+    screening: Screening
+    reference: Reference
+
+    @once
+    def participants(self) -> pd.DataFrame:
+        """participants.csv: the screening's verdicts, and each person's own accuracy."""
+        accuracy = against_truth(self.screening.usable, self.study.stimuli.points, self.reference.pooled)
+        return self.screening.participants.join(accuracy, on="participant")
+
+    @property
+    def cut_off_m(self) -> float:
+        """The distance in metres above which an answer is unusable."""
+        return cut_off(self.study.limits, self.study.all_stimuli.points)
+
+    def individual_rmse(self, aligned: bool) -> float:
+        """The median kept person's RMSE in metres. The average answer is more accurate than most individuals."""
+        return float(self.participants.query("kept")["rmse_m" if aligned else "rmse_absolute_m"].dropna().median())
+
+    def summary(self) -> dict[str, Any]:
+        """Counts of people, answers and points, and the fences. A benchmark gives those of its original screening."""
+        participants = self.screening.participants
+        scored = {"images": self.reference.points["image"].nunique(), "points": len(self.reference.points)}
+        if self.answers.screened:
+            published = Publication.of(self.study).people | scored
+            return {key: math.nan if value is None else value for key, value in published.items()}
+        return {
+            "simulated": self.answers.simulated,
+            "participants": len(participants),
+            "kept": int(participants["kept"].sum()),
+            "pending": int(participants["pending"].sum()),
+            "flow": self.screening.flow,
+            "failed_attention": int(participants["participant"].isin(self.answers.inattentive).sum()),
+            "retest_r": participants.loc[participants["kept"], "retest_r"].astype(float).dropna().median(),
+            **self.screening.fences._asdict(),
+            "answers": len(self.answers.finished),
+            "answers_unusable": int(participants["unusable"].sum()),
+            "answers_voided": self.screening.voided,
+            "answers_at_near_end": self.screening.at_near_end,
+            "answers_at_far_end": self.screening.at_far_end,
+            **scored,
+            "points_dropped": self.reference.points_dropped,
+            "images_dropped": self.reference.images_dropped,
+            "pooled": self.reference.pooled,
+        }
+
+    def record(self) -> dict[str, Any]:
+        """What a result was computed from: the summary, checksums, settings and package versions."""
+        packages = {name: version(name) for name in ("howfar", "numpy", "pandas", "scipy")}
+        return {
+            "format": FORMAT,
+            "people": self.summary(),
+            "sha256": self.checksums,
+            "settings": self.study.settings.model_dump(exclude={"recruit"}),  # its addresses may hold tokens
+            "scale": self.study.limits._asdict(),
+            "versions": {"python": platform.python_version(), **packages},
+        }
+
+    @once
+    def checksums(self) -> dict[str, str]:
+        """Those of the stimuli and of the answers."""
+        return {"stimuli": self.study.stimuli.fingerprint(), "answers": self.answers.fingerprint()}
+
+    def save(self) -> list[Path]:
+        """Write participants.csv, reference.csv and screening.json, and return their paths."""
+        simulated = self.answers.simulated
+        tables = {
+            "participants": self.participants.assign(simulated=simulated),
+            "reference": self.reference.points[reference.COLUMNS].assign(simulated=simulated),
+        }
+        return save_results(self.study, tables, {"screening": self.record()})
+
+
+def screen_study(study: Study, answers: Answers) -> People:
+    """Screen the answers and build the reference, for the study's own treatment: by default, the control."""
+    return people_of(study, screen_treatments(study, answers))
+
+
+def people_of(study: Study, screened: Mapping[str, People]) -> People:
+    """Those of the study's own treatment. Refuses one that nobody has finished."""
+    if study.treatment.name not in screened:
+        raise UserError(f"Nobody has finished {study.folder} under the treatment {study.treatment.name} yet.")
+    return screened[study.treatment.name]
+
+
+@working("Screening")
+def screen_treatments(study: Study, answers: Answers) -> dict[str, People]:
+    """Screen each person once, and build each treatment's reference. One with no answers is left out.
+
+    Between people, each treatment is screened by itself. Where most people had several, they had the same mixture,
+    so an answer is set against all the others for the same pixels, however those were viewed.
+    """
+    points = study.stimuli.points
+    if answers.finished.empty:
+        raise UserError(
+            f"Nobody has finished {study.folder} yet. Collect answers with `howfar serve`, "
+            "bring them in with `howfar import responses`, or try the study with `howfar simulate`."
+        )
+    judged = answers.finished[POINT].drop_duplicates().merge(points[POINT], how="left", indicator=True)
+    if len(strays := judged[judged["_merge"] == "left_only"]):
+        image, point = strays[POINT].iloc[0]
+        raise UserError(
+            f"There are answers for image {image}, point {point}, which points.csv lacks. Restore that file."
+        )
+    settings = study.settings.screening
+    require_named_people(settings, answers.finished["participant"])
+    fence = None if answers.screened else settings.fence
+
+    def screened(rows: pd.DataFrame, fence: Fence | None) -> Screening:
+        raters, cut_off_m = _raters_to_decide(study, answers), cut_off(study.limits, points)
+        return screen(rows, study.limits, fence, answers.inattentive, raters, cut_off_m, settings, answers.conduct)
+
+    rows, overall = answers.finished, None
+    if fence and TREATMENT in rows and rows.groupby("participant")[TREATMENT].nunique().gt(1).mean() > 0.5:
+        pixels = {name: str(study.under(name).stimuli_folder) for name in study.settings.treatment_names}
+        overall = screened(rows.assign(image=rows["image"] + "\n" + rows[TREATMENT].map(pixels)), fence)
+    found = {}
+    for name in study.settings.treatment_names:
+        if len((own := answers.under(name)).finished):
+            screening = screened(own.finished, None).judged_as(overall) if overall else screened(own.finished, fence)
+            treated = study.under(name)
+            human = build_reference(screening.kept, treated.stimuli.points, study.settings.analysis.reference)
+            found[name] = People(treated, own, screening, human)
+    return found
+
+
+def everyone(screened: Mapping[str, People]) -> pd.DataFrame:
+    """The screening's verdict on each person, whichever treatments they had."""
+    tables = [people.screening.participants for people in screened.values()]
+    return pd.concat(tables, ignore_index=True).drop_duplicates("participant")
+
+
+def _raters_to_decide(study: Study, answers: Answers) -> int:
+    """How many raters an image needs before its people can be screened.
+
+    That is half of those to come, and enough for a median of three others. An imported table has all that it will get.
+    """
+    wanted = study.settings.design.raters_per_image
+    return min(wanted, max(4, math.ceil(wanted / 2))) if answers.collected_here else MIN_RATERS

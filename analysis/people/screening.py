@@ -1,0 +1,242 @@
+"""Deciding whose answers count. docs/statistics.md gives the rules."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from howfar.analysis.people.answers import CONDUCT, KEY
+from howfar.analysis.people.exclusion_rules import BY_NAME, RULES, Thresholds, first_broken, researchers_rules
+from howfar.analysis.people.individuals import MIN_ANSWERS, against_others, retest_r
+from howfar.analysis.stats.grid import Floats, Indices
+from howfar.analysis.study import Limits, settings
+from howfar.analysis.study.settings import Fence
+from howfar.analysis.study.stimuli import is_pooled
+
+END_OF_SCALE = 0.01  # an answer within this share of an end is at that end
+SCALE_IQRS, SCALE_FACTOR = 2, 2
+FENCE_RESAMPLES = 500
+
+
+class Fences(NamedTuple):
+    """The bounds on who is kept: an agreement of at least `threshold`, and a scale between the other two."""
+
+    threshold: float = np.nan
+    lowest_scale: float = np.nan
+    highest_scale: float = np.nan
+
+    @classmethod
+    def among(cls, people: pd.DataFrame, fence: Fence) -> "Fences":
+        """Set the fences from the agreement and scale of everyone whose agreement is defined."""
+        if fence == "none":
+            return cls()
+        defined = people.loc[people["agreement"].notna(), ["agreement", "scale"]].astype(float)
+        low, high = np.log(defined["scale"]).quantile([0.25, 0.75])
+        return cls(
+            float(_threshold(defined["agreement"].to_numpy(), fence)) if len(defined) else np.nan,
+            float(np.minimum(np.exp(low - SCALE_IQRS * (high - low)), 1 / SCALE_FACTOR)),
+            float(np.maximum(np.exp(high + SCALE_IQRS * (high - low)), SCALE_FACTOR)),
+        )
+
+    def crossed_by(self, people: pd.DataFrame) -> "pd.Series[bool]":
+        """For each person, whether they are beyond any of the fences."""
+        rules = [rule for rule in RULES if rule.basis == "fence"]
+        return first_broken(people, Thresholds(np.inf, *self), rules)["basis"] != ""
+
+
+@dataclass(frozen=True)
+class Screening:
+    """The outcome of `screen`: who is kept, excluded or pending, and why, with everyone's usable answers."""
+
+    participants: pd.DataFrame
+    """participant, agreement, kept, pending, reason, answers (usable ones), unusable, retest_r, scale"""
+    rule: "pd.Series[str]"
+    """For each of those rows, the first of `rules` that applies."""
+    rules: list[str]
+    """The rules in force, in their order."""
+    usable: pd.DataFrame
+    """Everyone's usable answers, with a person's repeats at a point averaged."""
+    fence: Fence | None
+    fences: Fences
+    only_fences_apply: "pd.Series[bool]"
+    """For each row of `participants`, whether they passed every other rule."""
+    voided: int
+    """Answers within the scale that were lost with one above it."""
+    at_near_end: int
+    at_far_end: int
+
+    @cached_property
+    def kept(self) -> pd.DataFrame:
+        """The usable answers of the people who are kept."""
+        return self._answers_of(self.participants["kept"])
+
+    @property
+    def excluded(self) -> pd.DataFrame:
+        """The rows of `participants` who are neither kept nor pending."""
+        return self.participants[~self.participants["kept"] & ~self.participants["pending"]]
+
+    @property
+    def flow(self) -> dict[str, int]:
+        """How many people each rule excluded, of those whom the earlier ones had left."""
+        taken = self.rule[~self.participants["pending"]].value_counts()
+        return {rule: int(taken.get(rule, 0)) for rule in self.rules}
+
+    def judged_as(self, overall: "Screening") -> "Screening":
+        """This screening of one treatment's answers, with the verdicts that all of each person's answers gave."""
+        rows = pd.Index(overall.participants["participant"]).get_indexer(pd.Index(self.participants["participant"]))
+        verdicts = overall.participants.iloc[rows].reset_index(drop=True)
+        return replace(
+            self,
+            participants=self.participants.assign(**verdicts[["agreement", "kept", "reason", "pending", "scale"]]),
+            rule=overall.rule.iloc[rows].reset_index(drop=True),
+            rules=overall.rules,
+            fence=overall.fence,
+            fences=overall.fences,
+            only_fences_apply=overall.only_fences_apply.iloc[rows].reset_index(drop=True),
+        )
+
+    def plausible_fences(self, rng: np.random.Generator) -> dict[str, Fences]:
+        """The ends, "lax" and "strict", of the threshold's 95% bootstrap interval.
+
+        A small study may have drawn few guessers by luck. So the lax end allows for two more, as Agresti and Coull's
+        interval for a proportion does.
+        """
+        agreements = self.participants["agreement"].dropna().to_numpy(float)
+        if self.fence is None or self.fence == "none" or not len(agreements):
+            return {}
+        lax, strict = (
+            np.quantile(_threshold(rng.choice(pool, (FENCE_RESAMPLES, len(agreements))), self.fence), end)
+            for pool, end in ((np.append(agreements, [0, 0]), 0.025), (agreements, 0.975))
+        )
+        return {"lax": self.fences._replace(threshold=lax), "strict": self.fences._replace(threshold=strict)}
+
+    def kept_within(self, fences: Fences) -> pd.DataFrame:
+        """The answers that other fences would keep."""
+        return self._answers_of(self.only_fences_apply & ~fences.crossed_by(self.participants))
+
+    def _answers_of(self, chosen: "pd.Series[bool]") -> pd.DataFrame:
+        return self.usable[chosen.to_numpy()[self._person]]
+
+    @cached_property
+    def _person(self) -> Indices:
+        """For each usable answer, its row in `participants`."""
+        codes, names = pd.factorize(self.usable["participant"])
+        rows: Indices = pd.Index(self.participants["participant"]).get_indexer(pd.Index(names))
+        return rows[codes]
+
+
+def cut_off(limits: Limits, points: pd.DataFrame) -> float:
+    """The largest usable answer, in metres: usually the far end of the scale.
+
+    A pooled study has too few points in an image for voiding to help, so its cut-off stays clear of every honest
+    answer.
+    """
+    return max(limits.max_m, 3 * float(points["truth_m"].max())) if is_pooled(points) else limits.max_m
+
+
+def screen(
+    answers: pd.DataFrame,
+    limits: Limits,
+    fence: Fence | None,
+    inattentive: frozenset[str] = frozenset(),
+    raters_to_decide: int = 2,
+    cut_off_m: float | None = None,
+    own: settings.Screening | None = None,
+    conduct: pd.DataFrame | None = None,
+) -> Screening:
+    """Keep each person, exclude them, or leave them pending.
+
+    Nobody is excluded for differing from the others until their typical image has `raters_to_decide` raters.
+    With `fence` None, the answers have been screened before, and everyone is kept. `own` has the researcher's rules,
+    which read people's `conduct`.
+    """
+    distance, cut_off_m, own = answers["distance_m"], cut_off_m or limits.max_m, own or settings.Screening()
+    on_scale, is_usable = (distance > 0) & (distance <= cut_off_m), are_usable(answers, cut_off_m)
+    usable = answers[is_usable].groupby(KEY, as_index=False)[["distance_m"]].mean()
+
+    people = describe_people(answers, usable, on_scale, is_usable, inattentive, conduct)
+    people["excluded_by_name"] = people["participant"].map(own.exclude).astype("str").fillna(people["excluded_by_name"])
+    rules = researchers_rules(own, people) if fence else []
+    barred = first_broken(people, Thresholds(cut_off_m, *Fences()), rules)["basis"] != ""
+    people = _set_against_others(people, answers, usable, barred | people["inattentive"])
+    fences = Fences.among(people, fence) if fence else Fences()
+    rules += [rule for rule in RULES if fence and (fence != "none" or rule.basis != "fence")]
+    broken = first_broken(people, thresholds := Thresholds(cut_off_m, *fences), rules)
+    reason, kept = broken["reason"], broken["reason"] == ""
+    reason = reason.mask(reason == BY_NAME, f"{BY_NAME}: " + people["excluded_by_name"])
+    undecided = ~(people["compared"] >= MIN_ANSWERS) | (people["raters"] < raters_to_decide)
+    pending = broken["basis"].isin(["overlap", "fence"]) & undecided
+    people = people.assign(
+        kept=kept,
+        pending=pending,
+        reason=reason.mask(pending, "pending until more people judge these images: " + reason),
+    )
+    return Screening(
+        people[["participant", "agreement", "kept", "reason", "answers", "unusable", "retest_r", "pending", "scale"]],
+        broken["reason"],
+        [rule.worded(thresholds) for rule in rules],
+        usable,
+        fence,
+        fences,
+        only_fences_apply=broken["basis"].isin(["", "fence"]),
+        voided=int((on_scale & ~is_usable).sum()),
+        at_near_end=int((distance[is_usable] <= limits.min_m * (1 + END_OF_SCALE)).sum()),
+        at_far_end=int((distance[is_usable] >= limits.max_m * (1 - END_OF_SCALE)).sum()),
+    )
+
+
+def are_usable(answers: pd.DataFrame, cut_off_m: float) -> "pd.Series[bool]":
+    """Whether each answer is above 0, and in an image where its person gave none over the cut-off.
+
+    Dropping a large answer alone would take those who answer large from the far points only, and bend the reference.
+    """
+    voided = (answers["distance_m"] > cut_off_m).groupby([answers["participant"], answers["image"]]).transform("any")
+    return (answers["distance_m"] > 0) & ~voided
+
+
+def describe_people(
+    answers: pd.DataFrame,
+    usable: pd.DataFrame,
+    on_scale: "pd.Series[bool]",
+    is_usable: "pd.Series[bool]",
+    inattentive: frozenset[str],
+    conduct: pd.DataFrame | None,
+) -> pd.DataFrame:
+    """A row for each person, with all that the exclusion rules read of them alone."""
+    flags = {"answers": is_usable, "unusable": ~is_usable, "given": answers["distance_m"].notna(), "on_scale": on_scale}
+    people = pd.DataFrame(flags).groupby(answers["participant"]).sum()
+    people = people.join(usable.groupby("participant")["distance_m"].agg(["size", "min", "max"]))
+    conduct = (pd.DataFrame() if conduct is None else conduct).reindex(people.index, columns=CONDUCT)
+    return people.assign(
+        retest_r=retest_r(answers[is_usable]),
+        inattentive=people.index.isin(inattentive),
+        response_ms=conduct["response_ms"].astype(float),
+        card=conduct["card"].astype(float),
+        blind_spot=conduct["blind_spot"].astype(float),
+        excluded_by_name=conduct["excluded_by_name"].astype("str").fillna(""),
+    ).reset_index()
+
+
+def _set_against_others(
+    people: pd.DataFrame, answers: pd.DataFrame, usable: pd.DataFrame, barred: "pd.Series[bool]"
+) -> pd.DataFrame:
+    """Add what the rules read of each person beside the rest. The `barred` are not among anyone's others."""
+    names = frozenset(people.loc[barred, "participant"])
+    people = people.join(against_others(usable[~usable["participant"].isin(names)]), on="participant")
+    raters = people["participant"].map(_raters_met(answers, names))
+    return people.assign(raters=raters, scale=people["scale"].where(people["agreement"].notna()))
+
+
+def _threshold(agreements: Floats, fence: Fence) -> Floats:
+    """The lowest agreement that is kept, from the quartiles along the last axis."""
+    q1, median, q3 = np.quantile(np.sort(agreements), [0.25, 0.5, 0.75], axis=-1)
+    return np.asarray((median if fence == "median" else q1) - 1.5 * (q3 - q1))
+
+
+def _raters_met(answers: pd.DataFrame, barred: frozenset[str]) -> "pd.Series[float]":
+    """For each person, the number of raters that the median one of their images has."""
+    seen = answers[["participant", "image"]].drop_duplicates()
+    seen = seen[~seen["participant"].isin(barred)]
+    return seen.groupby("image")["participant"].transform("size").groupby(seen["participant"]).median()

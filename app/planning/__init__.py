@@ -1,0 +1,1 @@
+"""Planning a study: how many raters and images it needs, and what they will cost."""
