@@ -60,7 +60,9 @@ def run_models(study: Study, wanted: tuple[str, ...], trust_code: bool) -> list[
 
 
 def _has_values(study: Study, model: Model) -> bool:
-    return all(predictions.folder_of(study, each.name).exists() for each in one_for_each_checkpoint(model, named=True))
+    return all(
+        predictions.folder_of(study.control, each.name).exists() for each in one_for_each_checkpoint(model, named=True)
+    )
 
 
 def _is_skipped(study: Study, model: Model, trust_code: bool) -> bool:
@@ -118,7 +120,7 @@ def main(
         if simulated_models:
             families, seed = min(FAMILIES, simulated_models), study.settings.analysis.seed
             for estimator in simulated_estimators(study.stimuli.points, seed, simulated_models, families):
-                predictions.save(study, estimator)
+                predictions.save(study.control, estimator)
         else:
             failed.update(run_models(study, models, trust_code))
 

@@ -82,7 +82,7 @@ def populate(study: Study, models: int = PAPER_MODELS) -> None:
     answers = simulated_answers(points, study.settings.design, study.limits, seed, treatments)
     write_csv(study.responses_folder / "simulated.csv", answers.assign(source="simulated"))
     for estimator in simulated_estimators(points, seed, models, min(FAMILIES, models)):
-        predictions.save(study, estimator)
+        predictions.save(study.control, estimator)
 
 
 @click.command(cls=Command, help=__doc__)

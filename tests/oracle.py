@@ -46,7 +46,7 @@ def score(folder, points, answers, models, **settings):
     study = Study.create(folder, changes=settings)
     Stimuli(study.stimuli_folder, points, Manifest(distance=study.settings.design.distance, layout="test")).write()
     for name, (kind, values) in models.items():
-        predictions.save(study, Prediction.at(points, np.asarray(values), name, kind, {}))
+        predictions.save(study.control, Prediction.at(points, np.asarray(values), name, kind, {}))
     return score_study(study, Answers(answers, simulated=True))
 
 

@@ -87,9 +87,9 @@ def compare(first: Results, second: Results) -> Comparison:
         low, high = spearman_interval(x, y, families) if enough else (np.nan, np.nan)
         preserved[name] = {"spearman_r": spearman_r(x, y), "low": low, "high": high}
     matrix_a, matrix_b = _matrices((first, second), models)
-    r, p = mantel(matrix_a, matrix_b, generator(first.people.study.settings.analysis.seed, "mantel"))
+    r, p = mantel(matrix_a, matrix_b, generator(first.people.view.study.settings.analysis.seed, "mantel"))
     preserved["error_space"] = {"mantel_r": r, "p": p}
-    names = _names(first.people.study.folder, second.people.study.folder)
+    names = _names(first.people.view.study.folder, second.people.view.study.folder)
     return Comparison((first, second), names, models, sorted(a.index.symmetric_difference(b.index)), preserved)
 
 

@@ -35,7 +35,7 @@ def effect_table(treated: People, control: People, runs: Runs) -> pd.DataFrame:
     if len(points) < MIN_POINTS:
         return pd.DataFrame(columns=COLUMNS)
     after, before = (_split(people, points) for people in (treated, control))
-    grid, max_m = before.grid, control.study.limits.max_m
+    grid, max_m = before.grid, control.view.study.limits.max_m
     halves, halves_before = (each.halves("aligned", SPLITS) for each in (after, before))
     whole, whole_before = (
         np.concatenate(
@@ -65,11 +65,11 @@ def effect_table(treated: People, control: People, runs: Runs) -> pd.DataFrame:
         similarity = before.bootstrap.mean(per_image(controls))
     size = np.sqrt(grid.mean(((whole - whole_before) / grid.safe_truth) ** 2)).mean(0)
     names, best = [HUMAN, *(run[0].model for run in runs)], ceiling(similarity.value[PEOPLE])
-    values = (treated.study.treatment.name, names, similarity.value, *similarity.correlation_interval, best, size)
+    values = (treated.view.treatment.name, names, similarity.value, *similarity.correlation_interval, best, size)
     return pd.DataFrame(dict(zip(COLUMNS, (*values, similarity.fisher_z.p), strict=True)))
 
 
 def _split(people: People, points: pd.DataFrame) -> SplitHalves:
     reference: Reference = replace(people.reference, points=points.merge(people.reference.points))
-    settings = people.study.settings
+    settings = people.view.study.settings
     return SplitHalves(reference, settings.design.distance, settings.analysis)

@@ -43,7 +43,7 @@ class Experiment:
     @cached_property
     def treatments(self) -> pd.DataFrame | None:
         """treatments.csv, if the study has treatments."""
-        return treatment_table(self.by_treatment) if self.control.people.study.settings.treatments else None
+        return treatment_table(self.by_treatment) if self.control.people.view.study.settings.treatments else None
 
     @cached_property
     def effects(self) -> pd.DataFrame | None:
@@ -71,20 +71,20 @@ class Experiment:
         for results in self._with_other_pixels:
             had = {prediction.model for prediction in results.predictions}
             if missing := [each.model for each in self.control.predictions if each.model not in had]:
-                name = results.people.study.treatment.name
+                name = results.people.view.treatment.name
                 notes.append(f"under the treatment {name}, for want of values for its pictures: {first_few(missing)}.")
         return notes
 
     @property
     def parts_due(self) -> list[str]:
         """The parts to score with the whole: any that were scored before, and the test part if a model needs it."""
-        study = self.control.people.study
-        due = {part for part in PARTS if (study.results_folder / part / "scores.csv").exists()}
+        view = self.control.people.view
+        due = {part for part in PARTS if (view.results_folder / part / "scores.csv").exists()}
         return [part for part in PARTS if part in due or (part == TEST and self.control.for_test_part)]
 
     def in_part(self, part: str) -> "Experiment":
         """The results on the training or the test part. As for the whole, only the control must have enough answers."""
-        control = self.control.people.study.in_part(part)
+        control = self.control.people.view.in_part(part)
         scored = _score_each(self.by_treatment, lambda name: score_part(self.by_treatment[name], control.under(name)))
         return replace(self, by_treatment=scored[0], unscored=self.unscored + scored[1])
 
@@ -95,13 +95,13 @@ class Experiment:
         marked = {
             name: None if each is None else each.assign(simulated_people=simulated) for name, each in tables.items()
         }
-        remove_treatment_results(self.control.people.study)
+        remove_treatment_results(self.control.people.view.results_folder)
         others = [results.save()[0].parent for results in self.others]
-        return others + self.control.save() + save_results(self.control.people.study, marked, {})
+        return others + self.control.save() + save_results(self.control.people.view.results_folder, marked, {})
 
     @property
     def _with_other_pixels(self) -> list[Results]:
-        return [results for results in self.others if not results.people.study.has_controls_pixels]
+        return [results for results in self.others if not results.people.view.has_controls_pixels]
 
 
 def score_experiment(study: Study, answers: Answers) -> Experiment:

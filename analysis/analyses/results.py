@@ -34,7 +34,7 @@ from howfar.analysis.models.predictions import Prediction, load, saved_folders
 from howfar.analysis.people.answers import Answers
 from howfar.analysis.people.reference import MIN_RATERS
 from howfar.analysis.people.screened import FORMAT, People, screen_study
-from howfar.analysis.study import Study
+from howfar.analysis.study import Study, View
 from howfar.analysis.study.parts import TEST
 from howfar.analysis.study.publication import Publication
 from howfar.analysis.study.results_folder import save_results
@@ -69,15 +69,15 @@ class Results:
     @property
     def analyses_left_out(self) -> list[str]:
         """The analyses that could not be run for want of an input, each with the reason."""
-        study = self.people.study
+        view = self.people.view
         lacks = {
             "error components, the image-height baseline and the scenes, as the points' positions are unknown": (
                 self.aligned.grid.spatial is None
             ),
             "the pictures behind the scenes, as the study has no photographs": (
-                self.aligned.grid.spatial is not None and not (study.stimuli_folder / "images").exists()
+                self.aligned.grid.spatial is not None and not (view.stimuli_folder / "images").exists()
             ),
-            "other screening fences, as a benchmark holds only the people who were kept": study.is_benchmark,
+            "other screening fences, as a benchmark holds only the people who were kept": view.study.is_benchmark,
         }
         return [reason for reason, applies in lacks.items() if applies]
 
@@ -221,12 +221,14 @@ class Results:
             "intervals_resample": self.aligned.split_half.arrangement.resampling_unit,
             "models": self.models,
             "refused": self.refused,
-            "part": self.people.study.part or None,
+            "part": self.people.view.part or None,
             "ranked_on_test_part_only": [prediction.model for prediction in self.for_test_part],
             "analyses_left_out": self.analyses_left_out,
         }
         records = {"tradeoff": tradeoff, "scoring": scoring}
-        return self.people.save() + save_results(self.people.study, {"scores": self.scores, **marked}, records)
+        return self.people.save() + save_results(
+            self.people.view.results_folder, {"scores": self.scores, **marked}, records
+        )
 
 
 def score_study(study: Study, answers: Answers) -> Results:
@@ -239,7 +241,7 @@ def score_study(study: Study, answers: Answers) -> Results:
 
 def score_people(people: People) -> Results:
     """As `score_study`, for people who have been screened, under their treatment."""
-    study, answers = people.study, people.answers
+    view, answers = people.view, people.answers
     if people.reference.points.empty:
         summary = people.summary()
         raise UserError(
@@ -247,34 +249,34 @@ def score_people(people: People) -> Results:
             f"passed screening, and no image has {MIN_POINTS} points that {MIN_RATERS} of them "
             "judged. Collect more."
         )
-    how = study.settings.design.distance, study.settings.analysis
+    how = view.study.settings.design.distance, view.study.settings.analysis
     split_half = SplitHalves(people.reference, *how)
 
     def about_people() -> None:
-        if study.is_benchmark:
-            split_half.at_other_fences = Publication.of(study).at_other_fences
+        if view.study.is_benchmark:
+            split_half.at_other_fences = Publication.of(view.study, view.treatment.name).at_other_fences
         else:
-            split_half.at_other_fences = at_other_fences(people.screening, study.stimuli.points, *how)
+            split_half.at_other_fences = at_other_fences(people.screening, view.stimuli.points, *how)
 
-    tasks: list[Callable[[], Any]] = [partial(_scorable, study, answers), about_people, lambda: split_half.summary]
+    tasks: list[Callable[[], Any]] = [partial(_scorable, view, answers), about_people, lambda: split_half.summary]
     return _results(people, split_half, *side_by_side(tasks, "Reading models")[0])
 
 
-def _scorable(study: Study, answers: Answers) -> tuple[list[Prediction], list[str], dict[str, Any]]:
+def _scorable(view: View, answers: Answers) -> tuple[list[Prediction], list[str], dict[str, Any]]:
     """The saved predictions that can be scored, why any others cannot, and a record of each."""
-    saved, models = _saved_predictions(study)
+    saved, models = _saved_predictions(view)
     counted, refused = _without_rehearsals(saved, answers)
     scorable = []
     for prediction in counted:
         try:
-            require_scorable(study.in_part(TEST) if prediction.trained_on_people else study, prediction)
+            require_scorable(view.in_part(TEST) if prediction.trained_on_people else view, prediction)
             scorable.append(prediction)
         except UserError as refusal:
             refused.append(str(refusal))
     return scorable, refused, models
 
 
-def score_part(whole: Results, part: Study) -> Results:
+def score_part(whole: Results, part: View) -> Results:
     """The results at some of a study's images. People stay screened, and split into halves, as for the whole."""
     images, all_images = set(part.stimuli.points["image"]), whole.aligned.split_half
     if all_images.reference.points["image"].isin(images).sum() < MIN_POINTS:
@@ -283,29 +285,29 @@ def score_part(whole: Results, part: Study) -> Results:
         )
     split_half = all_images.only(images)
     split_half.at_other_fences = carried_over(all_images, split_half)
-    people = replace(whole.people, study=part, reference=split_half.reference)
+    people = replace(whole.people, view=part, reference=split_half.reference)
     return _results(people, split_half, whole.predictions + whole.for_test_part, whole.refused, whole.models)
 
 
 def _results(
     people: People, split_half: SplitHalves, scorable: list[Prediction], refused: list[str], models: dict[str, Any]
 ) -> Results:
-    study, arrangement = people.study, split_half.arrangement
-    ranked = [each for each in scorable if not each.trained_on_people or study.is_held_out]
+    view, arrangement = people.view, split_half.arrangement
+    ranked = [each for each in scorable if not each.trained_on_people or view.is_held_out]
     members = [
         human_estimator(arrangement, people.answers.simulated),
-        *(model_estimator(arrangement, prediction, study.limits.max_m) for prediction in ranked),
+        *(model_estimator(arrangement, prediction, view.study.limits.max_m) for prediction in ranked),
         *baseline_estimators(arrangement),
     ]
     by_condition = {condition: Estimators(split_half, members, condition) for condition in CONDITIONS}
-    for_test_part = [each for each in scorable if each.trained_on_people and not study.is_held_out]
+    for_test_part = [each for each in scorable if each.trained_on_people and not view.is_held_out]
     return Results(people, by_condition, refused, models, ranked, for_test_part)
 
 
-def _saved_predictions(study: Study) -> tuple[list[Prediction], dict[str, dict[str, Any]]]:
+def _saved_predictions(view: View) -> tuple[list[Prediction], dict[str, dict[str, Any]]]:
     """The study's saved predictions, and each one's checksum and provenance by model name."""
     saved, records = [], {}
-    for folder in saved_folders(study):
+    for folder in saved_folders(view):
         saved.append(prediction := load(folder))
         if prediction.model in records:
             raise UserError(f"{folder} holds a second model named {prediction.model}. Remove one of the two.")

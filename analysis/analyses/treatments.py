@@ -76,7 +76,7 @@ def _compression(results: Results) -> tuple[float, pd.DataFrame]:
     """The mean of the kept people's own slopes, and each answer's participant, resampling unit and influence on it."""
     people = results.people
     slopes = people.participants.query("kept").set_index("participant")["compression"].dropna()
-    rows = people.screening.kept.merge(people.study.stimuli.points[[*POINT, "truth_m", "scene"]])
+    rows = people.screening.kept.merge(people.view.stimuli.points[[*POINT, "truth_m", "scene"]])
     rows = rows[rows["participant"].isin(slopes.index)]
     logs = pd.DataFrame({"x": np.log(rows["truth_m"]), "y": np.log(rows["distance_m"])})
     centred, mean = logs - logs.groupby(rows["participant"]).transform("mean"), float(slopes.mean())

@@ -21,7 +21,7 @@ from howfar.analysis.people import reference
 from howfar.analysis.people.answers import gather
 from howfar.analysis.people.screened import People, screen_treatments
 from howfar.analysis.report.formatting import number, which_images, who
-from howfar.analysis.study import Study
+from howfar.analysis.study import Study, View
 from howfar.analysis.study.parts import TEST, Part
 from howfar.analysis.study.publication import Publication
 
@@ -38,7 +38,7 @@ class Benchmark:
     Open one with `Benchmark.load`. `benchmark["name"]` gives the `Score` of one of its own models.
 
     Args:
-        study: An exported folder, already opened.
+        view: An exported folder, already opened.
         screened: Its people under each treatment, if they have been read already.
         whole: The results over all of its images, if they are known already.
         downloaded: Where it came from, if that was a zip or an address.
@@ -57,19 +57,23 @@ class Benchmark:
 
     def __init__(
         self,
-        study: Study,
+        view: View,
         screened: dict[str, People] | None = None,
         whole: Results | None = None,
         downloaded: Download | None = None,
     ) -> None:
-        if not study.is_benchmark:
+        if not view.study.is_benchmark:
             raise UserError(
-                f"{study.folder} is a study. Make a benchmark of it with `howfar export {study.folder} DIR`."
+                f"{view.study.folder} is a study. Make a benchmark of it with `howfar export {view.study.folder} DIR`."
             )
-        self._study, self._publication, self._downloaded = study, Publication.of(study), downloaded
-        self._screened = screened or screen_treatments(study, gather(study, []))
-        self._whole = whole or score_people(self._screened[study.treatment.name])
-        self._results = self._whole if study.images is None else score_part(self._whole, study)
+        self._view, self._publication, self._downloaded = (
+            view,
+            Publication.of(view.study, view.treatment.name),
+            downloaded,
+        )
+        self._screened = screened or screen_treatments(view.study, gather(view.study, []))
+        self._whole = whole or score_people(self._screened[view.treatment.name])
+        self._results = self._whole if view.images is None else score_part(self._whole, view)
         self._parts: dict[Part, Benchmark] = {}
         self.ceiling: float = self._results.aligned.ceiling
         """The similarity of a noiseless copy of people's errors."""
@@ -98,14 +102,14 @@ class Benchmark:
         """
         if is_shared(source):
             downloaded = download(source)
-            return cls(Study.open(downloaded.folder), downloaded=downloaded)
+            return cls(Study.open(downloaded.folder).control, downloaded=downloaded)
         if not (path := Path(source).expanduser()).is_dir():
             raise UserError(f"There is no folder {path}. Give a benchmark's folder, zip, https address or hf:// name.")
-        return cls(Study.open(path))
+        return cls(Study.open(path).control)
 
     def __repr__(self) -> str:
         publication, points = self._publication, self._results.people.reference.points
-        part = which_images(self._study)
+        part = which_images(self._view)
         return (
             f"{publication.name} {publication.version}{part and f', {part}'}: "
             f"{count(points['image'].nunique(), 'image')}, {len(points):,} points, "
@@ -119,7 +123,7 @@ class Benchmark:
 
         `score` takes values in the order of these rows. In a part, they keep the index that they have in the whole.
         """
-        return self._study.stimuli.points.set_axis(self._study.rows)
+        return self._view.stimuli.points.set_axis(self._view.rows)
 
     @property
     def reference(self) -> pd.DataFrame:
@@ -128,7 +132,7 @@ class Benchmark:
         A point that is not scored, for want of raters, has NaN.
         """
         known = self._results.people.reference.points[reference.COLUMNS].drop(columns="truth_m")
-        return self.points[["image", "point", "truth_m"]].merge(known, how="left").set_axis(self._study.rows)
+        return self.points[["image", "point", "truth_m"]].merge(known, how="left").set_axis(self._view.rows)
 
     def split(self, part: Part) -> "Benchmark":
         """The "train" or the "test" part, as a benchmark with its own ceiling and ranking. No scene is in both.
@@ -143,15 +147,15 @@ class Benchmark:
             >>> set(train.points["image"]) & set(test.points["image"])
             set()
         """
-        if self._study.images is not None:
-            raise UserError(f"This is {which_images(self._study)} already. For fewer images, use subset.")
+        if self._view.images is not None:
+            raise UserError(f"This is {which_images(self._view)} already. For fewer images, use subset.")
         if part not in self._parts:
-            self._parts[part] = Benchmark(self._study.in_part(part), self._screened, self._whole, self._downloaded)
+            self._parts[part] = Benchmark(self._view.in_part(part), self._screened, self._whole, self._downloaded)
         return self._parts[part]
 
     def subset(self, images: Iterable[str]) -> "Benchmark":
         """The benchmark of these images alone, such as some of the training part's, to validate on."""
-        chosen = self._study.only([images] if isinstance(images, str) else images)
+        chosen = self._view.only([images] if isinstance(images, str) else images)
         return Benchmark(chosen, self._screened, self._whole, self._downloaded)
 
     def loss(
@@ -181,7 +185,7 @@ class Benchmark:
         require_extra("torch", "A loss", "models")
         from howfar.analysis.benchmark.loss import SimilarityLoss
 
-        return SimilarityLoss(self._study, self._results.aligned.split_half, measure, kind, covers)
+        return SimilarityLoss(self._view, self._results.aligned.split_half, measure, kind, covers)
 
     def dataset(
         self, input_size: tuple[int, int] | None = None, normalise: Literal["imagenet", "none"] | None = None
@@ -203,17 +207,17 @@ class Benchmark:
     @property
     def treatments(self) -> list[str]:
         """The names of its treatments, if it has any. The benchmark itself is that of the first, the control."""
-        return [treatment.name for treatment in self._study.settings.treatments]
+        return [treatment.name for treatment in self._view.study.settings.treatments]
 
     def under(self, treatment: str) -> "Benchmark":
         """The benchmark of one treatment: its own points, photographs, people, models and ceiling."""
-        return Benchmark(self._study.under(treatment), self._screened, downloaded=self._downloaded)
+        return Benchmark(self._view.under(treatment), self._screened, downloaded=self._downloaded)
 
     @property
     def photographs(self) -> dict[str, Path]:
         """Each image's file, by its id. Raises UserError if the benchmark came without them."""
-        self._study.stimuli.require_pictures()
-        return {image: self._study.stimuli.picture_path(image) for image in self._study.stimuli.manifest.pictures}
+        self._view.stimuli.require_pictures()
+        return {image: self._view.stimuli.picture_path(image) for image in self._view.stimuli.manifest.pictures}
 
     @property
     def ranking(self) -> pd.DataFrame:
@@ -225,7 +229,7 @@ class Benchmark:
         known = {each.model: each for each in (*self._results.predictions, *self._results.for_test_part)}
         if model not in known:
             raise KeyError(f"{model} is not among the benchmark's models: {first_few(known)}")
-        if known[model].trained_on_people and self._study.images is not None and not self._study.is_held_out:
+        if known[model].trained_on_people and self._view.images is not None and not self._view.is_held_out:
             raise UserError(f"{model} was trained on these people, so only the test part scores it.")
         folders = {each.treatment.name: predictions.folder_of(each, model) for each in self._other_pictures}
         treated = {name: predictions.load(folder) for name, folder in folders.items() if folder.exists()}
@@ -314,7 +318,7 @@ class Benchmark:
         except UserError as refusal:
             if strict:
                 raise
-            points = self._study.stimuli.points
+            points = self._view.stimuli.points
             about = options.model or UNNAMED, kind or "depth", options.training
             return self._scored(
                 Prediction.at(points, np.full(len(points), np.nan), *about, family=family), str(refusal)
@@ -346,31 +350,31 @@ class Benchmark:
     ) -> Prediction:
         """The model's checked values, here and for other treatments' pictures."""
         with in_pythons_words():
-            prediction = as_prediction(self._study, model, options, **running)
-            at_hand = self._study.other_pictures_at_hand if callable(model) else []
+            prediction = as_prediction(self._view, model, options, **running)
+            at_hand = self._view.other_pictures_at_hand if callable(model) else []
             others = {each.treatment.name: model for each in at_hand if each.treatment.name not in prediction.treated}
             for treatment, given in (others | dict(treated)).items():
-                if (other := self._study.under(treatment)).has_controls_pixels or not self._study.has_controls_pixels:
+                if (other := self._view.under(treatment)).has_controls_pixels or not self._view.has_controls_pixels:
                     raise UserError("treated= is for a benchmark's control, and for treatments that change the pixels.")
                 same = replace(options, model=prediction.model, kind=prediction.kind)
                 prediction.treated[treatment] = as_prediction(other, given, same)
             return prediction
 
     @property
-    def _other_pictures(self) -> list[Study]:
-        return self._study.other_pictures if self._study.has_controls_pixels else []
+    def _other_pictures(self) -> list[View]:
+        return self._view.other_pictures if self._view.has_controls_pixels else []
 
     def _scored(self, prediction: Prediction, refusal: str = "") -> Score:
-        if prediction.trained_on_people and self._study.images is None:
+        if prediction.trained_on_people and self._view.images is None:
             return self.split(TEST)._scored(prediction, refusal)
         return Score(self._results, prediction, self, refusal)
 
     def _save(self, prediction: Prediction) -> Path:
-        study = self._study
-        if study.images is not None and not (prediction.trained_on_people and study.part == TEST):
+        view = self._view
+        if view.images is not None and not (prediction.trained_on_people and view.part == TEST):
             raise UserError(
-                f"These values are for {which_images(study)} only. Score the model on the whole benchmark to save it."
+                f"These values are for {which_images(view)} only. Score the model on the whole benchmark to save it."
             )
         return predictions.save(
-            replace(study, folder=self._downloaded.copy()) if self._downloaded else study, prediction
+            replace(view, study=Study.open(self._downloaded.copy())) if self._downloaded else view, prediction
         )

@@ -36,7 +36,7 @@ def data_card(
 ) -> str:
     """The export's README.md, as Markdown. `photographs` says whether the export includes them."""
     results = experiment.control
-    study, manifest = results.people.study, results.people.study.stimuli.manifest
+    study, manifest = results.people.view.study, results.people.view.stimuli.manifest
     templates = Environment(
         loader=PackageLoader(__package__), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )

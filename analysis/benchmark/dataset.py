@@ -36,7 +36,7 @@ class HumanDataset(Dataset[dict[str, Any]]):
     def __init__(self, people: People, input_size: tuple[int, int] | None, normalise: str | None) -> None:
         if normalise not in (None, "none", "imagenet"):
             raise UserError(f'normalise is "imagenet" or "none", not {normalise!r}.')
-        self._stimuli, self._input = people.study.stimuli, (input_size, normalise)
+        self._stimuli, self._input = people.view.stimuli, (input_size, normalise)
         self._stimuli.require_pictures()
         self._points = self._stimuli.points.merge(people.reference.points[[*POINT, "reference_m"]], how="left")
         self._rows = rows_by_image(self._points)

@@ -25,7 +25,7 @@ from howfar.analysis.models import predictions
 from howfar.analysis.people import reference
 from howfar.analysis.people.answers import COLUMNS
 from howfar.analysis.people.privacy import pseudonyms
-from howfar.analysis.study import Study, require_vacant
+from howfar.analysis.study import Study, View, require_vacant
 from howfar.analysis.study.publication import ANSWERS, CHECKSUMS, Publication, published_files
 from howfar.analysis.study.stimuli import INTRINSICS, POINT, POSITION, TREATMENT, Stimuli
 
@@ -46,7 +46,7 @@ def export(experiment: Experiment, folder: Path, photographs: bool = False) -> P
         raise UserError(
             f"Every treatment needs answers before an export. There is no score for {experiment.unscored[0]}"
         )
-    if folder.resolve().is_relative_to(experiment.control.people.study.folder.resolve()):
+    if folder.resolve().is_relative_to(experiment.control.people.view.study.folder.resolve()):
         raise UserError(f"{folder} is inside the study, which holds private data. Export to a folder beside it.")
     with (_zipped if folder.suffix.lower() == ".zip" and not folder.exists() else staged_folder)(
         folder.resolve()
@@ -76,7 +76,7 @@ def _files_in(folder: Path) -> list[str]:
 
 def _write(experiment: Experiment, draft: Path, photographs: bool) -> Publication:
     results = experiment.control
-    people, study = results.people, results.people.study
+    people, study = results.people, results.people.view.study
     exported = Study(draft, study.settings)
     for treatment in study.settings.edited_treatments:
         _write_stimuli_and_models(experiment.by_treatment[treatment.name], exported.under(treatment.name), photographs)
@@ -103,8 +103,8 @@ def _write(experiment: Experiment, draft: Path, photographs: bool) -> Publicatio
     return publication
 
 
-def _write_stimuli_and_models(results: Results, exported: Study, photographs: bool) -> None:
-    _write_stimuli(results.people.study.stimuli, exported.stimuli_folder, photographs)
+def _write_stimuli_and_models(results: Results, exported: View, photographs: bool) -> None:
+    _write_stimuli(results.people.view.stimuli, exported.stimuli_folder, photographs)
     for prediction in (*results.predictions, *results.for_test_part):
         provenance = {key: value for key, value in prediction.provenance.items() if key in PROVENANCE}
         predictions.write(predictions.folder_of(exported, prediction.model), replace(prediction, provenance=provenance))
@@ -130,7 +130,7 @@ def _pseudonymous_answers(experiment: Experiment) -> pd.DataFrame:
         [each.people.screening.kept.assign(treatment=name) for name, each in experiment.by_treatment.items()],
         ignore_index=True,
     )
-    columns = [*COLUMNS, TREATMENT] if people.study.settings.treatments else COLUMNS
+    columns = [*COLUMNS, TREATMENT] if people.view.study.settings.treatments else COLUMNS
     source = "simulated" if people.answers.simulated else "people"
     return kept.assign(participant=pseudonyms(kept["participant"]))[columns].assign(source=source)
 
@@ -149,13 +149,13 @@ def _own_record(results: Results) -> dict[str, Any]:
 
 def _publication(experiment: Experiment, checksums: dict[str, str]) -> Publication:
     results = experiment.control
-    people, study = results.people, results.people.study
+    people, study = results.people, results.people.view.study
     return Publication(
         name=study.settings.export.name or study.folder.resolve().name,
         version=study.settings.export.version,
         howfar=version("howfar"),
         **_own_record(results),
-        treatments={each.people.study.treatment.name: _own_record(each) for each in experiment.others},
+        treatments={each.people.view.treatment.name: _own_record(each) for each in experiment.others},
         collected_here=people.answers.collected_here,
         ceiling={
             condition: round(estimators.ceiling, DECIMALS) for condition, estimators in results.by_condition.items()

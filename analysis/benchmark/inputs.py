@@ -16,7 +16,7 @@ from howfar.analysis.models.checks import Options, checked, sample_maps
 from howfar.analysis.models.importing import read_predictions
 from howfar.analysis.models.predictions import ANCHORS, Prediction
 from howfar.analysis.stats.grid import Floats
-from howfar.analysis.study import Study
+from howfar.analysis.study import View
 from howfar.analysis.study.stimuli import POINT
 
 UNNAMED = "my model"
@@ -28,7 +28,7 @@ def require_kind(given: Any, options: Options) -> None:
         raise UserError('Give kind="metric" (metres), "depth" (larger is farther) or "disparity" (larger is nearer).')
 
 
-def as_prediction(study: Study, given: Any, options: Options, **running: Any) -> Prediction:
+def as_prediction(view: View, given: Any, options: Options, **running: Any) -> Prediction:
     """A checked prediction at the study's points, from any form that `Benchmark.score` takes.
 
     `running` has the options for a torch module.
@@ -40,7 +40,7 @@ def as_prediction(study: Study, given: Any, options: Options, **running: Any) ->
     if isinstance(given, str | PathLike):
         if not (path := Path(given).expanduser()).exists():
             raise UserError(f"There is no file or folder {path}. To run a model by its name, use `howfar predict`.")
-        found = read_predictions(study, path, options)
+        found = read_predictions(view, path, options)
         if len(found) > 1:
             raise UserError(f"{given} holds {first_few(each.model for each in found)}. Choose one with name=.")
         return found[0]
@@ -50,14 +50,14 @@ def as_prediction(study: Study, given: Any, options: Options, **running: Any) ->
 
         running |= {"depth_scale": options.depth_scale, "covers": options.covers, "family": options.family or ""}
         try:
-            return evaluate(study, given, name=name, kind=kind, **options.training, **running)
+            return evaluate(view, given, name=name, kind=kind, **options.training, **running)
         except ValidationError as error:
             raise UserError(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}.") from None
-    return checked(study, _values(study, given, options), name, kind, options, {"source": "Python"})
+    return checked(view, _values(view, given, options), name, kind, options, {"source": "Python"})
 
 
-def _values(study: Study, given: Any, options: Options) -> Floats:
-    stimuli, points = study.stimuli, study.stimuli.points
+def _values(view: View, given: Any, options: Options) -> Floats:
+    stimuli, points = view.stimuli, view.stimuli.points
     if callable(given):
         stimuli.require_pictures()
         return sample_maps(
@@ -75,7 +75,7 @@ def _values(study: Study, given: Any, options: Options) -> Floats:
         given = given.reset_index(name="value")
     if isinstance(given, pd.DataFrame):
         given = _in_order(given, points)
-    values = _array(given.reindex(study.rows) if isinstance(given, pd.Series) else given)
+    values = _array(given.reindex(view.rows) if isinstance(given, pd.Series) else given)
     if values.shape != (len(points),):
         raise UserError(
             f"These values have the shape {values.shape}. Give one for each of the {len(points):,} rows of "

@@ -19,7 +19,7 @@ from howfar.analysis.models.sampling import MapError, corners, covered_region
 from howfar.analysis.stats.compression import MIN_POINTS, CommonCurves, CurveControl
 from howfar.analysis.stats.correlation import ROUNDING
 from howfar.analysis.stats.grid import Floats, Grid, Indices, Regression
-from howfar.analysis.study import Study
+from howfar.analysis.study import View
 from howfar.analysis.study.stimuli import POINT, has_positions
 
 
@@ -52,12 +52,12 @@ class SimilarityLoss(torch.nn.Module):
     Similarity is blind to the size of an error, so add a loss for accuracy.
     """
 
-    def __init__(self, study: Study, split_half: SplitHalves, measure: str, kind: Kind, covers: str) -> None:
+    def __init__(self, view: View, split_half: SplitHalves, measure: str, kind: Kind, covers: str) -> None:
         super().__init__()
         if measure not in SIMILARITIES:
             raise UserError(f"The measure '{measure}' is not one of {', '.join(SIMILARITIES)}.")
         self.measure, self.kind, self.covers = measure, Options(kind=kind).kind, covers
-        self._split_half, self._max_m, self._points = split_half, study.limits.max_m, study.stimuli.points
+        self._split_half, self._max_m, self._points = split_half, view.study.limits.max_m, view.stimuli.points
         rows = rows_by_image(self._points)
         self._row_of, self._width = {image: number for number, image in enumerate(rows)}, max(map(len, rows.values()))
         self._slots = np.array([np.pad(own, (0, self._width - len(own)), "edge") for own in rows.values()])

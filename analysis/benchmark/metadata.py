@@ -180,7 +180,7 @@ def resources_of(exported: Study, scores: pd.DataFrame) -> Iterator[Resource]:
         ("split", exported.split_path.name, "The part that each image is in.", ["image"]),
         ("scores", SCORES, "Each estimator's accuracy and similarity.", ["model", "condition"]),
     ]
-    for folder in saved_folders(exported):
+    for folder in saved_folders(exported.control):
         path = f"predictions/{folder.name}/values.csv"
         tables.append((f"model-{_slug(folder.name)}", path, "A model's values at the points.", POINT))
     for name, path, meaning, key in tables:

@@ -191,17 +191,17 @@ class Score:
             effect_table(people, control, [(treated, self._prediction)]).iloc[1:]
             for people in screened.values()
             for name, treated in self._prediction.treated.items()
-            if people.study.stimuli_folder == people.study.under(name).stimuli_folder
+            if people.view.stimuli_folder == people.view.under(name).stimuli_folder
         ]
         return pd.concat(tables or [pd.DataFrame(columns=EFFECT_COLUMNS)]).drop(columns="model").set_index("treatment")
 
     def under(self, treatment: str) -> "Score":
         """Its score against the people of another treatment."""
         other = self._benchmark.under(treatment)
-        if other._study.stimuli_folder == self._benchmark._study.stimuli_folder:
+        if other._view.stimuli_folder == self._benchmark._view.stimuli_folder:
             return other._scored(replace(self._prediction, treated={}))
         for name, treated in self._prediction.treated.items():
-            if other._study.under(name).stimuli_folder == other._study.stimuli_folder:
+            if other._view.under(name).stimuli_folder == other._view.stimuli_folder:
                 return other._scored(treated)
         raise UserError(f"{self.name} has no values for the pictures of {treatment}. Give them with treated=.")
 
@@ -296,7 +296,7 @@ class Score:
 
     def __repr__(self) -> str:
         about = [self._prediction.kind, *(["trained on these people"] if self.trained_on_people else [])]
-        part = which_images(self._published.people.study)
+        part = which_images(self._published.people.view)
         heading = f"{self.name} ({', '.join(about)}){part and f', on {part}'}"
         if self._refusal:
             return f"{heading}\n  not scored: {self._refusal}"
@@ -326,13 +326,15 @@ class Score:
 
     @property
     def _may_have_seen_the_answers(self) -> bool:
-        return self.trained_on_people and not self._published.people.study.is_held_out
+        return self.trained_on_people and not self._published.people.view.is_held_out
 
     @cached_property
     def _estimators(self) -> Estimators:
         """People, and this model."""
         others = self._published.aligned
-        model = model_estimator(others.split_half.arrangement, self._prediction, self._benchmark._study.limits.max_m)
+        model = model_estimator(
+            others.split_half.arrangement, self._prediction, self._benchmark._view.study.limits.max_m
+        )
         return Estimators(others.split_half, [others.members[PEOPLE], model], "aligned")
 
     @cached_property
@@ -343,8 +345,8 @@ class Score:
         ours, theirs = self._published.people, results.people
         if ours is not theirs and ours.answers.fingerprint() != theirs.answers.fingerprint():
             raise UserError("These were scored on different benchmarks, so they cannot be compared.")
-        if ours.study.images != theirs.study.images:
-            own, other = (which_images(each.study) or "all images" for each in (ours, theirs))
+        if ours.view.images != theirs.view.images:
+            own, other = (which_images(each.view) or "all images" for each in (ours, theirs))
             raise UserError(f"{self.name} was scored on {own}, and cannot be set against scores on {other}.")
 
 

@@ -143,7 +143,7 @@ def _require_an_export(folder: Path, label: str) -> None:
     try:
         study = Study.open(folder)
         Publication.of(study)
-        images = [image for each in (study, *study.other_pictures) for image in each.stimuli.manifest.pictures]
+        images = [image for each in study.picture_versions for image in each.stimuli.manifest.pictures]
     except (UserError, OSError, ValueError) as error:
         raise UserError(f"{label} is not a benchmark: {str(error).replace(str(folder), label)}") from None
     if "recruit" in study.settings.model_fields_set or any(re.search(r"[/\\]|^\w:", image) for image in images):

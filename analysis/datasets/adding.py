@@ -16,8 +16,8 @@ from howfar.analysis.study.stimuli import POINT, Stimuli
 
 def new_frames(study: Study, dataset: Dataset, frames: list[Frame]) -> list[Frame]:
     """The frames that the study lacks. Refuses another picture under a name that it has."""
-    stimuli, editor = study.stimuli, Editor(study.treatment, study.folder)
-    for each in (study, *study.other_pictures):
+    stimuli, editor = study.stimuli, Editor(study.control.treatment, study.folder)
+    for each in study.picture_versions:
         each.stimuli.require_pictures()
     if dataset.layout != stimuli.manifest.layout:
         raise UserError(

@@ -8,7 +8,7 @@ from howfar.analysis.datasets.treatments import Editor
 from howfar.analysis.io.files import sha256, staged_folder, write_json
 from howfar.analysis.io.messages import UserError, count, first_few
 from howfar.analysis.io.progress import progress
-from howfar.analysis.study import Study
+from howfar.analysis.study import Study, View
 from howfar.analysis.study.stimuli import ATTACHED, FORMAT
 
 MAX_SEARCHED = 20_000
@@ -21,17 +21,17 @@ def attach(study: Study, dataset: Dataset) -> int:
     They are known by their pixels, whatever their files are called. Treatments are applied to them again, except
     one of the makers' own edits, unless the folder that its `pictures` names has been added.
     """
-    attached = _attach(study, dataset)
-    for other in study.other_pictures:
+    attached = _attach(study.control, dataset)
+    for other in study.picture_versions[1:]:
         if not other.treatment.pictures or (study.folder / other.treatment.pictures).is_dir():
             _attach(other, dataset)
     return attached
 
 
-def _attach(study: Study, dataset: Dataset) -> int:
-    stimuli, wanted, editor = study.stimuli, dict[str, list[str]](), Editor(study.treatment, study.folder)
+def _attach(view: View, dataset: Dataset) -> int:
+    stimuli, wanted, editor = view.stimuli, dict[str, list[str]](), Editor(view.treatment, view.study.folder)
     if not stimuli.manifest.pictures:
-        raise UserError(f"{study.folder} was made from a table of answers, so it has no photographs to attach.")
+        raise UserError(f"{view.study.folder} was made from a table of answers, so it has no photographs to attach.")
     for image, picture in stimuli.manifest.pictures.items():
         wanted.setdefault(picture.pixels, []).append(image)
     namesakes = [frame for frame in dataset.frames if frame.name in stimuli.manifest.pictures]

@@ -103,7 +103,7 @@ def prepare(
             )
         stimuli, *others = (marker.stimuli(editor, folder, chosen) for editor, folder in marker.outputs)
         if choice.add:
-            earlier = (study, *study.other_pictures)
+            earlier = study.picture_versions
             stimuli, *others = (
                 adding.joined(old.stimuli, new) for old, new in zip(earlier, (stimuli, *others), strict=True)
             )

@@ -145,7 +145,7 @@ def _to_store(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 def _as_in_the_control(table: Table, study: Study) -> Table:
     """Without the positions of rows whose treatment moves the points, which the control's could not confirm."""
-    if not study.other_pictures:
+    if len(study.picture_versions) == 1:
         return table
     moved = table.rows[TREATMENT].map(lambda name: not study.under(name).has_controls_pixels)
     positions = {name: table.rows[name].mask(moved) for name in table.rows.columns.intersection(POSITION)}

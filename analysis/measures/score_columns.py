@@ -33,7 +33,7 @@ def score_table(estimators: Estimators, people: People) -> pd.DataFrame:
         for measure in (accuracy.abs_rel, accuracy.compression, accuracy.log_scale)
     )
     scale = np.exp([log_scale.value, *log_scale.interval])
-    data_set, individual_rmse = people.study.stimuli.manifest.data_set, people.individual_rmse(aligned)
+    data_set, individual_rmse = people.view.stimuli.manifest.data_set, people.individual_rmse(aligned)
     return estimators.table(
         **_columns("rmse{}_m", estimators.rmse.value, *estimators.rmse.positive_interval),
         rmse_common_m=estimators.rmse_common.value if aligned else np.nan,

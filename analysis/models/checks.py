@@ -12,7 +12,7 @@ from howfar.analysis.io.progress import progress
 from howfar.analysis.models.predictions import KINDS, Kind, Prediction, check_name
 from howfar.analysis.models.sampling import MapError, covered_region, sample
 from howfar.analysis.stats.grid import Floats, divide
-from howfar.analysis.study import Study
+from howfar.analysis.study import View
 from howfar.analysis.study.stimuli import MIN_POINTS, Stimuli, has_positions
 
 SUSPICIOUS_RATIO = 5  # metric values this many times too large or small are more likely in another unit
@@ -53,20 +53,20 @@ class Options:
 
 
 def checked(
-    study: Study, values: Floats, model: str, kind: Kind, options: Options, provenance: dict[str, Any]
+    view: View, values: Floats, model: str, kind: Kind, options: Options, provenance: dict[str, Any]
 ) -> Prediction:
     """A prediction from values in the order of the study's points, in metres if metric. Refuses doubtful ones."""
     check_name(model)
-    points = study.stimuli.points
+    points = view.stimuli.points
     _require_everywhere(points, model, np.isfinite(values), "finite value", "Ids are text: 0007 is not 7.")
     if len(values) > 1 and values.min() == values.max():
         raise UserError(f"{model} has one value at every point, which is how a failed model looks.")
-    _require_comparable(study, values, model, kind)
+    _require_comparable(view, values, model, kind)
     if kind == "metric":
         _require_everywhere(points, model, values != 0, "distance above 0", "A 0 marks a hole: fill it in.")
         advice = "Metres cannot be negative. If only their order and spacing count, give --kind depth."
         _require_everywhere(points, model, values > 0, "distance above 0", advice)
-        slack = 1 if study.has_controls_pixels else SUSPICIOUS_RATIO  # a treatment may well fool a model's scale
+        slack = 1 if view.has_controls_pixels else SUSPICIOUS_RATIO  # a treatment may well fool a model's scale
         _require_unit(model, ratio := float(np.median(values / points["truth_m"])), options.depth_scale, slack)
         if not options.trust_scale and slack == 1 and options.depth_scale and options.depth_scale != 1:
             _require_no_better_scale(model, ratio, options.depth_scale)
@@ -75,17 +75,17 @@ def checked(
     return Prediction.at(points, values, model, kind, provenance | options.training, **about)
 
 
-def require_scorable(study: Study, prediction: Prediction) -> None:
+def require_scorable(view: View, prediction: Prediction) -> None:
     """Refuse stored values that no longer fit the study, which may have changed after they were checked."""
     if prediction.outdated:
         raise UserError(f"{prediction.model} is out of date: {prediction.outdated}. Import or run it again.")
-    values = prediction.values_at(study.stimuli.points)
+    values = prediction.values_at(view.stimuli.points)
     if missing := int((~np.isfinite(values)).sum()):
         raise UserError(
             f"{prediction.model} has no value at {count(missing, 'point')}: the points have changed. "
             "Import or run it again."
         )
-    _require_comparable(study, values, prediction.model, prediction.kind)
+    _require_comparable(view, values, prediction.model, prediction.kind)
 
 
 def require_positions(points: pd.DataFrame) -> None:
@@ -166,13 +166,13 @@ def _is_off(ratio: float, factor: float = SUSPICIOUS_RATIO) -> bool:
     return not 1 / factor < ratio < factor
 
 
-def _require_comparable(study: Study, values: Floats, model: str, kind: Kind) -> None:
-    points = study.stimuli.points
-    if study.settings.design.distance == "range" and "fx" not in points:
+def _require_comparable(view: View, values: Floats, model: str, kind: Kind) -> None:
+    points = view.stimuli.points
+    if view.study.settings.design.distance == "range" and "fx" not in points:
         raise UserError(f"{model} gives depth, and turning that into range needs intrinsics, which the study lacks.")
-    if not study.has_controls_pixels:
+    if not view.has_controls_pixels:
         return  # upside down, a model may truly run against the truth
-    image = study.stimuli.image_numbers
+    image = view.stimuli.image_numbers
     image = image if np.bincount(image).max() >= MIN_POINTS else np.zeros_like(image)  # a pooled study is one image
     truth = points["truth_m"].to_numpy()
     own, true = (

@@ -16,14 +16,14 @@ from howfar.analysis.models.checks import Options, checked, sample_maps
 from howfar.analysis.models.map_files import match_maps, stacked_maps
 from howfar.analysis.models.predictions import ANCHORS, KINDS, Prediction
 from howfar.analysis.stats.grid import Indices
-from howfar.analysis.study import Study
+from howfar.analysis.study import Study, View
 from howfar.analysis.study.point_ids import complete_point_ids
 from howfar.analysis.study.stimuli import has_positions, row_of
 
 
 @working("Reading predictions")
 def read_predictions(
-    study: Study,
+    view: View,
     path: Path,
     options: Options,
     renamed: dict[str, str] | None = None,
@@ -34,19 +34,19 @@ def read_predictions(
     if (pattern and not path.is_dir()) or (split and path.is_dir()):
         raise UserError("--pattern is for a folder of maps, and --split for one .npy file that holds them all.")
     if path.is_dir() or split:
-        return [_from_maps(study, path, options, pattern, split)]
+        return [_from_maps(view, path, options, pattern, split)]
     if path.suffix.lower() in MAP_SUFFIXES:
         raise UserError(
             f"{path} is a single map, or a stack. Give the folder that holds one for each image, or list the stack's "
             "images with --split."
         )
-    return _from_table(study, path, options, renamed)
+    return _from_table(view, path, options, renamed)
 
 
-def with_own_pictures(study: Study, treatment: str) -> Study:
+def with_own_pictures(study: Study, treatment: str) -> View:
     """The study under a treatment, to import values for. Refuses one whose values are another treatment's."""
     treated = study.under(treatment)
-    if treated.treatment not in study.settings.edited_treatments:
+    if treated not in study.picture_versions:
         raise UserError(
             f"By study.toml, {treatment} shows the same pixels as an earlier treatment, so a model has one set of "
             "values for both. Import them for the earlier one."
@@ -54,12 +54,12 @@ def with_own_pictures(study: Study, treatment: str) -> Study:
     return treated
 
 
-def _from_table(study: Study, path: Path, options: Options, renamed: dict[str, str] | None) -> list[Prediction]:
-    points = study.stimuli.points
+def _from_table(view: View, path: Path, options: Options, renamed: dict[str, str] | None) -> list[Prediction]:
+    points = view.stimuli.points
     optional = ["model", "kind", "point", "family", "treatment", *ANCHORS]
     table = read_table(path, ["image", "value"], optional, numeric=["value", *ANCHORS], renamed=renamed)
     if "treatment" in table.rows:
-        table = _of_this_treatment(table, study, options.treatment_chosen)
+        table = _of_this_treatment(table, view, options.treatment_chosen)
     if options.model and "model" in table.rows and options.model in table.rows["model"].unique():
         table = Table(path, table.rows[table.rows["model"] == options.model])
     rows = table.rows
@@ -67,7 +67,7 @@ def _from_table(study: Study, path: Path, options: Options, renamed: dict[str, s
         rows["kind"] = rows["kind"].str.lower()
     _fill_from_option(table, "model", options.model)
     _fill_from_option(table, "kind", options.kind)
-    complete_point_ids(table, study)
+    complete_point_ids(table, view.study)
     index = row_of(points, rows)
     for name in (name for name in ANCHORS if name in rows and name in points):
         table.refuse(
@@ -88,7 +88,7 @@ def _from_table(study: Study, path: Path, options: Options, renamed: dict[str, s
     )
     provenance = {"source": path.name, "sha256": sha256(path), "depth_scale": options.depth_scale}
     return [
-        checked(study, own, name, kind, replace(options, family=family or options.family), provenance)
+        checked(view, own, name, kind, replace(options, family=family or options.family), provenance)
         for own, name, kind, family in zip(values, names, kinds, families, strict=True)
     ]
 
@@ -105,10 +105,10 @@ def _one_for_each_model(table: Table, column: str, model: Indices) -> list[Any]:
     return [words[each] if each >= 0 else "" for each in first]
 
 
-def _of_this_treatment(table: Table, study: Study, chosen: bool) -> Table:
+def _of_this_treatment(table: Table, view: View, chosen: bool) -> Table:
     """The rows for the treatment that is being imported. Those of another must not pass for them."""
-    own = table.rows[table.rows["treatment"].str.casefold() == study.treatment.name.casefold()]
-    if own.empty and table.rows["treatment"].nunique() == 1 and not study.settings.treatments:
+    own = table.rows[table.rows["treatment"].str.casefold() == view.treatment.name.casefold()]
+    if own.empty and table.rows["treatment"].nunique() == 1 and not view.study.settings.treatments:
         return table
     if own.empty or (len(own) < len(table.rows) and not chosen):
         raise UserError(
@@ -128,8 +128,8 @@ def _fill_from_option(table: Table, column: str, option: str | None) -> None:
         table.refuse(table.rows[column] != option, f"{column} is {{{column}}}, which --{column} contradicts. Drop one.")
 
 
-def _from_maps(study: Study, source: Path, options: Options, pattern: str | None, split: Path | None) -> Prediction:
-    stimuli = study.stimuli
+def _from_maps(view: View, source: Path, options: Options, pattern: str | None, split: Path | None) -> Prediction:
+    stimuli = view.stimuli
     if options.kind is None:
         raise UserError(
             f"Say what the maps in {source} hold: --kind metric (real distances), --kind depth (larger is farther, "
@@ -149,4 +149,4 @@ def _from_maps(study: Study, source: Path, options: Options, pattern: str | None
         "depth_scale": options.depth_scale,
         "covers": options.covers,
     }
-    return checked(study, values, options.model or name, options.kind, options, provenance)
+    return checked(view, values, options.model or name, options.kind, options, provenance)

@@ -22,7 +22,7 @@ from howfar.analysis.io.files import (
 )
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.stats.grid import Floats
-from howfar.analysis.study import Study
+from howfar.analysis.study import Study, View
 from howfar.analysis.study.publication import Publication
 from howfar.analysis.study.stimuli import POINT, TREATMENTS, Manifest, Stimuli
 
@@ -89,43 +89,47 @@ def check_name(model: str) -> None:
         )
 
 
-def folder_of(study: Study, model: str) -> Path:
+def folder_of(view: View, model: str) -> Path:
     """The folder for a model's values. A checksum keeps names apart that differ only in case or punctuation."""
-    return study.predictions_folder / f"{re.sub(r'[^A-Za-z0-9_]+', '-', model).strip('-')[:80]}-{sha256(model)[:6]}"
+    return view.predictions_folder / f"{re.sub(r'[^A-Za-z0-9_]+', '-', model).strip('-')[:80]}-{sha256(model)[:6]}"
 
 
-def is_published(study: Study, prediction: Prediction) -> bool:
+def is_published(view: View, prediction: Prediction) -> bool:
     """Whether a benchmark came with these very values. Others under the same name are refused."""
-    folder = folder_of(study, prediction.model)
-    if not (study.is_benchmark and prediction.model in Publication.of(study).models and folder.exists()):
+    folder = folder_of(view, prediction.model)
+    if not (
+        view.study.is_benchmark
+        and prediction.model in Publication.of(view.study, view.treatment.name).models
+        and folder.exists()
+    ):
         return False
     published = load(folder)
-    values = [each.values_at(study.stimuli.points) for each in (published, prediction)]
+    values = [each.values_at(view.stimuli.points) for each in (published, prediction)]
     if published.kind != prediction.kind or not np.allclose(values[0], values[1], rtol=1e-3):
         raise UserError(f"The benchmark was published with other values for {prediction.model}. Give yours a new name.")
     return True
 
 
-def save(study: Study, prediction: Prediction) -> Path:
+def save(view: View, prediction: Prediction) -> Path:
     """Keep a prediction in the study, replacing any of the same name, and return its folder."""
-    folder = folder_of(study, prediction.model)
-    with study.locked("a model being saved"):
-        if not is_published(study, prediction):
-            if prediction.trained_on_people or _was_marked(study, prediction):
+    folder = folder_of(view, prediction.model)
+    with view.study.locked("a model being saved"):
+        if not is_published(view, prediction):
+            if prediction.trained_on_people or _was_marked(view, prediction):
                 prediction = replace(prediction, provenance=prediction.provenance | {"trained_on_people": True})
-                study.fix_parts()
-            if study.other_pictures and study.has_controls_pixels and _replaces_other_values(study, prediction):
-                for other in study.other_pictures:
+                view.study.fix_parts()
+            if view.other_pictures and view.has_controls_pixels and _replaces_other_values(view, prediction):
+                for other in view.other_pictures:
                     _outdate(folder_of(other, prediction.model), "its values for the control were replaced")
             write(folder, prediction)
         for treatment, treated in prediction.treated.items():
-            save(study.under(treatment), treated)
+            save(view.under(treatment), treated)
     return folder
 
 
-def _was_marked(study: Study, prediction: Prediction) -> bool:
+def _was_marked(view: View, prediction: Prediction) -> bool:
     """Whether these very weights or values were saved under this name as trained on people."""
-    if not ((folder := folder_of(study, prediction.model)) / "model.json").exists():
+    if not ((folder := folder_of(view, prediction.model)) / "model.json").exists():
         return False
     with suppress(UserError):  # a damaged one is simply replaced
         if (old := load(folder)).trained_on_people:
@@ -135,10 +139,10 @@ def _was_marked(study: Study, prediction: Prediction) -> bool:
     return False
 
 
-def _replaces_other_values(study: Study, prediction: Prediction) -> bool:
-    if not (folder := folder_of(study, prediction.model)).exists():
+def _replaces_other_values(view: View, prediction: Prediction) -> bool:
+    if not (folder := folder_of(view, prediction.model)).exists():
         return False
-    old, new = (each.values_at(study.stimuli.points) for each in (load(folder), prediction))
+    old, new = (each.values_at(view.stimuli.points) for each in (load(folder), prediction))
     return not np.allclose(old, new, rtol=1e-3)
 
 
@@ -175,9 +179,9 @@ def write(folder: Path, prediction: Prediction) -> None:
         write_json(draft / "model.json", {"format": FORMAT, **about})
 
 
-def saved_folders(study: Study) -> list[Path]:
+def saved_folders(view: View) -> list[Path]:
     """The folder of each prediction that the study keeps, in order."""
-    return [folder for folder in visible(study.predictions_folder) if (folder / "model.json").is_file()]
+    return [folder for folder in visible(view.predictions_folder) if (folder / "model.json").is_file()]
 
 
 def load(folder: Path) -> Prediction:

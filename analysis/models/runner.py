@@ -23,7 +23,7 @@ from howfar.analysis.models.engine import Engine, Job, choose_devices
 from howfar.analysis.models.executors import Cluster, Loaded, Local
 from howfar.analysis.models.predictions import Kind, Prediction, check_name
 from howfar.analysis.stats.grid import Floats
-from howfar.analysis.study import Study
+from howfar.analysis.study import Study, View
 from howfar.analysis.study.stimuli import INTRINSICS
 
 CACHE_FORMAT = 2  # raise it whenever a change to howfar could change a value
@@ -62,15 +62,15 @@ def predict(study: Study | Path | str, model: Callable[..., Any], *, name: str, 
         >>> list(prediction.values.columns)
         ['image', 'point', 'x', 'y', 'value']
     """
-    study = study if isinstance(study, Study) else Study.open(Path(study))
+    view = (study if isinstance(study, Study) else Study.open(Path(study))).control
     with in_pythons_words():
-        prediction = evaluate(study, model, name=name, kind=kind, **how)
-    predictions.save(study, prediction)
+        prediction = evaluate(view, model, name=name, kind=kind, **how)
+    predictions.save(view, prediction)
     return prediction
 
 
 def evaluate(
-    study: Study,
+    view: View,
     model: Callable[..., Any],
     *,
     device: str | None = None,
@@ -82,18 +82,18 @@ def evaluate(
     described, first = Model(source="Python", **about), choose_devices(device)[0]
     if loading := [key for key in LOADING_KEYS if getattr(described, key)]:
         raise UserError(f"The model is run as it is given, so `{loading[0]}` cannot apply.")
-    study.stimuli.require_pictures()
+    view.stimuli.require_pictures()
     with _left_as_it_was(model):
         executor = Local([Engine(adapt(model, described, first), first, precision, batch_size)])
-        return run(study, described, executor)[0]
+        return run(view, described, executor)[0]
 
 
-def run(study: Study, model: Model, executor: Local | Cluster) -> tuple[Prediction, int]:
+def run(view: View, model: Model, executor: Local | Cluster) -> tuple[Prediction, int]:
     """The prediction for every treatment's pictures, and how many pictures came from the cache."""
     check_name(model.name)
     loaded = executor.load()
-    prediction, cached = _run_on(study, model, executor, loaded)
-    for other in study.other_pictures_at_hand:
+    prediction, cached = _run_on(view, model, executor, loaded)
+    for other in view.other_pictures_at_hand:
         try:
             prediction.treated[other.treatment.name], more = _run_on(other, model, executor, loaded)
         except UserError as error:
@@ -102,15 +102,15 @@ def run(study: Study, model: Model, executor: Local | Cluster) -> tuple[Predicti
     return prediction, cached
 
 
-def _run_on(study: Study, model: Model, executor: Local | Cluster, loaded: Loaded) -> tuple[Prediction, int]:
+def _run_on(view: View, model: Model, executor: Local | Cluster, loaded: Loaded) -> tuple[Prediction, int]:
     """As `run`, for one treatment. Each image is cached as soon as it is done."""
-    stimuli, points = study.stimuli, study.stimuli.points
+    stimuli, points = view.stimuli, view.stimuli.points
     by_size = points.sort_values(["width", "height"], kind="stable")  # so that batches can form
     rows = {str(image): own.index for image, own in by_size.groupby("image", sort=False)}
     x, y = points["x"].to_numpy(), points["y"].to_numpy()
-    cameras = cameras_of(study) if loaded.takes_intrinsics else {}
+    cameras = cameras_of(view) if loaded.takes_intrinsics else {}
     jobs = [Job(image, stimuli.picture_path(image), x[at], y[at], cameras.get(image)) for image, at in rows.items()]
-    paths = {job.image: _cache_path(study, loaded, job) for job in jobs} if loaded.identity_is_certain else {}
+    paths = {job.image: _cache_path(view, loaded, job) for job in jobs} if loaded.identity_is_certain else {}
     found = {image: values for image, path in paths.items() if (values := _cached(path)) is not None}
     cached, wanted = len(found), [job for job in jobs if job.image not in found]
     with closing(executor.run(wanted)) as outcomes:
@@ -128,12 +128,12 @@ def _run_on(study: Study, model: Model, executor: Local | Cluster, loaded: Loade
     provenance = {"source": source, "device": loaded.device, **loaded.identity, **model.description()}
     provenance |= model.model_dump(include={"depth_scale", "covers"})
     options = Options(depth_scale=model.depth_scale or loaded.depth_scale, family=model.family or loaded.family)
-    return checked(study, values, model.name, loaded.kind, options, provenance), cached
+    return checked(view, values, model.name, loaded.kind, options, provenance), cached
 
 
-def cameras_of(study: Study) -> dict[str, Intrinsics]:
+def cameras_of(view: View) -> dict[str, Intrinsics]:
     """Each image's intrinsics, as they are under the study's treatment. Refuses a study that lacks any."""
-    known = study.stimuli.points.reindex(columns=["image", *INTRINSICS]).drop_duplicates("image").set_index("image")
+    known = view.stimuli.points.reindex(columns=["image", *INTRINSICS]).drop_duplicates("image").set_index("image")
     if len(lacking := known.index[known.isna().any(axis=1)]):
         raise UserError(
             f"it needs the camera's intrinsics, which the study lacks for {count(len(lacking), 'image')}, such as "
@@ -142,11 +142,11 @@ def cameras_of(study: Study) -> dict[str, Intrinsics]:
     return {str(image): Intrinsics(*map(float, row)) for image, row in known.iterrows()}
 
 
-def _cache_path(study: Study, loaded: Loaded, job: Job) -> Path:
+def _cache_path(view: View, loaded: Loaded, job: Job) -> Path:
     """A job's file in the cache, named by all that decides its values: model, device, picture, points and camera."""
     model = (CACHE_FORMAT, sorted(loaded.identity.items()), loaded.kind, loaded.device, PIL.__version__)
-    picture = (study.stimuli.manifest.pictures[job.image].sha256, job.x.tolist(), job.y.tolist(), *(job.camera or ()))
-    return study.cache_folder / sha256(repr(model))[:32] / f"{sha256(repr(picture))[:32]}.json"
+    picture = (view.stimuli.manifest.pictures[job.image].sha256, job.x.tolist(), job.y.tolist(), *(job.camera or ()))
+    return view.study.cache_folder / sha256(repr(model))[:32] / f"{sha256(repr(picture))[:32]}.json"
 
 
 @contextmanager

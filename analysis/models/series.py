@@ -80,15 +80,17 @@ def reason_to_skip(study: Study, model: Model) -> str:
 
 def _require_cameras(study: Study, model: Model) -> None:
     if makers.takes_intrinsics(model):
-        runner.cameras_of(study)
+        runner.cameras_of(study.control)
 
 
 def _outcome(study: Study, recipe: Recipe, client: object) -> Saved | Failed:
     model = recipe.model
     try:
         _require_cameras(study, model)  # before gigabytes are downloaded
-        prediction, cached = runner.run(study, model, Cluster(client, recipe) if client else Local(recipe.engines()))
-        replaced = predictions.folder_of(study, model.name).exists()
-        return Saved(prediction, predictions.save(study, prediction), replaced, cached)
+        prediction, cached = runner.run(
+            study.control, model, Cluster(client, recipe) if client else Local(recipe.engines())
+        )
+        replaced = predictions.folder_of(study.control, model.name).exists()
+        return Saved(prediction, predictions.save(study.control, prediction), replaced, cached)
     except (Exception, SystemExit) as error:  # whatever a model's own code raises
         return Failed(model, str(error) if isinstance(error, UserError | FileNotFoundError) else repr(error))

@@ -19,7 +19,7 @@ from howfar.analysis.people.exclusion_rules import require_named_people
 from howfar.analysis.people.individuals import against_truth
 from howfar.analysis.people.reference import MIN_RATERS, Reference, build_reference
 from howfar.analysis.people.screening import Screening, cut_off, screen
-from howfar.analysis.study import Study
+from howfar.analysis.study import Study, View
 from howfar.analysis.study.publication import Publication
 from howfar.analysis.study.results_folder import save_results
 from howfar.analysis.study.settings import Fence
@@ -32,7 +32,7 @@ FORMAT = 2
 class People:
     """A study's answers, the screening of those who gave them, and the reference built from those who were kept."""
 
-    study: Study
+    view: View
     answers: Answers
     screening: Screening
     reference: Reference
@@ -40,13 +40,13 @@ class People:
     @once
     def participants(self) -> pd.DataFrame:
         """participants.csv: the screening's verdicts, and each person's own accuracy."""
-        accuracy = against_truth(self.screening.usable, self.study.stimuli.points, self.reference.pooled)
+        accuracy = against_truth(self.screening.usable, self.view.stimuli.points, self.reference.pooled)
         return self.screening.participants.join(accuracy, on="participant")
 
     @property
     def cut_off_m(self) -> float:
         """The distance in metres above which an answer is unusable."""
-        return cut_off(self.study.limits, self.study.all_stimuli.points)
+        return cut_off(self.view.study.limits, self.view.study.stimuli.points)
 
     def individual_rmse(self, aligned: bool) -> float:
         """The median kept person's RMSE in metres. The average answer is more accurate than most individuals."""
@@ -57,7 +57,7 @@ class People:
         participants = self.screening.participants
         scored = {"images": self.reference.points["image"].nunique(), "points": len(self.reference.points)}
         if self.answers.screened:
-            published = Publication.of(self.study).people | scored
+            published = Publication.of(self.view.study, self.view.treatment.name).people | scored
             return {key: math.nan if value is None else value for key, value in published.items()}
         return {
             "simulated": self.answers.simulated,
@@ -86,15 +86,15 @@ class People:
             "format": FORMAT,
             "people": self.summary(),
             "sha256": self.checksums,
-            "settings": self.study.settings.model_dump(exclude={"recruit"}),  # its addresses may hold tokens
-            "scale": self.study.limits._asdict(),
+            "settings": self.view.study.settings.model_dump(exclude={"recruit"}),  # its addresses may hold tokens
+            "scale": self.view.study.limits._asdict(),
             "versions": {"python": platform.python_version(), **packages},
         }
 
     @once
     def checksums(self) -> dict[str, str]:
         """Those of the stimuli and of the answers."""
-        return {"stimuli": self.study.stimuli.fingerprint(), "answers": self.answers.fingerprint()}
+        return {"stimuli": self.view.stimuli.fingerprint(), "answers": self.answers.fingerprint()}
 
     def save(self) -> list[Path]:
         """Write participants.csv, reference.csv and screening.json, and return their paths."""
@@ -103,19 +103,19 @@ class People:
             "participants": self.participants.assign(simulated=simulated),
             "reference": self.reference.points[reference.COLUMNS].assign(simulated=simulated),
         }
-        return save_results(self.study, tables, {"screening": self.record()})
+        return save_results(self.view.results_folder, tables, {"screening": self.record()})
 
 
 def screen_study(study: Study, answers: Answers) -> People:
-    """Screen the answers and build the reference, for the study's own treatment: by default, the control."""
-    return people_of(study, screen_treatments(study, answers))
+    """Screen the answers and build the reference, for the control."""
+    return people_of(study.control, screen_treatments(study, answers))
 
 
-def people_of(study: Study, screened: Mapping[str, People]) -> People:
+def people_of(view: View, screened: Mapping[str, People]) -> People:
     """Those of the study's own treatment. Refuses one that nobody has finished."""
-    if study.treatment.name not in screened:
-        raise UserError(f"Nobody has finished {study.folder} under the treatment {study.treatment.name} yet.")
-    return screened[study.treatment.name]
+    if view.treatment.name not in screened:
+        raise UserError(f"Nobody has finished {view.study.folder} under the treatment {view.treatment.name} yet.")
+    return screened[view.treatment.name]
 
 
 @working("Screening")

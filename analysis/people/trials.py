@@ -66,7 +66,7 @@ def save_trials(study: Study, table: pd.DataFrame) -> list[Path]:
         "|---|---|",
         *(f"| `{name}` | {CODEBOOK.get(name, 'From an imported table.')} |" for name in table.columns),
     ]
-    written = save_results(study, {"trials": table}, {})
+    written = save_results(study.results_folder, {"trials": table}, {})
     write_file(study.results_folder / CODEBOOK_FILE, "\n".join(lines) + "\n")
     return [*written, study.results_folder / CODEBOOK_FILE]
 

@@ -43,7 +43,7 @@ def findings(comparison: Comparison) -> list[str]:
             f"In {name}, accuracy against similarity to {who(results.people)}: {plain}; beyond compression: {curved}. "
             + about_compression(results)
         )
-        if control := results.people.study.treatment.name:
+        if control := results.people.view.treatment.name:
             sentences.append(f"Of {name}'s treatments, only the control, {control}, is compared.")
         sentences += [f"Left out of {name}: {refusal}" for refusal in results.refused]
     return sentences

@@ -105,7 +105,7 @@ def about_accuracy(results: Results) -> str:
 
 def about_ceiling(results: Results) -> str:
     """How well two halves of the people agree, and the ceiling that follows. It warns of too few usable splits."""
-    splits = results.people.study.settings.analysis.splits
+    splits = results.people.view.study.settings.analysis.splits
     if results.usable_splits >= splits / 2:
         return _ceiling(results)
     return (

@@ -9,7 +9,7 @@ from howfar.analysis.io.messages import count, first_few
 from howfar.analysis.models.predictions import Prediction
 from howfar.analysis.people.reference import MIN_RATERS
 from howfar.analysis.people.screened import People
-from howfar.analysis.study import Study
+from howfar.analysis.study import View
 from howfar.analysis.study.stimuli import MIN_POINTS
 
 AVERAGES = {"mean": "mean answer", "median": "median answer", "scaled": "mean of scaled answers"}
@@ -38,11 +38,11 @@ def label(row: "pd.Series[Any]") -> str:
     return f"{name} (trained on people)" if row.get("trained_on_people") else name
 
 
-def which_images(study: Study) -> str:
+def which_images(view: View) -> str:
     """What to call a study's images if they are not all of them, such as "the test part". Otherwise empty."""
-    if study.images is None:
+    if view.images is None:
         return ""
-    return PART_NAMES.get(study.part, "a subset")
+    return PART_NAMES.get(view.part, "a subset")
 
 
 def who(people: People) -> str:

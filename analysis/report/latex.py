@@ -17,7 +17,7 @@ def ranking_table(results: Results) -> str:
         return "--" if (text := number(value, decimals)) == "–" else f"${text}$"
 
     dagger = r" $^\dagger$Trained on this data set." if results.scores["saw_data"].any() else ""
-    part = which_images(results.people.study)
+    part = which_images(results.people.view)
     lines = [
         r"% Needs \usepackage{booktabs,longtable}.",
         r"\begin{longtable}{lrcrlrrr}",

@@ -19,11 +19,11 @@ from howfar.analysis.stats.intervals import RESAMPLES
 def methods(results: Results) -> str:
     """The paragraph, as plain text for a paper: participants, screening, alignment, similarity and tests."""
     people, estimators = results.people, results.aligned
-    study, summary, points = people.study, people.summary(), people.reference.points
-    settings, unit = study.settings, estimators.split_half.arrangement.resampling_unit
+    view, summary, points = people.view, people.summary(), people.reference.points
+    settings, unit = view.study.settings, estimators.split_half.arrangement.resampling_unit
     everyone = count(summary["participants"], "simulated observer" if summary["simulated"] else "participant")
     meaning = ""
-    if study.stimuli.manifest.pictures:  # an imported table does not say
+    if view.stimuli.manifest.pictures:  # an imported table does not say
         meaning = ", along the optical axis" if settings.design.distance == "depth" else ", along the line of sight"
     within = "over all points" if summary["pooled"] else "within each image"
     models = results.ranking("aligned").query("role == 'model'")
@@ -32,15 +32,15 @@ def methods(results: Results) -> str:
         f"{count(summary['images'], 'image')} (true distances {points['truth_m'].min():.3g}–"
         f"{points['truth_m'].max():.3g} m{meaning})."
     ]
-    if study.part:
-        sentences.append(f"These were {which_images(study)} of a split by scene; people were screened on all images.")
+    if view.part:
+        sentences.append(f"These were {which_images(view)} of a split by scene; people were screened on all images.")
     if people.answers.collected_here and not summary["simulated"]:
         blind_spot = " and their viewing distance from the blind spot" if settings.checks.blind_spot else ""
         sentences.append(
             f"Participants were asked to calibrate their screen with a bank card{blind_spot}, so that each photograph "
-            f"would span {study.visual_angle_deg:g}° in width, and answered on a "
-            f"{'logarithmic' if settings.scale.spacing == 'log' else 'linear'} scale bar from {study.limits.min_m:.3g} "
-            f"to {study.limits.max_m:.3g} m."
+            f"would span {view.visual_angle_deg:g}° in width, and answered on a "
+            f"{'logarithmic' if settings.scale.spacing == 'log' else 'linear'} scale bar from "
+            f"{view.study.limits.min_m:.3g} to {view.study.limits.max_m:.3g} m."
         )
     resampling = "a jackknife over" if summary["pooled"] else f"{RESAMPLES:,} bootstrap resamples of"
     how_many = count(len(models), "simulated model" if len(models) and models["simulated"].all() else "model")
@@ -74,7 +74,7 @@ def methods(results: Results) -> str:
 
 
 def _screening(people: People) -> list[str]:
-    summary, settings, max_m = people.summary(), people.study.settings, people.cut_off_m
+    summary, settings, max_m = people.summary(), people.view.study.settings, people.cut_off_m
     voided = summary["answers_voided"]
     with_them = f", and with the last, the {voided:,} that the same person gave for the same image" if voided else ""
     start = "median" if settings.screening.fence == "median" else "lower quartile"

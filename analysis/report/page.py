@@ -49,7 +49,7 @@ def write_reports(experiment: Experiment) -> list[Path]:
 
 def write_report(results: Results, experiment: Experiment | None = None) -> list[Path]:
     """Write the figures, ranking.tex and report.html to results/, and return their paths in that order."""
-    study, folder = results.people.study, results.people.study.results_folder
+    view, folder = results.people.view, results.people.view.results_folder
     conditions = [condition for condition, estimators in results.by_condition.items() if len(estimators.members) > 1]
     drawings = _treatment_figures(experiment) | _figures(results, conditions)
     results.work_out()
@@ -59,7 +59,7 @@ def write_report(results: Results, experiment: Experiment | None = None) -> list
     best = results.ranking("aligned")["model"].iloc[OTHERS].iloc[0]
     page = template("report.html").render(
         results=results,
-        study=study,
+        view=view,
         record=results.people.record(),
         findings=findings(results),
         conditions=conditions,

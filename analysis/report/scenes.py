@@ -17,7 +17,7 @@ from howfar.analysis.io.files import write_file
 from howfar.analysis.measures.conditions import OTHERS, PEOPLE
 from howfar.analysis.report.formatting import label
 from howfar.analysis.stats.grid import dot
-from howfar.analysis.study import Study
+from howfar.analysis.study import View
 
 MAX_SCENES = 1000
 MAX_WIDTH_PX, MIN_WIDTH_PX = 1024, 64
@@ -31,7 +31,7 @@ def scene_data(results: Results, budget: int) -> dict[str, Any] | None:
     None where the points' positions are unknown, or the study is pooled. A larger study shows an even sample of its
     images.
     """
-    estimators, stimuli = results.aligned, results.people.study.stimuli
+    estimators, stimuli = results.aligned, results.people.view.stimuli
     if estimators.grid.spatial is None or estimators.split_half.arrangement.pooled:
         return None
     points = estimators.split_half.arrangement.points
@@ -59,7 +59,7 @@ def scene_data(results: Results, budget: int) -> dict[str, Any] | None:
     known = [scene for scene in data["scenes"] if scene["name"] in stimuli.manifest.pictures]
     known = [scene for scene in known if stimuli.picture_path(scene["name"]).is_file()]
     each = int(2 ** (math.floor(4 * math.log2(each)) / 4))  # in steps, so that one more model leaves the cache of use
-    tasks = [partial(_cached_thumbnail, results.people.study, scene["name"], each) for scene in known]
+    tasks = [partial(_cached_thumbnail, results.people.view, scene["name"], each) for scene in known]
     for scene, picture in zip(known, side_by_side(tasks, "Shrinking photographs"), strict=True):
         scene["picture"] = "data:image/webp;base64," + base64.b64encode(picture).decode()
     return data
@@ -71,10 +71,10 @@ def _thousandths(values: np.ndarray) -> str:
     return base64.b64encode(whole.tobytes()).decode()
 
 
-def _cached_thumbnail(study: Study, image: str, budget: int) -> bytes:
-    path = study.cache_folder / "thumbnails" / f"{study.stimuli.manifest.pictures[image].sha256[:32]}-{budget}.webp"
+def _cached_thumbnail(view: View, image: str, budget: int) -> bytes:
+    path = view.study.cache_folder / "thumbnails" / f"{view.stimuli.manifest.pictures[image].sha256[:32]}-{budget}.webp"
     if not path.exists():
-        write_file(path, _thumbnail(study.stimuli.picture_path(image), budget))
+        write_file(path, _thumbnail(view.stimuli.picture_path(image), budget))
     return path.read_bytes()
 
 

@@ -22,7 +22,7 @@ def treatment_findings(experiment: Experiment) -> list[str]:
     table, people = experiment.treatments, who(experiment.control.people)
     if table is None:
         return []
-    control, findings = experiment.control.people.study.treatment.name, []
+    control, findings = experiment.control.people.view.treatment.name, []
     for name in list(experiment.by_treatment)[1:]:
         changes = [
             f"{NAMES[row['measure']]} {row['difference']:+.3f} "
@@ -75,7 +75,7 @@ def treatment_methods(experiment: Experiment) -> str:
     """The sentences that a methods paragraph needs about the treatments, if there are any."""
     if experiment.treatments is None:
         return ""
-    treatments = experiment.control.people.study.settings.treatments
+    treatments = experiment.control.people.view.study.settings.treatments
     listed = "; ".join(f"{each.name} ({described(each)})" if described(each) else each.name for each in treatments)
     kept = [set(results.people.screening.participants["participant"]) for results in experiment.by_treatment.values()]
     design = "within" if sum(map(len, kept)) > len(set().union(*kept)) else "between"

@@ -1,5 +1,6 @@
-"""A study folder: where its parts lie, what they hold, and the lock on changing them."""
+"""A study's folder, the views of it that are scored, and the lock on changing it."""
 
 from howfar.analysis.study.folder import Limits, Study, require_vacant
+from howfar.analysis.study.view import View
 
-__all__ = ["Limits", "Study", "require_vacant"]
+__all__ = ["Limits", "Study", "View", "require_vacant"]

@@ -2,9 +2,9 @@
 
 import secrets
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -14,12 +14,12 @@ import tomlkit
 
 from howfar.analysis.io.csv import read_written_csv, write_csv
 from howfar.analysis.io.files import read_text, staged_folder, visible, write_file
-from howfar.analysis.io.messages import UserError, first_few
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.study import lock, settings
-from howfar.analysis.study.parts import PARTS, TEST, split_by_scene
-from howfar.analysis.study.settings import Settings, Treatment
-from howfar.analysis.study.stimuli import TREATMENTS, Manifest, Stimuli, edits_of
-from howfar.analysis.study.visual_angle import visual_angle_of
+from howfar.analysis.study.parts import split_by_scene
+from howfar.analysis.study.settings import Settings
+from howfar.analysis.study.stimuli import Stimuli
+from howfar.analysis.study.view import View
 
 
 class Limits(NamedTuple):
@@ -31,16 +31,13 @@ class Limits(NamedTuple):
 
 @dataclass(frozen=True)
 class Study:
-    """A study's folder, with its settings and the paths of its parts. Get one from `open` or `create`."""
+    """A study's folder, with its settings and the paths of its parts. Get one from `open` or `create`.
+
+    To work with one treatment, or with some of the images, take a `View` of it with `control` or `under`.
+    """
 
     folder: Path
     settings: Settings
-    treatment_index: int = 0
-    """Whose stimuli, predictions and results this object gives. 0 is the control's; see `under`."""
-    images: frozenset[str] | None = None
-    """The images whose stimuli this object gives, if not all; see `only`."""
-    part: str = ""
-    """Which part those images are, if they are one; see `in_part`."""
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -78,40 +75,33 @@ class Study:
         """The lock to hold while changing the folder. `purpose` is what a command that has to wait is told."""
         return lock.locked(self.folder, purpose)
 
-    @property
-    def treatment(self) -> Treatment:
-        """The treatment whose parts this object gives."""
-        return self.settings.all_treatments[self.treatment_index]
+    @cached_property
+    def treatments(self) -> list[View]:
+        """A view of the study under each of its treatments. A study that declares none has one, without a name."""
+        return [View(self, treatment) for treatment in self.settings.all_treatments]
 
-    def under(self, treatment: str) -> "Study":
-        """The study as one of its treatments has it: with that one's stimuli, predictions and results."""
+    @property
+    def control(self) -> View:
+        """The view under the first treatment, with which the others are compared."""
+        return self.treatments[0]
+
+    def under(self, treatment: str) -> View:
+        """The view under the treatment that has this name."""
         if treatment not in (names := self.settings.treatment_names):
             known = f"Its treatments are {', '.join(names)}." if self.settings.treatments else "It has none."
             raise UserError(f"{self.folder} has no treatment {treatment}. {known}")
-        return self if treatment == self.treatment.name else replace(self, treatment_index=names.index(treatment))
+        return self.treatments[names.index(treatment)]
 
-    def only(self, images: Iterable[str]) -> "Study":
-        """The study as if it had only these of its images. Its scale stays as it is."""
-        chosen = frozenset(images)
-        if unknown := chosen - set(self.stimuli.points["image"]):
-            where = f"The {self.part} part of {self.folder}" if self.part else self.folder
-            raise UserError(f"{where} has no image {first_few(sorted(map(repr, unknown)))}. Ids are text.")
-        return replace(self, images=chosen, part="")
-
-    def in_part(self, part: str) -> "Study":
-        """The study's training or test part, which keeps its results in a folder of its own."""
-        if part not in PARTS:
-            raise UserError(f"A part is {' or '.join(map(repr, PARTS))}, not {part!r}.")
-        if self.parts.empty:
-            raise UserError(f"All of the images of {self.folder} are from one scene, so none can be held out.")
-        return replace(self, images=frozenset(self.parts.loc[self.parts["part"] == part, "image"]), part=part)
+    @cached_property
+    def picture_versions(self) -> list[View]:
+        """One view for each distinct version of the pictures, starting with the control."""
+        return [self.under(each.name) for each in self.settings.edited_treatments]
 
     @cached_property
     def parts(self) -> pd.DataFrame:
         """Each image and its part: as they were fixed, if they were, and otherwise by the rule."""
         fixed = read_written_csv(self.split_path, ["image", "part"], []) if self.split_path.exists() else None
-        control = self.under(self.settings.treatment_names[0])
-        return split_by_scene(control.all_stimuli.points, self.settings.analysis.seed, fixed)
+        return split_by_scene(self.stimuli.points, self.settings.analysis.seed, fixed)
 
     def fix_parts(self) -> None:
         """Write down each image's part, so that no later seed or image can move one that a model has learnt from."""
@@ -119,47 +109,9 @@ class Study:
             write_csv(self.split_path, self.parts)
 
     @property
-    def rows(self) -> "pd.Index[int]":
-        """For each of its points, the number of its row among those of all images."""
-        points = self.all_stimuli.points
-        return points.index if self.images is None else points.index[points["image"].isin(self.images)]
-
-    @cached_property
-    def is_held_out(self) -> bool:
-        """Whether all of its images are in the test part."""
-        return self.images is not None and self.images <= set(self.parts.loc[self.parts["part"] == TEST, "image"])
-
-    @property
-    def has_controls_pixels(self) -> bool:
-        """Whether this treatment shows the control's pictures, and so shares its stimuli and predictions."""
-        return self._shown_as == self.settings.all_treatments[0]
-
-    @property
-    def other_pictures(self) -> "list[Study]":
-        """The study under each treatment that has stimuli and predictions of its own, beside the control's."""
-        return [self.under(each.name) for each in self.settings.edited_treatments[1:]]
-
-    @property
-    def other_pictures_at_hand(self) -> "list[Study]":
-        """Those of `other_pictures` that a model which is run on the control can be run on too."""
-        others = self.other_pictures if self.has_controls_pixels else []
-        found = [other for other in others if not self.is_benchmark or (other.stimuli_folder / "images").exists()]
-        for other in found:
-            other.stimuli.require_pictures()
-        return found
-
-    @property
-    def _shown_as(self) -> Treatment:
-        return next(each for each in self.settings.edited_treatments if each.edit == self.treatment.edit)
-
-    def _folder(self, name: str, treatment: Treatment) -> Path:
-        is_control = treatment == self.settings.all_treatments[0]
-        return self.folder / name if is_control else self.folder / name / TREATMENTS / treatment.name
-
-    @property
     def stimuli_folder(self) -> Path:
         """The folder of the points, their pictures and their manifest."""
-        return self._folder("stimuli", self._shown_as)
+        return self.folder / "stimuli"
 
     @property
     def responses_folder(self) -> Path:
@@ -174,12 +126,12 @@ class Study:
     @property
     def predictions_folder(self) -> Path:
         """The folder of models' values, with a subfolder for each model."""
-        return self._folder("predictions", self._shown_as)
+        return self.folder / "predictions"
 
     @property
     def results_folder(self) -> Path:
         """The folder of the tables, figures and report that the analysis writes."""
-        return self._folder(f"results/{self.part}", self.treatment)
+        return self.folder / "results"
 
     @property
     def consent_path(self) -> Path:
@@ -237,45 +189,22 @@ class Study:
     @property
     def is_prepared(self) -> bool:
         """Whether the study has points yet."""
-        return (self.folder / "stimuli" / "points.csv").exists()
+        return (self.stimuli_folder / "points.csv").exists()
 
-    @cached_property
+    @property
     def stimuli(self) -> Stimuli:
-        """The points and pictures of `images`."""
-        return self.all_stimuli if self.images is None else self.all_stimuli.only(self.images)
-
-    @cached_property
-    def all_stimuli(self) -> Stimuli:
-        """Every point and picture, read once. Refuses if there are none, or they are for another `design.distance`."""
-        if not self.is_prepared:
-            raise UserError(f"{self.folder} has no points yet. Run `howfar prepare {self.folder} SOURCE` first.")
-        if Manifest.read(self.folder / "stimuli").edits != edits_of(self.settings):
-            raise UserError(
-                f"The treatments in {self.folder / 'study.toml'} are not those that its pictures were prepared with. "
-                "Change them back, or run `howfar prepare` again."
-            )
-        stimuli = Stimuli.read(self.stimuli_folder)
-        if (asked := self.settings.design.distance) != stimuli.manifest.distance:
-            raise UserError(
-                f'design.distance is "{asked}", but the true distances in {stimuli.folder} are '
-                f'"{stimuli.manifest.distance}". Change the setting back, or run `howfar prepare` again.'
-            )
-        return stimuli
+        """The study's points and pictures, as the control shows them."""
+        return self.control.stimuli
 
     @cached_property
     def limits(self) -> Limits:
         """The ends of the response scale for the study's own stimuli."""
-        return self.limits_for(self.all_stimuli)
-
-    @property
-    def visual_angle_deg(self) -> float:
-        """The angle that a picture's width spans at the participant's eye, in degrees."""
-        return self.treatment.visual_angle_deg or visual_angle_of(self.settings.design, self.all_stimuli.points)
+        return self.limits_for(self.stimuli)
 
     @property
     def widest_angle_deg(self) -> float:
         """The largest of the treatments' angles, which a participant's display must be able to show."""
-        return max(self.under(name).visual_angle_deg for name in self.settings.treatment_names)
+        return max(view.visual_angle_deg for view in self.treatments)
 
     def limits_for(self, stimuli: Stimuli) -> Limits:
         """The ends of the scale, which must leave room to answer every point truly."""

@@ -14,7 +14,7 @@ def complete_point_ids(table: Table, study: Study) -> None:
     """Check that every row names a point. The column may be left out where each image has only one."""
     rows = table.rows
     if study.is_prepared:
-        rows["image"] = _image_ids(table, study.all_stimuli)
+        rows["image"] = _image_ids(table, study.stimuli)
     if "point" not in rows:
         points = study.stimuli.points if study.is_prepared else pd.DataFrame(columns=POINT)
         if points["image"].duplicated().any():

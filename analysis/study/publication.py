@@ -38,8 +38,8 @@ class Publication(BaseModel):
     """The checksums of the files of points, answers and parts, by their paths."""
 
     @classmethod
-    def of(cls, study: Study) -> Self:
-        """Read a benchmark's record of the study's treatment. Refuses one that would not give the published scores."""
+    def of(cls, study: Study, treatment: str = "") -> Self:
+        """Read a benchmark's record of a treatment, by default the control. Refuses a benchmark that was changed."""
         publication = cls.model_validate(read_versioned_json(study.publication_path, FORMAT))
         if publication.format == 1:
             publication.people |= NOT_IN_FORMAT_1
@@ -51,10 +51,10 @@ class Publication(BaseModel):
             raise UserError(
                 f"{study.folder / 'study.toml'}: [scale] or [analysis] has changed since it was exported. Restore it."
             )
-        return publication.model_copy(update=publication.treatments.get(study.treatment.name))
+        return publication.model_copy(update=publication.treatments.get(treatment))
 
 
 def published_files(study: Study) -> list[str]:
     """The paths of the points, answers and parts, which a benchmark's scores rest on. Format 1 has no parts."""
-    others = (each.stimuli_folder.relative_to(study.folder) / "points.csv" for each in study.other_pictures)
+    others = (each.stimuli_folder.relative_to(study.folder) / "points.csv" for each in study.picture_versions[1:])
     return [POINTS, ANSWERS, study.split_path.name, *(path.as_posix() for path in others)]

@@ -33,43 +33,43 @@ RESULT_FILES = (
 
 
 @working("Writing")
-def save_results(study: Study, tables: Mapping[str, pd.DataFrame | None], records: Mapping[str, object]) -> list[Path]:
-    """Write tables as NAME.csv and records as NAME.json in results/, and return their paths.
+def save_results(folder: Path, tables: Mapping[str, pd.DataFrame | None], records: Mapping[str, object]) -> list[Path]:
+    """Write tables as NAME.csv and records as NAME.json in a folder of results, and return their paths.
 
     A table that is None has nothing to say this time, so an earlier one is removed.
     """
     written = []
     for name, table in tables.items():
-        path = study.results_folder / f"{name}.csv"
+        path = folder / f"{name}.csv"
         if table is None:
             path.unlink(missing_ok=True)
         else:
             write_csv(path, table)
             written.append(path)
     for name, record in records.items():
-        written.append(study.results_folder / f"{name}.json")
+        written.append(folder / f"{name}.json")
         write_json(written[-1], record)
     return written
 
 
-def remove_report(study: Study) -> bool:
+def remove_report(folder: Path) -> bool:
     """Remove the report, its figures and the LaTeX table. Returns whether there were any."""
-    return _remove(study, *REPORT_FILES)
+    return _remove(folder, *REPORT_FILES)
 
 
 def remove_results(study: Study) -> bool:
     """Remove all that howfar wrote in results/, and none of the researcher's own. Returns whether there was any."""
     folders = [f"{part}{own}" for part in ("", *(f"{part}/" for part in PARTS)) for own in ("", f"{TREATMENTS}/*/")]
-    return _remove(study, *(f"{folder}{pattern}" for folder in folders for pattern in RESULT_FILES))
+    return _remove(study.results_folder, *(f"{folder}{pattern}" for folder in folders for pattern in RESULT_FILES))
 
 
-def remove_treatment_results(study: Study) -> None:
+def remove_treatment_results(folder: Path) -> None:
     """Remove the results of every treatment but the control, some of which the study may no longer have."""
-    _remove(study, *(f"{TREATMENTS}/*/{pattern}" for pattern in RESULT_FILES))
+    _remove(folder, *(f"{TREATMENTS}/*/{pattern}" for pattern in RESULT_FILES))
 
 
-def _remove(study: Study, *patterns: str) -> bool:
-    paths = [path for pattern in patterns for path in study.results_folder.glob(pattern)]
+def _remove(folder: Path, *patterns: str) -> bool:
+    paths = [path for pattern in patterns for path in folder.glob(pattern)]
     for path in paths:
         shutil.rmtree(path) if path.is_dir() else path.unlink()
     return bool(paths)

@@ -143,7 +143,7 @@ def score_and_report(study: "Study", report: bool, part: str | None = None) -> l
         for results in experiment.by_treatment.values():
             results.work_out()
         _echo_ranking(experiment)
-        remove_report(experiment.control.people.study)  # it would no longer match the tables
+        remove_report(experiment.control.people.view.results_folder)  # it would no longer match the tables
         written += experiment.save()
         if report:
             from howfar.analysis.report.page import write_reports
@@ -158,10 +158,10 @@ def _echo_ranking(experiment: "Experiment") -> None:
     from howfar.analysis.report.treatments import treatment_findings
 
     results = experiment.control
-    if (study := results.people.study).part:
-        click.echo(f"\nOn {which_images(study)}:")
-    if study.settings.treatments:
-        click.echo("\n".join([*treatment_findings(experiment), "", f"Under the control, {study.treatment.name}:"]))
+    if (view := results.people.view).part:
+        click.echo(f"\nOn {which_images(view)}:")
+    if view.study.settings.treatments:
+        click.echo("\n".join([*treatment_findings(experiment), "", f"Under the control, {view.treatment.name}:"]))
     click.echo("\n".join(about_people(results.people)) + "\n")
     echo_table(
         ["aligned", "RMSE (m)", "AbsRel", "similarity", "95% interval", "of ceiling", "curved", "beyond compression"],

@@ -151,16 +151,16 @@ def predictions(
     from howfar.analysis.models.importing import read_predictions, with_own_pictures
     from howfar.analysis.models.predictions import folder_of, is_published, save
 
-    study = with_own_pictures(study, treatment) if treatment else study
+    view = with_own_pictures(study, treatment) if treatment else study.control
     options = Options(
         model, kind, depth_scale, covers, simulated, family, trust_scale, bool(treatment), trained_on_people, step
     )
-    found = read_predictions(study, path, options, renamed, pattern, split)
+    found = read_predictions(view, path, options, renamed, pattern, split)
     for prediction in found:
-        is_published(study, prediction)  # refuses before any is announced or kept
+        is_published(view, prediction)  # refuses before any is announced or kept
     for prediction in found:
         if path.is_dir():
             click.echo(f"Read files such as {prediction.provenance['first_file']}.")
-        replacing = ", in place of its earlier values" if folder_of(study, prediction.model).exists() else ""
+        replacing = ", in place of its earlier values" if folder_of(view, prediction.model).exists() else ""
         click.echo(f"{prediction.model} ({prediction.kind}): {count(len(prediction.values), 'point')}{replacing}.")
-    conclude([save(study, each) for each in progress(found, "Saving")], command_line("score", study.folder))
+    conclude([save(view, each) for each in progress(found, "Saving")], command_line("score", study.folder))

@@ -145,7 +145,9 @@ def power(
     )
     click.echo("A pilot with more images, from more scenes, narrows the range.\n")
     if contrasts:
-        click.echo(f"To find a difference from the control, {study.treatment.name}, with 80% power at p < 0.05:")
+        click.echo(
+            f"To find a difference from the control, {study.control.treatment.name}, with 80% power at p < 0.05:"
+        )
         echo_table(
             ["treatment", "measure", "detectable now", "planned for", "images", "people to pay", "cost, with fees"],
             (

@@ -123,7 +123,7 @@ def demographics(study: "Study", file: Path | None) -> None:
     from howfar.app.recruitment.demographics import demographics
 
     table = demographics(study, Terminal(), file)
-    conclude(save_results(study, {"demographics": table}, {}), command_line("score", study.folder))
+    conclude(save_results(study.results_folder, {"demographics": table}, {}), command_line("score", study.folder))
 
 
 def _next_step(study: "Study", command: str) -> str:

@@ -21,7 +21,7 @@ def replace_excluded(screened: Mapping[str, People]) -> str:
     Whoever is no longer excluded takes their assignments back.
     """
     people, verdicts = next(iter(screened.values())), everyone(screened)
-    study, finishers = people.study, len(verdicts)
+    study, finishers = people.view.study, len(verdicts)
     if not has_database(study):
         return ""
     kind: VisitKind = "simulated" if people.answers.simulated else "real"

@@ -15,7 +15,7 @@ from howfar.analysis.models import predictions
 from howfar.analysis.people.answers import digest_per_person
 from howfar.analysis.people.privacy import EVERYWHERE, identity_of
 from howfar.analysis.people.trial_columns import IDENTITY
-from howfar.analysis.study import Study, require_vacant
+from howfar.analysis.study import Study, View, require_vacant
 from howfar.analysis.study.stimuli import POINT, POSITION, TREATMENT
 from howfar.app.collection.answers import all_answers
 from howfar.app.collection.trials import all_trials
@@ -106,9 +106,9 @@ def _design(study: Study) -> dict[str, Any]:
     }
 
 
-def _images(study: Study) -> dict[str, tuple[int, str]]:
+def _images(view: View) -> dict[str, tuple[int, str]]:
     """For each image, checksums of its points and of its picture."""
-    points, pictures = study.stimuli.points, study.stimuli.manifest.pictures
+    points, pictures = view.stimuli.points, view.stimuli.manifest.pictures
     numbers = points.reindex(columns=["truth_m", *POSITION]).astype(float).round(6)
     digests = pd.util.hash_pandas_object(points[POINT].join(numbers), index=False).groupby(points["image"]).sum()
     return {str(image): (own, pictures[str(image)].sha256 if pictures else "") for image, own in digests.items()}
@@ -161,7 +161,7 @@ def _second_visits(visits: pd.DataFrame, same_id: SameId | None) -> list[str]:
 
 
 def _add_missing_models(merged: Study, study: Study) -> None:
-    for own in (study, *study.other_pictures):
+    for own in study.picture_versions:
         for prediction in map(predictions.load, predictions.saved_folders(own)):
             folder = predictions.folder_of(merged.under(own.treatment.name), prediction.model)
             if not (folder.exists() or prediction.outdated):

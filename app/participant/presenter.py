@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from howfar.analysis.study import Study
+from howfar.analysis.study import Study, View
 from howfar.analysis.study.visual_angle import share_of_width
 from howfar.app.design.texts import texts_of
 from howfar.app.participant.scale import ScaleBar
@@ -67,11 +67,11 @@ class Presenter:
                 state["feedback"] = self._feedback(visit)
         return state
 
-    def _learn(self, study: Study, widest_deg: float) -> None:
+    def _learn(self, view: View, widest_deg: float) -> None:
         """Note one treatment's points and pictures, and how it shows them. The page is never told its name."""
-        stimuli, treatment = study.stimuli, study.treatment
+        stimuli, treatment = view.stimuli, view.treatment
         viewing: dict[str, float] = {"exposure_ms": treatment.exposure_ms} if treatment.exposure_ms else {}
-        if (angle := study.visual_angle_deg) != widest_deg:
+        if (angle := view.visual_angle_deg) != widest_deg:
             viewing["share_of_width"] = share_of_width(angle, widest_deg)
         for row in stimuli.points.to_dict("records"):
             self._points[row["image"], treatment.name, row["point"]] = row

@@ -31,7 +31,7 @@ class Task:
 
     def __init__(self, study: Study, engine: Engine) -> None:
         stimuli, self.settings = study.stimuli, study.settings
-        for each in (study, *study.other_pictures):
+        for each in study.picture_versions:
             each.stimuli.require_pictures()
         self._exposures = {each.name: each.exposure_ms for each in self.settings.all_treatments}
         current = design_of(study, stimuli)

@@ -134,7 +134,7 @@ def raters_for(reliability: float, one_rater: float) -> int:
 
 def reliability_by_reference(people: People) -> dict[Averaging, float]:
     """A single rater's reliability under each way of averaging the same answers."""
-    settings, points, methods = people.study.settings, people.study.stimuli.points, get_args(Averaging)
+    settings, points, methods = people.view.study.settings, people.view.stimuli.points, get_args(Averaging)
     analysis = settings.analysis.model_copy(update={"splits": SPLITS})
 
     def reliability(method: Averaging) -> float:

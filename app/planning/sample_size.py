@@ -94,7 +94,7 @@ class SampleSize:
 
     def save(self) -> list[Path]:
         """Write both tables and the figure to results/power/, and return the files there."""
-        folder = self.pilot.people.study.results_folder / POWER
+        folder = self.pilot.people.view.results_folder / POWER
         designs = self._table(pd.DataFrame(self.designs, columns=list(DesignOption._fields)))
         references = self._table(pd.DataFrame(self.references, columns=list(ReferenceOption._fields)))
         write_csv(folder / "designs.csv", designs)
@@ -106,7 +106,7 @@ class SampleSize:
         people = self.pilot.people
         return options.drop(columns="cents").assign(
             cost=options["cents"] / 100,
-            currency=people.study.settings.recruit.paid_in,
+            currency=people.view.study.settings.recruit.paid_in,
             simulated=people.answers.simulated,
         )
 
@@ -145,7 +145,7 @@ def contrast_options(pilot: Experiment, sizes: Mapping[str, str], excluded: floa
         if wanted:
             raise UserError("--effect is for a study with [[treatments]].")
         return []
-    study, points = pilot.control.people.study, pilot.control.people.reference.points
+    study, points = pilot.control.people.view.study, pilot.control.people.reference.points
     raters = math.ceil(points["raters"].median())
     design, options = study.settings.design.model_copy(update={"raters_per_image": raters}), []
     for _, row in pilot.treatments.dropna(subset="q").iterrows():

@@ -23,9 +23,8 @@ def demographics_of(screened: Mapping[str, People], engine: Engine, exported: pd
         ids = recruited(connection)[["participant", "link_id"]]
     analysed = everyone(screened)[["participant", "kept"]].merge(ids)
     if not analysed["link_id"].isin(exported.index).any():
-        raise UserError(
-            f"Nobody in this export has finished {next(iter(screened.values())).study.folder}. Is it another study's?"
-        )
+        study = next(iter(screened.values())).view.study
+        raise UserError(f"Nobody in this export has finished {study.folder}. Is it another study's?")
     return analysed.join(exported, on="link_id").drop(columns="link_id")
 
 

@@ -42,5 +42,5 @@ def build_demo(folder: Path) -> Study:
         release_simulated(engine)
         Simulation(study, url, dropout=0, careless=0.1).run(MOST_PARTICIPANTS, concurrency=2)
     for estimator in simulated_estimators(study.stimuli.points, study.settings.analysis.seed):
-        predictions.save(study, estimator)
+        predictions.save(study.control, estimator)
     return study

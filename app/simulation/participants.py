@@ -42,7 +42,7 @@ class Simulation:
         self._anchor_m = typical_distance(study.stimuli.points)
         # The server tells nobody a true distance, so the observers look theirs up. No treatment moves them.
         self._truth_and_bias: dict[tuple[str, float, float], tuple[float, float]] = {}
-        for each in (study, *study.other_pictures):
+        for each in study.picture_versions:
             points, pictures = each.stimuli.points, each.stimuli.manifest.pictures
             checksums = (pictures[image].sha256 for image in points["image"])
             seen = zip(points["truth_m"], shared_bias(points, study.settings.analysis.seed), strict=True)

@@ -33,7 +33,7 @@ TARGETS = {
 def build(folder: Path, images: int, models: int) -> None:
     """Make a study whose answers are `imported`, the same with them `collected`, and its models as table.csv."""
     study = simulated_study(folder / "imported", images, models, SEED)
-    saved = map(predictions.load, predictions.saved_folders(study))
+    saved = map(predictions.load, predictions.saved_folders(study.control))
     rows = pd.concat(each.values.assign(model=each.model, kind=each.kind) for each in saved)
     rows[["model", "kind", "image", "point", "value"]].to_csv(folder / "table.csv", index=False)
     as_if_collected(study, folder / "collected")

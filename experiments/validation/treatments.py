@@ -36,7 +36,7 @@ def experiment(folder: Path, assignment: str, planted: bool, rng: Rng) -> Experi
     bias, pattern, other = rng.normal(0, [[[0.14]], [[PATTERN_SD]], [[PATTERN_SD]]], (3, *truth.shape))
     before = np.log(10) + EXPONENT * centred + bias
     seen = np.stack([before, before + PLANTED_CHANGE * centred + pattern if planted else before])
-    for index, each in enumerate((study, *study.other_pictures)):
+    for index, each in enumerate(study.picture_versions):
         manifest = Manifest(distance="depth", layout="simulated", edits=edits_of(study.settings))
         Stimuli(each.stimuli_folder, points, manifest).write()
         for name, logs in {"planted": seen[index], "unrelated": before + index * other}.items():

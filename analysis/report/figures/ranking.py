@@ -13,7 +13,7 @@ from howfar.analysis.report.formatting import label, which_images, who
 def ranking(results: Results, picked: str = "") -> Figure:
     """Each estimator's aligned similarity, curved similarity and RMSE, with intervals. `picked` is a row to shade."""
     scores, estimators = results.ranking("aligned").reset_index(), results.aligned
-    part = which_images(results.people.study)
+    part = which_images(results.people.view)
     figure = Figure((WIDTH_IN, 1.2 + len(scores) * (0.28 if len(scores) < 30 else 0.18)))
     similarity, curved, error = panels = figure.subplots(1, 3, width_ratios=[3, 3, 2])
     for axes, name in zip(panels, ("similarity{}", "similarity_curved{}", "rmse{}_m"), strict=True):

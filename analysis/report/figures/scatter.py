@@ -26,7 +26,7 @@ def short(name: str) -> str:
 
 def similarity_title(people: People, curved: bool = False) -> str:
     """The label for an axis of similarity, or of curved similarity."""
-    part = which_images(people.study)
+    part = which_images(people.view)
     return f"{'Curved similarity' if curved else 'Similarity'} to {who(people)} (partial r)" + (
         part and f",\non {part}"
     )

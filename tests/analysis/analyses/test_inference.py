@@ -196,14 +196,16 @@ def test_mantel_equals_the_exact_test_and_spearman_equals_scipy():
 
 def test_simulated_models_give_way_in_a_real_study(world, tmp_path):
     points, answers, _ = world
-    study = score(tmp_path, points.iloc[:, :8], answers, {}).people.study
+    study = score(tmp_path, points.iloc[:, :8], answers, {}).people.view.study
 
     def scored(simulated_people):
         results = score_study(study, Answers(answers, simulated=simulated_people))
         return [each.model for each in results.predictions], len(results.refused)
 
-    predictions.save(study, Prediction.at(points, points["half"].to_numpy(), "rehearsal", "depth", {}, simulated=True))
+    predictions.save(
+        study.control, Prediction.at(points, points["half"].to_numpy(), "rehearsal", "depth", {}, simulated=True)
+    )
     assert scored(simulated_people=False) == (["rehearsal"], 0)
-    predictions.save(study, Prediction.at(points, points["alike"].to_numpy(), "real", "depth", {}))
+    predictions.save(study.control, Prediction.at(points, points["alike"].to_numpy(), "real", "depth", {}))
     assert scored(simulated_people=True) == (["real", "rehearsal"], 0)
     assert scored(simulated_people=False) == (["real"], 1)

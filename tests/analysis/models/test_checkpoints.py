@@ -58,7 +58,7 @@ def save(path, gain):
 
 
 def saved(study):
-    return {each.model: each for each in map(predictions.load, predictions.saved_folders(Study.open(study)))}
+    return {each.model: each for each in map(predictions.load, predictions.saved_folders(Study.open(study).control))}
 
 
 @pytest.mark.parametrize("form", ["expanded", "repeated", "folder", "pattern", "models.toml"])

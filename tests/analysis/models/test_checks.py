@@ -41,7 +41,7 @@ def ways_in(folder, benchmark, scratch, values, **options):
             return torch.tensor(values)[None]
 
     def command(*words):
-        place = predictions.folder_of(Study.open(folder), "m")
+        place = predictions.folder_of(Study.open(folder).control, "m")
         shutil.rmtree(place, ignore_errors=True)
         result = CliRunner().invoke(main, [*map(str, words), *flags], catch_exceptions=False)
         assert place.exists() == (result.exit_code == 0)

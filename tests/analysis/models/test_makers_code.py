@@ -118,7 +118,8 @@ def test_the_small_networks_reproduce_their_stored_maps(shared, tmp_path, name, 
     maps = [shared / "predictions" / data / stored, "--model=stored", "--kind=depth" if scale else "--kind=disparity"]
     howfar("import", "predictions", study, *maps, "--covers=frame")
     ours, theirs = (
-        predictions.load(predictions.folder_of(Study.open(study), each)).values["value"] for each in ("ours", "stored")
+        predictions.load(predictions.folder_of(Study.open(study).control, each)).values["value"]
+        for each in ("ours", "stored")
     )
     difference = np.abs(ours * (scale or 1) - theirs).max() / np.ptp(theirs)
     print(f"{name} on {data}: {difference:.1e} of the values' range at {len(ours)} points")

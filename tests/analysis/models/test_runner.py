@@ -63,7 +63,7 @@ def code(tmp_path):
 
 
 def values(study, name):
-    return predictions.load(predictions.folder_of(Study.open(study), name)).values["value"].to_numpy()
+    return predictions.load(predictions.folder_of(Study.open(study).control, name)).values["value"].to_numpy()
 
 
 def test_the_catalogue_describes_every_checkpoint(study):
@@ -298,7 +298,7 @@ def test_several_devices_and_a_cluster_that_loses_a_worker_give_the_local_result
 
 def test_training_on_people_and_a_step_are_recorded_only_where_they_are_stated(study, code):
     howfar("predict", study, f"{code}:green", "--kind=depth", "--name=tuned", "--trained-on-people")
-    tuned = predictions.load(predictions.folder_of(Study.open(study), "tuned")).provenance
+    tuned = predictions.load(predictions.folder_of(Study.open(study).control, "tuned")).provenance
     first = predict(study, Watched(), name="first", kind="depth", step=0).provenance
     assert tuned["trained_on_people"] is True and "step" not in tuned
     assert first["step"] == 0 and "trained_on_people" not in first
