@@ -20,7 +20,7 @@ from howfar.analysis.datasets.prepare import prepare
 from howfar.analysis.models.adapters.base import plain_input
 from howfar.analysis.models.catalogue import Precision
 from howfar.analysis.models.runner import predict
-from howfar.analysis.people.answers import gather
+from howfar.analysis.people.sources import gather
 from howfar.analysis.study import Study
 from howfar.experiments.simulated import populate
 
@@ -97,7 +97,7 @@ def main(frames: Path, folder: Path, precisions: tuple[Precision, ...]) -> None:
     for precision in precisions:
         predict(study, probe, name=f"dinov2-probe/{precision}", precision=precision, **about)
 
-    results = score_study(study, gather(study, []))
+    results = score_study(study, gather(study))
     results.save()
     fitted, scored = len(training.frames), len(held_out.frames)
     columns = ["model", "condition", "rmse_m", "abs_rel", "delta1", "similarity"]

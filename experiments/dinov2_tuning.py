@@ -23,7 +23,8 @@ from howfar.analysis.datasets.images import read_picture
 from howfar.analysis.datasets.layouts import recognise
 from howfar.analysis.datasets.prepare import prepare
 from howfar.analysis.io.csv import write_csv
-from howfar.analysis.people.answers import COLUMNS, gather
+from howfar.analysis.people.answers import COLUMNS
+from howfar.analysis.people.sources import gather
 from howfar.analysis.simulation.observers import simulated_answers
 from howfar.analysis.study import Study, require_vacant
 from howfar.app.cli.common import Command
@@ -48,7 +49,7 @@ def simulated_benchmark(frames: Dataset, folder: Path, illusion: float) -> Bench
     answers = simulated_answers(points, study.settings.design, study.limits, seed=0).merge(points)
     answers["distance_m"] = (answers["distance_m"] * answers["factor"]).clip(*study.limits)
     write_csv(study.responses_folder / "simulated.csv", answers[COLUMNS].assign(source="simulated"))
-    export(score_experiment(study, gather(study, [])), folder / "benchmark", photographs=True)
+    export(score_experiment(study, gather(study)), folder / "benchmark", photographs=True)
     return Benchmark.load(folder / "benchmark")
 
 

@@ -12,7 +12,7 @@ import torch
 from howfar.analysis import Benchmark, Score
 from howfar.analysis.analyses.experiment import score_experiment
 from howfar.analysis.benchmark.export import export
-from howfar.analysis.people.answers import gather
+from howfar.analysis.people.sources import gather
 from howfar.experiments.simulated import simulated_study
 
 STEPS, LEARNING_RATE = 200, 0.01
@@ -46,7 +46,7 @@ def main() -> None:
     """Print both scores, in a simulated study of the paper's size."""
     with tempfile.TemporaryDirectory() as folder:
         study = simulated_study(Path(folder, "study"), models=0)
-        export(score_experiment(study, gather(study, [])), Path(folder, "benchmark"))
+        export(score_experiment(study, gather(study)), Path(folder, "benchmark"))
         click.echo("\n".join(map(repr, memorise(Benchmark.load(Path(folder, "benchmark"))))))
 
 

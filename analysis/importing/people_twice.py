@@ -7,9 +7,11 @@ import pandas as pd
 
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.io.user_tables import FILE, Table
-from howfar.analysis.people.answers import answer_columns, digest_per_person, imported_files, read_stored, sittings
+from howfar.analysis.people.answers import answer_columns
 from howfar.analysis.people.individuals import MIN_ANSWERS
 from howfar.analysis.people.privacy import EVERYWHERE, identity_of
+from howfar.analysis.people.recognising import digest_per_person, sittings
+from howfar.analysis.people.sources import imported_files, is_simulated, read_stored
 from howfar.analysis.people.trial_columns import IDENTITY
 from howfar.analysis.study import Study
 
@@ -36,10 +38,10 @@ def already_imported(study: Study, rows: pd.DataFrame, path: Path, simulated: bo
     known, sitting, new = pd.Series(False, rows.index), sittings(rows), digest_per_person(rows)
     telling = _telling(rows, new)
     for earlier in imported_files(study):
-        stored = read_stored(earlier, all_columns=False)
+        stored = read_stored(earlier)
         old = digest_per_person(stored)
         shared = old.index.intersection(new.index)
-        if len(shared) and (stored["source"] == "simulated").any() != simulated:
+        if len(shared) and is_simulated(stored) != simulated:
             mark = "real" if simulated else "simulated"
             raise UserError(
                 f"{earlier} has participant {first_few(shared)} as {mark}. To change that, delete it first."

@@ -1,6 +1,6 @@
 """`howfar import responses`: answers that were collected elsewhere."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,8 +16,11 @@ from howfar.analysis.io.files import staged_folder
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import working
 from howfar.analysis.io.user_tables import OTHER, Table, parse_numbers
-from howfar.analysis.people.answers import Answers, answer_columns, counted, forgotten_among, unpadded
+from howfar.analysis.people.answers import analysed, answer_columns, checksum_of
+from howfar.analysis.people.forgetting import forgotten_among
 from howfar.analysis.people.privacy import may_identify
+from howfar.analysis.people.recognising import unpadded
+from howfar.analysis.people.sources import is_simulated
 from howfar.analysis.people.trial_columns import CODEBOOK, WORKED_OUT, YES_OR_NO
 from howfar.analysis.study import Study
 from howfar.analysis.study.point_ids import complete_point_ids
@@ -60,25 +63,26 @@ def import_responses(
     reading: Reading,
     *,
     simulated: bool = False,
-    collected: bool = False,
-    collected_trials: Callable[[bool], pd.DataFrame] = lambda _: pd.DataFrame(),
+    collected: Sequence[pd.DataFrame] = (),
+    has_visitors: bool = False,
     dry_run: bool = False,
 ) -> Imported:
     """Check tables of answers, and add them to the study in metres, with any points that they bring.
 
     People who were imported before, or forgotten, are passed over. A dry run does all but write.
-    `collected` says that the study's server has answers, and `collected_trials` gives its real or simulated ones.
+    `collected` has the rows that the study's server holds, so that a trials.csv does not bring its people in twice.
+    `has_visitors` says that real people have come to the server, after which no treatment can be added.
     """
     study.require_open()
     read = read_answer_files(study, paths, reading)
     table = _with_trial_columns(read.table) if read.is_trials_table else read.table
-    simulated = simulated or ("source" in table.rows and bool((table.rows["source"] == "simulated").any()))
+    simulated = simulated or is_simulated(table.rows)
     if not read.is_trials_table:
         table.refuse(table.rows["image"] == "", f"image is empty. Every answer needs one. {USE_WHERE}")
         complete_point_ids(table, study)
-    new_treatments = treatments_to_add(table, study, collected)
+    new_treatments = treatments_to_add(table, study, has_visitors)
     table = once_each(table)
-    answered = replace(table, rows=counted(table.rows))
+    answered = replace(table, rows=analysed(table.rows))
     if answered.rows.empty:
         raise UserError(f"{table.path} has no answers from anyone who finished.")
     stimuli, new_points = _stimuli_with(_as_in_the_control(answered, study), study)
@@ -94,8 +98,9 @@ def import_responses(
             plausibility.require_these_points(answered, stimuli.points)
     rows, left_out = _to_store(table.rows)
     known = already_imported(study, rows, table.path, simulated)
-    if read.is_trials_table and len(own := collected_trials(simulated)):
-        known |= have_the_same_answers(rows, own.drop(columns=[] if TREATMENT in rows else TREATMENT))
+    for own in collected if read.is_trials_table else ():
+        if len(own) and is_simulated(own) == simulated:
+            known |= have_the_same_answers(rows, own.drop(columns=[] if TREATMENT in rows else TREATMENT))
     forgotten = forgotten_among(study, rows["participant"])
     already_there = rows.loc[known, "participant"].nunique()
     rows = rows[~known & ~rows["participant"].isin(forgotten)]
@@ -109,10 +114,10 @@ def import_responses(
         with staged_folder(study.stimuli_folder) as draft:
             Stimuli(draft, stimuli.points, stimuli.manifest).write()
     if len(rows) and not dry_run:
-        name = f"{paths[0].resolve().stem.lstrip('.')[:80]}-{Answers(rows).fingerprint()[:8]}.csv"
+        name = f"{paths[0].resolve().stem.lstrip('.')[:80]}-{checksum_of(rows)[:8]}.csv"
         written.append(study.responses_folder / name)
         write_csv(written[-1], rows.assign(source="simulated" if simulated else "people"))
-    answers = answer_columns(counted(rows))
+    answers = answer_columns(analysed(rows))
     return Imported(written, answers, read, simulated, already_there, len(forgotten), left_out, ratio, new_treatments)
 
 

@@ -5,14 +5,14 @@ import re
 from howfar.analysis.io.files import natural_order
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.io.user_tables import Table
-from howfar.analysis.people.answers import imported_files
+from howfar.analysis.people.sources import imported_files
 from howfar.analysis.study import Study
 from howfar.analysis.study.settings import MAX_TREATMENTS, TREATMENT_NAME
 from howfar.analysis.study.stimuli import TREATMENT
 
 
-def treatments_to_add(table: Table, study: Study, collected: bool) -> list[str]:
-    """The table's treatments that the study lacks, in natural order. `collected` says that its server has answers."""
+def treatments_to_add(table: Table, study: Study, has_visitors: bool) -> list[str]:
+    """The table's treatments that the study lacks, in natural order. `has_visitors` says that people have come."""
     rows, known = table.rows, study.settings.treatments
     if TREATMENT not in rows:
         if known:
@@ -28,7 +28,7 @@ def treatments_to_add(table: Table, study: Study, collected: bool) -> list[str]:
     )
     new = sorted(set(rows[TREATMENT]) - set(study.settings.treatment_names), key=natural_order)
     designed = any(each.model_dump(exclude={"name"}, exclude_defaults=True) for each in known)
-    if new and (collected or designed or (imported_files(study) and not known)):
+    if new and (has_visitors or designed or (imported_files(study) and not known)):
         has = f"has the treatments {', '.join(study.settings.treatment_names)}" if known else "has answers without any"
         raise UserError(
             f"{table.path} has the treatment {first_few(new)}, but {study.folder} {has}. Correct the column, or "

@@ -1,225 +1,174 @@
-"""The answers that a study's analysis uses, wherever they came from."""
+"""The table of answers, and the one rule for which of its rows count.
+
+The table has a row for each answer that anyone gave, in the columns of trials.csv. The server's database and imported
+files both yield it. Only participant, image, point and distance_m are required: a table without `phase` or `finished`
+holds the test trials of people who finished.
+"""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.io.csv import read_written_csv, write_csv
-from howfar.analysis.io.files import read_text, sha256, visible, write_file
-from howfar.analysis.io.messages import UserError, first_few
-from howfar.analysis.people.privacy import LEADING_ZEROS, identity_of
-from howfar.analysis.people.trial_columns import COLLECTED_HERE, HALLMARK, IDENTITY
-from howfar.analysis.study import Study
-from howfar.analysis.study.publication import ANSWERS, Publication
+from howfar.analysis.io.files import sha256
+from howfar.analysis.people.trial_columns import RELEASED
+from howfar.analysis.stats.grid import Indices
 from howfar.analysis.study.stimuli import POINT, TREATMENT
 
 KEY = ["participant", *POINT]
 COLUMNS = [*KEY, "distance_m"]
-ANALYSED_PHASES = ["test", "repeat"]
-FAILED_CHECKS_TO_EXCLUDE = 2
+DEFAULTS = {"phase": "test", "finished": "True", TREATMENT: "", "excluded_by_name": ""}
+RULE_COLUMNS = [*COLUMNS, *DEFAULTS, "source", "mistimed", "target_m", "attention_failed", RELEASED]
+"""The columns that decide which rows count. Reading only these is much quicker than reading them all."""
 CONDUCT = ["response_ms", "card", "blind_spot", "excluded_by_name"]
+"""The columns that the researcher's own exclusion rules read."""
+ATTENTION_TOLERANCE = 0.1  # as a share of the number that a check asks for, so that dragging to it is good enough
+FAILED_CHECKS_TO_EXCLUDE = 2
 
 
-@dataclass(frozen=True)
+class Standing(IntEnum):
+    """Whether a row counts, or else the first reason why it does not."""
+
+    CONSENT_TAKEN_BACK = 0
+    """The person returned their submission to the recruiter. The row appears in no result, not even trials.csv."""
+    NOT_A_TEST = 1
+    """It is from the practice trial or an attention check."""
+    UNFINISHED = 2
+    MISTIMED = 3
+    """Its timed picture was not shown as intended. The person counts as a rater, but the answer counts as empty."""
+    COUNTS = 4
+
+
+def standing(rows: pd.DataFrame) -> Indices:
+    """Decide which rows count: the `Standing` of each row. Screening then decides which people are kept."""
+    reasons = {
+        Standing.CONSENT_TAKEN_BACK: _is(rows, RELEASED, "returned"),
+        Standing.NOT_A_TEST: ~_is(rows, "phase", "test", "repeat"),
+        Standing.UNFINISHED: ~_is(rows, "finished", "True"),
+        Standing.MISTIMED: _is(rows, "mistimed", "True"),
+    }
+    return np.select(list(reasons.values()), list(reasons), Standing.COUNTS)
+
+
+def analysed(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows that go on to the screening: finishers' answers to test trials and their repeats, mistimed or not."""
+    return rows[standing(rows) >= Standing.MISTIMED]
+
+
+def failed_checks(rows: pd.DataFrame) -> "pd.Series[int]":
+    """How many attention checks each participant failed. A check is a row whose target_m is the answer asked for."""
+    checks = rows[rows["target_m"].notna()]
+    failed = (checks["distance_m"] - checks["target_m"]).abs() > ATTENTION_TOLERANCE * checks["target_m"]
+    return failed.astype(int).groupby(checks["participant"]).sum()
+
+
+def completed(rows: pd.DataFrame) -> pd.DataFrame:
+    """One source's rows, with the columns filled in that it may leave out, so that it can be joined to others."""
+    if "target_m" in rows and "attention_failed" not in rows:
+        person, names = rows["participant"].factorize()
+        rows = rows.assign(attention_failed=failed_checks(rows).reindex(names, fill_value=0).to_numpy(int)[person])
+    return rows.assign(**{name: value for name, value in DEFAULTS.items() if name not in rows})
+
+
 class Answers:
-    """People's answers to test trials, in the columns participant, image, point and distance_m, and their origin."""
+    """A table of answers, and what `standing` makes of it.
 
-    finished: pd.DataFrame
-    """The answers of people who finished. Only these are analysed. With treatments, a column says which."""
-    unfinished: int = 0
-    """How many more test answers are stored, such as those of people who have not."""
-    simulated: bool = False
-    collected_here: bool = False
-    """All came through this study's own page, so its settings describe how they were given."""
-    inattentive: frozenset[str] = frozenset()
-    """People who failed two attention checks."""
-    screened: bool = False
-    """They are a benchmark's, so only the people who passed the screening are here."""
-    replaced: frozenset[str] = frozenset()
-    """Finishers who were excluded, and whose assignments were freed for others."""
-    mistimed: int = 0
-    """How many of the finished answers are empty, because their picture's timing failed."""
-    conduct: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=CONDUCT))
-    """What the researcher's own rules read of each person. See `conduct_of`."""
+    `simulated` says that the people are simulated. `collected_here` says that all the answers came through the study's
+    own page, so that its settings describe how they were given. `screened` says that they are a benchmark's, which
+    holds only the people who passed the screening.
+    """
+
+    def __init__(
+        self, rows: pd.DataFrame, *, simulated: bool = False, collected_here: bool = False, screened: bool = False
+    ) -> None:
+        self.simulated, self.collected_here, self.screened = simulated, collected_here, screened
+        consented = (standings := standing(rows)) > Standing.CONSENT_TAKEN_BACK
+        self.rows = completed(rows[consented].reset_index(drop=True))
+        """Every row that may be shown or written out, whether or not it counts."""
+        self._standing = standings[consented]
+        self._analysed = self._standing >= Standing.MISTIMED
+        shown = self.rows[[*COLUMNS, TREATMENT] if self.rows[TREATMENT].ne("").any() else COLUMNS]
+        timely = shown["distance_m"].mask(self._standing == Standing.MISTIMED)
+        self.finished = shown.assign(distance_m=timely)[self._analysed]
+        """The answers that are analysed, with the index of `rows`. A mistimed one has no distance.
+
+        The columns are participant, image, point, distance_m and, if the answers have any, treatment.
+        """
 
     def under(self, treatment: str) -> "Answers":
-        """Those that were given under one treatment, without the column that says so."""
+        """The answers that were given under one treatment, as if they were a study without treatments."""
         if TREATMENT not in self.finished:
             return self
-        own = self.finished[self.finished[TREATMENT] == treatment]
-        return replace(self, finished=own[COLUMNS].reset_index(drop=True))
+        own = self.rows[self.rows[TREATMENT] == treatment].drop(columns=TREATMENT)
+        return Answers(own, simulated=self.simulated, collected_here=self.collected_here, screened=self.screened)
+
+    @property
+    def mistimed(self) -> int:
+        """How many of the analysed answers count as empty, because their picture's timing failed."""
+        return int((self._standing == Standing.MISTIMED).sum())
+
+    @property
+    def stored(self) -> int:
+        """How many test answers there are, from finishers or not. A person's repeats at a point count once."""
+        unfinished = (self._standing == Standing.UNFINISHED) & _is(self.rows, "phase", "test")
+        return int((~self.finished.drop(columns="distance_m").duplicated()).sum() + unfinished.sum())
+
+    @cached_property
+    def inattentive(self) -> frozenset[str]:
+        """The finishers who failed two attention checks."""
+        failures = self.rows.reindex(columns=["attention_failed"])["attention_failed"]
+        return self._finishers((failures >= FAILED_CHECKS_TO_EXCLUDE).to_numpy())
+
+    @cached_property
+    def replaced(self) -> frozenset[str]:
+        """The finishers who were excluded, and whose images were then given to newcomers."""
+        return self._finishers(_is(self.rows, RELEASED, "excluded"))
+
+    @cached_property
+    def conduct(self) -> pd.DataFrame:
+        """A row for each finisher, with what the researcher's own exclusion rules read of them.
+
+        `response_ms` is their median. `card` and `blind_spot` are 1 if that was measured for all of their answers, 0 if
+        it was not, and NaN if nothing was recorded. `excluded_by_name` is the reason that an imported table gives.
+        """
+        rows, people = self.rows.filter(CONDUCT)[self._analysed], self.finished["participant"]
+        found = {"excluded_by_name": rows["excluded_by_name"][rows["excluded_by_name"] != ""].groupby(people).first()}
+        if "response_ms" in rows:
+            found["response_ms"] = rows["response_ms"].astype(float).groupby(people).median()
+        for name, yes in (("card", "True"), ("blind_spot", "measured")):
+            if name in rows:
+                found[name] = rows[name].eq(yes)[rows[name].fillna("") != ""].groupby(people).min().astype(float)
+        return pd.DataFrame(found).reindex(columns=CONDUCT)
 
     def raters(self, images: Iterable[str], treatments: list[str]) -> "pd.Series[int]":
-        """How many finishers judged each image under each treatment, without those who are being replaced."""
-        standing = self.finished[~self.finished["participant"].isin(self.replaced)]
-        standing = standing if TREATMENT in standing else standing.assign(treatment="")
+        """How many finishers judged each image under each treatment, without those who were replaced."""
+        rows: pd.DataFrame = self.rows[self._analysed & ~_is(self.rows, RELEASED, "excluded")]
         cells = pd.MultiIndex.from_product([list(images), treatments], names=["image", TREATMENT])
-        return standing.groupby(["image", TREATMENT])["participant"].nunique().reindex(cells, fill_value=0)
-
-    def __len__(self) -> int:
-        """The number of answers, finished or not. A person's repeats at a point count once."""
-        return int((~self.finished.drop(columns="distance_m").duplicated()).sum()) + self.unfinished
+        return rows.groupby(["image", TREATMENT])["participant"].nunique().reindex(cells, fill_value=0)
 
     def fingerprint(self) -> str:
-        """A checksum of the finished answers, in any order, and of who was inattentive."""
-        rows = pd.util.hash_pandas_object(answer_columns(self.finished), index=False)
-        return sha256(rows.sort_values().to_numpy().tobytes().hex() + "".join(sorted(self.inattentive)))
+        """A checksum of the analysed answers, in any order, and of who was inattentive."""
+        return checksum_of(self.finished, "".join(sorted(self.inattentive)))
+
+    def _finishers(self, chosen: np.ndarray) -> frozenset[str]:
+        return frozenset(self.rows.loc[chosen & self._analysed, "participant"].unique())
 
 
 def answer_columns(rows: pd.DataFrame) -> pd.DataFrame:
-    """The columns of a table that `Answers.finished` has."""
+    """A table's participant, image, point and distance_m, and its treatment if it has that column."""
     return rows[[*COLUMNS, TREATMENT] if TREATMENT in rows else COLUMNS]
 
 
-def read_imported(path: Path) -> Answers:
-    """Read one of the files of answers in a study's responses/ folder."""
-    rows = read_stored(path, all_columns=False)
-    answers, about = counted(rows), rows.reindex(columns=[*HALLMARK, COLLECTED_HERE])
-    mistimed = answers.reindex(columns=["mistimed"])["mistimed"] == "True"
-    inattentive = rows.loc[about["attention_failed"] >= FAILED_CHECKS_TO_EXCLUDE, "participant"]
-    return Answers(
-        answer_columns(answers).assign(distance_m=answers["distance_m"].mask(mistimed)),
-        unfinished=int(((about["finished"] == "False") & (about["phase"] == "test")).sum()),
-        simulated=bool((rows["source"] == "simulated").any()),
-        collected_here=bool((about[COLLECTED_HERE] == "True").all()),
-        inattentive=frozenset(inattentive) & frozenset(answers["participant"].unique()),
-        mistimed=int(mistimed.sum()),
-        conduct=conduct_of(answers),
-    )
+def checksum_of(rows: pd.DataFrame, more: str = "") -> str:
+    """A checksum of a table's `answer_columns`, whatever the order of its rows, and of any further text."""
+    digests = pd.util.hash_pandas_object(answer_columns(rows), index=False)
+    return sha256(digests.sort_values().to_numpy().tobytes().hex() + more)
 
 
-def read_stored(path: Path, all_columns: bool = True) -> pd.DataFrame:
-    """Every row of such a file, in columns of trials.csv and the table's own, or only in those that are analysed."""
-    analysed = [TREATMENT, "mistimed", *HALLMARK, *CONDUCT, IDENTITY, COLLECTED_HERE]
-    numeric = ["distance_m", "response_ms", "attention_failed"]
-    return read_written_csv(path, [*KEY, "source"], numeric, only=() if all_columns else analysed)
-
-
-def counted(rows: pd.DataFrame) -> pd.DataFrame:
-    """The stored rows that are analysed: not practice, checks or those of an unfinished visit."""
-    return rows[rows["phase"].isin(ANALYSED_PHASES) & (rows["finished"] == "True")] if "phase" in rows else rows
-
-
-def conduct_of(answers: pd.DataFrame) -> pd.DataFrame:
-    """For each person, from rows like those of trials.csv: their median `response_ms`, and any `excluded_by_name`.
-
-    `card` and `blind_spot` say whether those were measured for all of their answers: 1, 0, or NaN if it is not known.
-    """
-    rows = answers.filter(CONDUCT)
-    for name, yes in (("card", "True"), ("blind_spot", "measured")):
-        if name in rows:
-            codes, said = rows[name].factorize()
-            flags = [np.nan if each == "" else str(each) == yes for each in said]
-            rows[name] = np.array([*flags, np.nan])[codes]  # a missing cell's code is −1
-    how = {"response_ms": "median", "card": "min", "blind_spot": "min", "excluded_by_name": "first"}
-    how = {name: how[name] for name in rows.columns}
-    people = rows.groupby(answers["participant"]).agg(how) if how else pd.DataFrame(index=pd.Index([], dtype="str"))
-    return people.reindex(columns=CONDUCT).astype({"response_ms": float, "excluded_by_name": "str"})
-
-
-def imported_files(study: Study) -> list[Path]:
-    """The files of answers in a study's responses/ folder, in order."""
-    return visible(study.responses_folder, "*.csv")
-
-
-def files_with(study: Study, participant: str) -> list[Path]:
-    """The imported files that hold any answer from this participant."""
-    return [path for path in imported_files(study) if _of(read_stored(path, all_columns=False), participant).any()]
-
-
-def _of(rows: pd.DataFrame, name: str) -> "pd.Series[bool]":
-    """Which rows are those of the person with this name or, in a merged study, who came with it as their id."""
-    return (rows["participant"] == name) | (rows.get(IDENTITY, "") == (identity_of(name) or None))
-
-
-def sittings(rows: pd.DataFrame) -> "pd.Series[str]":
-    """For each row, its person and treatment. One person's treatments may come in separate files."""
-    people = unpadded(rows["participant"])
-    return people + " under " + rows[TREATMENT] if TREATMENT in rows else people
-
-
-def digest_per_person(rows: pd.DataFrame) -> "pd.Series[int]":
-    """A checksum of the answers in each of `sittings`, in any order."""
-    answers = rows[POINT].assign(distance_m=rows["distance_m"].round(9))
-    return pd.util.hash_pandas_object(answers, index=False).groupby(sittings(rows)).sum()
-
-
-def unpadded(ids: "pd.Series[str]") -> "pd.Series[str]":
-    """Ids without leading zeros where they are all digits, as a spreadsheet makes 7 of 0007."""
-    return ids.str.replace(LEADING_ZEROS, "", regex=True)
-
-
-def forgotten_among(study: Study, ids: "pd.Series[str]") -> set[str]:
-    """Those of these ids that `remove_participant` has removed from the study."""
-    ids = ids.drop_duplicates()
-    return set(ids[_marks(study, ids).isin(_forgotten(study))])
-
-
-def _forgotten(study: Study) -> list[str]:
-    return read_text(study.forgotten_path).split() if study.forgotten_path.exists() else []
-
-
-def _marks(study: Study, ids: "pd.Series[str]") -> "pd.Series[str]":
-    return unpadded(ids).map(lambda name: sha256(study.settings.study.id + name))
-
-
-def remove_participant(study: Study, path: Path, participant: str) -> set[str]:
-    """Remove a person's answers from an imported file, and the file too if no others are left. Returns their names.
-
-    A checksum of the id stays, so that importing the table again does not bring them back.
-    """
-    write_file(study.forgotten_path, "\n".join([*_forgotten(study), *_marks(study, pd.Series([participant])), ""]))
-    rows = read_stored(path)
-    rest = rows[~_of(rows, participant)]
-    if len(rest):
-        write_csv(path, rest)
-    else:
-        path.unlink()
-    return set(rows["participant"].drop(rest.index))
-
-
-def gather(study: Study, collected: list[Answers]) -> Answers:
-    """Join the imported answers to those that the server collected. Any real person displaces all simulated ones."""
-    if study.is_benchmark:
-        collected_here = Publication.of(study).collected_here
-        return replace(read_imported(study.folder / ANSWERS), collected_here=collected_here, screened=True)
-    sources = [
-        source
-        for source in (*collected, *map(read_imported, imported_files(study)))
-        if source.unfinished or len(source.finished)
-    ]
-    sources = [source for source in sources if not source.simulated] or sources
-    if not sources:
-        return Answers(pd.DataFrame(columns=COLUMNS))
-    for source in sources:
-        _require_known_treatments(study, source.finished)
-    people = pd.concat([source.finished.filter(["participant", TREATMENT]).drop_duplicates() for source in sources])
-    if people.duplicated().any():
-        raise UserError(
-            f"Two sources of answers both have a participant {people[people.duplicated()].iloc[0, 0]!s}. "
-            f"Remove the file that holds that id from {study.responses_folder}, rename its ids and import it again."
-        )
-    return Answers(
-        pd.concat([source.finished for source in sources], ignore_index=True),
-        unfinished=sum(source.unfinished for source in sources),
-        simulated=sources[0].simulated,
-        collected_here=all(source.collected_here for source in sources),
-        inattentive=frozenset().union(*(source.inattentive for source in sources)),
-        replaced=frozenset().union(*(source.replaced for source in sources)),
-        mistimed=sum(source.mistimed for source in sources),
-        conduct=pd.concat([source.conduct for source in sources]).groupby(level=0).first(),
-    )
-
-
-def _require_known_treatments(study: Study, rows: pd.DataFrame) -> None:
-    """Answers are never pooled across treatments, nor given one by a guess."""
-    found = set(rows[TREATMENT]) if TREATMENT in rows else {""}
-    if len(rows) and (unknown := sorted(found - set(study.settings.treatment_names))):
-        which = f"the treatment {first_few(unknown)}" if all(unknown) else "no treatment"
-        raise UserError(
-            f"Some answers were given under {which}, which does not fit the [[treatments]] in "
-            f"{study.folder / 'study.toml'}. Change those back."
-        )
+def _is(rows: pd.DataFrame, column: str, *values: str) -> np.ndarray:
+    """Whether each row has one of these values. A column that the table lacks has its value in DEFAULTS."""
+    if column not in rows:
+        return np.full(len(rows), DEFAULTS.get(column) in values)
+    return rows[column].isin(values).to_numpy()

@@ -14,7 +14,7 @@ from howfar.analysis.io.cores import once
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import working
 from howfar.analysis.people import reference
-from howfar.analysis.people.answers import Answers
+from howfar.analysis.people.answers import COLUMNS, Answers
 from howfar.analysis.people.exclusion_rules import require_named_people
 from howfar.analysis.people.individuals import against_truth
 from howfar.analysis.people.reference import MIN_RATERS, Reference, build_reference
@@ -148,7 +148,7 @@ def screen_treatments(study: Study, answers: Answers) -> dict[str, People]:
     rows, overall = answers.finished, None
     if fence and TREATMENT in rows and rows.groupby("participant")[TREATMENT].nunique().gt(1).mean() > 0.5:
         pixels = {name: str(study.under(name).stimuli_folder) for name in study.settings.treatment_names}
-        overall = screened(rows.assign(image=rows["image"] + "\n" + rows[TREATMENT].map(pixels)), fence)
+        overall = screened(rows[COLUMNS].assign(image=rows["image"] + "\n" + rows[TREATMENT].map(pixels)), fence)
     found = {}
     for name in study.settings.treatment_names:
         if len((own := answers.under(name)).finished):

@@ -13,7 +13,7 @@ from howfar.analysis.people.individuals import MIN_ANSWERS, against_others, rete
 from howfar.analysis.stats.grid import Floats, Indices
 from howfar.analysis.study import Limits, settings
 from howfar.analysis.study.settings import Fence
-from howfar.analysis.study.stimuli import is_pooled
+from howfar.analysis.study.stimuli import TREATMENT, is_pooled
 
 END_OF_SCALE = 0.01  # an answer within this share of an end is at that end
 SCALE_IQRS, SCALE_FACTOR = 2, 2
@@ -192,7 +192,8 @@ def are_usable(answers: pd.DataFrame, cut_off_m: float) -> "pd.Series[bool]":
 
     Dropping a large answer alone would take those who answer large from the far points only, and bend the reference.
     """
-    voided = (answers["distance_m"] > cut_off_m).groupby([answers["participant"], answers["image"]]).transform("any")
+    pictures = [answers[name] for name in ("participant", "image", TREATMENT) if name in answers]
+    voided = (answers["distance_m"] > cut_off_m).groupby(pictures).transform("any")
     return (answers["distance_m"] > 0) & ~voided
 
 

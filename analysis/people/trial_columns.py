@@ -41,10 +41,16 @@ CODEBOOK = {
     "screen_height_px": "The display's height.",
 }
 WORKED_OUT = ["kept", "reason", "usable", "scene", "x", "y", "truth_m"]
-"""These follow from the study, so they are not stored with the answers."""
+"""The columns that follow from the study and its screening, and so are not stored with the answers."""
 YES_OR_NO = ["finished", "mistimed", "card", "full_screen"]
 WHOLE_NUMBERS = ["attention_failed", "trial", "response_ms", "trial_ms", "screen_width_px", "screen_height_px"]
 HALLMARK = ["phase", "finished", "attention_failed", "excluded_by_name"]
 """A table with all of these is a trials.csv."""
-IDENTITY, COLLECTED_HERE = "_identity", "_collected_here"
-"""Stored by `merge` and never written out: a checksum of who a person is, and that howfar's page asked them."""
+
+# The table of answers has three more columns, which trials.csv never shows.
+IDENTITY = "_identity"
+"""In a merged study, a checksum of the id that the person came with."""
+COLLECTED_HERE = "_collected_here"
+""""True" if howfar's own page asked for the answer."""
+RELEASED = "_released"
+"""Why the person's images were given to others, if they were: for example, "returned" or "excluded"."""

@@ -1,48 +1,48 @@
 """`howfar trials`: one long table of every answer, and its codebook."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from howfar.analysis.io.files import write_file
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import working
-from howfar.analysis.people.answers import counted
+from howfar.analysis.people.answers import Answers
 from howfar.analysis.people.privacy import RECRUITERS_ID, pseudonyms
-from howfar.analysis.people.screened import People, everyone
+from howfar.analysis.people.screened import everyone, screen_treatments
 from howfar.analysis.people.screening import are_usable, cut_off
-from howfar.analysis.people.trial_columns import CODEBOOK, COLLECTED_HERE, IDENTITY, WHOLE_NUMBERS
+from howfar.analysis.people.trial_columns import CODEBOOK, COLLECTED_HERE, IDENTITY, RELEASED, WHOLE_NUMBERS
 from howfar.analysis.study import Study
 from howfar.analysis.study.results_folder import CODEBOOK_FILE, save_results
 from howfar.analysis.study.stimuli import POINT, TREATMENT
 
-AS_TRIALS = {"phase": "test", "finished": "True", TREATMENT: "", "excluded_by_name": ""}
-"""What a plain table of answers leaves unsaid."""
 
+def stored_trials(study: Study, answers: Answers) -> pd.DataFrame:
+    """Every row of the answers, with all that another study needs to treat it as this one does.
 
-def as_trials(rows: pd.DataFrame, study: Study) -> pd.DataFrame:
-    """Stored rows with all that says whether they count, including the study's exclusions by name."""
-    rows = rows.assign(**{name: value for name, value in AS_TRIALS.items() if name not in rows})
+    That includes the reason for each person whom this study's `screening.exclude` names.
+    """
+    if answers.rows.empty:
+        raise UserError(f"{study.folder} has no answers yet.")
+    rows = answers.rows.drop(columns=RELEASED, errors="ignore")
     named = rows["participant"].map(study.settings.screening.exclude).astype("str")
     return rows.assign(excluded_by_name=named.fillna(rows["excluded_by_name"]))
 
 
 @working("Joining the trials")
-def trials_table(study: Study, trials: pd.DataFrame, screened: Mapping[str, People]) -> pd.DataFrame:
-    """trials.csv, from rows that `as_trials` gave, and the screening of those who finished."""
-    rows = trials.drop(columns=[IDENTITY, COLLECTED_HERE], errors="ignore").reset_index(drop=True)
-    points = pd.concat(
-        study.under(name).stimuli.points.assign(treatment=name) for name in study.settings.treatment_names
-    )
+def trials_table(study: Study, answers: Answers) -> pd.DataFrame:
+    """Make trials.csv: every answer, with its point, its person's screening and whether it is usable."""
+    rows = stored_trials(study, answers).drop(columns=[IDENTITY, COLLECTED_HERE], errors="ignore")
+    screened = screen_treatments(study, answers) if len(answers.finished) else {}
+    points = pd.concat(view.stimuli.points.assign(treatment=view.treatment.name) for view in study.treatments)
     points = points.reindex(columns=[TREATMENT, *POINT, "scene", "x", "y", "truth_m"])
     rows = rows.merge(points, how="left", on=[TREATMENT, *POINT])
     verdicts = everyone(screened).set_index("participant") if screened else pd.DataFrame(columns=["kept", "reason"])
-    timely = counted(rows[rows["mistimed"] != "True"] if "mistimed" in rows else rows)
-    shown = timely.assign(image=timely["image"] + "\n" + timely[TREATMENT])
+    usable = are_usable(answers.finished, cut_off(study.limits, study.stimuli.points))
     rows = rows.assign(
         kept=rows["participant"].map(verdicts["kept"]).isin([True]),
         reason=rows["participant"].map(verdicts["reason"]).astype("str").fillna("did not finish"),
-        usable=are_usable(shown, cut_off(study.limits, study.stimuli.points)).reindex(rows.index, fill_value=False),
+        usable=usable.reindex(rows.index, fill_value=False),
         participant=_without_recruiters_ids(rows["participant"]),
     )
     for name in rows.columns.intersection(WHOLE_NUMBERS):

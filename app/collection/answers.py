@@ -7,9 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Final
 
+import pandas as pd
+
 from howfar.analysis.io.progress import working
-from howfar.analysis.people.answers import Answers, gather
+from howfar.analysis.people.answers import CONDUCT, RULE_COLUMNS, Answers
+from howfar.analysis.people.sources import gather
 from howfar.analysis.study import Study
+from howfar.analysis.study.stimuli import TREATMENT
+from howfar.analysis.study.visual_angle import share_of_width
 from howfar.app.store.location import has_database
 
 if TYPE_CHECKING:
@@ -33,16 +38,28 @@ def current_visits(study: Study) -> "Iterator[Connection | None]":
 
 
 @working("Reading answers")
-def all_answers(study: Study, only_to_count: bool = False) -> Answers:
-    """Gather the study's answers from its database and its imported tables. Counting them needs less to be read."""
-    collected = []
-    with current_visits(study) as connection:
-        if connection is not None:
-            from howfar.app.store.collected import counted_answers, stored_answers
+def all_answers(study: Study, *, every_column: bool = False) -> Answers:
+    """The study's answers, from its database and its imported files.
 
-            read = counted_answers if only_to_count else stored_answers
-            collected = [read(connection, kind, study.settings) for kind in KINDS]
-    return gather(study, collected)
+    They have only the columns that the analysis uses, unless `every_column` is asked for.
+    """
+    return gather(study, collected_rows(study, every_column=every_column), every_column=every_column)
+
+
+def collected_rows(study: Study, *, every_column: bool = False) -> list[pd.DataFrame]:
+    """The answers that the study's server collected: a table of real people's, and one of simulated people's."""
+    with current_visits(study) as connection:
+        if connection is None:
+            return []
+        from howfar.app.store.collected import answer_rows
+
+        tables = [answer_rows(connection, kind, None if every_column else columns_used(study)) for kind in KINDS]
+    return [_at_their_own_angles(rows, study) for rows in tables] if every_column else tables
+
+
+def columns_used(study: Study) -> list[str]:
+    """The columns of the table of answers that the analysis reads, given the study's own exclusion rules."""
+    return [*RULE_COLUMNS, *(CONDUCT if study.settings.screening.reads_conduct else ())]
 
 
 def has_real_visits(study: Study) -> bool:
@@ -53,3 +70,13 @@ def has_real_visits(study: Study) -> bool:
 
     with database(study) as engine:
         return census(engine).has_real_people
+
+
+def _at_their_own_angles(rows: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """The rows with each picture's size as it was shown. A calibration records that of the widest treatment."""
+    angles = {view.treatment.name: view.visual_angle_deg for view in study.treatments}
+    if len(set(angles.values())) == 1 or rows.empty:
+        return rows
+    shares = {name: share_of_width(angle, max(angles.values())) for name, angle in angles.items()}
+    own, narrower = (rows[TREATMENT].map(each).astype(float) for each in (angles, shares))
+    return rows.assign(visual_angle_deg=own, picture_width_px=rows["picture_width_px"] * narrower)

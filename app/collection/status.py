@@ -12,7 +12,7 @@ from howfar.app.store.location import has_database, uses_postgres
 
 def progress_of(study: Study) -> dict[str, Any]:
     """The counts of finishers, answers and raters per image, as `howfar status --json` prints them."""
-    answers = all_answers(study, only_to_count=True)
+    answers = all_answers(study)
     images = study.stimuli.points["image"].unique() if study.is_prepared else []
     raters = answers.raters(images, study.settings.treatment_names)
     treatments = {
@@ -25,7 +25,7 @@ def progress_of(study: Study) -> dict[str, Any]:
     return {
         "participants_finished": answers.finished["participant"].nunique(),
         "participants_replaced": len(answers.replaced),
-        "answers": len(answers),
+        "answers": answers.stored,
         "raters_per_image": _span(raters),
         "raters_wanted": study.settings.design.raters_per_image,
         "images": len(images),

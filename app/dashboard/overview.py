@@ -14,11 +14,13 @@ from sqlalchemy import Engine
 
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.measures.split_half import SplitHalves
-from howfar.analysis.people.answers import Answers, gather, imported_files, read_imported
+from howfar.analysis.people.answers import Answers, failed_checks
 from howfar.analysis.people.screened import everyone, screen_treatments
+from howfar.analysis.people.sources import gather, imported_files, is_simulated, read_stored
 from howfar.analysis.stats.grid import mean_defined
 from howfar.analysis.study import Study
 from howfar.analysis.study.settings import Analysis
+from howfar.app.collection.answers import columns_used
 from howfar.app.design.allocation import people_needed_for
 from howfar.app.store import collected, enrolment, listing
 from howfar.app.store.database import now, snapshot
@@ -61,13 +63,16 @@ class Overview:
         with self.engine.connect() as connection:
             kinds = collected.kinds_of_visit(connection)
         with suppress(UserError):  # the page shows it, with the quality
-            kinds |= {"simulated" if read_imported(path).simulated else "real" for path in imported_files(self.study)}
+            kinds |= {"simulated" if is_simulated(read_stored(path)) else "real" for path in imported_files(self.study)}
         return "simulated" if "simulated" in kinds and "real" not in kinds else "real"
 
     def participants(self, kind: VisitKind) -> tuple[pd.DataFrame, Quality]:
         """A row for each visit of this kind, with its state and screening, and the quality of the answers."""
         with self.engine.connect() as connection:
             visits = collected.visits_table(connection, kind)
+            failed = failed_checks(collected.attention_checks(connection, kind))
+        attention_failed = failed.reindex(visits["participant"], fill_value=0).to_numpy(int)
+        visits.insert(len(visits.columns) - 1, "attention_failed", attention_failed)
         finished = visits["finished_at"].notna()
         states = {"finished": finished, "at work": visits["seen_at"] > now() - self._abandon_after}
         state = pd.Series(np.select(list(states.values()), list(states), "abandoned"), visits.index)
@@ -126,9 +131,10 @@ class Overview:
     def _work_out_quality(self, kind: VisitKind) -> Quality:
         columns = ["agreement", "kept", "pending", "reason", "retest_r"]
         with snapshot(self.engine) as connection:
-            stored = collected.stored_answers(connection, kind, self.study.settings)
+            rows = collected.answer_rows(connection, kind, columns_used(self.study))
+        stored = Answers(rows, simulated=kind == "simulated", collected_here=True)
         try:
-            answers, problem = gather(self.study, [stored]), ""
+            answers, problem = gather(self.study, [rows]), ""
         except UserError as error:
             answers, problem = stored, str(error)
         if answers.simulated != stored.simulated:

@@ -9,7 +9,7 @@ from PIL import Image
 from sqlalchemy import Connection, insert
 
 from howfar.analysis.io.files import sha256
-from howfar.analysis.people.answers import gather
+from howfar.analysis.people.sources import gather
 from howfar.analysis.study import Study
 from howfar.analysis.study.stimuli import Picture
 from howfar.app.design.lock import design_of
@@ -29,7 +29,7 @@ def as_if_collected(original: Study, folder: Path) -> Study:
         stimuli.manifest.pictures[image] = Picture(sha256=sha256(path), source=path.name)
     stimuli.write_manifest()
 
-    study, answers = Study.open(folder), gather(original, []).finished
+    study, answers = Study.open(folder), gather(original).finished
     order = answers.groupby("participant").cumcount()
     answers = answers.assign(visit_id=pd.factorize(answers["participant"])[0] + 1, screen=order // 4)
     answers = answers.assign(label=(order % 4).map("ABCD".__getitem__), phase="test")

@@ -14,7 +14,7 @@ from howfar.analysis import Benchmark
 from howfar.analysis.analyses.results import score_study
 from howfar.analysis.measures.estimators import Estimators
 from howfar.analysis.measures.split_half import SplitHalves
-from howfar.analysis.people.answers import gather
+from howfar.analysis.people.sources import gather
 from howfar.analysis.study import Study
 from howfar.experiments.simulated import PAPER_IMAGES, PAPER_MODELS, simulated_study
 from howfar.experiments.speed.measure import begin_table, row, run_howfar
@@ -30,7 +30,7 @@ def similarity_seconds(study: Study) -> tuple[float, float]:
     """
     import pingouin
 
-    results, times = score_study(study, gather(study, [])), []
+    results, times = score_study(study, gather(study)), []
     estimators = results.aligned
     for _ in range(REPEATS):
         start = time.perf_counter()

@@ -1,7 +1,6 @@
 """Coverage on real people: a study's participants are cut into separate groups, and each is analysed alone."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -23,7 +22,7 @@ def separate_groups(study: Study, answers: Answers, groups: int, rounds: int, rn
     """
 
     def figures(finished: pd.DataFrame) -> dict[str, tuple[float, ...]]:
-        screening = screen_study(study, replace(answers, finished=finished)).screening
+        screening = screen_study(study, Answers(finished)).screening
         settings = study.settings.analysis.model_copy(update={"splits": SPLITS})
         return intervals_of_people(aligned_estimators(split_halves_of(screening, study.stimuli.points, settings), []))
 

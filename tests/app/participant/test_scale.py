@@ -1,9 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from howfar.analysis.people.answers import ATTENTION_TOLERANCE
 from howfar.app.design.allocation import TARGET_POSITIONS
 from howfar.app.participant.scale import ScaleBar
-from howfar.app.store.collected import ATTENTION_TOLERANCE
 
 
 @given(st.floats(0.01, 100), st.floats(4, 1000), st.booleans())
