@@ -18,8 +18,8 @@ from howfar.analysis.models import predictions
 from howfar.analysis.models.checks import Options
 from howfar.analysis.models.predictions import Kind, Prediction
 from howfar.analysis.people import reference
-from howfar.analysis.people.answers import gather
 from howfar.analysis.people.screened import People, screen_treatments
+from howfar.analysis.people.sources import gather
 from howfar.analysis.report.formatting import number, which_images, who
 from howfar.analysis.study import Study, View
 from howfar.analysis.study.parts import TEST, Part
@@ -71,7 +71,7 @@ class Benchmark:
             Publication.of(view.study, view.treatment.name),
             downloaded,
         )
-        self._screened = screened or screen_treatments(view.study, gather(view.study, []))
+        self._screened = screened or screen_treatments(view.study, gather(view.study))
         self._whole = whole or score_people(self._screened[view.treatment.name])
         self._results = self._whole if view.images is None else score_part(self._whole, view)
         self._parts: dict[Part, Benchmark] = {}
@@ -377,4 +377,4 @@ class Benchmark:
             )
         return predictions.save(
             replace(view, study=Study.open(self._downloaded.copy())) if self._downloaded else view, prediction
-        )
+        ).folder

@@ -2,17 +2,21 @@
 
 import multiprocessing
 import os
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from typing import Any, Generic, Self, TypeVar, overload
 
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import progress
 
 T = TypeVar("T")
 MAX_CORES = 4  # more would mostly wait for Python, and each needs memory
+_adopted: list[Callable[[], Any]] = []  # in a forked worker, the tasks that it may be asked to run
 
 
 class once(Generic[T]):  # noqa: N801, as it is used like cached_property
@@ -47,59 +51,49 @@ def side_by_side(tasks: Sequence[Callable[[], T]], purpose: str) -> list[T]:
 
 
 def in_processes(tasks: Sequence[Callable[[], T]], purpose: str) -> list[T]:
-    """As `side_by_side`, for a few tasks that are all Python. Only results come back, so a task must change nothing.
+    """Run the tasks with `in_the_background`, and return their results in order. `purpose` labels the progress bar."""
+    with in_the_background(tasks) as running:
+        return [each.result() for each in progress(running, purpose)]
 
-    Copies of this process help, where that is safe: on Linux. Whatever one of them fails at is done here.
+
+@contextmanager
+def in_the_background(tasks: Sequence[Callable[[], T]]) -> Iterator[list[Future[T]]]:
+    """Start tasks that are mostly Python, which threads would not speed up, and yield a future for each.
+
+    On Linux they run in forked copies of this process, so a task must change nothing: only its result comes back.
+    Elsewhere forking is unsafe or impossible, and they run in turn in one thread.
     """
-    helpers = _helpers()
-    waiting, filling = os.pipe()  # a queue that needs no lock, which a killed process could keep
-    os.write(filling, bytes(range(len(tasks))))
-    os.close(filling)
-    with os.fdopen(waiting, "rb", buffering=0) as queue:
-
-        def taken() -> Iterator[int]:
-            return map(ord, iter(lambda: queue.read(1), b""))
-
-        copies = [_started(lambda: {index: tasks[index]() for index in taken()}) for _ in range(helpers)]
-        done = {index: tasks[index]() for index in progress(taken(), purpose, len(tasks) // (1 + helpers) + 1)}
-    for results in copies:
-        done |= results()
-    return [done[index] if index in done else task() for index, task in enumerate(tasks)]
-
-
-def meanwhile(task: Callable[[], T]) -> Callable[[], T]:
-    """Start a task as `in_processes` would, and carry on. The function that is returned waits for its result."""
-    if not _helpers():
-        return task
-    results = _started(lambda: {0: task()})
-    return lambda: found[0] if (found := results()) else task()
+    pool: Executor
+    if sys.platform == "linux" and _cores() > 1 and not multiprocessing.current_process().daemon:
+        pool = ProcessPoolExecutor(min(_cores(), len(tasks)), multiprocessing.get_context("fork"), _adopt, (tasks,))
+        running = [pool.submit(_run_adopted, index) for index in range(len(tasks))]
+    else:
+        pool = ThreadPoolExecutor(1)
+        running = [pool.submit(task) for task in tasks]
+    try:
+        yield running
+    except BrokenProcessPool:
+        raise UserError("A helper process was killed, perhaps for lack of memory. Run the command again.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def _helpers() -> int:
-    return _cores() - 1 if sys.platform == "linux" and not multiprocessing.current_process().daemon else 0
+def _adopt(tasks: Sequence[Callable[[], Any]]) -> None:
+    """Set up a forked worker. It inherits the tasks, which could not be pickled, and leaves Ctrl+C to its parent."""
+    _adopted[:] = tasks
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
-def _started(work: Callable[[], dict[int, T]]) -> Callable[[], dict[int, T]]:
-    """Start work in a copy of this process. The function that is returned waits for its results, if it has any."""
-    ours, theirs = multiprocessing.Pipe(duplex=False)
+def _run_adopted(index: int) -> Any:
+    return _adopted[index]()
 
-    def run() -> None:
-        ours.close()  # so that it does not wait for ever, if we are killed
-        with suppress(Exception, KeyboardInterrupt):
-            theirs.send(work())
 
-    process = multiprocessing.get_context("fork").Process(target=run, daemon=True)
-    process.start()
-    theirs.close()
-
-    def results() -> dict[int, T]:
-        found: dict[int, T] = {}
-        with ours, suppress(EOFError, OSError):
-            found = ours.recv()
-        process.join()
-        return found
-
-    return results
+def _end_with_parent() -> None:
+    """A worker inherits its parent's lock on the study, and would keep it for ever if the parent were killed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _cores() -> int:

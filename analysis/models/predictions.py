@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 import pandas as pd
@@ -81,6 +81,14 @@ class Prediction:
         return np.where(moved, np.nan, found["value"].to_numpy(float))
 
 
+class Saved(NamedTuple):
+    """A prediction that is now in this folder. `replaced` says that the study had values under its name before."""
+
+    prediction: Prediction
+    folder: Path
+    replaced: bool
+
+
 def check_name(model: str) -> None:
     """Refuse a model's name that is blank, or is kept for people, the ceiling or the baselines."""
     if not model.strip() or model.casefold() in (HUMAN, CEILING) or model.casefold().startswith(BASELINE_PREFIX):
@@ -110,10 +118,11 @@ def is_published(view: View, prediction: Prediction) -> bool:
     return True
 
 
-def save(view: View, prediction: Prediction) -> Path:
-    """Keep a prediction in the study, replacing any of the same name, and return its folder."""
+def save(view: View, prediction: Prediction) -> Saved:
+    """Keep a prediction in the study, in place of any that has the same name."""
     folder = folder_of(view, prediction.model)
     with view.study.locked("a model being saved"):
+        replaced = folder.exists()
         if not is_published(view, prediction):
             if prediction.trained_on_people or _was_marked(view, prediction):
                 prediction = replace(prediction, provenance=prediction.provenance | {"trained_on_people": True})
@@ -124,7 +133,7 @@ def save(view: View, prediction: Prediction) -> Path:
             write(folder, prediction)
         for treatment, treated in prediction.treated.items():
             save(view.under(treatment), treated)
-    return folder
+    return Saved(prediction, folder, replaced)
 
 
 def _was_marked(view: View, prediction: Prediction) -> bool:

@@ -2,12 +2,12 @@
 
 import secrets
 import shutil
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Concatenate, NamedTuple, ParamSpec, Self, TypeVar
 
 import pandas as pd
 import tomlkit
@@ -20,6 +20,9 @@ from howfar.analysis.study.parts import split_by_scene
 from howfar.analysis.study.settings import Settings
 from howfar.analysis.study.stimuli import Stimuli
 from howfar.analysis.study.view import View
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Limits(NamedTuple):
@@ -217,6 +220,29 @@ class Study:
                 f"scale.max_m in {self.folder / 'study.toml'}."
             )
         return limits
+
+
+@contextmanager
+def all_locked(studies: Iterable[Study], command: str) -> Iterator[None]:
+    """Hold these studies' locks for a howfar command. They are taken in one order, so that two cannot deadlock."""
+    with ExitStack() as stack:
+        for study in sorted(studies, key=lambda each: each.folder.resolve()):
+            stack.enter_context(study.locked(f"`howfar {command}`"))
+        yield
+
+
+def with_lock(command: str) -> Callable[[Callable[Concatenate[Study, P], T]], Callable[Concatenate[Study, P], T]]:
+    """Decorate the function behind a howfar command, so that it holds the lock of the study that it is given first."""
+
+    def decorate(work: Callable[Concatenate[Study, P], T]) -> Callable[Concatenate[Study, P], T]:
+        @wraps(work)
+        def locking(study: Study, /, *args: P.args, **kwargs: P.kwargs) -> T:
+            with all_locked([study], command):
+                return work(study, *args, **kwargs)
+
+        return locking
+
+    return decorate
 
 
 def require_vacant(folder: Path) -> None:

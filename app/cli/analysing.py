@@ -1,13 +1,12 @@
 """Analysing studies: screen, score, trials, merge, compare and export."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from howfar.analysis.io.messages import command_line, count, first_few
-from howfar.app.cli.common import PATH, STUDY, conclude, echo_table, locked_study_argument, open_study
+from howfar.app.cli.common import PATH, STUDY, conclude, echo_table, open_study, study_argument
 
 if TYPE_CHECKING:
     from howfar.analysis.analyses.experiment import Experiment
@@ -16,48 +15,40 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@locked_study_argument
+@study_argument
 def screen(study: "Study") -> None:
     """Decide whose answers count, and build the human reference. The excluded give their places back."""
-    from howfar.analysis.people.screened import screen_treatments
     from howfar.analysis.report.formatting import about_people
-    from howfar.app.collection.answers import all_answers
-    from howfar.app.collection.replacement import replace_excluded
+    from howfar.app.workflows.screening import screen
 
-    screened, written = screen_treatments(study, all_answers(study)), []
-    for name, people in screened.items():
+    screened = screen(study)
+    for name, people in screened.by_treatment.items():
         click.echo((f"Under {name}: " if name else "") + "\n".join(about_people(people)))
-        written += people.save()
-    if replaced := replace_excluded(screened):
-        click.echo(replaced)
-    conclude(written, command_line("score", study.folder))
+    if screened.replacements:
+        click.echo(screened.replacements)
+    conclude(screened.written, command_line("score", study.folder))
 
 
 @click.command()
-@locked_study_argument
+@study_argument
 @click.option("--no-report", is_flag=True, help="Write only the tables.")
 @click.option("--part", type=click.Choice(["train", "test"], False), help="Score only that part of the images.")
 def score(study: "Study", no_report: bool, part: str | None) -> None:
     """Score every model on accuracy and human-likeness. It screens the people first."""
-    written = score_and_report(study, report=not no_report, part=part)
+    written = score_and_print(study, report=not no_report, part=part)
     conclude(written, command_line("score", study.folder) + ", for the report" if no_report else f"open {written[-1]}")
 
 
 @click.command()
-@locked_study_argument
+@study_argument
 def trials(study: "Study") -> None:
     """Write one table of every answer by everyone, kept or not, and its codebook."""
-    from howfar.analysis.people.screened import screen_treatments
-    from howfar.analysis.people.trials import save_trials, trials_table
-    from howfar.app.collection.answers import all_answers
-    from howfar.app.collection.trials import all_trials
+    from howfar.analysis.people.sources import is_simulated
+    from howfar.app.workflows.screening import trials
 
-    answers = all_answers(study)
-    rows = all_trials(study, answers.simulated)
-    table = trials_table(study, rows, screen_treatments(study, answers) if len(answers.finished) else {})
-    people = count(table["participant"].nunique(), "simulated participant" if answers.simulated else "participant")
+    table, written = trials(study)
+    people = count(table["participant"].nunique(), "simulated participant" if is_simulated(table) else "participant")
     click.echo(f"{count(len(table), 'answer')} by {people}; {(table['kept'] & table['usable']).sum():,} are analysed.")
-    written = save_trials(study, table)
     conclude(written, f"read {written[-1]}")
 
 
@@ -74,10 +65,7 @@ def merge(folder: Path, folders: tuple[Path, ...], same_id: "SameId | None") -> 
     from howfar.analysis.study import Study
     from howfar.app.operations.merge import merge
 
-    studies = [Study.open(each) for each in folders]
-    for study in sorted(studies, key=lambda each: each.folder.resolve()):  # so that two cannot deadlock
-        click.get_current_context().with_resource(study.locked("`howfar merge`"))
-    merged = merge(folder, studies, same_id)
+    merged = merge(folder, [Study.open(each) for each in folders], same_id)
     click.echo(f"Finishers: {', '.join(f'{people:,} from {name}' for name, people in merged.people.items())}.")
     if merged.twice:
         click.echo(f"Left out, as they are in an earlier study too: {first_few(merged.twice)}.")
@@ -91,35 +79,25 @@ def merge(folder: Path, folders: tuple[Path, ...], same_id: "SameId | None") -> 
 @click.option("--output", type=PATH, metavar="DIR", help="[default: results/compare-SECOND in the first study]")
 def compare(first: "Study", second: "Study", output: Path | None) -> None:
     """Set two studies side by side, over the models in both. Each is scored afresh."""
-    from howfar.analysis.analyses import comparison
-    from howfar.analysis.analyses.results import score_study
-    from howfar.analysis.report.comparison import findings, write_comparison
-    from howfar.app.collection.answers import all_answers
+    from howfar.analysis.report.comparison import findings
+    from howfar.app.workflows.scoring import compare
 
-    for study in sorted((first, second), key=lambda each: each.folder.resolve()):  # so that two cannot deadlock
-        click.get_current_context().with_resource(study.locked("`howfar compare`"))
-    compared = comparison.compare(*(score_study(study, all_answers(study)) for study in (first, second)))
-    click.echo("\n".join(findings(compared)) + "\n")
-    folder = output or first.results_folder / f"compare-{second.folder.resolve().name}"
-    written = compared.save(folder) + write_comparison(compared, folder)
+    comparison, written = compare(first, second, output)
+    click.echo("\n".join(findings(comparison)) + "\n")
     conclude(written, f"open {written[-1]}")
 
 
 @click.command()
-@locked_study_argument
+@study_argument
 @click.argument("folder", metavar="DIR", type=PATH)
 @click.option("--photographs", is_flag=True, help="Include them. Only if their terms allow that.")
 def export(study: "Study", folder: Path, photographs: bool) -> None:
     """Write a benchmark that others can score against, as a folder or a .zip. Nothing in it names a participant."""
-    from howfar.analysis.analyses.experiment import score_experiment
-    from howfar.analysis.benchmark.export import export
     from howfar.analysis.benchmark.metadata import description
-    from howfar.analysis.study import require_vacant
-    from howfar.app.collection.answers import all_answers
+    from howfar.app.workflows.scoring import export
 
-    require_vacant(folder)
-    experiment = score_experiment(study, all_answers(study))
-    publication, results = export(experiment, folder, photographs), experiment.control
+    experiment, publication = export(study, folder, photographs=photographs)
+    results = experiment.control
     click.echo(f"{publication.name} {publication.version}. {description(publication)}")
     click.echo(f"It has {count(len(results.predictions), 'model')}, and {'the' if photographs else 'no'} photographs.")
     for refusal in results.refused:
@@ -129,26 +107,13 @@ def export(study: "Study", folder: Path, photographs: bool) -> None:
     conclude([folder], *([f"read {folder / 'README.md'}"] if folder.is_dir() else []), command_line("score", folder))
 
 
-def score_and_report(study: "Study", report: bool, part: str | None = None) -> list[Path]:
-    """Print the ranking, and return the files written. The report, if any, comes last."""
-    from howfar.analysis.io.cores import meanwhile
-    from howfar.app.collection.answers import all_answers
+def score_and_print(study: "Study", report: bool, part: str | None = None) -> list[Path]:
+    """Score a study and print its ranking. Returns the files that were written, with any report last."""
+    from howfar.app.workflows.scoring import score
 
-    answers = meanwhile(partial(all_answers, study))  # importing SciPy takes as long
-    from howfar.analysis.analyses.experiment import score_experiment
-    from howfar.analysis.study.results_folder import remove_report
-
-    whole, written = score_experiment(study, answers()), []
-    for experiment in [whole.in_part(part)] if part else [whole, *map(whole.in_part, whole.parts_due)]:
-        for results in experiment.by_treatment.values():
-            results.work_out()
+    experiments, written = score(study, report=report, part=part)
+    for experiment in experiments:
         _echo_ranking(experiment)
-        remove_report(experiment.control.people.view.results_folder)  # it would no longer match the tables
-        written += experiment.save()
-        if report:
-            from howfar.analysis.report.page import write_reports
-
-            written += write_reports(experiment)
     return written
 
 

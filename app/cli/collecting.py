@@ -3,24 +3,19 @@
 import json
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from howfar.analysis.io.messages import command_line, count
-from howfar.app.cli.analysing import score_and_report
+from howfar.app.cli.analysing import score_and_print
 from howfar.app.cli.common import PATH, Number, conclude, echo_table, study_argument
 
 if TYPE_CHECKING:
     from socket import socket
 
-    from flask import Flask
-    from sqlalchemy import Engine
-
     from howfar.analysis.study import Study
-    from howfar.app.operations.s3 import PictureBucket
 
 DEFAULT_PORT = 8000
 
@@ -51,30 +46,18 @@ def serve(study: "Study", host: str, port: int) -> None:
 @click.option("--concurrency", type=click.IntRange(1, 500), default=4, show_default=True, metavar="C")
 @click.option("--dropout", type=Number(0, 1), default=0.0, show_default=True, metavar="SHARE", help="Leave midway.")
 @click.option("--careless", type=Number(0, 1), default=0.1, show_default=True, metavar="SHARE", help="Do not look.")
-def simulate(
-    study: "Study", participants: int, url: str | None, concurrency: int, dropout: float, careless: float
-) -> None:
+def simulate(study: "Study", participants: int, **how: Any) -> None:
     """Send simulated observers through the study. They never take a real person's place."""
-    from howfar.app.server.wsgi import serving_in_background
-    from howfar.app.simulation.participants import Simulation
-    from howfar.app.store.database import database
-    from howfar.app.store.enrolment import release_simulated
+    from howfar.app.workflows.simulating import simulate
 
-    with ExitStack() as stack:
-        if url is None:
-            engine = stack.enter_context(database(study))
-            url = stack.enter_context(serving_in_background(_application(study, engine)))
-            release_simulated(engine)
-        simulation = Simulation(study, url, dropout, careless)
-        outcomes = simulation.run(participants, concurrency)
+    outcomes, acknowledged, discarded = simulate(study, participants, **how)
+    _echo_discarded(discarded)
     click.echo(f"Simulated people: {outcomes['finished']:,} finished and {outcomes['dropped out']:,} dropped out.")
     if outcomes["full"]:
         click.echo("Stopped early: all simulated places are taken, counting any that drop-outs still hold.")
     if outcomes["paused"]:
         click.echo("Stopped early: the study is paused.")
-    click.echo(
-        f"The server acknowledged {count(len(simulation.acknowledged), 'answer')}, checks and practice included."
-    )
+    click.echo(f"The server acknowledged {count(acknowledged, 'answer')}, checks and practice included.")
     conclude([], command_line("score", study.folder), command_line("status", study.folder))
 
 
@@ -122,8 +105,7 @@ def demo(folder: Path, no_serve: bool, host: str, port: int) -> None:
     listener = None if no_serve else listen(host, port)
     click.echo("Running a study on crops of a Middlebury photograph, with simulated people and simulated models.")
     study = build_demo(folder)
-    with study.locked("`howfar demo`"):
-        written = score_and_report(study, report=True)
+    written = score_and_print(study, report=True)
     conclude(written, f"open {written[-1].resolve().as_uri()}")
     if listener:
         _serve(study, listener)
@@ -135,12 +117,14 @@ def _serve(study: "Study", listener: "socket") -> None:
     from howfar.app.access.keys import key_for
     from howfar.app.operations.s3 import PICTURES_VARIABLE, PictureBucket
     from howfar.app.server import wsgi
+    from howfar.app.server.application import create_app
     from howfar.app.store.database import database
 
     with listener, database(study) as engine:
         bucket = PictureBucket(name) if (name := os.environ.get(PICTURES_VARIABLE)) else None
-        app, url = _application(study, engine, bucket), wsgi.address(listener)
+        app, url = create_app(study, engine, bucket), wsgi.address(listener)
         task = app.extensions["task"]
+        _echo_discarded(task.discarded_visits)
         if bucket:
             click.echo(f"Pictures come from {bucket} ({bucket.stock(task.presenter.pictures):,} newly uploaded).")
             if problem := bucket.problem_for_browsers(next(iter(task.presenter.pictures))):
@@ -158,10 +142,6 @@ def _serve(study: "Study", listener: "socket") -> None:
         wsgi.serve(app, engine, listener)
 
 
-def _application(study: "Study", engine: "Engine", pictures: "PictureBucket | None" = None) -> "Flask":
-    from howfar.app.server.application import create_app
-
-    app = create_app(study, engine, pictures)
-    if discarded := app.extensions["task"].discarded_visits:
-        click.echo(f"Discarded {count(discarded, 'visit')} to an earlier design. None held a real person's answer.")
-    return app
+def _echo_discarded(visits: int) -> None:
+    if visits:
+        click.echo(f"Discarded {count(visits, 'visit')} to an earlier design. None held a real person's answer.")

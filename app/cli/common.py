@@ -96,14 +96,6 @@ def open_study(_: click.Context, __: click.Parameter, folder: Path | None) -> "S
     return Study.open(folder)
 
 
-def open_and_lock_study(context: click.Context, parameter: click.Parameter, folder: Path | None) -> "Study | None":
-    """A click callback that opens the study, and holds its lock until the command ends."""
-    if study := open_study(context, parameter, folder):
-        # The root's context, since this one is not closed if a later argument is refused.
-        context.find_root().with_resource(study.locked(f"`howfar {context.command_path.partition(' ')[2]}`"))
-    return study
-
-
 def as_mapping(_: click.Context, parameter: click.Parameter, pairs: Sequence[str]) -> dict[str, str]:
     """A click callback that turns repeated NAME=VALUE options into a dictionary."""
     for pair in pairs:
@@ -121,7 +113,6 @@ EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 KIND = click.Choice(["metric", "depth", "disparity"], case_sensitive=False)
 
 study_argument = click.argument("study", type=STUDY, callback=open_study)
-locked_study_argument = click.argument("study", type=STUDY, callback=open_and_lock_study)
 column_option = click.option(
     "--column",
     "renamed",

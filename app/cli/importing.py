@@ -1,13 +1,11 @@
 """Bringing in answers and models: import."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from howfar.analysis.io.messages import command_line, count, first_few
-from howfar.analysis.io.progress import progress
 from howfar.app.cli.common import (
     EXISTING,
     EXISTING_FILE,
@@ -16,11 +14,11 @@ from howfar.app.cli.common import (
     conclude,
     depth_scale_option,
     echo_table,
-    locked_study_argument,
+    study_argument,
 )
 
 if TYPE_CHECKING:
-    from howfar.analysis.models.predictions import Kind
+    from howfar.analysis.models.predictions import Saved
     from howfar.analysis.study import Study
 
 family_option = click.option("--family", help="Models of one family are not counted as independent evidence.")
@@ -36,7 +34,7 @@ def import_() -> None:
 
 
 @import_.command()
-@locked_study_argument
+@study_argument
 @click.argument("paths", metavar="PATH...", type=EXISTING, nargs=-1, required=True)
 @column_option
 @click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="Read only such rows; with !=, all but those.")
@@ -53,19 +51,9 @@ def responses(study: "Study", paths: tuple[Path, ...], simulated: bool, dry_run:
     A column named unit converts each row to metres.
     """
     from howfar.analysis.importing.answer_files import Reading
-    from howfar.analysis.importing.responses import import_responses
-    from howfar.app.collection.answers import has_real_visits
-    from howfar.app.collection.trials import collected_trials
+    from howfar.app.workflows.importing import import_responses
 
-    imported = import_responses(
-        study,
-        paths,
-        Reading(**how),
-        simulated=simulated,
-        collected=has_real_visits(study),
-        collected_trials=partial(collected_trials, study),
-        dry_run=dry_run,
-    )
+    imported = import_responses(study, paths, Reading(**how), simulated=simulated, dry_run=dry_run)
     answers, read = imported.answers, imported.read
     people = count(answers["participant"].nunique(), "simulated participant" if imported.simulated else "participant")
     files = f", in {count(len(read.files), 'file')}" if len(read.files) > 1 else ""
@@ -112,7 +100,7 @@ def responses(study: "Study", paths: tuple[Path, ...], simulated: bool, dry_run:
 
 
 @import_.command()
-@locked_study_argument
+@study_argument
 @click.argument("path", type=EXISTING)
 @click.option("--model", metavar="NAME", help="Names it, or picks it from a table. [default: the folder's name]")
 @click.option(
@@ -132,35 +120,26 @@ def responses(study: "Study", paths: tuple[Path, ...], simulated: bool, dry_run:
 def predictions(
     study: "Study",
     path: Path,
-    model: str | None,
-    kind: "Kind | None",
-    depth_scale: float | None,
-    trust_scale: bool,
-    covers: str | None,
-    pattern: str | None,
-    split: Path | None,
-    family: str | None,
-    step: float | None,
-    trained_on_people: bool,
     treatment: str | None,
     renamed: dict[str, str],
-    simulated: bool,
+    pattern: str | None,
+    split: Path | None,
+    **about: Any,
 ) -> None:
     """Import a table with model, kind, image, point and value, a folder of maps, or a stack of them."""
     from howfar.analysis.models.checks import Options
-    from howfar.analysis.models.importing import read_predictions, with_own_pictures
-    from howfar.analysis.models.predictions import folder_of, is_published, save
+    from howfar.app.workflows.importing import import_predictions
 
-    view = with_own_pictures(study, treatment) if treatment else study.control
-    options = Options(
-        model, kind, depth_scale, covers, simulated, family, trust_scale, bool(treatment), trained_on_people, step
-    )
-    found = read_predictions(view, path, options, renamed, pattern, split)
-    for prediction in found:
-        is_published(view, prediction)  # refuses before any is announced or kept
-    for prediction in found:
+    how: dict[str, Any] = {"treatment": treatment, "renamed": renamed, "pattern": pattern, "split": split}
+    saved = import_predictions(study, path, Options(**about), **how)
+    for each in saved:
         if path.is_dir():
-            click.echo(f"Read files such as {prediction.provenance['first_file']}.")
-        replacing = ", in place of its earlier values" if folder_of(view, prediction.model).exists() else ""
-        click.echo(f"{prediction.model} ({prediction.kind}): {count(len(prediction.values), 'point')}{replacing}.")
-    conclude([save(view, each) for each in progress(found, "Saving")], command_line("score", study.folder))
+            click.echo(f"Read files such as {each.prediction.provenance['first_file']}.")
+        echo_saved(each)
+    conclude([each.folder for each in saved], command_line("score", study.folder))
+
+
+def echo_saved(saved: "Saved") -> None:
+    """Print the name, kind and number of points of a model whose values were saved."""
+    prediction, replacing = saved.prediction, ", in place of its earlier values" if saved.replaced else ""
+    click.echo(f"{prediction.model} ({prediction.kind}): {count(len(prediction.values), 'point')}{replacing}.")

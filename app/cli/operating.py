@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from howfar.analysis.io.messages import command_line, count, first_few
-from howfar.app.cli.common import PATH, conclude, locked_study_argument, study_argument
+from howfar.app.cli.common import PATH, conclude, study_argument
 
 if TYPE_CHECKING:
     from howfar.analysis.study import Study
@@ -22,7 +22,7 @@ def password(study: "Study") -> None:
 
 
 @click.command()
-@locked_study_argument
+@study_argument
 def fetch(study: "Study") -> None:
     """Copy the answers here from the deployed server. Recruiters' ids stay there."""
     from howfar.app.collection.status import progress_of
@@ -35,7 +35,7 @@ def fetch(study: "Study") -> None:
 
 
 @click.command()
-@locked_study_argument
+@study_argument
 @click.argument("target")
 @click.option("--keep", type=click.IntRange(1), metavar="N", help="Then delete all but this study's latest N there.")
 def backup(study: "Study", target: str, keep: int | None) -> None:
@@ -64,7 +64,7 @@ def restore(source: str, folder: Path) -> None:
 
 
 @click.command()
-@locked_study_argument
+@study_argument
 @click.argument("name", metavar="ID")
 def forget(study: "Study", name: str) -> None:
     """Remove a person for good. ID is the one in their link, in the results, or in an imported table."""

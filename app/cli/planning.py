@@ -1,6 +1,6 @@
 """Planning a study's size and cost: power, and recruit plan."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,7 +11,6 @@ from howfar.app.cli.common import (
     as_mapping,
     conclude,
     echo_table,
-    locked_study_argument,
     study_argument,
 )
 
@@ -35,20 +34,18 @@ exclusions_option = click.option(
 @exclusions_option
 def plan(study: "Study", budget: int | None, images: int | None, exclusions: float) -> None:
     """Work out the people, time and money needed. Contacts nobody."""
-    from howfar.app.design.allocation import people_needed
-    from howfar.app.recruitment.costs import Terms, affordable, money, people_to_pay
+    from howfar.app.planning.budget import plan
+    from howfar.app.recruitment.costs import money
     from howfar.app.recruitment.platforms.registry import recruiter_of
 
-    design, recruit = study.settings.design, study.settings.recruit
-    images = images or study.stimuli.points["image"].nunique()
-    treatments = len(study.settings.all_treatments)
-    terms, people = Terms.of(study, images), people_to_pay(images, design, exclusions, treatments)
+    planned, recruit, treatments = plan(study, images, exclusions), study.settings.recruit, len(study.treatments)
+    images, raters, terms, people = planned.images, count(planned.raters, "rater"), planned.terms, planned.people_paid
     each = f"each, under each of {treatments} treatments" if treatments > 1 else "each"
     hourly = money(terms.hourly_cents, terms.currency)
     echo_table(
-        [f"{count(images, 'image')}, {count(design.raters_per_image, 'rater')} {each}", ""],
+        [f"{count(images, 'image')}, {raters} {each}", ""],
         [
-            ["People whose answers are kept", f"{people_needed(images, design, treatments):,}"],
+            ["People whose answers are kept", f"{planned.people_kept:,}"],
             [f"People to pay, if {exclusions:.0%} are excluded", f"{people:,}"],
             ["Minutes each" + ("" if recruit.minutes else ", estimated"), str(terms.minutes)],
             [f"Reward each, at {hourly} an hour", money(terms.reward_cents, terms.currency)],
@@ -57,15 +54,14 @@ def plan(study: "Study", budget: int | None, images: int | None, exclusions: flo
                 f"Fees to {recruiter_of(study).name}, at {terms.fee_percent:.3g}% before any tax",
                 money(terms.fees(people), terms.currency),
             ],
-            ["Total", money(terms.cost(people), terms.currency)],
+            ["Total", money(planned.cents, terms.currency)],
         ],
     )
     if budget:
-        people = terms.people_for(budget)
-        most_images, most_raters = affordable(people, images, design, exclusions, treatments)
+        people, most_images, most_raters = planned.within(budget)
         click.echo(
             f"\n{money(budget, terms.currency)} pays {count(people, 'person', 'people')}: "
-            f"{count(most_images, 'image')} with {count(design.raters_per_image, 'rater')} each, "
+            f"{count(most_images, 'image')} with {raters} each, "
             f"or {count(images, 'image')} with {most_raters:,}."
         )
     click.echo()
@@ -74,7 +70,7 @@ def plan(study: "Study", budget: int | None, images: int | None, exclusions: flo
 
 
 @click.command()
-@locked_study_argument
+@study_argument
 @click.option("--reliability", type=Number(0.1, 0.995), default=0.9, show_default=True, help="Of the human reference.")
 @click.option("--models", nargs=2, metavar="A B", help="Two of the study's models, to tell apart.")
 @click.option(
@@ -93,28 +89,16 @@ def plan(study: "Study", budget: int | None, images: int | None, exclusions: flo
 )
 @click.option("--simulated", is_flag=True, help="Plan from the simulated observer. [default: if nobody has finished]")
 @exclusions_option
-def power(
-    study: "Study",
-    reliability: float,
-    models: tuple[str, str] | None,
-    difference: float | None,
-    effects: dict[str, str],
-    simulated: bool,
-    exclusions: float,
-) -> None:
+def power(study: "Study", reliability: float, exclusions: float, **aims: Any) -> None:
     """Work out how many raters and images are needed.
 
     For a reliable reference, to tell two models apart, and to find a difference between treatments.
     """
-    from howfar.app.planning.projection import Projection
-    from howfar.app.planning.sample_size import SampleSize, contrast_options, save_contrasts, score_pilot
+    from howfar.app.planning.sample_size import power
     from howfar.app.recruitment.costs import money
 
-    experiment, currency = score_pilot(study, simulated), study.settings.recruit.paid_in
-    pilot, contrasts = experiment.control, contrast_options(experiment, effects, exclusions)
-    projection = Projection.of(pilot.aligned, models, difference)
-    size = SampleSize.of(study, pilot, projection, reliability, exclusions)
-    current = size.current
+    size, contrasts, written = power(study, reliability=reliability, excluded=exclusions, **aims)
+    pilot, projection, current, currency = size.pilot, size.projection, size.current, study.settings.recruit.paid_in
     if pilot.people.answers.simulated:
         click.echo("From simulated observers, whose noise is an assumption. A pilot with people gives firmer numbers.")
     click.echo(
@@ -156,5 +140,4 @@ def power(
             ),
         )
         click.echo("That is with as many raters for each image as the pilot has. Name a size with --effect.\n")
-    save_contrasts(study, contrasts)
-    conclude(size.save(), command_line("recruit", "plan", study.folder, "--images", "N"))
+    conclude(written, command_line("recruit", "plan", study.folder, "--images", "N"))

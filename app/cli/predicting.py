@@ -1,11 +1,11 @@
 """Running models: models and predict."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from howfar.analysis.io.messages import UserError, command_line, count, require_extra
+from howfar.analysis.io.messages import command_line, count
 from howfar.app.cli.common import (
     KIND,
     STUDY,
@@ -15,10 +15,10 @@ from howfar.app.cli.common import (
     open_study,
     study_argument,
 )
-from howfar.app.cli.importing import covers_option, family_option
+from howfar.app.cli.importing import covers_option, echo_saved, family_option
 
 if TYPE_CHECKING:
-    from howfar.analysis.models.catalogue import Precision
+    from howfar.analysis.models.events import Event
     from howfar.analysis.study import Study
 
 
@@ -87,52 +87,31 @@ def models(study: "Study | None") -> None:
 )
 @click.option("--batch-size", type=click.IntRange(1, 4096), help="[default: 16 on a GPU, 1 on the CPU]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster's workers.")
-def predict(
-    study: "Study",
-    wanted: tuple[str, ...],
-    device: str | None,
-    precision: "Precision",
-    batch_size: int | None,
-    scheduler: str | None,
-    **options: Any,
-) -> None:
+def predict(study: "Study", wanted: tuple[str, ...], **options: Any) -> None:
     """Run depth models, and keep their values at the points.
 
     \b
     A MODEL is a name from `howfar models`, a group (small, current, all), a Hugging Face id or folder,
     FILE.py:NAME or MODULE:NAME, FILE.onnx, marigold:ID, or hub:OWNER/REPOSITORY:ENTRY.
     """
-    from howfar.analysis.models.catalogue import resolve
-    from howfar.analysis.models.overrides import with_options
+    from howfar.app.workflows.predicting import predict
 
-    chosen = with_options(resolve(study, wanted), options)
-    require_extra("torch", "Running models", "models")
-    from howfar.analysis.models.series import Failed, Saved, Skipped, Started, run_each
+    predict(study, wanted, tell=_echo_event, **options)
+    conclude([], command_line("score", study.folder))
 
-    failures, saved = defaultdict[str, list[str]](list), 0
-    for event in run_each(
-        study, chosen, device=device, precision=precision, batch_size=batch_size, scheduler=scheduler
-    ):
-        match event:
-            case Started(model, number, where):
-                click.echo(f"[{number}/{len(chosen)}] {model.name}, on {where}")
-                if model.forbids_commercial_use:
-                    click.echo(f"Its licence, {model.licence}, forbids commercial use.")
-            case Skipped(model, reason):
-                click.echo(f"Skipped {model.name}: {reason}")
-            case Saved(prediction, folder, replaced, cached):
-                replacing = ", in place of its earlier values" if replaced else ""
-                click.echo(
-                    f"{prediction.model} ({prediction.kind}): {count(len(prediction.values), 'point')}{replacing}."
-                )
-                click.echo(f"Wrote {folder} ({count(cached, 'image')} from the cache)")
-                saved += 1
-            case Failed(model, reason):
-                failures[reason].append(model.name)
-                click.echo("It failed; the reason follows at the end.")
-    if saved:
-        conclude([], command_line("score", study.folder))
-    if failures:
-        raise UserError("\n".join(f"{', '.join(names)} failed: {reason}" for reason, names in failures.items()))
-    if not saved:
-        raise UserError("None of these models could run, for the reasons above.")
+
+def _echo_event(event: "Event") -> None:
+    from howfar.analysis.models.events import Failed, Finished, Skipped, Started
+
+    match event:
+        case Started(model, number, total, where):
+            click.echo(f"[{number}/{total}] {model.name}, on {where}")
+            if model.forbids_commercial_use:
+                click.echo(f"Its licence, {model.licence}, forbids commercial use.")
+        case Skipped(model, reason):
+            click.echo(f"Skipped {model.name}: {reason}")
+        case Finished(saved, cached):
+            echo_saved(saved)
+            click.echo(f"Wrote {saved.folder} ({count(cached, 'image')} from the cache)")
+        case Failed():
+            click.echo("It failed; the reason follows at the end.")

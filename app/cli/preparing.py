@@ -1,6 +1,5 @@
 """Making a study: init and prepare."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,13 +17,12 @@ from howfar.app.cli.common import (
     column_option,
     conclude,
     depth_scale_option,
-    locked_study_argument,
     open_study,
+    study_argument,
 )
 
 if TYPE_CHECKING:
     from howfar.analysis.study import Study
-    from howfar.analysis.study.stimuli import Stimuli
 
 
 @click.command()
@@ -36,17 +34,13 @@ if TYPE_CHECKING:
 @click.option("--from", "original", type=STUDY, callback=open_study, metavar="STUDY", help="Copy all but its answers.")
 def init(folder: Path, preset: str | None, changes: dict[str, str], original: "Study | None") -> None:
     """Make a study folder."""
-    from howfar.analysis.study import Study
-    from howfar.app.recruitment.launching import blocklist_after
-    from howfar.app.recruitment.platforms.registry import recruiter_named
+    from howfar.app.workflows.creating import init
 
     if preset and original:
         raise click.UsageError("Give --preset or --from, not both.")
-    if original and (blocked := blocklist_after(original)):
-        changes = {"recruit.blocked": json.dumps(blocked)} | changes
+    study = init(folder, original or preset or "custom", changes)
+    if original and study.settings.recruit.blocked:
         click.echo(f"People who took part in {original.folder} will be kept out.")
-    recruiter_named(changes.get("recruit.platform", "link"))
-    study = Study.create(folder, original or preset or "custom", changes)
     click.echo(f"Put your own consent text in {study.consent_path} before people take part.")
     ready = original and study.is_prepared and study.settings.design.distance == original.settings.design.distance
     following = command_line("serve", folder) if ready else command_line("prepare", folder, "SOURCE")
@@ -54,7 +48,7 @@ def init(folder: Path, preset: str | None, changes: dict[str, str], original: "S
 
 
 @click.command()
-@locked_study_argument
+@study_argument
 @click.argument("source", type=EXISTING)
 @click.option(
     "--split", type=EXISTING_FILE, help="Use only the frames in this list (BTS, monodepth2, splits.mat, names)."
@@ -73,30 +67,19 @@ def prepare(study: "Study", source: Path, renamed: dict[str, str], **given: Any)
     SOURCE is its folder, or a table that lists its files. For an exported benchmark, this attaches your own copy of
     the photographs instead.
     """
-    from howfar.analysis.datasets.attaching import attach
-    from howfar.analysis.datasets.layouts import recognise
-    from howfar.analysis.datasets.prepare import Choice, prepare
-    from howfar.analysis.models.predictions import outdate_for
-    from howfar.app.design.lock import adopt_added_images, adopt_stimuli
-
-    def approve(stimuli: "Stimuli") -> None:
-        if choice.add:
-            adopt_added_images(study, stimuli)
-        elif discarded := adopt_stimuli(study, stimuli):
-            click.echo(
-                f"Discarded {count(discarded, 'visit')} to the earlier points. None held a real person's answer."
-            )
-        outdate_for(study, stimuli)
+    from howfar.analysis.datasets.prepare import Choice
+    from howfar.app.workflows.preparing import attach, prepare
 
     choice = Choice(**given, renamed=renamed)
-    dataset = recognise(source, renamed, allow_missing_depth=study.is_benchmark or bool(choice.points))
     if study.is_benchmark:
-        click.echo(f"Attached {count(attach(study, dataset), 'photograph')}, each the same as the benchmark's.")
+        click.echo(f"Attached {count(attach(study, source, renamed), 'photograph')}, each the same as the benchmark's.")
         conclude([study.stimuli_folder / "images"], command_line("predict", study.folder, "MODEL"))
         return
+    dataset, prepared, discarded = prepare(study, source, choice)
     if dataset.usual_split and not (choice.split or choice.points):
-        click.echo(f"Using the test frames in {dataset.usual_split}.")
-    prepared = prepare(study, dataset, choice, approve)
+        click.echo(f"Used the test frames in {dataset.usual_split}.")
+    if discarded:
+        click.echo(f"Discarded {count(discarded, 'visit')} to the earlier points. None held a real person's answer.")
     points, manifest = prepared.stimuli.points, prepared.stimuli.manifest
     click.echo(
         f"{manifest.layout}: {count(len(points), 'point')} on {count(len(manifest.pictures), 'image')}, "

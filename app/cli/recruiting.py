@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from howfar.analysis.io.messages import UserError, command_line
-from howfar.app.cli.common import AMOUNT, EXISTING_FILE, Group, conclude, locked_study_argument, study_argument
+from howfar.app.cli.common import AMOUNT, EXISTING_FILE, Group, conclude, study_argument
 from howfar.app.cli.planning import plan
 
 if TYPE_CHECKING:
@@ -115,15 +115,13 @@ def stop(study: "Study") -> None:
 
 
 @click.command()
-@locked_study_argument
+@study_argument
 @click.argument("file", type=EXISTING_FILE, required=False)
 def demographics(study: "Study", file: Path | None) -> None:
     """Describe the participants. The data come from Prolific, or from the FILE that it exports."""
-    from howfar.analysis.study.results_folder import save_results
     from howfar.app.recruitment.demographics import demographics
 
-    table = demographics(study, Terminal(), file)
-    conclude(save_results(study.results_folder, {"demographics": table}, {}), command_line("score", study.folder))
+    conclude(demographics(study, Terminal(), file), command_line("score", study.folder))
 
 
 def _next_step(study: "Study", command: str) -> str:

@@ -14,7 +14,7 @@ from zipfile import Path as ZipPath
 from howfar.analysis.io.files import read_versioned_json, require_unpacked_size, scratch_folder, staged_folder, visible
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import progress, working
-from howfar.analysis.study import Study, require_vacant
+from howfar.analysis.study import Study, require_vacant, with_lock
 from howfar.app.operations.s3 import Bucket, is_bucket
 from howfar.app.recruitment.ledger import LEDGER_FILE
 from howfar.app.store.copying import copy_database
@@ -27,6 +27,7 @@ MAX_EXPANSION = 50  # times its own size, beyond the first gigabyte. A database 
 NOT_WORTH_NAMING = {"results", "cache", "secret", "__pycache__", LEDGER_FILE, MARKER}
 
 
+@with_lock("backup")
 @working("Backing up")
 def back_up(study: Study, target: str, keep: int | None = None) -> str:
     """Write a backup to a file, folder or bucket, and return where it is. `keep` deletes all but that many there.

@@ -7,7 +7,7 @@ import httpx
 
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import working
-from howfar.analysis.study import Study
+from howfar.analysis.study import Study, with_lock
 from howfar.app.access.addresses import http_client, is_loopback
 from howfar.app.access.keys import dashboard_password
 from howfar.app.design.lock import design_of
@@ -21,6 +21,7 @@ from howfar.app.store.location import FILE, URL_VARIABLE, uses_postgres
 TIMEOUT_S = 300
 
 
+@with_lock("fetch")
 @working("Fetching")
 def fetch(study: Study) -> Path:
     """Copy the deployed server's answers into the study's folder, and return the database's file.

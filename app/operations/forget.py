@@ -4,8 +4,8 @@ from contextlib import ExitStack
 
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import working
-from howfar.analysis.people.answers import files_with, remove_participant
-from howfar.analysis.study import Study
+from howfar.analysis.people.forgetting import files_with, remove_participant
+from howfar.analysis.study import Study, with_lock
 from howfar.analysis.study.results_folder import remove_results
 from howfar.analysis.study.settings import drop_exclusions
 from howfar.app.store import ledger
@@ -15,6 +15,7 @@ from howfar.app.store.database import database
 from howfar.app.store.location import has_database
 
 
+@with_lock("forget")
 @working("Removing them")
 def forget(study: Study, name: str) -> list[str]:
     """Remove a person's data from the study, and return what was done.

@@ -12,13 +12,14 @@ from howfar.analysis.io.files import staged_folder
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.io.progress import working
 from howfar.analysis.models import predictions
-from howfar.analysis.people.answers import digest_per_person
 from howfar.analysis.people.privacy import EVERYWHERE, identity_of
+from howfar.analysis.people.recognising import digest_per_person
+from howfar.analysis.people.sources import is_simulated
 from howfar.analysis.people.trial_columns import IDENTITY
-from howfar.analysis.study import Study, View, require_vacant
+from howfar.analysis.people.trials import stored_trials
+from howfar.analysis.study import Study, View, all_locked, require_vacant
 from howfar.analysis.study.stimuli import POINT, POSITION, TREATMENT
 from howfar.app.collection.answers import all_answers
-from howfar.app.collection.trials import all_trials
 from howfar.app.design.lock import design_of
 from howfar.app.store.collected import id_checksums
 from howfar.app.store.database import database
@@ -39,12 +40,16 @@ class Merged:
     """Visits that were left out, since the person is in an earlier study."""
 
 
-@working("Merging")
 def merge(folder: Path, studies: Sequence[Study], same_id: SameId | None = None) -> Merged:
     """Make a study with all of these studies' trials. A person counts once, in the first where they finished.
 
     `same_id` settles what it means that two studies have one id, where its form does not.
     """
+    with all_locked(studies, "merge"), working("Merging"):
+        return _merged(folder, studies, same_id)
+
+
+def _merged(folder: Path, studies: Sequence[Study], same_id: SameId | None) -> Merged:
     require_vacant(folder)
     names = [study.folder.resolve().name for study in studies]
     if len({name.casefold() for name in names}) < max(len(names), 2):
@@ -58,8 +63,8 @@ def merge(folder: Path, studies: Sequence[Study], same_id: SameId | None = None)
     for study in studies:
         study.require_open()
         _require_same_design(model, study)
-    simulated = [all_answers(study).simulated for study in studies]
-    tables = [_trials(*each) for each in zip(studies, names, simulated, strict=True)]
+    tables = [_trials(study, name) for study, name in zip(studies, names, strict=True)]
+    simulated = [is_simulated(rows) for rows in tables]
     if len(set(simulated)) > 1:
         raise UserError(f"{names[simulated.index(True)]} has only simulated people, who are never joined to real ones.")
     visits = pd.concat([_visits(rows).assign(wave=name) for rows, name in zip(tables, names, strict=True)])
@@ -114,9 +119,9 @@ def _images(view: View) -> dict[str, tuple[int, str]]:
     return {str(image): (own, pictures[str(image)].sha256 if pictures else "") for image, own in digests.items()}
 
 
-def _trials(study: Study, name: str, simulated: bool) -> pd.DataFrame:
+def _trials(study: Study, name: str) -> pd.DataFrame:
     """A study's rows, with people named after it. Each has a checksum of the id that they came with, if any."""
-    rows = all_trials(study, simulated).reset_index(drop=True)
+    rows = stored_trials(study, all_answers(study, every_column=True))
     about = rows.reindex(columns=["study", "day", IDENTITY]).astype("str").replace("", None)
     is_new = about["study"].isna()  # and not merged before
     imported = rows.loc[is_new & about["day"].isna(), "participant"].unique()

@@ -1,6 +1,5 @@
 """`howfar power`: the raters and images that a study needs, projected from its pilot, and what they would cost."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,23 +9,20 @@ import pandas as pd
 
 from howfar.analysis.analyses.experiment import Experiment, score_experiment
 from howfar.analysis.analyses.results import Results
-from howfar.analysis.analyses.treatments import MEASURES
 from howfar.analysis.io.csv import write_csv
-from howfar.analysis.io.messages import UserError
 from howfar.analysis.people.answers import Answers
 from howfar.analysis.simulation.observers import simulated_answers
-from howfar.analysis.study import Study
+from howfar.analysis.study import Study, with_lock
 from howfar.analysis.study.results_folder import POWER
 from howfar.analysis.study.settings import Averaging
 from howfar.app.collection.answers import all_answers
+from howfar.app.planning.budget import Plan
+from howfar.app.planning.contrasts import ContrastOption, contrast_options, save_contrasts
 from howfar.app.planning.figure import write_power_figure
 from howfar.app.planning.projection import Projection, raters_for, reliability_by_reference
-from howfar.app.recruitment.costs import Terms, people_to_pay
 
 RATER_COUNTS = (4, 10, 20, 40)
 SIMULATED_RATERS = 20
-MARGINS_FOR_POWER = (1.96 + 0.8416) / 1.96  # a difference of this many 95% margins is found four times in five
-MIN_IMAGES = 10
 
 
 class ReferenceOption(NamedTuple):
@@ -73,9 +69,8 @@ class SampleSize:
         images = study.stimuli.points["image"].nunique()
 
         def priced(images: int, raters: int) -> tuple[int, int]:
-            design = study.settings.design.model_copy(update={"raters_per_image": raters})
-            people = people_to_pay(images, design, excluded, len(study.settings.all_treatments))
-            return people, Terms.of(study, images).cost(people)
+            plan = Plan(study, images, raters, excluded)
+            return plan.people_paid, plan.cents
 
         def reference_option(method: str, one_rater: float) -> ReferenceOption:
             raters = raters_for(reliability, one_rater)
@@ -111,6 +106,38 @@ class SampleSize:
         )
 
 
+class Power(NamedTuple):
+    """What `power` found, and the files that it wrote."""
+
+    size: SampleSize
+    contrasts: list[ContrastOption]
+    written: list[Path]
+
+
+@with_lock("power")
+def power(
+    study: Study,
+    *,
+    reliability: float = 0.9,
+    models: tuple[str, str] | None = None,
+    difference: float | None = None,
+    effects: Mapping[str, str] | None = None,
+    simulated: bool = False,
+    excluded: float = 0.15,
+) -> Power:
+    """Work out how many raters and images are needed, and write the tables and the figure to results/power/.
+
+    It plans for a reference of this `reliability`, to find a `difference` in similarity between two `models`, and to
+    find treatments' `effects` of given sizes, such as {"compression": "0.05"}. docs/planning.md has the defaults.
+    """
+    pilot = score_pilot(study, simulated)
+    contrasts = contrast_options(pilot, effects or {}, excluded)
+    projection = Projection.of(pilot.control.aligned, models, difference)
+    size = SampleSize.of(study, pilot.control, projection, reliability, excluded)
+    save_contrasts(study, contrasts)
+    return Power(size, contrasts, size.save())
+
+
 def score_pilot(study: Study, simulated: bool) -> Experiment:
     """Score the answers so far, or simulated observers' if that is asked for or nobody has finished."""
     answers = all_answers(study)
@@ -120,54 +147,3 @@ def score_pilot(study: Study, simulated: bool) -> Experiment:
         made_up = simulated_answers(study.stimuli.points, design, study.limits, seed, treatments)
         answers = Answers(made_up, simulated=True)
     return score_experiment(study, answers)
-
-
-class ContrastOption(NamedTuple):
-    """What it takes to find one treatment's difference from the control, in one measure."""
-
-    treatment: str
-    measure: str
-    detectable: float
-    """The smallest difference that a study of the pilot's size finds with 80% power."""
-    difference: float
-    images: int
-    people: int
-    cents: int
-
-
-def contrast_options(pilot: Experiment, sizes: Mapping[str, str], excluded: float) -> list[ContrastOption]:
-    """Plan for these sizes of difference, by measure, or else for the pilot's own.
-
-    Images and people grow together, with the raters for each image held, so the variance falls in proportion.
-    """
-    wanted = {measure: _size_of(measure, typed) for measure, typed in sizes.items()}
-    if pilot.treatments is None:
-        if wanted:
-            raise UserError("--effect is for a study with [[treatments]].")
-        return []
-    study, points = pilot.control.people.view.study, pilot.control.people.reference.points
-    raters = math.ceil(points["raters"].median())
-    design, options = study.settings.design.model_copy(update={"raters_per_image": raters}), []
-    for _, row in pilot.treatments.dropna(subset="q").iterrows():
-        detectable = MARGINS_FOR_POWER * (row["difference_high"] - row["difference_low"]) / 2
-        if size := wanted.get(row["measure"], 0) if wanted else abs(row["difference"]):
-            images = max(MIN_IMAGES, math.ceil(points["image"].nunique() * (detectable / size) ** 2))
-            people = people_to_pay(images, design, excluded, len(study.settings.treatments))
-            cents = Terms.of(study, images).cost(people)
-            options.append(ContrastOption(row["treatment"], row["measure"], detectable, size, images, people, cents))
-    return options
-
-
-def save_contrasts(study: Study, options: list[ContrastOption]) -> None:
-    """Write results/power/treatments.csv, if there is anything to say."""
-    if options:
-        table = pd.DataFrame(options, columns=list(ContrastOption._fields))
-        priced = table.drop(columns="cents").assign(cost=table["cents"] / 100, currency=study.settings.recruit.paid_in)
-        write_csv(study.results_folder / POWER / "treatments.csv", priced)
-
-
-def _size_of(measure: str, typed: str) -> float:
-    size = abs(float(pd.to_numeric(typed, errors="coerce")))
-    if measure not in MEASURES or not 1e-6 <= size < math.inf:
-        raise UserError(f"--effect {measure}={typed} should be one of {', '.join(MEASURES)}, with a size such as 0.05.")
-    return size

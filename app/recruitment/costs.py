@@ -6,8 +6,7 @@ from typing import Self
 
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.study import Study
-from howfar.analysis.study.settings import Currency, Design, Settings
-from howfar.app.design.allocation import people_needed
+from howfar.analysis.study.settings import Currency, Settings
 from howfar.app.recruitment.platforms.registry import recruiter_of
 
 # Assumed, not measured: a pilot's median belongs in recruit.minutes.
@@ -86,15 +85,3 @@ class Terms:
     def people_for(self, budget_cents: int) -> int:
         """How many people a budget pays for, with fees."""
         return math.floor(round(budget_cents / (self.reward_cents * (1 + self.fee_percent / 100)), 9))
-
-
-def people_to_pay(images: int, design: Design, excluded: float, treatments: int = 1) -> int:
-    """How many people to recruit if the share `excluded` will be screened out. They are paid too."""
-    return math.ceil(round(people_needed(images, design, treatments) / (1 - excluded), 6))
-
-
-def affordable(people: int, images: int, design: Design, excluded: float, treatments: int = 1) -> tuple[int, int]:
-    """What these people can do: the images that get all their raters, or else the raters that all images get."""
-    kept = math.floor(round(people * (1 - excluded), 6)) // treatments  # for each treatment
-    ratings = kept * design.images_per_participant
-    return ratings // design.raters_per_image if kept >= design.raters_per_image else 0, min(kept, ratings // images)

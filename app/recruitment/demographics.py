@@ -9,7 +9,8 @@ from sqlalchemy import Engine
 
 from howfar.analysis.io.messages import UserError, count
 from howfar.analysis.people.screened import People, everyone, screen_treatments
-from howfar.analysis.study import Study
+from howfar.analysis.study import Study, with_lock
+from howfar.analysis.study.results_folder import save_results
 from howfar.app.collection.answers import all_answers
 from howfar.app.recruitment.campaign import Campaign, Researcher, original_database
 from howfar.app.recruitment.platforms.downloads import read_demographics
@@ -42,8 +43,9 @@ def describe(table: pd.DataFrame) -> str:
     return f"{count(len(kept), 'person', 'people')} kept: {age}; {', '.join(f'{n} {sex}' for sex, n in sexes.items())}."
 
 
-def demographics(study: Study, researcher: Researcher, path: Path | None) -> pd.DataFrame:
-    """Describe the participants, from a downloaded export or else from Prolific itself. Returns a row for each."""
+@with_lock("recruit demographics")
+def demographics(study: Study, researcher: Researcher, path: Path | None) -> list[Path]:
+    """Describe the participants, from a downloaded export or else from Prolific, and write demographics.csv."""
     with original_database(study) as engine, tempfile.TemporaryDirectory() as scratch:
         if not path:
             campaign = Campaign.of(study, engine, researcher)
@@ -53,4 +55,4 @@ def demographics(study: Study, researcher: Researcher, path: Path | None) -> pd.
             path.write_bytes(campaign.platform.demographics(campaign.listing))
         table = demographics_of(screen_treatments(study, all_answers(study)), engine, read_demographics(path))
     researcher.tell(describe(table))
-    return table
+    return save_results(study.results_folder, {"demographics": table}, {})

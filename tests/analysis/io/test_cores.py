@@ -1,11 +1,17 @@
 import os
 import signal
+import subprocess
 import sys
 import time
+from select import select
 
 import pytest
+from filelock import FileLock
 
 from howfar.analysis.io.cores import in_processes, once, side_by_side
+from howfar.analysis.io.messages import UserError
+
+forks = pytest.mark.skipif(sys.platform != "linux" or os.cpu_count() < 2, reason="needs Linux and two cores")
 
 
 def test_threads_that_ask_together_share_one_result():
@@ -28,16 +34,23 @@ def test_results_keep_their_order_and_an_error_is_raised_as_it_was(run):
         run([lambda: time.sleep(0.05), lambda: 1 / 0], "")
 
 
-@pytest.mark.skipif(sys.platform != "linux" or os.cpu_count() < 2, reason="needs Linux and two cores")
-def test_the_work_of_a_process_that_is_killed_is_done_by_its_parent(tmp_path):
-    parent = os.getpid()
+@forks
+def test_a_killed_worker_gives_a_message_and_no_wait():
+    with pytest.raises(UserError, match="A helper process was killed"):
+        in_processes([lambda: os.kill(os.getpid(), signal.SIGKILL), os.getpid], "")
 
-    def task():
-        if os.getpid() != parent:
-            (tmp_path / "helped").touch()
-            os.kill(os.getpid(), signal.SIGKILL)
-        while not (tmp_path / "helped").exists():
-            time.sleep(0.01)
-        return os.getpid()
 
-    assert in_processes([task] * 4, "") == [parent] * 4
+@forks
+def test_workers_end_with_their_parent_and_so_free_its_lock(tmp_path):
+    code = """
+import sys, time, filelock
+from howfar.analysis.io.cores import in_processes
+with filelock.FileLock(sys.argv[1]):
+    in_processes([lambda: print(flush=True) or time.sleep(600)] * 2, "")
+"""
+    with subprocess.Popen([sys.executable, "-c", code, tmp_path / "lock"], stdout=subprocess.PIPE) as parent:
+        assert [parent.stdout.readline() for _ in range(2)] == [b"\n", b"\n"]
+        parent.kill()
+        assert select([parent.stdout], [], [], 30)[0] and parent.stdout.read() == b""  # no worker holds it open
+    with FileLock(tmp_path / "lock", timeout=30) as lock:
+        assert lock.is_locked

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from howfar.analysis.analyses.results import score_study
-from howfar.analysis.people.answers import gather
+from howfar.analysis.people.sources import gather
 from howfar.analysis.report.findings import findings
 from howfar.analysis.report.latex import ranking_table
 from howfar.analysis.report.page import write_report
@@ -89,7 +89,7 @@ def test_the_report_sorts_and_shows_scenes_offline(scored, page):
 
 
 def test_photographs_shrink_to_fit_the_budget(scored):
-    results = score_study(study := Study.open(scored), gather(study, []))
+    results = score_study(study := Study.open(scored), gather(study))
     assert len(json.dumps(scene_data(results, 95_000))) <= 95_000
 
 

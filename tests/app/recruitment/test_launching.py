@@ -12,8 +12,9 @@ from howfar.analysis.io.messages import UserError
 from howfar.analysis.study import Study
 from howfar.analysis.study.settings import Design
 from howfar.app.cli import main
+from howfar.app.planning.budget import affordable, people_to_pay
 from howfar.app.recruitment import launching
-from howfar.app.recruitment.costs import Terms, affordable, people_to_pay
+from howfar.app.recruitment.costs import Terms
 from howfar.app.recruitment.platforms.registry import recruiter_of
 from howfar.app.store.database import database
 from howfar.experiments.prolific_stand_in import TOKEN

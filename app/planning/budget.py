@@ -1,0 +1,72 @@
+"""`howfar recruit plan`: the people and the money that a design needs, and what a budget would buy."""
+
+import math
+from dataclasses import dataclass
+
+from howfar.analysis.study import Study
+from howfar.analysis.study.settings import Design
+from howfar.app.design.allocation import people_needed
+from howfar.app.recruitment.costs import Terms
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The people to recruit for a number of images, and the terms on which each is paid."""
+
+    study: Study
+    images: int
+    raters: int
+    """How many kept raters each image is to have, under each treatment."""
+    excluded: float
+    """The share of people whom the screening is expected to exclude. They are paid too."""
+
+    @property
+    def terms(self) -> Terms:
+        """What one person is asked for, and what they cost."""
+        return Terms.of(self.study, self.images)
+
+    @property
+    def people_kept(self) -> int:
+        """How many people must pass the screening."""
+        return people_needed(self.images, self._design, self._treatments)
+
+    @property
+    def people_paid(self) -> int:
+        """How many people must be recruited for that."""
+        return people_to_pay(self.images, self._design, self.excluded, self._treatments)
+
+    @property
+    def cents(self) -> int:
+        """Their rewards and the recruiter's fees."""
+        return self.terms.cost(self.people_paid)
+
+    def within(self, budget_cents: int) -> tuple[int, int, int]:
+        """How many people a budget pays, and the most images, or else the most raters an image, that they can give."""
+        people = self.terms.people_for(budget_cents)
+        return people, *affordable(people, self.images, self._design, self.excluded, self._treatments)
+
+    @property
+    def _design(self) -> Design:
+        return self.study.settings.design.model_copy(update={"raters_per_image": self.raters})
+
+    @property
+    def _treatments(self) -> int:
+        return len(self.study.treatments)
+
+
+def plan(study: Study, images: int | None = None, excluded: float = 0.15) -> Plan:
+    """The plan for the study as it is designed, with its own images unless another number is given."""
+    images = images or study.stimuli.points["image"].nunique()
+    return Plan(study, images, study.settings.design.raters_per_image, excluded)
+
+
+def people_to_pay(images: int, design: Design, excluded: float, treatments: int = 1) -> int:
+    """How many people to recruit if the share `excluded` will be screened out. They are paid too."""
+    return math.ceil(round(people_needed(images, design, treatments) / (1 - excluded), 6))
+
+
+def affordable(people: int, images: int, design: Design, excluded: float, treatments: int = 1) -> tuple[int, int]:
+    """What these people can do: the images that get all their raters, or else the raters that all images get."""
+    kept = math.floor(round(people * (1 - excluded), 6)) // treatments  # for each treatment
+    ratings = kept * design.images_per_participant
+    return ratings // design.raters_per_image if kept >= design.raters_per_image else 0, min(kept, ratings // images)

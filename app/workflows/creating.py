@@ -1,0 +1,22 @@
+"""Making a new study: what `howfar init` does."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from howfar.analysis.study import Study
+from howfar.app.recruitment.launching import blocklist_after
+from howfar.app.recruitment.platforms.registry import recruiter_named
+
+
+def init(folder: Path, start: str | Study = "custom", changes: Mapping[str, str] | None = None) -> Study:
+    """Make a study from a preset ("custom", "kitti" or "nyu"), or with all of another study but its answers.
+
+    `changes` are settings as they would be typed, such as {"scale.max_m": "50"}. People who were recruited for the
+    other study are kept out of the new one.
+    """
+    changes = dict(changes or {})
+    if isinstance(start, Study) and (blocked := blocklist_after(start)):
+        changes = {"recruit.blocked": json.dumps(blocked)} | changes
+    recruiter_named(changes.get("recruit.platform", "link"))  # refuses an unknown one before anything is written
+    return Study.create(folder, start, changes)

@@ -1,0 +1,48 @@
+"""Running models by name: what `howfar predict` does."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from howfar.analysis.io.messages import UserError, require_extra
+from howfar.analysis.models.catalogue import Precision, resolve
+from howfar.analysis.models.events import Event, Failed, Finished
+from howfar.analysis.models.overrides import with_options
+from howfar.analysis.models.predictions import Saved
+from howfar.analysis.study import Study
+
+
+def predict(
+    study: Study,
+    models: Sequence[str],
+    *,
+    device: str | None = None,
+    precision: Precision = "float32",
+    batch_size: int | None = None,
+    scheduler: str | None = None,
+    tell: Callable[[Event], object] = lambda _: None,
+    **options: Any,
+) -> list[Saved]:
+    """Run each model, group or source that is named, and keep its values in the study.
+
+    `options` are keys of models.toml, such as `kind` and `weights`. `tell` is called as each model starts and ends.
+    One model's failure does not stop the others: a UserError reports all the failures once the rest are saved.
+    """
+    chosen = with_options(resolve(study, tuple(models)), options)
+    require_extra("torch", "Running models", "models")
+    from howfar.analysis.models.series import run_each
+
+    saved, failures = list[Saved](), defaultdict[str, list[str]](list)
+    for event in run_each(
+        study, chosen, device=device, precision=precision, batch_size=batch_size, scheduler=scheduler
+    ):
+        tell(event)
+        if isinstance(event, Finished):
+            saved.append(event.saved)
+        elif isinstance(event, Failed):
+            failures[event.reason].append(event.model.name)
+    if failures:
+        raise UserError("\n".join(f"{', '.join(names)} failed: {reason}" for reason, names in failures.items()))
+    if not saved:
+        raise UserError("None of these models could run, for the reasons above.")
+    return saved

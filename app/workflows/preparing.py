@@ -1,0 +1,50 @@
+"""Giving a study its pictures and points: what `howfar prepare` does."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from howfar.analysis.datasets import attaching
+from howfar.analysis.datasets import prepare as marking
+from howfar.analysis.datasets.frames import Dataset
+from howfar.analysis.datasets.layouts import recognise
+from howfar.analysis.datasets.prepare import Choice, Prepared
+from howfar.analysis.models.predictions import outdate_for
+from howfar.analysis.study import Study, with_lock
+from howfar.analysis.study.stimuli import Stimuli
+from howfar.app.design.lock import adopt_added_images, adopt_stimuli
+
+
+class Preparation(NamedTuple):
+    """What `prepare` read, and what it made of it."""
+
+    dataset: Dataset
+    prepared: Prepared
+    discarded_visits: int
+    """How many previews and simulated visits were made to the study's earlier points, and so were deleted."""
+
+
+@with_lock("prepare")
+def prepare(study: Study, source: Path, choice: Choice | None = None) -> Preparation:
+    """Choose the points on the photographs in `source`, which is a data set's folder or a table of its files.
+
+    It refuses to change the points once real people have answered. Models' values for changed pictures are marked
+    as out of date.
+    """
+    choice, discarded = choice or Choice(), 0
+
+    def approve(stimuli: Stimuli) -> None:
+        nonlocal discarded
+        if choice.add:
+            adopt_added_images(study, stimuli)
+        else:
+            discarded = adopt_stimuli(study, stimuli)
+        outdate_for(study, stimuli)
+
+    dataset = recognise(source, dict(choice.renamed), allow_missing_depth=bool(choice.points))
+    return Preparation(dataset, marking.prepare(study, dataset, choice, approve), discarded)
+
+
+@with_lock("prepare")
+def attach(benchmark: Study, source: Path, renamed: dict[str, str] | None = None) -> int:
+    """Give an exported benchmark your own copy of its photographs, and return how many there are."""
+    return attaching.attach(benchmark, recognise(source, renamed or {}, allow_missing_depth=True))

@@ -1,0 +1,44 @@
+"""Looking at the people alone: what `howfar screen` and `howfar trials` do."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from howfar.analysis.people.screened import People, screen_treatments
+from howfar.analysis.people.trials import save_trials, trials_table
+from howfar.analysis.study import Study, with_lock
+from howfar.app.collection.answers import all_answers
+
+
+class Screened(NamedTuple):
+    """What `screen` found, and the files that it wrote."""
+
+    by_treatment: dict[str, People]
+    replacements: str
+    """Sentences on the excluded people whose images were given to newcomers. Empty if there were none."""
+    written: list[Path]
+
+
+class Trials(NamedTuple):
+    """The table in trials.csv, and the paths of that file and its codebook."""
+
+    table: pd.DataFrame
+    written: list[Path]
+
+
+@with_lock("screen")
+def screen(study: Study) -> Screened:
+    """Decide whose answers count and write the human reference. Newcomers get the images of those who are excluded."""
+    from howfar.app.collection.replacement import replace_excluded  # it loads the database's libraries
+
+    screened = screen_treatments(study, all_answers(study))
+    written = [path for people in screened.values() for path in people.save()]
+    return Screened(screened, replace_excluded(screened), written)
+
+
+@with_lock("trials")
+def trials(study: Study) -> Trials:
+    """Write one table of every answer by everyone, kept or not, and its codebook."""
+    table = trials_table(study, all_answers(study, every_column=True))
+    return Trials(table, save_trials(study, table))
