@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from howfar.analysis.benchmark.score import Score
 
 __all__ = ["Benchmark", "Score", "UserError"]
+MODULES = {"Benchmark": "api", "Score": "score"}
 
 
 def __getattr__(name: str) -> Any:
     """Import `Benchmark` and `Score` on first use, so that the command line starts without NumPy."""
-    if name not in __all__:
+    if name not in MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("howfar.analysis.benchmark.api"), name)
+    return getattr(import_module(f"howfar.analysis.benchmark.{MODULES[name]}"), name)

@@ -14,6 +14,7 @@ from howfar.analysis.io.csv import write_csv
 from howfar.analysis.io.files import write_json
 from howfar.analysis.io.messages import UserError, count, first_few
 from howfar.analysis.io.progress import working
+from howfar.analysis.measures.similarities import SIMILARITIES, STRICTER
 from howfar.analysis.stats.error_space import mantel, spearman_interval, spearman_r
 from howfar.analysis.stats.seeds import generator
 
@@ -21,14 +22,12 @@ FORMAT = 2
 MIN_SHARED = 3
 MIN_FOR_INTERVAL = 5  # families
 COLUMNS = [
-    "similarity",
-    "similarity_low",
-    "similarity_high",
-    "similarity_curved",
-    "beyond_compression",
+    *("similarity", "similarity_low", "similarity_high"),
+    *(column for each in STRICTER for column in (each.name, each.verdict)),
     "rmse_common_m",
 ]
-ORDERS = {"similarity": "similarity", "similarity_curved": "similarity_curved", "accuracy": "rmse_common_m"}
+ORDERS = {**{name: name for name in SIMILARITIES}, "accuracy": "rmse_common_m"}
+"""The orders of the models that are compared, each with the column that it sorts by."""
 
 
 @dataclass(frozen=True)
@@ -49,8 +48,7 @@ class Comparison:
     def save(self, folder: Path) -> list[Path]:
         """Write models.csv and comparison.json to the folder, and return their paths."""
         studies = [
-            {"name": name, "inverse_u": results.tradeoff.inverse_u}
-            | {"inverse_u_curved": results.tradeoff_curved.inverse_u, **results.people.record()}
+            {"name": name, **results.inverse_u_verdicts(), **results.people.record()}
             for name, results in zip(self.names, self.studies, strict=True)
         ]
         record = {"format": FORMAT, "models": len(self.models), **self.preserved, "left_out": self.left_out}

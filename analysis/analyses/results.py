@@ -24,10 +24,11 @@ from howfar.analysis.measures.conditions import (
     human_estimator,
     model_estimator,
 )
-from howfar.analysis.measures.estimators import SIMILARITIES, Estimators
-from howfar.analysis.measures.other_fences import at_other_fences, carried_over
+from howfar.analysis.measures.estimators import Estimators
+from howfar.analysis.measures.other_fences import AtOtherFences, at_other_fences, carried_over
 from howfar.analysis.measures.paired import paired_table
 from howfar.analysis.measures.score_columns import component_table, score_table
+from howfar.analysis.measures.similarities import SIMILARITIES
 from howfar.analysis.measures.split_half import SplitHalves
 from howfar.analysis.models.checks import require_scorable
 from howfar.analysis.models.predictions import Prediction, load, saved_folders
@@ -116,10 +117,14 @@ class Results:
         """The trade-off that gives the verdict: aligned similarity against accuracy."""
         return self.tradeoffs["aligned", "similarity"]
 
-    @property
-    def tradeoff_curved(self) -> Tradeoff:
-        """The trade-off of aligned curved similarity against accuracy."""
-        return self.tradeoffs["aligned", "similarity_curved"]
+    def inverse_u_verdicts(self, *, with_reasons: bool = False) -> dict[str, Any]:
+        """For each similarity, whether it follows an inverse U over aligned accuracy, as tradeoff.json has it."""
+        verdicts: dict[str, Any] = {}
+        for name, similarity in SIMILARITIES.items():
+            verdicts[f"inverse_u{similarity.suffix}"] = self.tradeoffs["aligned", name].inverse_u
+            if with_reasons:
+                verdicts[f"reason{similarity.suffix}"] = self.tradeoffs["aligned", name].reason
+        return verdicts
 
     @property
     def not_counted(self) -> list[str]:
@@ -174,7 +179,7 @@ class Results:
         split_half, (aligned, absolute) = self.aligned.split_half, self.by_condition.values()
         wanted = [
             *((split_half, name) for name in ("summary_without_raters", "bootstrap", "consensus")),
-            *((each, name) for name in SIMILARITIES for each in (aligned, absolute)),
+            *((each.likeness[measure], "scores") for measure in SIMILARITIES.values() for each in (aligned, absolute)),
             *((self, name) for name in ("scores", "sensitivity", "paired", "tradeoff_tests", "reliability")),
             *((self, name) for name in ("components", "noise_floor", "space", "accurate_third")),
             (self.people, "checksums"),
@@ -199,10 +204,7 @@ class Results:
         }
         tradeoff = {
             "format": FORMAT,
-            "inverse_u": self.tradeoff.inverse_u,
-            "reason": self.tradeoff.reason,
-            "inverse_u_curved": self.tradeoff_curved.inverse_u,
-            "reason_curved": self.tradeoff_curved.reason,
+            **self.inverse_u_verdicts(with_reasons=True),
             "simulated_people": simulated,
             **self.tradeoff.summary(),
             "not_counted": self.not_counted,
@@ -212,11 +214,13 @@ class Results:
             "tests": self.tradeoff_tests.to_dict("records"),
         }
         scoring = self.people.record() | {
-            "ceiling": {condition: estimators.ceiling for condition, estimators in self.by_condition.items()},
-            "ceiling_curved": {
-                condition: estimators.ceiling_curved for condition, estimators in self.by_condition.items()
+            **{
+                f"ceiling{each.suffix}": {name: own.likeness[each].ceiling for name, own in self.by_condition.items()}
+                for each in SIMILARITIES.values()
             },
-            "common_curve_controlled": self.aligned.split_half.curve_control.people_bend_sharply,
+            "common_curve_controlled": any(
+                each.people_bend_sharply for each in self.aligned.split_half.controls.values()
+            ),
             "usable_splits": self.usable_splits,
             "intervals_resample": self.aligned.split_half.arrangement.resampling_unit,
             "models": self.models,
@@ -252,14 +256,14 @@ def score_people(people: People) -> Results:
     how = view.study.settings.design.distance, view.study.settings.analysis
     split_half = SplitHalves(people.reference, *how)
 
-    def about_people() -> None:
+    def fences() -> AtOtherFences:
         if view.study.is_benchmark:
-            split_half.at_other_fences = Publication.of(view.study, view.treatment.name).at_other_fences
-        else:
-            split_half.at_other_fences = at_other_fences(people.screening, view.stimuli.points, *how)
+            return Publication.of(view.study, view.treatment.name).at_other_fences
+        return at_other_fences(people.screening, view.stimuli.points, *how)
 
-    tasks: list[Callable[[], Any]] = [partial(_scorable, view, answers), about_people, lambda: split_half.summary]
-    return _results(people, split_half, *side_by_side(tasks, "Reading models")[0])
+    tasks: list[Callable[[], Any]] = [partial(_scorable, view, answers), fences, lambda: split_half.summary]
+    models, figures, _ = side_by_side(tasks, "Reading models")
+    return _results(people, split_half, figures, *models)
 
 
 def _scorable(view: View, answers: Answers) -> tuple[list[Prediction], list[str], dict[str, Any]]:
@@ -284,13 +288,18 @@ def score_part(whole: Results, part: View) -> Results:
             f"These images have fewer than {MIN_POINTS} points that {MIN_RATERS} of the kept people judged."
         )
     split_half = all_images.only(images)
-    split_half.at_other_fences = carried_over(all_images, split_half)
+    figures = carried_over(whole.aligned.at_other_fences, all_images, split_half)
     people = replace(whole.people, view=part, reference=split_half.reference)
-    return _results(people, split_half, whole.predictions + whole.for_test_part, whole.refused, whole.models)
+    return _results(people, split_half, figures, whole.predictions + whole.for_test_part, whole.refused, whole.models)
 
 
 def _results(
-    people: People, split_half: SplitHalves, scorable: list[Prediction], refused: list[str], models: dict[str, Any]
+    people: People,
+    split_half: SplitHalves,
+    figures: AtOtherFences,
+    scorable: list[Prediction],
+    refused: list[str],
+    models: dict[str, Any],
 ) -> Results:
     view, arrangement = people.view, split_half.arrangement
     ranked = [each for each in scorable if not each.trained_on_people or view.is_held_out]
@@ -299,7 +308,7 @@ def _results(
         *(model_estimator(arrangement, prediction, view.study.limits.max_m) for prediction in ranked),
         *baseline_estimators(arrangement),
     ]
-    by_condition = {condition: Estimators(split_half, members, condition) for condition in CONDITIONS}
+    by_condition = {condition: Estimators(split_half, figures, members, condition) for condition in CONDITIONS}
     for_test_part = [each for each in scorable if each.trained_on_people and not view.is_held_out]
     return Results(people, by_condition, refused, models, ranked, for_test_part)
 

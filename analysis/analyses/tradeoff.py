@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.measures.conditions import PEOPLE
-from howfar.analysis.measures.estimators import SIMILARITIES, Estimators
+from howfar.analysis.measures.estimators import Estimators
+from howfar.analysis.measures.similarities import SIMILARITIES
 from howfar.analysis.stats import curves
 from howfar.analysis.stats.components import COMPONENTS
 from howfar.analysis.stats.curves import Segmented, Tested

@@ -8,9 +8,8 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from howfar.analysis.analyses.results import Results
-from howfar.analysis.measures import intervals
+from howfar.analysis.measures.accuracies import SCALE
 from howfar.analysis.measures.conditions import PEOPLE, Condition
-from howfar.analysis.stats import accuracy
 from howfar.analysis.stats.clustered import two_way_error
 from howfar.analysis.stats.intervals import Resampled
 from howfar.analysis.stats.multiplicity import q_values
@@ -67,8 +66,8 @@ def _resampled(results: Results, measure: str) -> Resampled:
     only_people = np.array([PEOPLE])
     if measure != "scale":
         return (results.aligned.rmse if measure == "rmse_m" else results.aligned.similarity)[only_people]
-    split_half = results.aligned.split_half
-    log_scale = intervals.accuracy(split_half, accuracy.log_scale, split_half.values, "absolute")
+    absolute = results.by_condition["absolute"]
+    log_scale = absolute.accuracy(SCALE, absolute.reference)
     return log_scale.scaled(np.exp(log_scale.value), np.exp(log_scale.value))
 
 

@@ -9,20 +9,19 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.analyses.results import Results, score_part, score_people
 from howfar.analysis.benchmark.inputs import UNNAMED, as_prediction, require_kind
-from howfar.analysis.benchmark.score import Score, ranking_of, with_runs
-from howfar.analysis.benchmark.sharing import Download, download, is_shared
+from howfar.analysis.benchmark.published import Published
+from howfar.analysis.benchmark.score import Score, ranking_of, scored, with_runs
+from howfar.analysis.benchmark.sharing import download, is_shared
 from howfar.analysis.io.messages import UserError, count, first_few, in_pythons_words, require_extra
+from howfar.analysis.measures.similarities import CURVED
 from howfar.analysis.models import predictions
 from howfar.analysis.models.checks import Options
 from howfar.analysis.models.predictions import Kind, Prediction
 from howfar.analysis.people import reference
-from howfar.analysis.people.screened import People, screen_treatments
-from howfar.analysis.people.sources import gather
 from howfar.analysis.report.formatting import number, which_images, who
-from howfar.analysis.study import Study, View
-from howfar.analysis.study.parts import TEST, Part
+from howfar.analysis.study import View
+from howfar.analysis.study.parts import Part
 from howfar.analysis.study.publication import Publication
 
 if TYPE_CHECKING:
@@ -37,15 +36,6 @@ class Benchmark:
 
     Open one with `Benchmark.load`. `benchmark["name"]` gives the `Score` of one of its own models.
 
-    Args:
-        view: An exported folder, already opened.
-        screened: Its people under each treatment, if they have been read already.
-        whole: The results over all of its images, if they are known already.
-        downloaded: Where it came from, if that was a zip or an address.
-
-    Raises:
-        UserError: If the folder is a study that has not been exported.
-
     Examples:
         >>> from howfar.analysis import Benchmark
         >>> benchmark = Benchmark.load("streets-humans")
@@ -55,29 +45,11 @@ class Benchmark:
         'human'
     """
 
-    def __init__(
-        self,
-        view: View,
-        screened: dict[str, People] | None = None,
-        whole: Results | None = None,
-        downloaded: Download | None = None,
-    ) -> None:
-        if not view.study.is_benchmark:
-            raise UserError(
-                f"{view.study.folder} is a study. Make a benchmark of it with `howfar export {view.study.folder} DIR`."
-            )
-        self._view, self._publication, self._downloaded = (
-            view,
-            Publication.of(view.study, view.treatment.name),
-            downloaded,
-        )
-        self._screened = screened or screen_treatments(view.study, gather(view.study))
-        self._whole = whole or score_people(self._screened[view.treatment.name])
-        self._results = self._whole if view.images is None else score_part(self._whole, view)
-        self._parts: dict[Part, Benchmark] = {}
+    def __init__(self, published: Published) -> None:
+        self._published, self._view, self._results = published, published.view, published.results
         self.ceiling: float = self._results.aligned.ceiling
         """The similarity of a noiseless copy of people's errors."""
-        self.ceiling_curved: float = self._results.aligned.ceiling_curved
+        self.ceiling_curved: float = self._results.aligned.likeness[CURVED].ceiling
         """The curved similarity of a noiseless copy of people's errors."""
 
     @classmethod
@@ -102,13 +74,16 @@ class Benchmark:
         """
         if is_shared(source):
             downloaded = download(source)
-            return cls(Study.open(downloaded.folder).control, downloaded=downloaded)
+            return cls(Published.open(downloaded.folder, downloaded))
         if not (path := Path(source).expanduser()).is_dir():
             raise UserError(f"There is no folder {path}. Give a benchmark's folder, zip, https address or hf:// name.")
-        return cls(Study.open(path).control)
+        return cls(Published.open(path))
 
     def __repr__(self) -> str:
-        publication, points = self._publication, self._results.people.reference.points
+        publication, points = (
+            Publication.of(self._view.study, self._view.treatment.name),
+            self._results.people.reference.points,
+        )
         part = which_images(self._view)
         return (
             f"{publication.name} {publication.version}{part and f', {part}'}: "
@@ -147,20 +122,15 @@ class Benchmark:
             >>> set(train.points["image"]) & set(test.points["image"])
             set()
         """
-        if self._view.images is not None:
-            raise UserError(f"This is {which_images(self._view)} already. For fewer images, use subset.")
-        if part not in self._parts:
-            self._parts[part] = Benchmark(self._view.in_part(part), self._screened, self._whole, self._downloaded)
-        return self._parts[part]
+        return Benchmark(self._published.part(part))
 
     def subset(self, images: Iterable[str]) -> "Benchmark":
         """The benchmark of these images alone, such as some of the training part's, to validate on."""
-        chosen = self._view.only([images] if isinstance(images, str) else images)
-        return Benchmark(chosen, self._screened, self._whole, self._downloaded)
+        return Benchmark(self._published.only([images] if isinstance(images, str) else images))
 
     def loss(
         self,
-        measure: Literal["similarity", "similarity_curved"] = "similarity",
+        measure: str = "similarity",
         *,
         kind: Kind = "depth",
         covers: str = "frame",
@@ -211,7 +181,7 @@ class Benchmark:
 
     def under(self, treatment: str) -> "Benchmark":
         """The benchmark of one treatment: its own points, photographs, people, models and ceiling."""
-        return Benchmark(self._view.under(treatment), self._screened, downloaded=self._downloaded)
+        return Benchmark(self._published.under(treatment))
 
     @property
     def photographs(self) -> dict[str, Path]:
@@ -233,7 +203,7 @@ class Benchmark:
             raise UserError(f"{model} was trained on these people, so only the test part scores it.")
         folders = {each.treatment.name: predictions.folder_of(each, model) for each in self._other_pictures}
         treated = {name: predictions.load(folder) for name, folder in folders.items() if folder.exists()}
-        return self._scored(replace(known[model], treated=treated))
+        return scored(self._published, replace(known[model], treated=treated))
 
     def score(
         self,
@@ -314,14 +284,16 @@ class Benchmark:
             options = replace(options, trained_on_people=trained_on_people, step=step)
             require_kind(model, options)
         try:
-            return self._scored(self._prediction(model, options, treated or {}, running))
+            return scored(self._published, self._prediction(model, options, treated or {}, running))
         except UserError as refusal:
             if strict:
                 raise
             points = self._view.stimuli.points
             about = options.model or UNNAMED, kind or "depth", options.training
-            return self._scored(
-                Prediction.at(points, np.full(len(points), np.nan), *about, family=family), str(refusal)
+            return scored(
+                self._published,
+                Prediction.at(points, np.full(len(points), np.nan), *about, family=family),
+                str(refusal),
             )
 
     def plot(self, scores: Iterable[Score] = (), steps_are: str = "steps") -> "Figure":
@@ -363,18 +335,3 @@ class Benchmark:
     @property
     def _other_pictures(self) -> list[View]:
         return self._view.other_pictures if self._view.has_controls_pixels else []
-
-    def _scored(self, prediction: Prediction, refusal: str = "") -> Score:
-        if prediction.trained_on_people and self._view.images is None:
-            return self.split(TEST)._scored(prediction, refusal)
-        return Score(self._results, prediction, self, refusal)
-
-    def _save(self, prediction: Prediction) -> Path:
-        view = self._view
-        if view.images is not None and not (prediction.trained_on_people and view.part == TEST):
-            raise UserError(
-                f"These values are for {which_images(view)} only. Score the model on the whole benchmark to save it."
-            )
-        return predictions.save(
-            replace(view, study=Study.open(self._downloaded.copy())) if self._downloaded else view, prediction
-        ).folder

@@ -6,8 +6,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from howfar.analysis.analyses.experiment import Experiment
 from howfar.analysis.benchmark.metadata import Resource, description, hub_header
+from howfar.analysis.measures.similarities import STRICTER
 from howfar.analysis.report import formatting
-from howfar.analysis.report.findings import about_accuracy, about_ceiling, about_compression
+from howfar.analysis.report.findings import about_accuracy, about_ceiling, about_stricter
 from howfar.analysis.report.methods import methods
 from howfar.analysis.report.treatments import treatment_findings, treatment_methods
 from howfar.analysis.study import Study
@@ -53,10 +54,11 @@ def data_card(
         source=source,
         photographs=photographs,
         ranking=results.ranking("aligned"),
-        findings=" ".join(about(results) for about in (about_ceiling, about_compression, about_accuracy)),
+        findings=" ".join(about(results) for about in (about_ceiling, about_stricter, about_accuracy)),
         methods=f"{methods(results)} {treatment_methods(experiment)}".strip(),
         treatments=treatment_findings(experiment),
         formatting=formatting,
+        stricter=STRICTER,
     )
 
 

@@ -142,7 +142,7 @@ def _own_record(results: Results) -> dict[str, Any]:
         "people": {
             key: round(value, DECIMALS) if isinstance(value, float) else value for key, value in summary.items()
         },
-        "at_other_fences": results.aligned.split_half.at_other_fences,
+        "at_other_fences": results.aligned.at_other_fences,
         "models": [prediction.model for prediction in (*results.predictions, *results.for_test_part)],
     }
 

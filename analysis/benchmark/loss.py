@@ -11,14 +11,15 @@ from torch import Tensor
 from howfar.analysis.benchmark.dataset import rows_by_image
 from howfar.analysis.datasets.frames import Region
 from howfar.analysis.io.messages import UserError, first_few, in_pythons_words
-from howfar.analysis.measures.estimators import SIMILARITIES
+from howfar.analysis.measures.similarities import SIMILARITIES
 from howfar.analysis.measures.split_half import SplitHalves
 from howfar.analysis.models.checks import Options, require_positions
 from howfar.analysis.models.predictions import Kind
 from howfar.analysis.models.sampling import MapError, corners, covered_region
-from howfar.analysis.stats.compression import MIN_POINTS, CommonCurves, CurveControl
+from howfar.analysis.stats.compression import MIN_POINTS, CurveControls
+from howfar.analysis.stats.controls import Controls
 from howfar.analysis.stats.correlation import ROUNDING
-from howfar.analysis.stats.grid import Floats, Grid, Indices, Regression
+from howfar.analysis.stats.grid import Floats, Grid, Indices
 from howfar.analysis.study import View
 from howfar.analysis.study.stimuli import POINT, has_positions
 
@@ -31,10 +32,9 @@ class Target:
     """Where each of those values lies in a flattened batch."""
     grid: Grid
     distance_per_depth: Floats
-    controls: Regression
+    controls: Controls
     pattern: Floats
     """People's error pattern."""
-    curves: CommonCurves | None
 
 
 class SimilarityLoss(torch.nn.Module):
@@ -124,14 +124,13 @@ class SimilarityLoss(torch.nn.Module):
 
     def _target_of(self, split_half: SplitHalves, source: Indices) -> Target:
         """The target of all of these images. `source` says where each of their points' values will lie."""
-        arrangement, curved = split_half.arrangement, self.measure == "similarity_curved"
+        arrangement, similarity = split_half.arrangement, SIMILARITIES[self.measure]
         return Target(
             arrangement.arrange(source.astype(float)).astype(np.intp),
             split_half.grid,
             arrangement.distance_per_depth,
-            split_half.curve_control.regression if curved else split_half.grid.linear,
-            split_half.summary.pattern(aligned=True, curved=curved).unit,
-            split_half.curve_control.common_curves if curved else None,
+            split_half.controls[similarity],
+            split_half.pattern(similarity, "aligned").unit,
         )
 
     def _target_for(self, images: list[str]) -> Target | None:
@@ -149,35 +148,34 @@ class SimilarityLoss(torch.nn.Module):
             return self._target_of(self._split_half.only(start), (own["image"].map(start) + own["column"]).to_numpy())
         batch = np.array([number for number, image in enumerate(images) if image in start])
         chosen, whole = np.array([self._number[images[number]] for number in batch]), self._all
-        grid, curves = whole.grid[chosen], None
-        if whole.curves:
-            peoples_curve = self._split_half.curve_control.peoples_curve[chosen]
-            curves = CurveControl(grid, self._split_half.values[chosen], peoples_curve).common_curves
+        grid, reference = whole.grid[chosen], self._split_half.values[chosen]
+        controls = SIMILARITIES[self.measure].controls(grid, reference, whole.controls.peoples_curve[chosen])
         source = self._columns[chosen] + self._width * batch[:, None, None]
         stretch, pattern = whole.distance_per_depth[chosen], whole.pattern[chosen]
-        return Target(source, grid, stretch, whole.controls[chosen], pattern, curves)
+        return Target(source, grid, stretch, controls, pattern)
 
     def _loss(self, output: Tensor, target: Target | None) -> Tensor:
         if target is None:
             return 1 + 0 * output.float().sum()
         values = _precise(output[torch.as_tensor(target.source, device=output.device)])
         aligned = self._aligned(values.where(_like(target.grid.ones, values) > 0, 0), target)
-        solver = _like(np.nan_to_num(target.controls.solver), values)
-        residual = aligned - aligned @ solver @ _like(target.controls.design, values)
+        regression = target.controls.regression
+        solver = _like(np.nan_to_num(regression.solver), values)
+        residual = aligned - aligned @ solver @ _like(regression.design, values)
         size = residual.square().sum(-1, keepdim=True)
         # Written so that NaN counts as defined, and shows in the loss.
         undefined = size <= max(ROUNDING, 100 * torch.finfo(size.dtype).eps) ** 2 * aligned.square().sum(-1, True)
-        undefined = undefined | (_like(np.isnan(target.controls.solver[:, :1, :1]), values) > 0)
+        undefined = undefined | (_like(target.controls.undefined[:, None, None], values) > 0)
         units = (residual * size.where(~undefined, 1).rsqrt()).where(~undefined, 0)
-        if target.curves:
-            basis = _like(target.curves.basis_for(units.detach().nan_to_num().cpu().double().numpy()), values)
+        if isinstance(target.controls, CurveControls):
+            basis = _like(target.controls.common_basis(units.detach().nan_to_num().cpu().double().numpy()), values)
             units = units - (basis @ (units.flatten() @ basis)).view_as(units)
         counted = ~undefined & (_like(np.isfinite(target.pattern[..., :1]), values) > 0)
         r = (units * _like(np.nan_to_num(target.pattern), values)).sum(-1, keepdim=True).where(counted, 0)
         return (1 - r.sum() / counted.sum().clamp(min=1)).to(torch.promote_types(output.dtype, torch.float32))
 
     def _aligned(self, values: Tensor, target: Target) -> Tensor:
-        """The values in metres, as `scoring.conditions.model_estimator` aligns them."""
+        """The values in metres, as `measures.conditions.model_estimator` aligns them."""
         truth, ones, stretch = (
             _like(each, values) for each in (target.grid.truth, target.grid.ones, target.distance_per_depth)
         )

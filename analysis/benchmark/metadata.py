@@ -12,6 +12,7 @@ from packaging.licenses import InvalidLicenseExpression, canonicalize_license_ex
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from howfar.analysis.io.files import sha256
+from howfar.analysis.measures.similarities import STRICTER
 from howfar.analysis.models.predictions import saved_folders
 from howfar.analysis.people.answers import KEY
 from howfar.analysis.study import Study
@@ -36,8 +37,8 @@ MEANINGS = {
     "reference_m": "The human reference, in metres: the average that study.toml names as analysis.reference.",
     "value": "The model's output at the point. model.json, beside it, gives its kind.",
     "similarity": "The partial correlation with half of the raters, the true distance controlled.",
-    "similarity_curved": "The same, with any curve of the true distance controlled.",
-    "beyond_compression": "Whether it is shown to share more with people than the squeezing of far distances.",
+    **{each.name: f"The same, with {each.beyond} ({each.habit}) taken out." for each in STRICTER},
+    **{each.verdict: f"Whether it is shown to share more with people than {each.habit}." for each in STRICTER},
 }
 # The hub refuses an upload whose licence is not on its list. These are the ones for data, by their SPDX ids.
 HUB_LICENCES = {

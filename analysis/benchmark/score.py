@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,32 +12,40 @@ import pandas as pd
 from howfar.analysis.analyses.effects import COLUMNS as EFFECT_COLUMNS
 from howfar.analysis.analyses.effects import effect_table
 from howfar.analysis.analyses.results import Results
+from howfar.analysis.benchmark.published import Published
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.measures.conditions import OTHERS, PEOPLE, Estimator, model_estimator
 from howfar.analysis.measures.estimators import Estimators
+from howfar.analysis.measures.likeness import CANNOT_SAY, NO, NOT_SHOWN, YES
 from howfar.analysis.measures.paired import differences
 from howfar.analysis.measures.score_columns import notes
-from howfar.analysis.measures.verdicts import CANNOT_SAY, NO, NOT_SHOWN, YES, verdicts
+from howfar.analysis.measures.similarities import (
+    CURVED,
+    SIMILARITIES,
+    SIMILARITY,
+    STRICTER,
+    Similarity,
+    StricterSimilarity,
+)
 from howfar.analysis.models.predictions import Prediction
 from howfar.analysis.report.formatting import interval, number, probability, which_images, who
 from howfar.analysis.stats import accuracy
+from howfar.analysis.study.parts import TEST
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from howfar.analysis.benchmark.api import Benchmark
-
 RANKING = [
     *("kind", "family", "similarity", "similarity_low", "similarity_high", "rmse_m", "abs_rel", "delta1"),
-    *("similarity_curved", "beyond_compression"),
+    *(column for each in STRICTER for column in (each.name, each.verdict)),
 ]
 SHARING = {
-    YES: "so it shares more with them than compression",
-    NOT_SHOWN: "so it is not shown to share more with them than compression",
-    NO: "as it is only a curve of the truth, and shares no more with them than compression",
-    CANNOT_SAY: "and this benchmark cannot say whether it shares more with them than compression",
+    YES: "so it shares more with them than {0.beyond}",
+    NOT_SHOWN: "so it is not shown to share more with them than {0.beyond}",
+    NO: "as it is only {0.nothing_but}, and shares no more with them than {0.beyond}",
+    CANNOT_SAY: "and this benchmark cannot say whether it shares more with them than {0.beyond}",
 }
-Measure = Literal["similarity", "similarity_curved", "rmse_common_m"]
+COMPARABLE = [*SIMILARITIES, "rmse_common_m"]
 MODEL = 1
 """The scored model's index among a `Score`'s estimators, just after people."""
 
@@ -81,9 +89,8 @@ class Score:
         ['similarity', 'similarity_curved', 'rmse_m']
     """
 
-    _published: Results
+    _published: Published
     _prediction: Prediction
-    _benchmark: "Benchmark"
     _refusal: str = ""
 
     @property
@@ -104,33 +111,27 @@ class Score:
     @property
     def similarity(self) -> float:
         """How human its errors are, from −1 to 1: the partial r with half of the raters, true distance controlled."""
-        return float(self._estimators.similarity.value[MODEL])
+        return self._value(SIMILARITY)
 
     @property
     def interval(self) -> tuple[float, float]:
         """The 95% interval of `similarity`, over new images and new raters."""
-        low, high = self._estimators.similarity.correlation_interval
-        return float(low[MODEL]), float(high[MODEL])
+        return self._interval(SIMILARITY)
 
     @property
     def similarity_curved(self) -> float:
         """`similarity` with the compression of far distances taken out."""
-        return float(self._estimators.similarity_curved.value[MODEL])
+        return self._value(CURVED)
 
     @property
     def interval_curved(self) -> tuple[float, float]:
         """The 95% interval of `similarity_curved`."""
-        low, high = self._estimators.similarity_curved.correlation_interval
-        return float(low[MODEL]), float(high[MODEL])
+        return self._interval(CURVED)
 
     @property
     def beyond_compression(self) -> str:
         """Whether it shares more with people than compression: "yes", "not shown", "no" or "cannot say"."""
-        if self._refusal:
-            return CANNOT_SAY
-        others = self._published.aligned
-        rivals_p = others.similarity_curved.fisher_z.p[OTHERS][others.names[OTHERS] != self.name]
-        return verdicts(self._estimators, rivals_p)[MODEL]
+        return self._verdict(CURVED)
 
     @property
     def similarity_normalised(self) -> float:
@@ -171,12 +172,13 @@ class Score:
         """Every column of scores.csv, for each condition."""
         table = self._among_others.scores.query("model == @self.name").set_index("condition")
         blank = dict.fromkeys(table.select_dtypes(float).columns.drop("step"), np.nan)
-        return table.assign(**blank, note=self._refusal, beyond_compression=CANNOT_SAY) if self._refusal else table
+        verdicts = {each.verdict: CANNOT_SAY for each in STRICTER}
+        return table.assign(**blank, **verdicts, note=self._refusal) if self._refusal else table
 
     @property
     def ranking(self) -> pd.DataFrame:
         """The benchmark's ranking, with this model among the others if it has a `rank` there."""
-        return ranking_of(self._published if self._may_have_seen_the_answers else self._among_others)
+        return ranking_of(self._results if self._may_have_seen_the_answers else self._among_others)
 
     @property
     def components(self) -> pd.DataFrame:
@@ -186,7 +188,7 @@ class Score:
     @property
     def effects(self) -> pd.DataFrame:
         """Whether each treatment that changes the pixels fools it as it fools people: its rows of effects.csv."""
-        screened, control = self._benchmark._screened, self._published.people
+        screened, control = self._published.screened, self._results.people
         tables = [
             effect_table(people, control, [(treated, self._prediction)]).iloc[1:]
             for people in screened.values()
@@ -197,12 +199,12 @@ class Score:
 
     def under(self, treatment: str) -> "Score":
         """Its score against the people of another treatment."""
-        other = self._benchmark.under(treatment)
-        if other._view.stimuli_folder == self._benchmark._view.stimuli_folder:
-            return other._scored(replace(self._prediction, treated={}))
+        other = self._published.under(treatment)
+        if other.view.stimuli_folder == self._published.view.stimuli_folder:
+            return scored(other, replace(self._prediction, treated={}))
         for name, treated in self._prediction.treated.items():
-            if other._view.under(name).stimuli_folder == other._view.stimuli_folder:
-                return other._scored(treated)
+            if other.view.under(name).stimuli_folder == other.view.stimuli_folder:
+                return scored(other, treated)
         raise UserError(f"{self.name} has no values for the pictures of {treatment}. Give them with treated=.")
 
     @property
@@ -211,13 +213,12 @@ class Score:
         estimators, arrangement = self._estimators, self._estimators.split_half.arrangement
         images = ["all"] if arrangement.pooled else arrangement.points["image"].unique()
         columns = {
-            "similarity": estimators.similarity_per_image()[:, MODEL],
-            "similarity_curved": estimators.similarity_per_image(curved=True)[:, MODEL],
+            **{each.name: likeness.per_image[:, MODEL] for each, likeness in estimators.likeness.items()},
             "rmse_m": accuracy.rmse(estimators.grid, estimators.others)[:, 0],
         }
         return pd.DataFrame(columns, pd.Index(images, name="image"))
 
-    def compare(self, other: "Score", measure: Measure = "similarity") -> Difference:
+    def compare(self, other: "Score", measure: str = "similarity") -> Difference:
         """Test whether this model's score differs from another's, on the same images and raters.
 
         Args:
@@ -243,14 +244,12 @@ class Score:
             >>> test.first, test.second, test.difference > 0
             ('coarse', 'fine', True)
         """
-        if measure not in get_args(Measure):
-            raise UserError(f"The measure '{measure}' is not one of {', '.join(get_args(Measure))}.")
+        if measure not in COMPARABLE:
+            raise UserError(f"The measure '{measure}' is not one of {', '.join(COMPARABLE)}.")
         if not isinstance(other, Score):
             raise UserError('Compare it with another result, or with benchmark["a model\'s name"].')
-        other._require_scored_on(self._published)
-        both = Estimators(
-            self._estimators.split_half, [*self._estimators.members, other._estimators.members[MODEL]], "aligned"
-        )
+        other._require_scored_on(self._results)
+        both = self._estimators.with_members([*self._estimators.members, other._estimators.members[MODEL]])
         test = differences(both, measure, np.array([MODEL]), np.array([MODEL + 1]))
         first, second = (
             each.name + (" (trained on these answers)" if each._may_have_seen_the_answers else "")
@@ -292,11 +291,11 @@ class Score:
         """
         if self._refusal:
             raise UserError(self._refusal)
-        return self._benchmark._save(self._prediction)
+        return self._published.save(self._prediction)
 
     def __repr__(self) -> str:
         about = [self._prediction.kind, *(["trained on these people"] if self.trained_on_people else [])]
-        part = which_images(self._published.people.view)
+        part = which_images(self._published.view)
         heading = f"{self.name} ({', '.join(about)}){part and f', on {part}'}"
         if self._refusal:
             return f"{heading}\n  not scored: {self._refusal}"
@@ -308,46 +307,76 @@ class Score:
             if np.isfinite(self.similarity)
             else "undefined, since no error is left once the truth is controlled"
         )
-        curved = f"{number(self.similarity_curved)} (95% interval {interval(*self.interval_curved, 3)}), "
-        curved = curved if np.isfinite(self.similarity_curved) else "undefined, "
-        return (
-            f"{heading}\n"
-            f"  similarity to {who(self._published.people)}: {likeness}\n"
-            f"  curved similarity: {curved}{SHARING[self.beyond_compression]}\n"
-            f"  accuracy, aligned: RMSE {self.rmse_m:.3f} m, AbsRel {self.abs_rel:.3f}, delta1 {self.delta1:.3f}"
+        return "\n  ".join(
+            [
+                heading,
+                f"similarity to {who(self._results.people)}: {likeness}",
+                *map(self._about, STRICTER),
+                f"accuracy, aligned: RMSE {self.rmse_m:.3f} m, AbsRel {self.abs_rel:.3f}, delta1 {self.delta1:.3f}",
+            ]
         )
+
+    def _about(self, similarity: StricterSimilarity) -> str:
+        value, sharing = self._value(similarity), SHARING[self._verdict(similarity)].format(similarity)
+        figures = f"{number(value)} (95% interval {interval(*self._interval(similarity), 3)})"
+        return f"{similarity.label}: {figures if np.isfinite(value) else 'undefined'}, {sharing}"
+
+    def _value(self, similarity: Similarity) -> float:
+        return float(self._estimators.likeness[similarity].scores.value[MODEL])
+
+    def _interval(self, similarity: Similarity) -> tuple[float, float]:
+        low, high = self._estimators.likeness[similarity].scores.correlation_interval
+        return float(low[MODEL]), float(high[MODEL])
+
+    def _verdict(self, similarity: StricterSimilarity) -> str:
+        """Its verdict, corrected as if it had been scored together with the benchmark's own models."""
+        if self._refusal:
+            return CANNOT_SAY
+        others = self._results.aligned
+        rivals_p = others.likeness[similarity].scores.fisher_z.p[OTHERS][others.names[OTHERS] != self.name]
+        return self._estimators.likeness[similarity].verdicts(rivals_p)[MODEL]
+
+    @property
+    def _results(self) -> Results:
+        return self._published.results
 
     @property
     def _rivals(self) -> np.ndarray:
-        estimators = self._published.aligned
+        estimators = self._results.aligned
         return np.extract(
             estimators.names[estimators.models] != self.name, estimators.similarity.value[estimators.models]
         )
 
     @property
     def _may_have_seen_the_answers(self) -> bool:
-        return self.trained_on_people and not self._published.people.view.is_held_out
+        return self.trained_on_people and not self._published.view.is_held_out
 
     @cached_property
     def _estimators(self) -> Estimators:
         """People, and this model."""
-        others = self._published.aligned
+        others = self._results.aligned
         model = model_estimator(
-            others.split_half.arrangement, self._prediction, self._benchmark._view.study.limits.max_m
+            others.split_half.arrangement, self._prediction, self._published.view.study.limits.max_m
         )
-        return Estimators(others.split_half, [others.members[PEOPLE], model], "aligned")
+        return others.with_members([others.members[PEOPLE], model])
 
     @cached_property
     def _among_others(self) -> Results:
-        return _with(self._published, [self._estimators.members[MODEL]])
+        return _with(self._results, [self._estimators.members[MODEL]])
 
     def _require_scored_on(self, results: Results) -> None:
-        ours, theirs = self._published.people, results.people
+        ours, theirs = self._results.people, results.people
         if ours is not theirs and ours.answers.fingerprint() != theirs.answers.fingerprint():
             raise UserError("These were scored on different benchmarks, so they cannot be compared.")
         if ours.view.images != theirs.view.images:
             own, other = (which_images(each.view) or "all images" for each in (ours, theirs))
             raise UserError(f"{self.name} was scored on {own}, and cannot be set against scores on {other}.")
+
+
+def scored(published: Published, prediction: Prediction, refusal: str = "") -> Score:
+    """A model's score. Given all of a benchmark's images, a model that learnt from its people gets its test part's."""
+    only_test = prediction.trained_on_people and published.view.images is None
+    return Score(published.part(TEST) if only_test else published, prediction, refusal)
 
 
 def ranking_of(results: Results) -> pd.DataFrame:
@@ -373,5 +402,6 @@ def _with(results: Results, models: list[Estimator], dropped: Sequence[str] = ()
     names = {*dropped, *(each.name for each in models)}
     members = [each for each in results.aligned.members if each.name not in names]
     members[MODEL:MODEL] = models
-    split_half = results.aligned.split_half
-    return replace(results, by_condition={each: Estimators(split_half, members, each) for each in results.by_condition})
+    return replace(
+        results, by_condition={name: own.with_members(members) for name, own in results.by_condition.items()}
+    )

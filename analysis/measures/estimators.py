@@ -7,11 +7,15 @@ import pandas as pd
 
 from howfar.analysis.io.cores import once
 from howfar.analysis.measures import intervals
+from howfar.analysis.measures.accuracies import RMSE, Accuracy
 from howfar.analysis.measures.conditions import OTHERS, PEOPLE, Condition, Estimator, aligned_whatever_the_kind
+from howfar.analysis.measures.likeness import Likeness
+from howfar.analysis.measures.other_fences import AtOtherFences
+from howfar.analysis.measures.similarities import SIMILARITIES, SIMILARITY
 from howfar.analysis.measures.split_half import SplitHalves
-from howfar.analysis.stats import accuracy, noise
+from howfar.analysis.stats import noise
 from howfar.analysis.stats.alignment import align
-from howfar.analysis.stats.correlation import ceiling, unit_residual
+from howfar.analysis.stats.correlation import unit_residual
 from howfar.analysis.stats.error_space import correlation_matrix
 from howfar.analysis.stats.grid import Floats, Indices
 from howfar.analysis.stats.intervals import ClusterBootstrap, Resampled
@@ -19,7 +23,6 @@ from howfar.analysis.stats.seeds import generator
 
 MIN_RESIDUAL = 0.001  # of the distance: finer than any depth sensor
 COPY_R = 0.999
-SIMILARITIES = ("similarity", "similarity_curved")
 
 
 class Estimators:
@@ -29,65 +32,67 @@ class Estimators:
     `names`: index it with PEOPLE or OTHERS.
     """
 
-    def __init__(self, split_half: SplitHalves, members: list[Estimator], condition: Condition) -> None:
+    def __init__(
+        self, split_half: SplitHalves, at_other_fences: AtOtherFences, members: list[Estimator], condition: Condition
+    ) -> None:
+        self.at_other_fences = at_other_fences
         self.split_half, self.grid, self.condition = split_half, split_half.grid, condition
         present = [(each, values) for each in members if (values := each.values(condition)) is not None]
         self.members = [each for each, _ in present]
         self.names = np.array([each.name for each in self.members])
         self.values = np.concatenate([values for _, values in present], axis=1)
         self.reference, self.others = self.values[:, PEOPLE, None], self.values[:, OTHERS]
+        self.likeness = {
+            each: Likeness(each, split_half, at_other_fences, self.others, condition) for each in SIMILARITIES.values()
+        }
+        """The scores on each similarity."""
         self._resampled_families: dict[bytes, ClusterBootstrap] = {}
+
+    def with_members(self, members: list[Estimator]) -> "Estimators":
+        """Other estimators, set against the same people in the same condition."""
+        return Estimators(self.split_half, self.at_other_fences, members, self.condition)
 
     def table(self, **columns: object) -> pd.DataFrame:
         """A table with a row for each estimator: model, condition, and then these columns."""
         return pd.DataFrame({"model": self.names, "condition": self.condition, **columns})
 
     def measure(self, column: str) -> Resampled:
-        """A score by its name in scores.csv: one of SIMILARITIES, or rmse_m or rmse_common_m."""
-        resampled: Resampled = getattr(self, column.removesuffix("_m"))
-        return resampled
+        """The scores in a column of scores.csv, which is one of SIMILARITIES, rmse_m or rmse_common_m."""
+        if column in SIMILARITIES:
+            return self.likeness[SIMILARITIES[column]].scores
+        return self.rmse_common if column == "rmse_common_m" else self.rmse
 
-    @once
+    def accuracy(self, measure: Accuracy, values: Floats | None = None) -> Resampled:
+        """Each estimator's accuracy by one measure: that of its own values, unless others are given."""
+        values = self.values if values is None else values
+        return intervals.accuracy(self.split_half, self.at_other_fences, measure, values, self.condition)
+
+    @property
     def similarity(self) -> Resampled:
-        """Each estimator's partial r with half of the raters, truth controlled. For people, half against half."""
-        return intervals.similarity(self.split_half, self.unit_residuals[:, OTHERS], self.condition)
-
-    @once
-    def similarity_curved(self) -> Resampled:
-        """`similarity` with any curve of the true distance controlled, which takes compression out."""
-        return intervals.similarity(self.split_half, self.curved_unit_residuals, self.condition, curved=True)
-
-    def similarity_per_image(self, curved: bool = False) -> Floats:
-        """`similarity` or `similarity_curved` before it is averaged over images, (images, estimators)."""
-        pattern = self.split_half.summary.pattern(self.condition == "aligned", curved)
-        return pattern.similarities(self.curved_unit_residuals if curved else self.unit_residuals[:, OTHERS])[:, 0]
+        """Each estimator's plain similarity, by which models are ranked. People's sets one half against the other."""
+        return self.likeness[SIMILARITY].scores
 
     @property
     def agreement(self) -> float:
-        """How alike two halves of the people err: their own entry in `similarity`."""
-        return float(self.similarity.value[PEOPLE])
+        """How alike two halves of the people err, by the plain similarity."""
+        return self.likeness[SIMILARITY].agreement
 
-    @once
+    @property
     def ceiling(self) -> float:
-        """The similarity that a noiseless copy of people's errors would have."""
-        return ceiling(self.agreement)
-
-    @once
-    def ceiling_curved(self) -> float:
-        """The curved similarity that a noiseless copy of people's errors would have."""
-        return ceiling(self.similarity_curved.value[PEOPLE])
+        """The plain similarity that a noiseless copy of people's errors would have."""
+        return self.likeness[SIMILARITY].ceiling
 
     @once
     def rmse(self) -> Resampled:
         """Each estimator's RMSE in metres, averaged over images."""
-        return intervals.accuracy(self.split_half, accuracy.rmse, self.values, self.condition)
+        return self.accuracy(RMSE)
 
     @once
     def rmse_common(self) -> Resampled:
         """The RMSE by which kinds are compared. Fitting in 1/z costs RMSE, so aligned values are fitted again to z."""
         if self.condition == "absolute":
             return self.rmse
-        return intervals.accuracy(self.split_half, accuracy.rmse, align(self.grid, self.values).values, self.condition)
+        return self.accuracy(RMSE, align(self.grid, self.values).values)
 
     @once
     def is_disparity(self) -> np.ndarray:
@@ -107,17 +112,12 @@ class Estimators:
             each if each.given is None else replace(each, aligned=aligned_whatever_the_kind(arrangement, each.given))
             for each in self.members
         ]
-        return Estimators(self.split_half, members, self.condition)
+        return self.with_members(members)
 
     @once
     def unit_residuals(self) -> Floats:
         """The error patterns: what a line on the truth leaves, at norm 1. (images, estimators, points)."""
         return unit_residual(self.grid.linear, self.values)
-
-    @once
-    def curved_unit_residuals(self) -> Floats:
-        """The error patterns with compression taken out, of every estimator but people."""
-        return self.split_half.curve_control.unit_residuals(self.others)
 
     @once
     def unshrunk(self) -> Floats:

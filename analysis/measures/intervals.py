@@ -9,9 +9,11 @@ from functools import partial
 
 import numpy as np
 
+from howfar.analysis.measures.accuracies import Accuracy
 from howfar.analysis.measures.conditions import OTHERS, PEOPLE, Condition
+from howfar.analysis.measures.other_fences import AtOtherFences, fence_shifts
+from howfar.analysis.measures.similarities import Similarity
 from howfar.analysis.measures.split_half import STEADY_SPLITS, SplitHalves, in_condition
-from howfar.analysis.stats.accuracy import abs_rel, rmse
 from howfar.analysis.stats.correlation import unit_residual
 from howfar.analysis.stats.grid import Flags, Floats, Grid, divide, mean_defined
 from howfar.analysis.stats.halves import Halves, pattern_of
@@ -19,26 +21,25 @@ from howfar.analysis.stats.intervals import RaterEffects, Resampled, effective_u
 from howfar.analysis.stats.seeds import generator
 
 
-def similarity(split_half: SplitHalves, units: Floats, condition: Condition, curved: bool = False) -> Resampled:
-    """Human agreement, then the similarity of each estimator, given as its unit residuals."""
-    resampled = _similarity(split_half, units, condition, curved)
+def similarity(
+    split_half: SplitHalves, at_other_fences: AtOtherFences, measure: Similarity, units: Floats, condition: Condition
+) -> Resampled:
+    """The agreement of the halves, and then each estimator's similarity. `units` is what the controls leave of them."""
+    resampled = _similarity(split_half, measure, units, condition)
     agreement = resampled.value[PEOPLE]
     if not agreement > resampled.margin[PEOPLE]:
         return resampled  # careless people dilute agreement, and here there is none to dilute
-    shifts = _from_carelessness(
-        _fence_shifts(split_half, f"{condition} similarity{'_curved' if curved else ''}", agreement)
-    )
+    shifts = _from_carelessness(fence_shifts(at_other_fences, f"{condition} {measure.name}", agreement))
     of_ceiling = np.sqrt(np.maximum(1 + shifts / agreement, 0)) - 1  # a model's similarity moves with the ceiling
     return replace(resampled, fence_shifts=np.hstack([shifts, of_ceiling * resampled.value[OTHERS]]))
 
 
-def _similarity(split_half: SplitHalves, units: Floats, condition: Condition, curved: bool) -> Resampled:
-    aligned = condition == "aligned"
-    per_image = split_half.summary.pattern(aligned, curved).similarities(units)[:, 0]
-    without_raters = split_half.summary_without_raters.pattern(aligned, curved).similarities(units)
+def _similarity(split_half: SplitHalves, measure: Similarity, units: Floats, condition: Condition) -> Resampled:
+    per_image = split_half.pattern(measure, condition).similarities(units)[:, 0]
+    without_raters = split_half.pattern(measure, condition, without_raters=True).similarities(units)
     if not split_half.arrangement.pooled:
         return split_half.bootstrap.mean(per_image, without_raters)
-    controls = split_half.curve_control.regression if curved else split_half.grid.linear
+    controls = split_half.controls[measure].regression
     halves = split_half.halves(condition, STEADY_SPLITS)
 
     def at(kept: Flags) -> Floats:
@@ -51,24 +52,24 @@ def _similarity(split_half: SplitHalves, units: Floats, condition: Condition, cu
 
 
 def accuracy(
-    split_half: SplitHalves, measure: Callable[[Grid, Floats], Floats], values: Floats, condition: Condition
+    split_half: SplitHalves, at_other_fences: AtOtherFences, measure: Accuracy, values: Floats, condition: Condition
 ) -> Resampled:
-    """Each estimator's mean of a `stats.accuracy` measure. `values` has people first; only theirs depends on raters."""
-    grid = split_half.grid
-    per_image = measure(grid, values)
+    """Each estimator's accuracy, averaged over images. People come first in `values`, and only they vary by rater."""
+    grid, formula = split_half.grid, measure.per_image
+    per_image = formula(grid, values)
     if split_half.arrangement.pooled:
         resampled = over_points(
-            split_half, per_image[0], lambda kept: measure(Grid(grid.truth[..., kept]), values[..., kept]).ravel()
+            split_half, per_image[0], lambda kept: formula(Grid(grid.truth[..., kept]), values[..., kept]).ravel()
         )
     else:
         resampled = split_half.bootstrap.mean(per_image)
-    raters = effects_on_reference(split_half, partial(measure, grid), condition)
+    raters = effects_on_reference(split_half, partial(formula, grid), condition)
     only_people = np.eye(1, values.shape[1], PEOPLE)
     resampled = replace(resampled, raters=raters.combined(lambda effects: effects @ only_people))
-    fewer = mean_defined(measure(grid, in_condition(grid, split_half.references_without_raters, condition)))
+    fewer = mean_defined(formula(grid, in_condition(grid, split_half.references_without_raters, condition)))
     other_samples = raters.together[:, 0] * np.sqrt(len(raters.together))
-    shifts = _fence_shifts(split_half, f"{condition} {measure.__name__}", resampled.value[PEOPLE])
-    if condition == "aligned" and measure in (rmse, abs_rel):
+    shifts = fence_shifts(at_other_fences, f"{condition} {measure.key}", resampled.value[PEOPLE])
+    if condition == "aligned" and measure.form == "error":
         shifts = -_from_carelessness(-shifts)
     return replace(
         resampled,
@@ -93,10 +94,6 @@ def effects_on_reference(
         effects = split_half.bootstrap.rater_effects(divide(sets[0], np.isfinite(sets[0]).sum(0)))
     # Each of these references lies a whole standard error off, so their squares are averaged and not summed.
     return effects.combined(lambda each: each / np.sqrt(sets[0].shape[1] - 1))._replace(groups=split_half.rater_groups)
-
-
-def _fence_shifts(split_half: SplitHalves, figure: str, value: float) -> Floats:
-    return np.array([[split_half.at_other_fences.get(end, {}).get(figure, value) - value] for end in ("lax", "strict")])
 
 
 def _from_carelessness(shifts: Floats) -> Floats:

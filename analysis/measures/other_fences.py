@@ -6,17 +6,21 @@ Leaving out kept raters cannot show this, and in a small study with many careles
 import numpy as np
 import pandas as pd
 
+from howfar.analysis.measures.accuracies import ACCURACIES
 from howfar.analysis.measures.conditions import CONDITIONS
-from howfar.analysis.measures.split_half import AtOtherFences, SplitHalves, in_condition
+from howfar.analysis.measures.similarities import SIMILARITIES
+from howfar.analysis.measures.split_half import SplitHalves, in_condition
 from howfar.analysis.people.reference import build_reference
 from howfar.analysis.people.screening import Screening
-from howfar.analysis.stats import accuracy
-from howfar.analysis.stats.grid import mean_defined
+from howfar.analysis.stats.grid import Floats, mean_defined
 from howfar.analysis.stats.seeds import generator
 from howfar.analysis.study.settings import Analysis, Distance
 
 DECIMALS = 6  # a benchmark stores them, since it lacks the people who were excluded
 SPLITS_TIMES_IMAGES, MIN_SPLITS, MAX_SPLITS = 1000, 10, 200
+
+AtOtherFences = dict[str, dict[str, float]]
+"""For a "lax" and a "strict" fence, people's figures by condition and measure, such as "aligned rmse"."""
 
 
 def at_other_fences(
@@ -36,24 +40,29 @@ def at_other_fences(
     return found
 
 
-def carried_over(whole: SplitHalves, part: SplitHalves) -> AtOtherFences:
-    """A part's figures at other fences, taking each to move as far as it does over all images."""
-    if not whole.at_other_fences:
+def carried_over(figures: AtOtherFences, whole: SplitHalves, part: SplitHalves) -> AtOtherFences:
+    """A part's figures at other fences. Each is taken to move as far as the whole study's `figures` do."""
+    if not figures:
         return {}
     overall, own = _figures(whole), _figures(part)
     return {
-        end: {name: own[name] + figure - overall[name] for name, figure in figures.items() if name in own}
-        for end, figures in whole.at_other_fences.items()
+        end: {name: own[name] + figure - overall[name] for name, figure in at_end.items() if name in own}
+        for end, at_end in figures.items()
     }
+
+
+def fence_shifts(figures: AtOtherFences, name: str, value: float) -> Floats:
+    """How far one of people's figures would move from its `value` at the lax and at the strict fence, as (2, 1)."""
+    return np.array([[figures.get(end, {}).get(name, value) - value] for end in ("lax", "strict")])
 
 
 def _figures(split_half: SplitHalves) -> dict[str, float]:
     figures = {}
     for condition in CONDITIONS:
         values = in_condition(split_half.grid, split_half.values, condition)
-        for measure in (accuracy.rmse, accuracy.abs_rel, accuracy.log_scale, accuracy.compression):
-            figures[f"{condition} {measure.__name__}"] = measure(split_half.grid, values)
-        for name, curved in (("similarity", False), ("similarity_curved", True)):
-            figures[f"{condition} {name}"] = split_half.summary.pattern(condition == "aligned", curved).agreement
+        for measure in ACCURACIES:
+            figures[f"{condition} {measure.key}"] = measure.per_image(split_half.grid, values)
+        for name, similarity in SIMILARITIES.items():
+            figures[f"{condition} {name}"] = split_half.pattern(similarity, condition).agreement
     means = {name: mean_defined(per_image).item() for name, per_image in figures.items()}
     return {name: round(mean, DECIMALS) for name, mean in means.items() if np.isfinite(mean)}

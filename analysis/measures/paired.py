@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.measures.conditions import OTHERS, PEOPLE
-from howfar.analysis.measures.estimators import SIMILARITIES, Estimators
+from howfar.analysis.measures.estimators import Estimators
+from howfar.analysis.measures.similarities import SIMILARITIES
 from howfar.analysis.models.predictions import CEILING
 from howfar.analysis.stats.correlation import ceiling
 from howfar.analysis.stats.grid import Floats, Indices

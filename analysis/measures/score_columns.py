@@ -1,18 +1,19 @@
 """The tables scores.csv and components.csv. docs/statistics.md defines their columns."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from howfar.analysis.io.messages import count
-from howfar.analysis.measures import intervals
-from howfar.analysis.measures.conditions import OTHERS, PEOPLE
+from howfar.analysis.measures.accuracies import ABS_REL, COMPRESSION, RMSE, SCALE, Accuracy
+from howfar.analysis.measures.conditions import PEOPLE
 from howfar.analysis.measures.estimators import Estimators
 from howfar.analysis.measures.noise_controls import noise_control_columns
-from howfar.analysis.measures.verdicts import curved_q, verdicts
+from howfar.analysis.measures.similarities import SIMILARITY, STRICTER, Similarity, StricterSimilarity
 from howfar.analysis.people.screened import People
 from howfar.analysis.stats import accuracy, components
 from howfar.analysis.stats.components import COEFFICIENTS, COMPONENTS
-from howfar.analysis.stats.compression import MIN_POINTS
 from howfar.analysis.stats.correlation import partial_r
 from howfar.analysis.stats.grid import Floats, Grid, Indices, mean_defined
 from howfar.analysis.stats.seeds import generator
@@ -21,38 +22,28 @@ from howfar.analysis.stats.seeds import generator
 def score_table(estimators: Estimators, people: People) -> pd.DataFrame:
     """scores.csv for one condition, with a row for each estimator.
 
-    Each column is declared here, in order, and nowhere else: an export takes its type from its values.
+    The columns stand here in their order. An export takes each one's type from its values.
     """
     grid, values = estimators.grid, estimators.values
-    similarity, curved = estimators.similarity, estimators.similarity_curved
     consensus = estimators.split_half.consensus[estimators.condition]
     aligned = estimators.condition == "aligned"
-    undefined = np.isnan(estimators.similarity_per_image()).sum(0)
-    abs_rel, compression, log_scale = (
-        intervals.accuracy(estimators.split_half, measure, values, estimators.condition)
-        for measure in (accuracy.abs_rel, accuracy.compression, accuracy.log_scale)
-    )
-    scale = np.exp([log_scale.value, *log_scale.interval])
+    undefined = np.isnan(estimators.likeness[SIMILARITY].per_image).sum(0)
     data_set, individual_rmse = people.view.stimuli.manifest.data_set, people.individual_rmse(aligned)
     return estimators.table(
-        **_columns("rmse{}_m", estimators.rmse.value, *estimators.rmse.positive_interval),
+        **_with_interval(RMSE.column, *RMSE.value_and_interval(estimators.rmse)),
         rmse_common_m=estimators.rmse_common.value if aligned else np.nan,
         rmse_individual_m=[individual_rmse if each.role == "human" else np.nan for each in estimators.members],
-        **_columns("abs_rel{}", abs_rel.value, *abs_rel.positive_interval),
+        **_accuracy(estimators, ABS_REL),
         delta1=accuracy.delta1(grid, values).mean(0),
-        **_columns("similarity{}", similarity.value, *similarity.correlation_interval),
-        similarity_normalised=np.append(np.nan, similarity.value[OTHERS] / estimators.ceiling),
+        **_similarity(estimators, SIMILARITY),
         similarity_full=np.append(
             np.nan, mean_defined(partial_r(grid.linear, estimators.others, estimators.reference))
         ),
-        **_columns("similarity_curved{}", curved.value, *curved.correlation_interval),
-        similarity_curved_normalised=np.append(np.nan, curved.value[OTHERS] / estimators.ceiling_curved),
-        similarity_curved_q=curved_q(estimators),
-        beyond_compression=verdicts(estimators),
+        **{name: column for each in STRICTER for name, column in _stricter(estimators, each).items()},
         similarity_pooled=np.append(consensus.pooled, _pooled_r(grid, estimators.others, estimators.reference)),
         **{f"{name}_r": r for name, r in zip(COMPONENTS, _component_r(estimators).T, strict=True)},
-        **_columns("compression{}", compression.value, *compression.interval),
-        **_columns("scale{}", *(scale * np.nan if aligned else scale)),
+        **_accuracy(estimators, COMPRESSION),
+        **{name: np.nan if aligned else column for name, column in _accuracy(estimators, SCALE).items()},
         ordinal_accuracy=mean_defined(accuracy.ordinal_accuracy(grid, values)),
         **noise_control_columns(estimators),
         family=[each.family for each in estimators.members],
@@ -71,9 +62,9 @@ def score_table(estimators: Estimators, people: People) -> pd.DataFrame:
 
 
 def notes(estimators: Estimators) -> list[str]:
-    """For each estimator, why its similarities are undefined in any images."""
-    undefined, uncurved = (np.isnan(estimators.similarity_per_image(curved)).sum(0) for curved in (False, True))
-    return [_why_undefined(undefined, uncurved, index) for index in range(len(undefined))]
+    """For each estimator, sentences on why its similarities are undefined in any images. Usually there are none."""
+    undefined = {each: np.isnan(likeness.per_image).sum(0) for each, likeness in estimators.likeness.items()}
+    return [_why_undefined(undefined, index) for index in range(len(estimators.members))]
 
 
 def component_table(estimators: Estimators) -> pd.DataFrame:
@@ -101,8 +92,24 @@ def component_table(estimators: Estimators) -> pd.DataFrame:
     return pd.concat(tables).sort_index(kind="stable")
 
 
-def _columns(name: str, *value_low_high: Floats) -> dict[str, Floats]:
+def _with_interval(name: str, *value_low_high: Floats) -> dict[str, Any]:
     return dict(zip(map(name.format, ("", "_low", "_high")), value_low_high, strict=True))
+
+
+def _accuracy(estimators: Estimators, measure: Accuracy) -> dict[str, Any]:
+    return _with_interval(measure.column, *measure.value_and_interval(estimators.accuracy(measure)))
+
+
+def _similarity(estimators: Estimators, similarity: Similarity) -> dict[str, Any]:
+    likeness = estimators.likeness[similarity]
+    columns = _with_interval(similarity.name + "{}", likeness.scores.value, *likeness.scores.correlation_interval)
+    return columns | {f"{similarity.name}_normalised": likeness.normalised}
+
+
+def _stricter(estimators: Estimators, similarity: StricterSimilarity) -> dict[str, Any]:
+    likeness = estimators.likeness[similarity]
+    test = {f"{similarity.name}_q": likeness.q(), similarity.verdict: likeness.verdicts()}
+    return _similarity(estimators, similarity) | test
 
 
 def _component_r(estimators: Estimators) -> Floats:
@@ -120,24 +127,28 @@ def _pooled_r(grid: Grid, estimates: Floats, reference: Floats) -> Floats:
     return r
 
 
-def _why_undefined(undefined: Indices, uncurved: Indices, index: int) -> str:
-    """One estimator's note, from how many images lack each one's `similarity`, and its `similarity_curved`."""
-    linear = {
-        "in which no split gave two halves that can be compared": undefined[PEOPLE],
-        "in which the estimate is constant or a linear function of the truth, so that it has no error pattern": (
-            undefined[index] - undefined[PEOPLE]
-        ),
+def _why_undefined(undefined: dict[Similarity, Indices], index: int) -> str:
+    """One estimator's note. `undefined` counts the images without a score, by similarity and estimator."""
+    plain = undefined[SIMILARITY]
+    causes = {
+        SIMILARITY: {
+            "in which no split gave two halves that can be compared": plain[PEOPLE],
+            "in which the estimate is constant or a linear function of the truth, so that it has no error pattern": (
+                plain[index] - plain[PEOPLE]
+            ),
+        }
     }
-    curved = {
-        f"with under {MIN_POINTS} points, or answers that are only a curve of the truth": (
-            uncurved[PEOPLE] - undefined[PEOPLE]
-        ),
-        "in which the estimate is only a curve of the truth, so that nothing is left beyond compression": (
-            uncurved[index] - max(uncurved[PEOPLE], undefined[index])
-        ),
-    }
+    for each in STRICTER:
+        own = undefined[each]
+        causes[each] = {
+            f"with {each.lacking}, or answers that are only {each.nothing_but}": own[PEOPLE] - plain[PEOPLE],
+            f"in which the estimate is only {each.nothing_but}, so that nothing is left beyond {each.beyond}": (
+                own[index] - max(own[PEOPLE], plain[index])
+            ),
+        }
     sentences = []
-    for measure, causes in (("Similarity", linear), ("Curved similarity", curved)):
-        if reasons := [f"{count(int(images), 'image')} {cause}" for cause, images in causes.items() if images > 0]:
-            sentences.append(f"{measure} is undefined in {' and '.join(reasons)}.")
+    for similarity, images_by_cause in causes.items():
+        reasons = [f"{count(int(images), 'image')} {cause}" for cause, images in images_by_cause.items() if images > 0]
+        if reasons:
+            sentences.append(f"{similarity.label.capitalize()} is undefined in {' and '.join(reasons)}.")
     return " ".join(sentences)

@@ -9,13 +9,14 @@ from howfar.analysis.io.cores import once
 from howfar.analysis.io.progress import progress
 from howfar.analysis.measures.arrangement import Arrangement
 from howfar.analysis.measures.conditions import CONDITIONS, Condition
+from howfar.analysis.measures.similarities import SIMILARITIES, Similarity
 from howfar.analysis.people.reference import Reference
 from howfar.analysis.stats.alignment import align
 from howfar.analysis.stats.averages import Groups, Ratings, by_group_size, group_means, group_medians, own_level
-from howfar.analysis.stats.compression import CurveControl
 from howfar.analysis.stats.consensus import Consensus, ConsensusTally
+from howfar.analysis.stats.controls import Controls
 from howfar.analysis.stats.grid import Flags, Floats, Grid, Indices, divide
-from howfar.analysis.stats.halves import Halves, Summary, draw_splits, summarise
+from howfar.analysis.stats.halves import Halves, Pattern, Summary, draw_splits, summarise
 from howfar.analysis.stats.intervals import ClusterBootstrap, jackknifed
 from howfar.analysis.stats.seeds import generator
 from howfar.analysis.study.settings import Analysis, Distance
@@ -25,9 +26,6 @@ STEADY_SPLITS = 10  # enough to show how an estimate moves, since the same ones 
 SHUFFLES = 4
 VALUES_AT_ONCE = 300_000
 OTHER_REFERENCES = 64  # a power of 2 above RATER_GROUPS
-
-AtOtherFences = dict[str, dict[str, float]]
-"""For a "lax" and a "strict" fence, the people's figures by condition and name, such as "aligned rmse"."""
 
 
 class SplitHalves:
@@ -41,8 +39,6 @@ class SplitHalves:
         self, reference: Reference, distance: Distance, settings: Analysis, whole: "SplitHalves | None" = None
     ) -> None:
         self.reference, self.seed = reference, settings.seed
-        self.at_other_fences: AtOtherFences = {}
-        """To be set before any interval is asked for, if the people were screened."""
         self._settings, self._whole = settings, whole
         self.arrangement = Arrangement(reference.points, reference.pooled, distance)
         self.grid = self.arrangement.grid
@@ -60,14 +56,14 @@ class SplitHalves:
         return ClusterBootstrap.draw(self.arrangement.clusters, generator(self.seed, "bootstrap"))
 
     @once
-    def curve_control(self) -> CurveControl:
-        """What takes compression out of any estimator, for curved similarity. A part keeps people's whole curve."""
-        if self._whole is None:
-            return CurveControl(self.grid, self.values)
-        whole = self._whole.arrangement
-        here = whole.points["image"].isin(self.reference.points["image"]).to_numpy()
-        curve = whole.per_point(self._whole.curve_control.peoples_curve)[here, 0]
-        return CurveControl(self.grid, self.values, self.arrangement.arrange(curve))
+    def controls(self) -> dict[Similarity, Controls]:
+        """Each similarity's controls at these images. A part of a study keeps the curve that the whole one found."""
+        return {each: each.controls(self.grid, self.values, self._known_curve(each)) for each in SIMILARITIES.values()}
+
+    def pattern(self, similarity: Similarity, condition: Condition, *, without_raters: bool = False) -> Pattern:
+        """The halves' error pattern under a similarity's controls, for all raters or without each group of them."""
+        summary = self.summary_without_raters if without_raters else self.summary
+        return (summary.aligned if condition == "aligned" else summary.absolute)[list(self.controls).index(similarity)]
 
     @once
     def summary(self) -> Summary:
@@ -198,7 +194,15 @@ class SplitHalves:
             yield slice(start, start + at_once), averages
 
     def _summarise(self, images: slice, halves: Floats) -> Summary:
-        return summarise(self.grid.linear[images], self.curve_control.regression[images], Halves(halves))
+        return summarise([controls.regression[images] for controls in self.controls.values()], Halves(halves))
+
+    def _known_curve(self, similarity: Similarity) -> Floats | None:
+        """The whole study's `peoples_curve` at these images, if they are a part of it."""
+        if self._whole is None:
+            return None
+        whole = self._whole.arrangement
+        here = whole.points["image"].isin(self.reference.points["image"]).to_numpy()
+        return self.arrangement.arrange(whole.per_point(self._whole.controls[similarity].peoples_curve)[here, 0])
 
 
 def in_condition(grid: Grid, values: Floats, condition: Condition) -> Floats:

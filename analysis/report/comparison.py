@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 from howfar.analysis.analyses.comparison import ORDERS, Comparison
 from howfar.analysis.io.files import write_file
 from howfar.analysis.io.messages import count, first_few
+from howfar.analysis.measures.similarities import SIMILARITIES
 from howfar.analysis.report.figures import style, tradeoff
 from howfar.analysis.report.figures.scatter import Marks, name_estimators
-from howfar.analysis.report.findings import about_compression
+from howfar.analysis.report.findings import about_stricter
 from howfar.analysis.report.formatting import interval, number, probability, who
 from howfar.analysis.report.page import template
 from howfar.analysis.study.results_folder import FIGURES, REPORT
@@ -23,7 +24,8 @@ def findings(comparison: Comparison) -> list[str]:
     sentences = [f"{first} and {second} have {count(len(comparison.models), 'model')} in common."]
     if comparison.left_out:
         sentences[0] += f" Scored in only one: {first_few(comparison.left_out)}."
-    for key, measure in zip(ORDERS, ("similarity", "curved similarity", "accuracy"), strict=True):
+    for key in ORDERS:
+        measure = SIMILARITIES[key].label if key in SIMILARITIES else key
         r, low, high = comparison.preserved[key].values()
         if np.isnan(r):
             continue
@@ -38,10 +40,10 @@ def findings(comparison: Comparison) -> list[str]:
         f"Which models err alike correlates between the studies at r = {number(r, 2)} (Mantel test, {probability(p)})."
     )
     for name, results in zip(comparison.names, comparison.studies, strict=True):
-        plain, curved = (tradeoff.VERDICTS[each.inverse_u] for each in (results.tradeoff, results.tradeoff_curved))
+        verdicts = [tradeoff.VERDICTS[results.tradeoff.inverse_u], *tradeoff.stricter_verdicts(results, "aligned")]
         sentences.append(
-            f"In {name}, accuracy against similarity to {who(results.people)}: {plain}; beyond compression: {curved}. "
-            + about_compression(results)
+            f"In {name}, accuracy against similarity to {who(results.people)}: {'; '.join(verdicts)}. "
+            + about_stricter(results)
         )
         if control := results.people.view.treatment.name:
             sentences.append(f"Of {name}'s treatments, only the control, {control}, is compared.")

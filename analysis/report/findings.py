@@ -1,15 +1,16 @@
 """What a study found, in plain sentences."""
 
 import numpy as np
+import pandas as pd
 
 from howfar.analysis.analyses.results import Results
 from howfar.analysis.io.messages import count, first_few
 from howfar.analysis.measures.conditions import CONDITIONS, PEOPLE
+from howfar.analysis.measures.likeness import CANNOT_SAY, YES
 from howfar.analysis.measures.paired import tests_of
-from howfar.analysis.measures.verdicts import CANNOT_SAY, YES
+from howfar.analysis.measures.similarities import STRICTER, StricterSimilarity
 from howfar.analysis.models.predictions import BASELINE_PREFIX, CEILING
 from howfar.analysis.report.formatting import AVERAGES, interval, label, number, probability, who
-from howfar.analysis.stats.compression import MIN_POINTS
 from howfar.analysis.stats.reversal import ALPHA
 
 
@@ -18,7 +19,7 @@ def findings(results: Results) -> list[str]:
     parts = (
         about_ceiling,
         _best,
-        about_compression,
+        about_stricter,
         about_accuracy,
         about_tradeoff,
         _noise_floor,
@@ -57,36 +58,39 @@ def about_tradeoff(results: Results) -> str:
                 f"No family was stated for {count(unstated, 'model')}, so each counted as independent: if some are "
                 "related, state that before relying on this verdict."
             )
-    return " ".join([*sentences, _curved_tradeoff(results)]) + copies
+    return " ".join([*sentences, *(_stricter_tradeoff(results, each) for each in STRICTER)]) + copies
 
 
-def _curved_tradeoff(results: Results) -> str:
-    curved = results.tradeoff_curved
-    if curved.inverse_u:
-        return f"An inverse U is {'also ' if results.tradeoff.inverse_u else ''}shown beyond compression."
-    shape = ", so compression alone may explain this shape" if results.tradeoff.inverse_u else " either"
-    return f"No inverse U is shown beyond compression{shape}: {curved.reason}."
+def _stricter_tradeoff(results: Results, similarity: StricterSimilarity) -> str:
+    stricter, beyond = results.tradeoffs["aligned", similarity.name], similarity.beyond
+    if stricter.inverse_u:
+        return f"An inverse U is {'also ' if results.tradeoff.inverse_u else ''}shown beyond {beyond}."
+    shape = f", so {beyond} alone may explain this shape" if results.tradeoff.inverse_u else " either"
+    return f"No inverse U is shown beyond {beyond}{shape}: {stricter.reason}."
 
 
-def about_compression(results: Results) -> str:
-    """Which models share more with people than the squeezing of far distances."""
+def about_stricter(results: Results) -> str:
+    """For each stricter similarity, which models share more with people than it controls. Empty without models."""
     models, people = results.ranking("aligned").query("role == 'model'"), who(results.people)
-    if models.empty:
-        return ""
-    if (models["beyond_compression"] == CANNOT_SAY).all():
-        return f"This study cannot say whether a model shares more with {people} than compression."
-    sharing = models[models["beyond_compression"] == YES].sort_values("similarity_curved", ascending=False)
+    return "" if models.empty else " ".join(_who_shares_more(models, people, each) for each in STRICTER)
+
+
+def _who_shares_more(models: pd.DataFrame, people: str, similarity: StricterSimilarity) -> str:
+    verdicts, more = models[similarity.verdict], f"more with {people} than {similarity.beyond}"
+    if (verdicts == CANNOT_SAY).all():
+        return f"This study cannot say whether a model shares {more}."
+    sharing = models[verdicts == YES].sort_values(similarity.name, ascending=False)
     if sharing.empty:
         return (
-            f"No model is shown to share more with {people} than compression: squeezing far distances, which any "
-            "two estimators can have in common, may account for every similarity here."
+            f"No model is shown to share {more}: {similarity.habit}, which any two estimators can have in common, "
+            "may account for every similarity here."
         )
-    named = first_few((f"{label(row)} ({number(row['similarity_curved'], 2)})" for _, row in sharing.iterrows()), 3)
+    named = first_few((f"{label(row)} ({number(row[similarity.name], 2)})" for _, row in sharing.iterrows()), 3)
     sentence = (
-        f"{len(sharing):,} of {count(len(models), 'model')} {'shares' if len(sharing) == 1 else 'share'} more with "
-        f"{people} than compression. By curved similarity, which takes that out: {named}."
+        f"{len(sharing):,} of {count(len(models), 'model')} {'shares' if len(sharing) == 1 else 'share'} {more}. "
+        f"By {similarity.label}, which takes that out: {named}."
     )
-    if models["beyond_compression"].iloc[0] == YES:
+    if verdicts.iloc[0] == YES:
         return sentence
     return f"{sentence} The one with the highest similarity, {label(models.iloc[0])}, is not shown to."
 
@@ -128,19 +132,21 @@ def _ceiling(results: Results) -> str:
         return f"Two halves of the {people} do not reliably err alike ({agreement}), so similarities mean little."
     return (
         f"Two halves of the {people} make similar errors ({agreement}), so a noiseless copy of their pattern would "
-        f"score {results.aligned.ceiling:.2f}: the ceiling. {_curved_ceiling(results)}"
+        f"score {results.aligned.ceiling:.2f}: the ceiling. "
+        + " ".join(_stricter_ceiling(results, each) for each in STRICTER)
     )
 
 
-def _curved_ceiling(results: Results) -> str:
-    human = results.human_scores("aligned")
-    if human["beyond_compression"] == CANNOT_SAY:
-        return f"Whether that is more than compression cannot be said: it needs {MIN_POINTS} points in an image."
-    between = interval(human["similarity_curved_low"], human["similarity_curved_high"])
-    agreement = f"curved r = {number(human['similarity_curved'], 2)}, {between}"
-    if human["beyond_compression"] == YES:
-        return f"They share more than compression ({agreement}; ceiling {results.aligned.ceiling_curved:.2f})."
-    return f"They are not shown to share more than compression ({agreement})."
+def _stricter_ceiling(results: Results, similarity: StricterSimilarity) -> str:
+    human, name, beyond = results.human_scores("aligned"), similarity.name, similarity.beyond
+    if human[similarity.verdict] == CANNOT_SAY:
+        return f"Whether that is more than {beyond} cannot be said from images with {similarity.lacking}."
+    between = interval(human[f"{name}_low"], human[f"{name}_high"])
+    agreement = f"{similarity.qualifier} r = {number(human[name], 2)}, {between}"
+    if human[similarity.verdict] == YES:
+        ceiling = results.aligned.likeness[similarity].ceiling
+        return f"They share more than {beyond} ({agreement}; ceiling {ceiling:.2f})."
+    return f"They are not shown to share more than {beyond} ({agreement})."
 
 
 def _best(results: Results) -> str:

@@ -1,6 +1,7 @@
 """The ranking as a LaTeX table."""
 
 from howfar.analysis.analyses.results import Results
+from howfar.analysis.measures.similarities import STRICTER
 from howfar.analysis.report.formatting import label, number, which_images, who
 
 ESCAPES = str.maketrans(
@@ -18,15 +19,20 @@ def ranking_table(results: Results) -> str:
 
     dagger = r" $^\dagger$Trained on this data set." if results.scores["saw_data"].any() else ""
     part = which_images(results.people.view)
+    stricter = "".join(
+        f"{each.label.capitalize()} takes out {each.beyond} ({each.habit}); its ceiling is "
+        f"{cell(results.aligned.likeness[each].ceiling)}. "
+        for each in STRICTER
+    )
+    headings = "".join(f"{each.qualifier.capitalize()} & Beyond {each.beyond} & " for each in STRICTER)
     lines = [
         r"% Needs \usepackage{booktabs,longtable}.",
-        r"\begin{longtable}{lrcrlrrr}",
+        rf"\begin{{longtable}}{{lrc{'rl' * len(STRICTER)}rrr}}",
         rf"\caption{{Similarity to {who(results.people)} and accuracy{part and f' on {part}'}, after alignment. "
-        rf"The ceiling is {cell(results.aligned.ceiling)}. Curved similarity takes out the compression of far "
-        rf"distances; its ceiling is {cell(results.aligned.ceiling_curved)}. The human RMSE is the crowd's; the median "
+        rf"The ceiling is {cell(results.aligned.ceiling)}. {stricter}The human RMSE is the crowd's; the median "
         rf"individual has {cell(results.people.individual_rmse(aligned=True))}.{dagger}}} \\",
         r"\toprule",
-        r"Estimator & Similarity & 95\% interval & Curved & Beyond compression & RMSE (m) & AbsRel & $\delta_1$ \\",
+        rf"Estimator & Similarity & 95\% interval & {headings}RMSE (m) & AbsRel & $\delta_1$ \\",
     ]
     for index, (_, rows) in enumerate(results.ranking("aligned").groupby("role", sort=False)):
         lines.append(r"\midrule" + (r"\endhead" if index == 0 else ""))
@@ -39,8 +45,7 @@ def ranking_table(results: Results) -> str:
                         label(row).translate(ESCAPES) + (r"$^\dagger$" if row["saw_data"] else ""),
                         cell(row["similarity"]),
                         between,
-                        cell(row["similarity_curved"]),
-                        row["beyond_compression"],
+                        *(text for each in STRICTER for text in (cell(row[each.name]), row[each.verdict])),
                         *accuracy,
                     ]
                 )

@@ -7,8 +7,8 @@ import numpy as np
 
 from howfar.analysis.analyses.results import Results
 from howfar.analysis.io.messages import count
-from howfar.analysis.measures.conditions import PEOPLE
 from howfar.analysis.measures.estimators import Estimators
+from howfar.analysis.measures.similarities import STRICTER
 from howfar.analysis.people.exclusion_rules import BY_NAME, RULES
 from howfar.analysis.people.screened import People
 from howfar.analysis.people.screening import SCALE_IQRS
@@ -51,9 +51,7 @@ def methods(results: Results) -> str:
     splits = count(settings.analysis.splits, "split")
     if results.usable_splits < 0.95 * settings.analysis.splits:
         splits += f" (of which a median of {results.usable_splits:,} per image had a rater of every point in each half)"
-    fence = (
-        " Intervals also allowed for the screening threshold's error." if estimators.split_half.at_other_fences else ""
-    )
+    fence = " Intervals also allowed for the screening threshold's error." if estimators.at_other_fences else ""
     sentences += [
         *_screening(people),
         f"{aligned} aligned to the truth by least-squares scale and shift {within}{inverse}.",
@@ -119,16 +117,17 @@ def _screening(people: People) -> list[str]:
 
 
 def _agreement(estimators: Estimators) -> list[str]:
-    agreement, curved = estimators.agreement, estimators.similarity_curved.value[PEOPLE]
+    agreement = estimators.agreement
     ceiling = f"; the square root, {estimators.ceiling:.2f}, served as the noise ceiling" if agreement > 0 else ""
     sentences = [f"The halves agreed at r = {number(agreement, 2)}{ceiling}."] if np.isfinite(agreement) else []
-    if np.isfinite(curved):
-        spline = (
-            ", and a spline of the answers on it" if estimators.split_half.curve_control.people_bend_sharply else ""
-        )
-        own_curves = ", and left out any other curve that a model followed" if estimators.is_model.any() else ""
-        sentences.append(
-            f"Curved similarity also controlled the square root and logarithm of true distance{spline}, so that "
-            f"compression alone could not produce it{own_curves}; on it, the halves agreed at r = {number(curved, 2)}."
-        )
+    for each in STRICTER:
+        if np.isfinite(stricter := estimators.likeness[each].agreement):
+            bends = estimators.split_half.controls[each].people_bend_sharply
+            spline = ", and a spline of the answers on it" if bends else ""
+            own_curves = each.any_curve and estimators.is_model.any()
+            left_out = ", and left out any other curve that a model followed" if own_curves else ""
+            sentences.append(
+                f"{each.label.capitalize()} also controlled {each.also_controls}{spline}, so that {each.beyond} alone "
+                f"could not produce it{left_out}; on it, the halves agreed at r = {number(stricter, 2)}."
+            )
     return sentences

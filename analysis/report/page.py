@@ -15,6 +15,7 @@ from howfar.analysis.io.cores import in_processes
 from howfar.analysis.io.files import write_file
 from howfar.analysis.measures.conditions import OTHERS, Condition
 from howfar.analysis.measures.paired import tests_of
+from howfar.analysis.measures.similarities import SIMILARITIES, STRICTER
 from howfar.analysis.report import formatting
 from howfar.analysis.report.figures import error_space, people, ranking, runs, style, tradeoff, treatments
 from howfar.analysis.report.findings import findings
@@ -36,7 +37,9 @@ def template(name: str) -> Template:
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     templates.filters.update(number=formatting.number, stars=stars)
-    templates.globals.update(formatting=formatting, verdicts=tradeoff.VERDICTS)
+    templates.globals.update(
+        formatting=formatting, verdicts=tradeoff.VERDICTS, similarities=SIMILARITIES, stricter=STRICTER
+    )
     return templates.get_template(name)
 
 
@@ -101,8 +104,11 @@ def _figures(results: Results, conditions: list[Condition]) -> dict[str, Drawing
     if results.space and results.predictions:
         found["error-matrix"] = partial(error_space.error_matrix, results, results.space)
         found["error-space"] = partial(error_space.error_map, results, results.space)
-    if np.isfinite(results.aligned.similarity_curved.value[results.aligned.models]).any():
-        found["accuracy-curved"] = partial(tradeoff.accuracy_against_similarity, results, "aligned", curved=True)
+    for each in STRICTER:
+        if np.isfinite(results.aligned.measure(each.name).value[results.aligned.models]).any():
+            found[f"accuracy-{each.qualifier}"] = partial(
+                tradeoff.accuracy_against_similarity, results, "aligned", each
+            )
     if runs.runs_in(results):
         found["runs"] = partial(runs.paths, results)
     if results.noise_floor:

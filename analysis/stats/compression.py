@@ -5,11 +5,14 @@ same from image to image, so it is found by one spline over all of them, and tak
 It may be a curve of the distance itself, of its ratio to the image's median, or of its rank in the image.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.interpolate import BSpline
 from scipy.special import chdtrc
 
-from howfar.analysis.stats.correlation import unit, unit_residual
+from howfar.analysis.stats.controls import Controls
+from howfar.analysis.stats.correlation import unit
 from howfar.analysis.stats.grid import Floats, Grid, Indices, Regression, divide, dot
 
 MIN_POINTS = 8
@@ -22,33 +25,41 @@ def gentle_curves(grid: Grid) -> list[Floats]:
     return [grid.ones, grid.truth, np.sqrt(grid.truth), np.log(grid.safe_truth)]
 
 
-class CurveControl:
-    """Takes curves of the truth out, for `similarity_curved`. `reference` is what people say, (images, 1, points).
+class CurveControls(Controls):
+    """Controls that also take out any sharp curve of the true distance, such as a cap at 80 m.
 
-    `peoples_curve` is their own sharp bend, in the same shape, where it is known from more images than these.
+    People's own curve is found in `reference`, their average answers, and joins the covariates. Pass `peoples_curve`
+    instead if it is already known from more images than these. Each estimator's own curve is taken out afterwards.
     """
 
-    def __init__(self, grid: Grid, reference: Floats, peoples_curve: Floats | None = None) -> None:
-        gentle = gentle_curves(grid)
-        too_small = grid.sizes[:, 0] < MIN_POINTS
-        self.regression = Regression(*gentle, undefined=too_small)
-
+    def __init__(
+        self,
+        grid: Grid,
+        covariates: Sequence[Floats | None],
+        min_points: int,
+        reference: Floats,
+        peoples_curve: Floats | None = None,
+    ) -> None:
+        super().__init__(grid, covariates, min_points)
         # Each image counts equally in a mean of correlations, so it does in the fit of the spline.
         residual = self.regression.residual(reference)
         people = unit(residual, reference)
         weights = np.nan_to_num(divide(np.isfinite(people) * 1.0, np.sqrt(dot(residual, residual))[..., None]))
         families = [weights * splines for splines in _families_of_curves(grid)]
-        self.common_curves = CommonCurves(self.regression, families)
-        self.peoples_curve = self.common_curves.of(people) if peoples_curve is None else peoples_curve
-        self.people_bend_sharply = bool(self.peoples_curve.any())
+        self._common_curves = CommonCurves(self.regression, families)
+        self.peoples_curve = self._common_curves.of(people) if peoples_curve is None else peoples_curve
         if self.people_bend_sharply:
-            self.regression = Regression(*gentle, self.peoples_curve, undefined=too_small)
-            self.common_curves = CommonCurves(self.regression, families)
+            self.regression = Regression(self.regression.design, self.peoples_curve, undefined=self.undefined)
+            self._common_curves = CommonCurves(self.regression, families)
 
     def unit_residuals(self, estimates: Floats) -> Floats:
-        """What is left of each estimator, at norm 1, less any part that is one curve in all images."""
-        units = unit_residual(self.regression, estimates)
-        return units - self.common_curves.of(units)
+        """What the regression leaves of each estimator, at norm 1, less any part that is one curve in all images."""
+        units = super().unit_residuals(estimates)
+        return units - self._common_curves.of(units)
+
+    def common_basis(self, units: Floats) -> Floats:
+        """An orthonormal basis of the curve that one estimator follows in all images, if one reliably shows."""
+        return self._common_curves.basis_for(units)
 
 
 class CommonCurves:

@@ -1,5 +1,6 @@
 """Random splits of the people into halves, and how well the halves agree."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -43,28 +44,23 @@ class SharedError(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """All that scoring keeps of the halves: their pattern in each condition, plain and curved, and their errors."""
+    """All that scoring keeps of the halves: their error pattern under each set of controls, and their errors' size."""
 
-    absolute: Pattern
-    aligned: Pattern
-    absolute_curved: Pattern
-    aligned_curved: Pattern
+    absolute: list[Pattern]
+    aligned: list[Pattern]
+    """Each list has a pattern for each regression that `summarise` was given."""
     shared_error: SharedError
-
-    def pattern(self, aligned: bool, curved: bool) -> Pattern:
-        """The pattern in the aligned or the absolute condition, with compression taken out if `curved`."""
-        if curved:
-            return self.aligned_curved if aligned else self.absolute_curved
-        return self.aligned if aligned else self.absolute
 
     @classmethod
     def join(cls, parts: "list[Summary]", axis: int) -> "Summary":
         """Concatenate the summaries of several images (axis 0), or of several sets of samples (axis 1)."""
-        *patterns, shared = (
-            [np.concatenate(arrays, axis) for arrays in zip(*group, strict=True)] for group in zip(*parts, strict=True)
-        )
-        absolute, aligned, absolute_curved, aligned_curved = (Pattern(*arrays) for arrays in patterns)
-        return cls(absolute, aligned, absolute_curved, aligned_curved, SharedError(*shared))
+
+        def joined(tuples: Iterable[Iterable[Floats]]) -> list[Floats]:
+            return [np.concatenate(arrays, axis) for arrays in zip(*tuples, strict=True)]
+
+        absolute, aligned, shared = zip(*parts, strict=True)
+        patterns = ([Pattern(*joined(each)) for each in zip(*lists, strict=True)] for lists in (absolute, aligned))
+        return cls(next(patterns), next(patterns), SharedError(*joined(shared)))
 
 
 class Halves:
@@ -120,28 +116,25 @@ def to_unit(remainder: Floats, original: Floats) -> Floats:
     return factors
 
 
-def summarise(linear: Regression, curved: Regression, halves: Halves) -> Summary:
-    """Reduce some images' halves to what scoring needs of them.
+def summarise(regressions: Sequence[Regression], halves: Halves) -> Summary:
+    """Reduce some images' halves to what scoring needs. The first of the regressions must be the one on [1, z].
 
     Aligning only scales a residual, so it changes a unit residual only where it reverses the half.
     """
+    linear, left = regressions[0], [halves.left_by(regression) for regression in regressions]
     (slope,) = halves.along(linear.solver[:, None, :, 1])
-    is_reversed = ((slope <= 0) & halves.complete[:, :, None]).any()
 
-    def absolute_and_aligned(regression: Regression, squares: Floats, products: Floats) -> tuple[Pattern, Pattern]:
-        factors = to_unit(squares, halves.squares)
-        absolute = _pattern(halves, regression, factors, products)
-        if not is_reversed:
-            return absolute, absolute
-        return absolute, _pattern(halves, regression, factors * np.where(slope == 0, np.nan, np.sign(slope)), products)
+    def patterns(signs: Floats | float) -> list[Pattern]:
+        return [
+            _pattern(halves, regression, signs * to_unit(squares, halves.squares), products)
+            for regression, (squares, products) in zip(regressions, left, strict=True)
+        ]
 
-    squares, products = halves.left_by(linear)
-    shared = (mean_defined(np.where(halves.complete, each, np.nan), -1) for each in (products, slope.mean(2)))
-    return Summary(
-        *absolute_and_aligned(linear, squares, products),
-        *absolute_and_aligned(curved, *halves.left_by(curved)),
-        SharedError(halves.mean_residual(linear, np.ones_like(slope), halves.complete), *shared),
-    )
+    absolute, is_reversed = patterns(1), ((slope <= 0) & halves.complete[:, :, None]).any()
+    aligned = patterns(np.where(slope == 0, np.nan, np.sign(slope))) if is_reversed else absolute
+    shared = (mean_defined(np.where(halves.complete, each, np.nan), -1) for each in (left[0][1], slope.mean(2)))
+    residual = halves.mean_residual(linear, np.ones_like(slope), halves.complete)
+    return Summary(absolute, aligned, SharedError(residual, *shared))
 
 
 def pattern_of(regression: Regression, halves: Halves) -> Pattern:

@@ -13,6 +13,7 @@ import pandas as pd
 from sqlalchemy import Engine
 
 from howfar.analysis.io.messages import UserError
+from howfar.analysis.measures.similarities import SIMILARITY
 from howfar.analysis.measures.split_half import SplitHalves
 from howfar.analysis.people.answers import Answers, failed_checks
 from howfar.analysis.people.screened import everyone, screen_treatments
@@ -149,7 +150,7 @@ class Overview:
         people, split_half = next(iter(screened.values())), np.nan  # the control's, once it has any
         if len(people.reference.points):
             halves = SplitHalves(people.reference, self.study.settings.design.distance, Analysis(splits=LIVE_SPLITS))
-            split_half = mean_defined(halves.summary.aligned.agreement).item()
+            split_half = mean_defined(halves.pattern(SIMILARITY, "aligned").agreement).item()
         table = everyone(screened).set_index("participant")[columns]
         return Quality(
             table, imported, problem, people.screening.fences.threshold, split_half, people.summary()["retest_r"]

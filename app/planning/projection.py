@@ -12,9 +12,10 @@ from howfar.analysis.analyses.sensitivity import reliability_table
 from howfar.analysis.io.cores import side_by_side
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.io.progress import working
-from howfar.analysis.measures import intervals
 from howfar.analysis.measures.conditions import PEOPLE, baseline_estimators, human_estimator
 from howfar.analysis.measures.estimators import Estimators
+from howfar.analysis.measures.likeness import Likeness
+from howfar.analysis.measures.similarities import SIMILARITY
 from howfar.analysis.measures.split_half import SplitHalves
 from howfar.analysis.people.reference import build_reference
 from howfar.analysis.people.screened import People
@@ -67,8 +68,8 @@ class Projection:
 
         estimates, basis = _estimates(estimators, models)
         first, second = np.triu_indices(estimates.shape[1], 1)
-        units = unit_residual(estimators.grid.linear, estimates)
-        gaps = intervals.similarity(estimators.split_half, units, "aligned").difference(first + 1, second + 1)
+        likeness = Likeness(SIMILARITY, estimators.split_half, estimators.at_other_fences, estimates, "aligned")
+        gaps = likeness.scores.difference(first + 1, second + 1)
         noise = (
             _covariance_from_half(estimators, estimates)
             * (raters / 2)
@@ -145,7 +146,7 @@ def reliability_by_reference(people: People) -> dict[Averaging, float]:
             human_estimator(split_half.arrangement, people.answers.simulated),
             *baseline_estimators(split_half.arrangement),
         ]
-        return one_rater_reliability(Estimators(split_half, members, "aligned"))
+        return one_rater_reliability(Estimators(split_half, {}, members, "aligned"))
 
     found = side_by_side([partial(reliability, method) for method in methods], "Trying each reference")
     return dict(zip(methods, found, strict=True))

@@ -35,8 +35,8 @@ def similarity_seconds(study: Study) -> tuple[float, float]:
     for _ in range(REPEATS):
         start = time.perf_counter()
         split_half = SplitHalves(results.people.reference, study.settings.design.distance, study.settings.analysis)
-        again = Estimators(split_half, estimators.members, "aligned")
-        _ = again.similarity.margin, again.similarity_curved.margin
+        again = Estimators(split_half, estimators.at_other_fences, estimators.members, "aligned")
+        _ = [likeness.scores.margin for likeness in again.likeness.values()]
         times.append(time.perf_counter() - start)
 
     halves = estimators.split_half.halves("aligned", splits=1)

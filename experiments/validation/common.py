@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.measures import intervals
+from howfar.analysis.measures.accuracies import ABS_REL, COMPRESSION, RMSE, SCALE
 from howfar.analysis.measures.conditions import human_estimator, model_estimator
 from howfar.analysis.measures.estimators import Estimators
-from howfar.analysis.measures.other_fences import at_other_fences
+from howfar.analysis.measures.other_fences import AtOtherFences, at_other_fences
+from howfar.analysis.measures.similarities import CURVED
 from howfar.analysis.measures.split_half import SplitHalves
 from howfar.analysis.models.predictions import Prediction
 from howfar.analysis.people.reference import build_reference
 from howfar.analysis.people.screening import Screening
-from howfar.analysis.stats import accuracy
 from howfar.analysis.stats.grid import Flags
 from howfar.analysis.study import Limits
 from howfar.analysis.study.settings import Analysis
@@ -44,30 +44,31 @@ def coverage(what: str, covered: Sequence[bool] | Flags) -> Finding:
     return Finding(f"95% interval covers: {what}", np.mean(covered), *COVERAGE)
 
 
-def split_halves_of(screening: Screening, points: pd.DataFrame, settings: Analysis) -> SplitHalves:
-    """The kept people's reference and its split halves, as `howfar score` builds them."""
-    reference = build_reference(screening.kept, points, settings.reference)
-    split_half = SplitHalves(reference, "depth", settings)
-    split_half.at_other_fences = at_other_fences(screening, points, "depth", settings)
-    return split_half
+def screened_people(screening: Screening, points: pd.DataFrame, settings: Analysis) -> Estimators:
+    """The kept people as the only estimator in the aligned condition, as `howfar score` builds them."""
+    split_half = SplitHalves(build_reference(screening.kept, points, settings.reference), "depth", settings)
+    return people_alone(split_half, at_other_fences(screening, points, "depth", settings))
 
 
-def aligned_estimators(split_half: SplitHalves, models: list[Prediction]) -> Estimators:
-    """The estimators in the aligned condition: people first, then these models in order."""
-    members = [model_estimator(split_half.arrangement, model, LIMITS.max_m) for model in models]
-    return Estimators(split_half, [human_estimator(split_half.arrangement, simulated=True), *members], "aligned")
+def people_alone(split_half: SplitHalves, figures: AtOtherFences) -> Estimators:
+    """These people as the only estimator in the aligned condition."""
+    return Estimators(split_half, figures, [human_estimator(split_half.arrangement, simulated=True)], "aligned")
+
+
+def with_models(people: Estimators, models: list[Prediction]) -> Estimators:
+    """The people, and then these models in order."""
+    members = [model_estimator(people.split_half.arrangement, model, LIMITS.max_m) for model in models]
+    return people.with_members([*people.members, *members])
 
 
 def intervals_of_people(estimators: Estimators) -> dict[str, tuple[float, ...]]:
     """Each figure about people in scores.csv, as its value and the ends of its interval."""
-    split_half = estimators.split_half
-    rmse, abs_rel, scale, compression = (
-        intervals.accuracy(split_half, measure, split_half.values, "absolute")
-        for measure in (accuracy.rmse, accuracy.abs_rel, accuracy.log_scale, accuracy.compression)
-    )
+    absolute = Estimators(estimators.split_half, estimators.at_other_fences, estimators.members[:1], "absolute")
+    rmse, abs_rel, scale, compression = map(absolute.accuracy, (RMSE, ABS_REL, SCALE, COMPRESSION))
+    curved = estimators.likeness[CURVED].scores
     figures = {
         "agreement": (estimators.similarity.value, *estimators.similarity.correlation_interval),
-        "curved agreement": (estimators.similarity_curved.value, *estimators.similarity_curved.correlation_interval),
+        "curved agreement": (curved.value, *curved.correlation_interval),
         "people's RMSE, aligned": (estimators.rmse.value, *estimators.rmse.positive_interval),
         "people's RMSE, absolute": (rmse.value, *rmse.positive_interval),
         "people's AbsRel": (abs_rel.value, *abs_rel.positive_interval),

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.analyses.tradeoff import fit_tradeoff
+from howfar.analysis.measures.estimators import Estimators
+from howfar.analysis.measures.likeness import YES
 from howfar.analysis.measures.paired import differences
-from howfar.analysis.measures.split_half import SplitHalves
-from howfar.analysis.measures.verdicts import YES, verdicts
+from howfar.analysis.measures.similarities import CURVED, SIMILARITY
 from howfar.analysis.people.screening import cut_off, screen
 from howfar.analysis.stats.reversal import ALPHA
 from howfar.analysis.study.settings import Analysis, Averaging
@@ -17,9 +18,9 @@ from howfar.experiments.validation.common import (
     LIMITS,
     Finding,
     Rng,
-    aligned_estimators,
     intervals_of_people,
-    split_halves_of,
+    screened_people,
+    with_models,
 )
 from howfar.experiments.validation.worlds import IN_TEAMS, WORLDS, Draw, World
 
@@ -38,9 +39,9 @@ def check_world(world: World, shared: bool, studies: int, rng: Rng) -> Iterator[
     calls, per_study = [], []
     for study in range(studies):
         draw = world.draw(shared, rng)
-        split_half = _screened(world, draw)
-        called, found = _four_models(split_half, draw, shared)
-        calls.append(called | (_many_models(split_half, draw, shared) if study % MANY_MODELS_EVERY == 0 else {}))
+        people = _screened(world, draw)
+        called, found = _four_models(people, draw, shared)
+        calls.append(called | (_many_models(people, draw, shared) if study % MANY_MODELS_EVERY == 0 else {}))
         per_study.append(found)
     for what, rate in pd.DataFrame(calls).astype(float).mean().items():
         bounds = {"false": FALSE_FINDINGS, "power": POWER}.get(str(what).partition(":")[0], ())
@@ -57,8 +58,8 @@ def unbiased_raters(studies: int, rng: Rng) -> Iterator[Finding]:
         ("the same, one point an image", WORLDS["one point an image, cut off at 120 m"]),
         ("scaled reference, one point an image, in teams", IN_TEAMS),
     ):
-        split_halves = (_screened(world, world.draw(False, rng)) for _ in range(studies))
-        agreement = np.mean([np.nanmean(split_half.summary.aligned.agreement) for split_half in split_halves])
+        crowds = (_screened(world, world.draw(False, rng)) for _ in range(studies))
+        agreement = np.mean([np.nanmean(people.likeness[SIMILARITY].per_image) for people in crowds])
         yield Finding(f"Agreement of unbiased raters: {name}", agreement, -0.05, 0.05)
 
 
@@ -81,17 +82,15 @@ def people_in_feet(studies: int, rng: Rng) -> Iterator[Finding]:
         yield Finding(what, np.exp(with_feet - without), *bounds)
 
 
-def _screened(world: World, draw: Draw) -> SplitHalves:
+def _screened(world: World, draw: Draw) -> Estimators:
     settings = Analysis(splits=SPLITS, seed=int(draw.rng.integers(2**32)), reference=world.reference)
     screening = screen(draw.answers, LIMITS, "median", cut_off_m=cut_off(LIMITS, draw.points))
-    return split_halves_of(screening, draw.points, settings)
+    return screened_people(screening, draw.points, settings)
 
 
-def _four_models(
-    split_half: SplitHalves, draw: Draw, shared: bool
-) -> tuple[dict[str, bool], dict[str, tuple[float, ...]]]:
-    estimators = aligned_estimators(split_half, draw.four_models())
-    beyond = np.array(verdicts(estimators)) == YES
+def _four_models(people: Estimators, draw: Draw, shared: bool) -> tuple[dict[str, bool], dict[str, tuple[float, ...]]]:
+    estimators = with_models(people, draw.four_models())
+    beyond = np.array(estimators.likeness[CURVED].verdicts()) == YES
     itself = [
         differences(estimators, measure, np.array([ALIKE]), np.array([AS_DISPARITY]))["p"].item() < ALPHA
         for measure in ("similarity", "similarity_curved", "rmse_common_m")
@@ -105,7 +104,10 @@ def _four_models(
         "false: a model differs from itself as 1/z": any(itself),
     }
     bounds = intervals_of_people(estimators)
-    for name, scores in (("similarity", estimators.similarity), ("curved similarity", estimators.similarity_curved)):
+    for name, scores in (
+        ("similarity", estimators.similarity),
+        ("curved similarity", estimators.likeness[CURVED].scores),
+    ):
         bounds[name] = tuple(each[ALIKE] for each in (scores.value, *scores.correlation_interval))
     gap = differences(estimators, "similarity", np.array([ALIKE]), np.array([SAME_CURVE])).iloc[0]
     bounds["paired difference"] = tuple(gap[["difference", "low", "high"]])
@@ -115,8 +117,8 @@ def _four_models(
     return calls, bounds
 
 
-def _many_models(split_half: SplitHalves, draw: Draw, shared: bool) -> dict[str, bool]:
-    estimators = aligned_estimators(split_half, draw.many_models())
+def _many_models(people: Estimators, draw: Draw, shared: bool) -> dict[str, bool]:
+    estimators = with_models(people, draw.many_models())
     plain, curved = (
         fit_tradeoff(estimators, measure, estimators.measure(measure).value, with_fits=False).inverse_u is True
         for measure in ("similarity", "similarity_curved")
@@ -125,6 +127,6 @@ def _many_models(split_half: SplitHalves, draw: Draw, shared: bool) -> dict[str,
         return {"power: inverse_u_curved": curved}
     return {
         "false: inverse_u_curved": curved,
-        "false: any of 32 models does": YES in verdicts(estimators)[1:],
+        "false: any of 32 models does": YES in estimators.likeness[CURVED].verdicts()[1:],
         "inverse_u, from compression alone": plain,
     }

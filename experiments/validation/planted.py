@@ -11,6 +11,7 @@ from howfar.analysis.analyses.noise_floor import noise_floor
 from howfar.analysis.analyses.tradeoff import fit_tradeoff
 from howfar.analysis.measures.estimators import Estimators
 from howfar.analysis.measures.noise_controls import shared_amplitude
+from howfar.analysis.measures.similarities import SIMILARITY
 from howfar.analysis.measures.split_half import SplitHalves
 from howfar.analysis.models.predictions import Prediction
 from howfar.analysis.people.reference import build_reference
@@ -24,7 +25,7 @@ from howfar.analysis.study.settings import Analysis
 from howfar.analysis.study.stimuli import POINT
 from howfar.app.planning.projection import Projection
 from howfar.experiments.simulated import street_points
-from howfar.experiments.validation.common import Finding, Rng, aligned_estimators, coverage
+from howfar.experiments.validation.common import Finding, Rng, coverage, people_alone, with_models
 
 RATERS, RATER_NOISE, HUMAN_BIAS = 12, 0.2, 0.12
 PEAK, FLOOR = 0.4, 0.02
@@ -55,7 +56,9 @@ class World:
             Prediction.at(self.points, self.truth * (1 + error), str(n), "depth", {}) for n, error in enumerate(errors)
         ]
         settings = Analysis(splits=10, seed=int(self.rng.integers(2**32)))
-        return aligned_estimators(SplitHalves(build_reference(table, self.points), "depth", settings), models)
+        return with_models(
+            people_alone(SplitHalves(build_reference(table, self.points), "depth", settings), {}), models
+        )
 
 
 def models_with_peak(rng: Rng, fall: float, clustered: bool) -> tuple[Floats, Floats, Indices]:
@@ -117,7 +120,7 @@ def intervals_over_points(studies: int, rng: Rng) -> Iterator[Finding]:
         return world.score([0.05 * world.bias + 0.08 * world.noise()])
 
     large = measure(200 * studies)
-    true = large.similarity_per_image()[0]
+    true = large.likeness[SIMILARITY].per_image[0]
     results = [measure(200).similarity for _ in range(studies)]
     for index, name in enumerate(("human agreement", "similarity")):
         yield coverage(

@@ -8,7 +8,7 @@ import pandas as pd
 from howfar.analysis.people.answers import Answers
 from howfar.analysis.people.screened import screen_study
 from howfar.analysis.study import Study
-from howfar.experiments.validation.common import Finding, Rng, aligned_estimators, intervals_of_people, split_halves_of
+from howfar.experiments.validation.common import Finding, Rng, intervals_of_people, screened_people
 
 SPLITS = 200
 
@@ -24,7 +24,7 @@ def separate_groups(study: Study, answers: Answers, groups: int, rounds: int, rn
     def figures(finished: pd.DataFrame) -> dict[str, tuple[float, ...]]:
         screening = screen_study(study, Answers(finished)).screening
         settings = study.settings.analysis.model_copy(update={"splits": SPLITS})
-        return intervals_of_people(aligned_estimators(split_halves_of(screening, study.stimuli.points, settings), []))
+        return intervals_of_people(screened_people(screening, study.stimuli.points, settings))
 
     person, names = pd.factorize(answers.finished["participant"])
     dealt = (rng.permutation(len(names))[person] % groups for _ in range(rounds))

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from howfar.analysis.analyses.results import Results
+from howfar.analysis.measures.similarities import SIMILARITIES
 from howfar.analysis.report.figures.labels import name_points
 from howfar.analysis.report.figures.scatter import COLOURS, short, similarity_title
 from howfar.analysis.report.figures.style import BLUE, GREY, ROLES, VERMILION, WIDTH_IN
@@ -24,25 +25,25 @@ def runs_in(results: Results) -> dict[str, pd.DataFrame]:
 
 
 def paths(results: Results, steps_are: str = "steps") -> Figure:
-    """Each run's path, in similarity and in curved similarity, among the other estimators."""
+    """Each run's path among the other estimators, with a panel for each similarity."""
     runs, estimators, rows = runs_in(results), results.aligned, with_error(results, "aligned")
     rest = rows[~rows["model"].isin(pd.concat(runs.values())["model"])]
-    ceilings = {"similarity": estimators.ceiling, "similarity_curved": estimators.ceiling_curved}
     figure = Figure((WIDTH_IN, 4.4))
-    for axes, (measure, ceiling) in zip(figure.subplots(1, 2, sharex=True, sharey=True), ceilings.items(), strict=True):
+    panels = figure.subplots(1, len(SIMILARITIES), sharex=True, sharey=True)
+    for axes, (measure, similarity) in zip(panels, SIMILARITIES.items(), strict=True):
         for role, name in (("model", "other models"), ("human", f"{who(results.people)}, half against half")):
             if len(own := rest[rest["role"] == role]):
                 style = ROLES[role] | ({"color": GREY, "alpha": 0.5} if role == "model" else {})
                 axes.plot(own["error"], own[measure], ls="", ms=5, label=name, **style)
-        if np.isfinite(ceiling):
+        if np.isfinite(ceiling := estimators.likeness[similarity].ceiling):
             axes.axhline(ceiling, color=VERMILION, ls="--", lw=1, label="ceiling")
         for (family, run), colour in zip(runs.items(), cycle((BLUE, *COLOURS)), strict=False):
             _draw_path(axes, run, measure, colour, family)
         label_error_axis(axes, "aligned")
-        axes.set_ylabel(similarity_title(results.people, curved=measure != "similarity"))
+        axes.set_ylabel(similarity_title(results.people, similarity))
     figure.axes[0].set_title(f"Numbers are {steps_are}; bars, 95% intervals")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, fontsize=8)
-    for axes, measure in zip(figure.axes, ceilings, strict=True):
+    for axes, measure in zip(panels, SIMILARITIES, strict=True):
         named = pd.concat(map(_named_steps, runs.values())).dropna(subset=measure)
         name_points(axes, named["error"].tolist(), named[measure].tolist(), [f"{step:.10g}" for step in named["step"]])
     return figure

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from howfar.analysis.measures.similarities import SIMILARITY, Similarity
 from howfar.analysis.people.screened import People
 from howfar.analysis.report.figures.labels import name_points
 from howfar.analysis.report.figures.style import GREEN, INK, ORANGE, PURPLE, ROLES, SKY
@@ -24,12 +25,10 @@ def short(name: str) -> str:
     return name if len(name) <= MAX_NAME_LENGTH else f"{name[:20]}…{name[21 - MAX_NAME_LENGTH :]}"
 
 
-def similarity_title(people: People, curved: bool = False) -> str:
-    """The label for an axis of similarity, or of curved similarity."""
+def similarity_title(people: People, similarity: Similarity = SIMILARITY) -> str:
+    """The label for an axis of similarity, such as "Curved similarity to people (partial r)"."""
     part = which_images(people.view)
-    return f"{'Curved similarity' if curved else 'Similarity'} to {who(people)} (partial r)" + (
-        part and f",\non {part}"
-    )
+    return f"{similarity.label.capitalize()} to {who(people)} (partial r)" + (part and f",\non {part}")
 
 
 class Marks:

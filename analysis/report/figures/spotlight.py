@@ -18,7 +18,7 @@ def spotlight(results: Results, model: str, what: str) -> Figure:
         raise ValueError(f'a plot is of "accuracy" or "ranking", not {what!r}')
     if what == "ranking":
         return for_notebook(lambda: ranking(results, model))
-    return for_notebook(lambda: accuracy_against_similarity(results, "aligned", model))
+    return for_notebook(lambda: accuracy_against_similarity(results, "aligned", picked=model))
 
 
 def for_notebook(draw: Callable[[], Figure]) -> Figure:

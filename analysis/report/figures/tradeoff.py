@@ -10,6 +10,7 @@ from howfar.analysis.analyses.noise_floor import NoiseFloor
 from howfar.analysis.analyses.results import Results
 from howfar.analysis.analyses.tradeoff import Tradeoff
 from howfar.analysis.measures.conditions import Condition
+from howfar.analysis.measures.similarities import SIMILARITY, STRICTER, Similarity, StricterSimilarity
 from howfar.analysis.report.figures.scatter import Marks, name_estimators, short, similarity_title
 from howfar.analysis.report.figures.style import BLUE, GREY, INK, ORANGE, VERMILION, WIDTH_IN, log_axis
 from howfar.analysis.report.formatting import who
@@ -23,10 +24,10 @@ NEGLIGIBLE_M = 1e-6
 
 
 def accuracy_against_similarity(
-    results: Results, condition: Condition, picked: str = "", curved: bool = False
+    results: Results, condition: Condition, similarity: Similarity = SIMILARITY, picked: str = ""
 ) -> Figure:
     """Each estimator's similarity against its RMSE, with the fits and the verdict. `picked` is a model to ring."""
-    measure, estimators = "similarity_curved" if curved else "similarity", results.by_condition[condition]
+    measure, estimators = similarity.name, results.by_condition[condition]
     rows, tradeoff = with_error(results, condition), results.tradeoffs[condition, measure]
     figure, marks = Figure((WIDTH_IN, 5.6)), Marks(results.scores)
     axes = figure.subplots()
@@ -38,24 +39,28 @@ def accuracy_against_similarity(
         broken = level + np.where(x < knot, left, right) * (x - knot)
         axes.plot(np.exp(x), broken, color=GREY, ls="-.", lw=1, label="segmented")
         axes.axvspan(*np.exp(tradeoff.knot_interval), color=GREY, alpha=0.12, lw=0, label="its break, 95%")
-    if np.isfinite(ceiling := estimators.ceiling_curved if curved else estimators.ceiling):
+    if np.isfinite(ceiling := estimators.likeness[similarity].ceiling):
         axes.axhline(ceiling, color=VERMILION, ls="--", lw=1, label="ceiling")
     if len(own := rows[rows["model"] == picked]):
         axes.plot(own["error"], own[measure], "o", ms=16, mfc="none", mec=INK, mew=1.5, label=short(picked))
     label_error_axis(axes, condition)
-    beyond = f"beyond compression: {VERDICTS[results.tradeoffs[condition, 'similarity_curved'].inverse_u]}"
-    title = (
-        f"{condition.capitalize()}, {beyond}" if curved else f"{condition.capitalize()}: {VERDICTS[tradeoff.inverse_u]}"
-    )
-    if not curved and tradeoff.inverse_u is not None:
-        title += f". {beyond[0].upper()}{beyond[1:]}"
+    title = f"{condition.capitalize()}: {VERDICTS[tradeoff.inverse_u]}"
+    if isinstance(similarity, StricterSimilarity):
+        title = title.replace(":", f", beyond {similarity.beyond}:")
+    elif tradeoff.inverse_u is not None:
+        title += "".join(f". {each[0].upper()}{each[1:]}" for each in stricter_verdicts(results, condition))
     axes.set_title(title, pad=22)
-    axes.set_ylabel(similarity_title(results.people, curved))
+    axes.set_ylabel(similarity_title(results.people, similarity))
     key = axes.get_legend_handles_labels()
     axes.legend(*key, loc="lower left", bbox_to_anchor=(0, 1), ncols=6, fontsize=8, borderaxespad=0.2, columnspacing=1)
     marks.legend(figure)
     name_estimators(axes, rows, "error", measure)
     return figure
+
+
+def stricter_verdicts(results: Results, condition: Condition) -> list[str]:
+    """The inverse-U test of each stricter similarity, in words such as "beyond compression: no inverse U shown"."""
+    return [f"beyond {each.beyond}: {VERDICTS[results.tradeoffs[condition, each.name].inverse_u]}" for each in STRICTER]
 
 
 def components(results: Results, condition: Condition) -> Figure:

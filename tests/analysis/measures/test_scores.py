@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from howfar.analysis.io.messages import UserError
+from howfar.analysis.measures.similarities import SIMILARITY
 from howfar.analysis.stats.correlation import ceiling, partial_r
 from howfar.analysis.stats.grid import Grid
 from howfar.analysis.stats.halves import draw_splits
@@ -176,7 +177,7 @@ def test_intervals_are_t_intervals_over_images_or_scenes(tmp_path, scenes, unit)
     pattern = points["truth_m"] * rng.lognormal(0, 0.15, len(points))
     results = score(tmp_path, points, random_answers(rng, points, pattern), {})
     split_half = results.by_condition["aligned"].split_half
-    values = split_half.summary.aligned.agreement[:, 0]
+    values = split_half.pattern(SIMILARITY, "aligned").agreement[:, 0]
     values = values.reshape(-1, scenes).mean(0) if unit == "scene" else values
     expected = stats.ttest_1samp(values, 0).confidence_interval()
     over_images = replace(results.aligned.similarity, raters=None)

@@ -1,0 +1,86 @@
+"""Every estimator's score on one similarity, with the ceiling and the verdicts that follow from it."""
+
+import numpy as np
+
+from howfar.analysis.io.cores import once
+from howfar.analysis.measures import intervals
+from howfar.analysis.measures.conditions import OTHERS, PEOPLE, Condition
+from howfar.analysis.measures.other_fences import AtOtherFences
+from howfar.analysis.measures.similarities import Similarity
+from howfar.analysis.measures.split_half import SplitHalves
+from howfar.analysis.stats.correlation import ceiling
+from howfar.analysis.stats.grid import Floats
+from howfar.analysis.stats.intervals import Resampled
+from howfar.analysis.stats.multiplicity import q_values
+from howfar.analysis.stats.reversal import ALPHA
+
+YES, NOT_SHOWN, NO, CANNOT_SAY = "yes", "not shown", "no", "cannot say"
+
+
+class Likeness:
+    """How alike some estimators are to people, by one similarity and in one condition.
+
+    `estimates` is (images, estimators, points), without people. Every result has an entry for people first, which sets
+    one half of them against the other, and then an entry for each of those estimators.
+    """
+
+    def __init__(
+        self,
+        similarity: Similarity,
+        split_half: SplitHalves,
+        at_other_fences: AtOtherFences,
+        estimates: Floats,
+        condition: Condition,
+    ) -> None:
+        self._similarity, self._split_half, self._at_other_fences = similarity, split_half, at_other_fences
+        self._estimates, self._condition = estimates, condition
+
+    @once
+    def scores(self) -> Resampled:
+        """The similarities, with their sampling error over new images and new raters."""
+        return intervals.similarity(
+            self._split_half, self._at_other_fences, self._similarity, self._units, self._condition
+        )
+
+    @property
+    def per_image(self) -> Floats:
+        """The similarities before they are averaged over images, (images, estimators)."""
+        return self._split_half.pattern(self._similarity, self._condition).similarities(self._units)[:, 0]
+
+    @property
+    def agreement(self) -> float:
+        """How alike two halves of the people err."""
+        return float(self.scores.value[PEOPLE])
+
+    @property
+    def ceiling(self) -> float:
+        """The score that a noiseless copy of people's errors would have."""
+        return ceiling(self.agreement)
+
+    @property
+    def normalised(self) -> Floats:
+        """Each score as a share of the ceiling. People have none."""
+        return np.append(np.nan, self.scores.value[OTHERS] / self.ceiling)
+
+    def q(self, rivals_p: Floats | None = None) -> Floats:
+        """Each score's p against 0, corrected for the number of estimators. People keep their uncorrected p.
+
+        `rivals_p` adds to the correction the p values of models that were scored separately.
+        """
+        p = self.scores.fisher_z.p
+        corrected = q_values(p[OTHERS] if rivals_p is None else np.append(p[OTHERS], rivals_p))
+        return np.append(p[PEOPLE], corrected[: len(p) - 1])
+
+    def verdicts(self, rivals_p: Floats | None = None) -> list[str]:
+        """Whether each estimator shares more with people than the controls explain.
+
+        The answer is YES if its score is reliably above 0, NO if the controls leave nothing of it, CANNOT_SAY if there
+        can be no test, and otherwise NOT_SHOWN.
+        """
+        r, q, (low, _) = self.scores.value, self.q(rivals_p), self.scores.correlation_interval
+        cases = {NO: np.isnan(r) & np.isfinite(r[PEOPLE]), CANNOT_SAY: np.isnan(q), YES: (q < ALPHA) & (low > 0)}
+        return [str(word) for word in np.select(list(cases.values()), list(cases), NOT_SHOWN)]
+
+    @once
+    def _units(self) -> Floats:
+        return self._split_half.controls[self._similarity].unit_residuals(self._estimates)
