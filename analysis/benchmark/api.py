@@ -231,6 +231,7 @@ class Benchmark:
                 - a dictionary from each image's id to its map;
                 - the path of a folder of maps, or of a table;
                 - a function from a PIL image to its map;
+                - a function of a PIL image and `points`, each a row of x and y, that returns a value for each;
                 - a torch module.
             kind: "metric" (metres), "depth" (larger is farther) or "disparity" (larger is nearer). It can be left
                 out only for the path of a table that states it.

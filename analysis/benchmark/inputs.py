@@ -12,9 +12,11 @@ from pydantic import ValidationError
 
 from howfar.analysis.datasets.images import read_picture
 from howfar.analysis.io.messages import UserError, count, first_few
+from howfar.analysis.models.adapters.points import takes_points
 from howfar.analysis.models.checks import Options, checked, sample_maps
 from howfar.analysis.models.importing import read_predictions
 from howfar.analysis.models.predictions import ANCHORS, Prediction
+from howfar.analysis.models.runner import evaluate
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.study import View
 from howfar.analysis.study.stimuli import POINT
@@ -45,9 +47,7 @@ def as_prediction(view: View, given: Any, options: Options, **running: Any) -> P
             raise UserError(f"{given} holds {first_few(each.model for each in found)}. Choose one with name=.")
         return found[0]
     assert kind, "require_kind comes first"
-    if is_module:
-        from howfar.analysis.models.runner import evaluate
-
+    if is_module or takes_points(given):
         running |= {"depth_scale": options.depth_scale, "covers": options.covers, "family": options.family or ""}
         try:
             return evaluate(view, given, name=name, kind=kind, **options.training, **running)

@@ -10,11 +10,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat,
 
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.models.predictions import Kind
+from howfar.analysis.models.routes import ROUTES
 from howfar.analysis.study import Study
 from howfar.analysis.study.settings import read_document
 
 Precision = Literal["float32", "float16", "bfloat16"]
-Route = Literal["transformers", "marigold", "makers", "hub", "onnx", "python"]
 Tried = Annotated[
     Literal["real", "random", "never"],
     BeforeValidator(lambda given: {True: "real", False: "never"}[given] if isinstance(given, bool) else given),
@@ -72,23 +72,16 @@ class Model(BaseModel):
     """It was asked for only as one of a group."""
 
     @property
-    def route(self) -> Route:
-        """The way in which the model is published, judged from its source. This decides its adapter."""
+    def route(self) -> str:
+        """The way in which the model is published, as a key of ROUTES. It decides which adapter loads the model."""
         if self.architecture:
             return "makers"
-        prefix = self.source.partition(":")[0]
-        if prefix == "hub":
-            return "hub"
-        if prefix == "marigold" or (Path(self.source) / "model_index.json").is_file():
-            return "marigold"
-        if self.source.lower().endswith(".onnx"):
-            return "onnx"
-        return "python" if ":" in self.source[2:] and not Path(self.source).exists() else "transformers"
+        return next(name for name, route in ROUTES.items() if route.recognises(self.source))
 
     @property
     def prepares_own_input(self) -> bool:
         """Whether it brings its own preprocessing, so that `input_size`, `normalise` and `covers` cannot apply."""
-        return self.route in ("transformers", "marigold", "makers")
+        return ROUTES[self.route].prepares_own_input
 
     @property
     def forbids_commercial_use(self) -> bool:

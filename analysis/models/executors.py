@@ -1,21 +1,21 @@
-"""Where a model runs: on this machine's devices, or on a Dask cluster's workers."""
+"""Spreading a model's work over this machine's devices, or over a Dask cluster. Each way is itself a `Predictor`."""
 
 import queue
 import secrets
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from howfar.analysis.io.messages import UserError, missing_extra
 from howfar.analysis.models import adapters
 from howfar.analysis.models.catalogue import Model, Precision
-from howfar.analysis.models.engine import Engine, Job, Sampled, choose_devices, exact_float32
-from howfar.analysis.models.predictions import Kind
+from howfar.analysis.models.devices import choose_devices, exact_float32
+from howfar.analysis.models.predictor import Description, Hardware, Job, Outcome, Predictor
 
 JOBS_PER_TASK = 16
 TASKS_PER_WORKER = 3  # in flight; they carry their pictures, so this bounds memory
@@ -23,55 +23,34 @@ CONNECT_WAIT_S = 10
 _ONE_TASK_AT_A_TIME = threading.Lock()
 
 
-class Loaded(NamedTuple):
-    """What the runner needs to know of a loaded model, wherever it runs. `Adapter` explains the attributes."""
-
-    kind: Kind
-    family: str
-    depth_scale: float | None
-    identity: dict[str, Any]
-    identity_is_certain: bool
-    device: str
-    takes_intrinsics: bool
-
-
 class Local:
     """Runs a model on this machine, with a thread for each device that takes the next job as it becomes free."""
 
-    def __init__(self, engines: list[Engine]) -> None:
-        self._engines = engines
+    def __init__(self, copies: list[Predictor]) -> None:
+        self._copies = copies
 
-    def load(self) -> Loaded:
-        """Describe the model, which the engines have loaded already."""
-        engine, adapter = self._engines[0], self._engines[0].adapter
-        return Loaded(
-            adapter.kind,
-            adapter.family,
-            adapter.depth_scale,
-            engine.identity(),
-            adapter.identity_is_certain,
-            adapter.runs_on or engine.device.type,
-            adapter.takes_intrinsics,
-        )
+    def describe(self) -> Description:
+        """Describe the model, which is the same on every device."""
+        return self._copies[0].describe()
 
-    def run(self, jobs: list[Job]) -> Generator[Sampled]:
-        """Yield each job's outcome as it finishes, in exact float32 unless the engines ask for less."""
+    def run(self, jobs: Iterable[Job]) -> Generator[Outcome]:
+        """Yield each job's outcome as it finishes. Whatever is computed in float32 is computed exactly."""
         with exact_float32():
-            yield from self._engines[0].run(jobs) if len(self._engines) == 1 else self._run_on_all(jobs)
+            yield from self._copies[0].run(jobs) if len(self._copies) == 1 else self._run_on_all(jobs)
 
-    def _run_on_all(self, jobs: list[Job]) -> Iterator[Sampled]:
-        remaining, stopped = iter(jobs), threading.Event()
-        outcomes: queue.SimpleQueue[Sampled | None] = queue.SimpleQueue()
+    def _run_on_all(self, jobs: Iterable[Job]) -> Iterator[Outcome]:
+        remaining, stopped = iter(list(jobs)), threading.Event()
+        outcomes: queue.SimpleQueue[Outcome | None] = queue.SimpleQueue()
 
-        def work(engine: Engine) -> None:
+        def work(copy: Predictor) -> None:
             try:
-                for outcome in engine.run(takewhile(lambda _: not stopped.is_set(), remaining)):
+                for outcome in copy.run(takewhile(lambda _: not stopped.is_set(), remaining)):
                     outcomes.put(outcome)
             finally:
                 outcomes.put(None)
 
-        with ThreadPoolExecutor(len(self._engines)) as pool:
-            threads = [pool.submit(work, engine) for engine in self._engines]
+        with ThreadPoolExecutor(len(self._copies)) as pool:
+            threads = [pool.submit(work, copy) for copy in self._copies]
             try:
                 for _ in threads:
                     yield from iter(outcomes.get, None)
@@ -91,12 +70,10 @@ class Recipe:
     batch_size: int | None
     run: str = field(default_factory=lambda: secrets.token_hex(8))
 
-    def engines(self) -> list[Engine]:
+    def load(self) -> Local:
         """Load the model on each of the chosen devices of the machine that calls this."""
         devices = choose_devices(self.device)
-        return [
-            Engine(adapters.load(self.model, device), device, self.precision, self.batch_size) for device in devices
-        ]
+        return Local([adapters.load(self.model, Hardware(each, self.precision, self.batch_size)) for each in devices])
 
 
 class Cluster:
@@ -106,17 +83,17 @@ class Cluster:
         self._client, self._recipe = client, recipe
         self._identity: dict[str, Any] = {}
 
-    def load(self) -> Loaded:
+    def describe(self) -> Description:
         """Load the model on one worker, and describe it. Every other worker must then have the same identity."""
-        loaded: Loaded = self._client.submit(_load_there, self._recipe, pure=False).result()
+        loaded: Description = self._client.submit(_load_there, self._recipe, pure=False).result()
         self._identity = loaded.identity
         return loaded
 
-    def run(self, jobs: list[Job]) -> Generator[Sampled]:
+    def run(self, jobs: Iterable[Job]) -> Generator[Outcome]:
         """Yield each job's outcome as its task finishes. Dask hands a lost worker's tasks to another."""
         from distributed import as_completed
 
-        workers = max(1, len(self._client.nthreads()))
+        jobs, workers = list(jobs), max(1, len(self._client.nthreads()))
         size = max(1, min(JOBS_PER_TASK, len(jobs) // (TASKS_PER_WORKER * workers)))
         tasks = (
             self._client.submit(
@@ -158,18 +135,18 @@ def _portable(job: Job) -> Job:
 
 
 @lru_cache(maxsize=1)
-def _machine(recipe: Recipe) -> list[Engine]:
-    return recipe.engines()
+def _machine(recipe: Recipe) -> Local:
+    return recipe.load()
 
 
-def _load_there(recipe: Recipe) -> Loaded:
+def _load_there(recipe: Recipe) -> Description:
     with _ONE_TASK_AT_A_TIME:
-        return Local(_machine(recipe)).load()
+        return _machine(recipe).describe()
 
 
-def _run_there(recipe: Recipe, identity: dict[str, Any], jobs: list[Job]) -> list[Sampled]:
+def _run_there(recipe: Recipe, identity: dict[str, Any], jobs: list[Job]) -> list[Outcome]:
     with _ONE_TASK_AT_A_TIME:
-        engines = _machine(recipe)
-        if engines[0].identity() != identity:
+        model = _machine(recipe)
+        if model.describe().identity != identity:
             raise UserError("the workers have different weights or library versions. Give them all the same.")
-        return list(Local(engines).run(jobs))
+        return list(model.run(jobs))

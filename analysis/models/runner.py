@@ -2,26 +2,24 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import PIL
-import torch
 
 from howfar.analysis.datasets.frames import Intrinsics
 from howfar.analysis.io.files import sha256, write_json
 from howfar.analysis.io.messages import UserError, count, in_pythons_words
 from howfar.analysis.io.progress import progress
 from howfar.analysis.models import predictions
-from howfar.analysis.models.adapters.python_code import adapt
+from howfar.analysis.models.adapters.points import PointFunction, takes_points
 from howfar.analysis.models.catalogue import Model, Precision
 from howfar.analysis.models.checks import Options, checked
-from howfar.analysis.models.engine import Engine, Job, choose_devices
-from howfar.analysis.models.executors import Cluster, Loaded, Local
 from howfar.analysis.models.predictions import Kind, Prediction, check_name
+from howfar.analysis.models.predictor import Description, Hardware, Job, Predictor
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.study import Study, View
 from howfar.analysis.study.stimuli import INTRINSICS
@@ -38,7 +36,8 @@ def predict(study: Study | Path | str, model: Callable[..., Any], *, name: str, 
     Args:
         study: A prepared study that has its photographs, or the path of its folder.
         model: A torch module, which is given (batch, 3, height, width) from 0 to 1, or a function, which is given one
-            PIL image. Either returns a map of each whole picture.
+            PIL image. Either returns a map of each whole picture. A function that has a parameter named `points` is
+            also given an array with each point's x and y, and returns a value for each point instead.
         name: What the model is called in the results.
         kind: What its maps hold: "metric" (real distances), "depth" (larger is farther, in any unit) or "disparity"
             (larger is nearer).
@@ -79,30 +78,36 @@ def evaluate(
     **about: Any,
 ) -> Prediction:
     """Run a torch module or a function as `predict` does, without saving. `about` takes the keys of models.toml."""
-    described, first = Model(source="Python", **about), choose_devices(device)[0]
+    described = Model(source="Python", **about)
     if loading := [key for key in LOADING_KEYS if getattr(described, key)]:
         raise UserError(f"The model is run as it is given, so `{loading[0]}` cannot apply.")
     view.stimuli.require_pictures()
-    with _left_as_it_was(model):
-        executor = Local([Engine(adapt(model, described, first), first, precision, batch_size)])
-        return run(view, described, executor)[0]
+    if takes_points(model):  # which needs no torch
+        return run(view, described, PointFunction(model, described, {}))[0]
+    from howfar.analysis.models.adapters.python_code import adapt, left_as_it_was
+    from howfar.analysis.models.devices import choose_devices
+    from howfar.analysis.models.executors import Local
+
+    hardware = Hardware(choose_devices(device)[0], precision, batch_size)
+    with left_as_it_was(model):
+        return run(view, described, Local([adapt(model, described, hardware)]))[0]
 
 
-def run(view: View, model: Model, executor: Local | Cluster) -> tuple[Prediction, int]:
+def run(view: View, model: Model, predictor: Predictor) -> tuple[Prediction, int]:
     """The prediction for every treatment's pictures, and how many pictures came from the cache."""
     check_name(model.name)
-    loaded = executor.load()
-    prediction, cached = _run_on(view, model, executor, loaded)
+    loaded = predictor.describe()
+    prediction, cached = _run_on(view, model, predictor, loaded)
     for other in view.other_pictures_at_hand:
         try:
-            prediction.treated[other.treatment.name], more = _run_on(other, model, executor, loaded)
+            prediction.treated[other.treatment.name], more = _run_on(other, model, predictor, loaded)
         except UserError as error:
             raise UserError(f"Under the treatment {other.treatment.name}: {error}") from error.__cause__
         cached += more
     return prediction, cached
 
 
-def _run_on(view: View, model: Model, executor: Local | Cluster, loaded: Loaded) -> tuple[Prediction, int]:
+def _run_on(view: View, model: Model, predictor: Predictor, loaded: Description) -> tuple[Prediction, int]:
     """As `run`, for one treatment. Each image is cached as soon as it is done."""
     stimuli, points = view.stimuli, view.stimuli.points
     by_size = points.sort_values(["width", "height"], kind="stable")  # so that batches can form
@@ -113,10 +118,10 @@ def _run_on(view: View, model: Model, executor: Local | Cluster, loaded: Loaded)
     paths = {job.image: _cache_path(view, loaded, job) for job in jobs} if loaded.identity_is_certain else {}
     found = {image: values for image, path in paths.items() if (values := _cached(path)) is not None}
     cached, wanted = len(found), [job for job in jobs if job.image not in found]
-    with closing(executor.run(wanted)) as outcomes:
+    with closing(predictor.run(wanted)) as outcomes:
         for image, outcome in progress(outcomes, model.name, len(wanted)):
             if isinstance(outcome, str):
-                raise UserError(f"The map of {image} {outcome}.")
+                raise UserError(outcome)
             found[image] = outcome
             if paths:
                 write_json(paths[image], outcome.tolist())
@@ -142,23 +147,11 @@ def cameras_of(view: View) -> dict[str, Intrinsics]:
     return {str(image): Intrinsics(*map(float, row)) for image, row in known.iterrows()}
 
 
-def _cache_path(view: View, loaded: Loaded, job: Job) -> Path:
+def _cache_path(view: View, loaded: Description, job: Job) -> Path:
     """A job's file in the cache, named by all that decides its values: model, device, picture, points and camera."""
     model = (CACHE_FORMAT, sorted(loaded.identity.items()), loaded.kind, loaded.device, PIL.__version__)
     picture = (view.stimuli.manifest.pictures[job.image].sha256, job.x.tolist(), job.y.tolist(), *(job.camera or ()))
     return view.study.cache_folder / sha256(repr(model))[:32] / f"{sha256(repr(picture))[:32]}.json"
-
-
-@contextmanager
-def _left_as_it_was(model: object) -> Iterator[None]:
-    """Put a torch module back on its device and in its mode afterwards, as it may be in the middle of training."""
-    modes = {part: part.training for part in model.modules()} if isinstance(model, torch.nn.Module) else {}
-    home = next((parameter.device for part in modes for parameter in part.parameters()), None)
-    try:
-        yield
-    finally:
-        for part, training in modes.items():
-            part.to(home).training = training
 
 
 def _cached(path: Path) -> Floats | None:

@@ -7,9 +7,9 @@ from howfar.analysis.io.messages import UserError
 from howfar.analysis.models import predictions, runner
 from howfar.analysis.models.adapters import makers
 from howfar.analysis.models.catalogue import Model, Precision
-from howfar.analysis.models.engine import choose_devices
+from howfar.analysis.models.devices import choose_devices
 from howfar.analysis.models.events import Event, Failed, Finished, Skipped, Started
-from howfar.analysis.models.executors import Cluster, Local, Recipe, connect
+from howfar.analysis.models.executors import Cluster, Recipe, connect
 from howfar.analysis.study import Study
 
 
@@ -55,9 +55,7 @@ def _outcome(study: Study, recipe: Recipe, client: object) -> Finished | Failed:
     model = recipe.model
     try:
         _require_cameras(study, model)  # before gigabytes are downloaded
-        prediction, cached = runner.run(
-            study.control, model, Cluster(client, recipe) if client else Local(recipe.engines())
-        )
+        prediction, cached = runner.run(study.control, model, Cluster(client, recipe) if client else recipe.load())
         return Finished(predictions.save(study.control, prediction), cached)
     except (Exception, SystemExit) as error:  # whatever a model's own code raises
         return Failed(model, str(error) if isinstance(error, UserError | FileNotFoundError) else repr(error))

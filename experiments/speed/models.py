@@ -18,9 +18,11 @@ import torch
 from PIL import Image
 from skimage.data import stereo_motorcycle
 
+from howfar.analysis.models.adapters.maps import GPU_BATCH
 from howfar.analysis.models.catalogue import Model
-from howfar.analysis.models.engine import GPU_BATCH, Job, choose_devices, exact_float32
+from howfar.analysis.models.devices import choose_devices, exact_float32
 from howfar.analysis.models.executors import Local, Recipe
+from howfar.analysis.models.predictor import Job
 from howfar.experiments.speed.measure import begin_table, gigabytes, row
 from howfar.experiments.tiny_models import FAMILIES, hf, save_checkpoint
 
@@ -38,7 +40,7 @@ def jobs_in(folder: Path, count: int) -> list[Job]:
 def executor(folder: Path, device: str | None) -> Local:
     """The checkpoint in this folder, loaded in float32 on the named device, or else on the best ones."""
     model = Model(name=folder.name, source=str(folder), kind="metric" if folder.name in FAMILIES else None)
-    return Local(Recipe(model, device, "float32", None).engines())
+    return Recipe(model, device, "float32", None).load()
 
 
 def disagreement(family: str, folder: Path) -> float:

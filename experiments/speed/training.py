@@ -14,7 +14,7 @@ import torch
 from torch import nn
 
 from howfar.analysis import Benchmark
-from howfar.analysis.models.engine import choose_devices
+from howfar.analysis.models.devices import choose_devices
 from howfar.experiments.simulated import simulated_study
 from howfar.experiments.speed.measure import begin_table, row, run_howfar
 

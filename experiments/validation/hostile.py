@@ -67,7 +67,7 @@ def people_in_feet(studies: int, rng: Rng) -> Iterator[Finding]:
     """Check how far the reference moves when 8% of people give feet as metres."""
 
     def level(world: World) -> float:
-        references = (_screened(world, world.draw(True, rng)).reference.points for _ in range(studies))
+        references = (_screened(world, world.draw(True, rng)).split_half.reference.points for _ in range(studies))
         return float(np.mean([np.log(each["reference_m"] / each["truth_m"]).mean() for each in references]))
 
     cases: list[tuple[float, Averaging, tuple[float, ...]]] = [

@@ -1,30 +1,21 @@
-"""One adapter for each way in which depth models are published. Importing this package loads torch."""
+"""The adapters, which turn each kind of model into a `Predictor`. `routes.py` says which one loads a given source."""
 
 from importlib import import_module
 from importlib.util import find_spec
 
-import torch
-
 from howfar.analysis.io.messages import UserError, first_few, missing_extra, pip_command
-from howfar.analysis.models.adapters.base import Adapter
 from howfar.analysis.models.catalogue import Model
+from howfar.analysis.models.predictor import Hardware, Predictor
+from howfar.analysis.models.routes import ROUTES
 from howfar.analysis.models.standalone.errors import LoadError
 
 EXTRAS = {"transformers": "models", "diffusers": "marigold", "onnxruntime": "onnx"}
-MODULES = {
-    "transformers": "huggingface",
-    "marigold": "marigold",
-    "hub": "python_code",
-    "makers": "makers",
-    "onnx": "onnx",
-    "python": "python_code",
-}
 
 
-def load(model: Model, device: torch.device) -> Adapter:
+def load(model: Model, hardware: Hardware) -> Predictor:
     """Load a model on a device with the adapter for its route. Refuses it if a package that it needs is missing."""
     try:
-        module = import_module(f"{__name__}.{MODULES[model.route]}")
+        module = import_module(f"{__name__}.{ROUTES[model.route].adapter}")
     except ModuleNotFoundError as error:
         extra = EXTRAS.get(error.name or "", "models")
         raise missing_extra(f"it needs {error.name}", extra) from None
@@ -34,13 +25,15 @@ def load(model: Model, device: torch.device) -> Adapter:
         raise UserError("it brings its own preprocessing, so --input-size, --normalise and --covers cannot apply.")
     if model.prepares_own_input and model.output is not None:
         raise UserError("howfar knows which of its outputs is the map, so --output cannot apply.")
-    if model.weights and model.route in ("marigold", "onnx"):
+    if model.weights and not ROUTES[model.route].takes_weights:
         raise UserError("it holds its own weights, so --weights cannot apply. Give each checkpoint as a MODEL.")
     if model.route != "makers" and (model.environment or model.clone or model.intrinsics):
         raise UserError("--environment, --clone and `intrinsics` apply only to a model that runs in its makers' code.")
+    import torch
+
     torch.set_default_dtype(torch.float32)  # whatever an earlier model's code left behind
     try:
-        adapter: Adapter = module.load(model, device)
+        predictor: Predictor = module.load(model, hardware)
     except LoadError as error:
         raise UserError(str(error)) from None
-    return adapter
+    return predictor

@@ -1,4 +1,4 @@
-"""What the runner needs of a model."""
+"""What the adapters for models that give a whole map have in common."""
 
 import hashlib
 from collections.abc import Callable
@@ -20,8 +20,8 @@ Prepare = Callable[[Image.Image], tuple[torch.Tensor, Region]]
 
 
 @dataclass(frozen=True)
-class Adapter:
-    """A loaded model in the one form that the runner knows: how to prepare its input, run it and read its map."""
+class MapModel:
+    """A loaded model that gives a map, in the one form that `MapSampler` knows: how to prepare its input and run it."""
 
     prepare: Prepare
     """A picture's input (channels, height, width), and the region of the picture that the model's map will cover."""
@@ -46,15 +46,6 @@ class Adapter:
     """What the user says that such a map shows."""
     takes_intrinsics: bool = False
     """Whether `forward` takes one picture at a time, and its intrinsics after it."""
-
-
-def declared_kind(model: Model, from_config: Kind | None = None) -> Kind:
-    """What a model predicts: as declared, or else by its configuration, or else its fallback. It is never guessed."""
-    if model.kind and from_config and (model.kind == "disparity") != (from_config == "disparity"):
-        raise UserError(f"its configuration says that it predicts {from_config}, not {model.kind}. Drop --kind.")
-    if kind := model.kind or from_config or model.fallback_kind:
-        return kind
-    raise UserError("it does not say what it predicts. Give --kind metric, --kind depth or --kind disparity.")
 
 
 def weights_digest(*modules: torch.nn.Module) -> str:

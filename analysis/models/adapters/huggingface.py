@@ -12,14 +12,16 @@ import transformers
 from howfar.analysis.io.files import sha256
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.models.adapters.architectures import FAMILIES
-from howfar.analysis.models.adapters.base import Adapter, declared_kind, weights_digest
+from howfar.analysis.models.adapters.base import MapModel, weights_digest
+from howfar.analysis.models.adapters.maps import MapSampler
 from howfar.analysis.models.catalogue import Model
+from howfar.analysis.models.predictor import Hardware, declared_kind
 from howfar.analysis.models.standalone.weights import read_weights, unprefixed
 
 UNUSED_WEIGHTS = "layers.0.residual_layer1"  # a branch of the first fusion layer that never runs, and is not shipped
 
 
-def load(model: Model, device: torch.device) -> Adapter:
+def load(model: Model, hardware: Hardware) -> MapSampler:
     """Load a checkpoint from a folder or the hub. No code of its own is run."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -37,9 +39,9 @@ def load(model: Model, device: torch.device) -> Adapter:
         "architecture": config.model_type,
         "transformers": transformers.__version__,
     }
-    return Adapter(
+    loaded = MapModel(
         prepare,
-        partial(family.forward, network.to(device).eval()),
+        partial(family.forward, network.to(hardware.device).eval()),
         kind,
         identity,
         family.name,
@@ -47,6 +49,7 @@ def load(model: Model, device: torch.device) -> Adapter:
         finish=family.finish(config),
         depth_scale=1 if family.kind(config) == "metric" and family.states_its_unit else None,
     )
+    return MapSampler(loaded, hardware)
 
 
 def _config(model: Model) -> Any:

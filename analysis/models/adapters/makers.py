@@ -8,18 +8,21 @@ import torch
 
 from howfar.analysis.datasets.frames import Intrinsics
 from howfar.analysis.io.messages import UserError, first_few, pip_command
-from howfar.analysis.models.adapters.base import Adapter, as_it_is, as_maps, declared_kind
+from howfar.analysis.models.adapters.base import MapModel, as_it_is, as_maps
+from howfar.analysis.models.adapters.maps import MapSampler
 from howfar.analysis.models.adapters.process import Process, python_of
 from howfar.analysis.models.adapters.repositories import checkout
 from howfar.analysis.models.catalogue import Model
+from howfar.analysis.models.predictor import Hardware, declared_kind
 from howfar.analysis.models.standalone.architectures import ARCHITECTURES
 from howfar.analysis.models.standalone.specification import Specification
 
 PIP_NAMES = {"PIL": "pillow", "cv2": "opencv-python"}
 
 
-def load(model: Model, device: torch.device) -> Adapter:
+def load(model: Model, hardware: Hardware) -> MapSampler:
     """Start a model's process, in its environment if it has one, and load it there."""
+    device = hardware.device
     require_ready(model)
     specification, kind = _specification(model), declared_kind(model)
     code = model.clone or (checkout(specification.repository, specification.commit) if specification.repository else "")
@@ -37,7 +40,8 @@ def load(model: Model, device: torch.device) -> Adapter:
         return as_maps(np.frombuffer(values, np.float32).reshape(shape), 1)
 
     identity |= {"architecture": model.architecture, "intrinsics": takes_intrinsics(model)}
-    return Adapter(as_it_is, forward, kind, identity, batches=False, takes_intrinsics=takes_intrinsics(model))
+    loaded = MapModel(as_it_is, forward, kind, identity, batches=False, takes_intrinsics=takes_intrinsics(model))
+    return MapSampler(loaded, hardware)
 
 
 def takes_intrinsics(model: Model) -> bool:

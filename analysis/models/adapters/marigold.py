@@ -6,11 +6,13 @@ import diffusers
 import torch
 
 from howfar.analysis.io.files import sha256
-from howfar.analysis.models.adapters.base import Adapter, declared_kind, plain_input, weights_digest
+from howfar.analysis.models.adapters.base import MapModel, plain_input, weights_digest
+from howfar.analysis.models.adapters.maps import MapSampler
 from howfar.analysis.models.catalogue import Model
+from howfar.analysis.models.predictor import Hardware, declared_kind
 
 
-def load(model: Model, device: torch.device) -> Adapter:
+def load(model: Model, hardware: Hardware) -> MapSampler:
     """Load a Marigold pipeline from a folder or the hub. The model's `config` gives its seed and its arguments."""
     library: Any = diffusers
     library.logging.set_verbosity_error()
@@ -30,7 +32,7 @@ def load(model: Model, device: torch.device) -> Adapter:
         **options,
     }
     kind = declared_kind(model, "disparity" if pipeline.config.prediction_type == "disparity" else "depth")
-    pipeline.to(device)
+    pipeline.to(hardware.device)
     seed = options.pop("seed")
 
     def forward(pixels: torch.Tensor) -> torch.Tensor:
@@ -39,4 +41,5 @@ def load(model: Model, device: torch.device) -> Adapter:
         maps: torch.Tensor = output.prediction[:, 0]
         return maps
 
-    return Adapter(plain_input(None, None), forward, kind, identity, "Marigold", batches=False)
+    loaded = MapModel(plain_input(None, None), forward, kind, identity, "Marigold", batches=False)
+    return MapSampler(loaded, hardware)

@@ -7,14 +7,17 @@ import torch
 
 from howfar.analysis.io.files import sha256
 from howfar.analysis.io.messages import UserError
-from howfar.analysis.models.adapters.base import Adapter, as_maps, declared_kind, plain_input, require_normalisation
+from howfar.analysis.models.adapters.base import MapModel, as_maps, plain_input, require_normalisation
+from howfar.analysis.models.adapters.maps import MapSampler
 from howfar.analysis.models.catalogue import Model
+from howfar.analysis.models.predictor import Hardware, declared_kind
 
 EXTERNAL_DATA = b"\x0a\x08location"  # the key by which a tensor names another file that holds its weights
 
 
-def load(model: Model, device: torch.device) -> Adapter:
+def load(model: Model, hardware: Hardware) -> MapSampler:
     """Open an ONNX file for one picture at a time, on the GPU if both the device and onnxruntime allow it."""
+    device = hardware.device
     kind, weights = declared_kind(model), sha256(Path(model.source))
     require_normalisation(model)
     on_gpu = device.type == "cuda" and "CUDAExecutionProvider" in onnxruntime.get_available_providers()
@@ -35,7 +38,7 @@ def load(model: Model, device: torch.device) -> Adapter:
     size = model.input_size or fixed
     identity = {"weights": weights, "input_size": size, "normalise": model.normalise, "covers": model.covers}
     identity |= model.model_dump(include={"output"}, exclude_none=True)
-    return Adapter(
+    loaded = MapModel(
         plain_input(size, model.normalise),
         forward,
         kind,
@@ -46,6 +49,7 @@ def load(model: Model, device: torch.device) -> Adapter:
         runs_on="cuda" if session.get_providers()[0] == "CUDAExecutionProvider" else "cpu",
         covers=model.covers,
     )
+    return MapSampler(loaded, hardware)
 
 
 def _output(model: Model, names: list[str]) -> str:

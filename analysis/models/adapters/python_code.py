@@ -4,7 +4,8 @@ import inspect
 import io
 import runpy
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,21 +15,23 @@ from PIL import Image
 
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.models.adapters.base import (
-    Adapter,
+    MapModel,
     as_it_is,
     as_maps,
-    declared_kind,
     plain_input,
     require_normalisation,
     weights_digest,
 )
 from howfar.analysis.models.adapters.import_isolation import imports
+from howfar.analysis.models.adapters.maps import MapSampler
 from howfar.analysis.models.adapters.outputs import chosen
+from howfar.analysis.models.adapters.points import PointFunction, takes_points
 from howfar.analysis.models.catalogue import Model
+from howfar.analysis.models.predictor import Hardware, Predictor, declared_kind
 from howfar.analysis.models.standalone.weights import load_weights
 
 
-def load(model: Model, device: torch.device) -> Adapter:
+def load(model: Model, hardware: Hardware) -> Predictor:
     """Run the code that a source names, as FILE.py:NAME, MODULE:NAME or hub:REPOSITORY:ENTRY, and adapt its model."""
     declared_kind(model)
     where, _, name = model.source.removeprefix("hub:").rpartition(":")
@@ -41,18 +44,25 @@ def load(model: Model, device: torch.device) -> Adapter:
         if not isinstance(code, torch.nn.Module):
             raise UserError("--weights needs a torch module, or a class or function that builds one.")
         load_weights(code, Path(model.weights[0]))
-    return adapt(code, model, device, digest)
+    return adapt(code, model, hardware, digest)
 
 
-def adapt(code: Callable[..., Any], model: Model, device: torch.device, files_digest: str = "") -> Adapter:
-    """An adapter for a torch module, which takes a batch of tensors, or for a function, which takes one PIL image."""
+def adapt(code: Callable[..., Any], model: Model, hardware: Hardware, files_digest: str = "") -> Predictor:
+    """Adapt a torch module, a function from a picture to its map, or a function that answers at the points."""
     if not callable(code):
         raise UserError(f"it is a {type(code).__name__}, not a torch module or a function.")
-    code = code.to(device).eval() if isinstance(code, torch.nn.Module) else code
-    identity: dict[str, Any] = {"code": files_digest} if files_digest else {}
+    identity = {"code": files_digest} if files_digest else {}
+    if takes_points(code):
+        return PointFunction(code, model, identity)
+    code = code.to(hardware.device).eval() if isinstance(code, torch.nn.Module) else code
+    return MapSampler(_map_model(code, model, identity), hardware)
+
+
+def _map_model(code: Callable[..., Any], model: Model, identity: dict[str, Any]) -> MapModel:
+    """A torch module is given a batch of tensors, and a function one PIL image."""
     identity |= model.model_dump(include={"output"}, exclude_none=True)
     own = partial(
-        Adapter, kind=declared_kind(model), identity_is_certain=False, framing_is_known=False, covers=model.covers
+        MapModel, kind=declared_kind(model), identity_is_certain=False, framing_is_known=False, covers=model.covers
     )
     if isinstance(code, torch.nn.Module):
         identity |= model.model_dump(include={"input_size", "normalise"}) | {"weights": weights_digest(code)}
@@ -109,3 +119,15 @@ def _is_builder(found: object) -> bool:
         each.default is not each.empty or each.kind is each.VAR_KEYWORD
         for each in inspect.signature(found).parameters.values()
     )
+
+
+@contextmanager
+def left_as_it_was(model: object) -> Iterator[None]:
+    """Put a torch module back on its device and in its mode afterwards, as it may be in the middle of training."""
+    modes = {part: part.training for part in model.modules()} if isinstance(model, torch.nn.Module) else {}
+    home = next((parameter.device for part in modes for parameter in part.parameters()), None)
+    try:
+        yield
+    finally:
+        for part, training in modes.items():
+            part.to(home).training = training

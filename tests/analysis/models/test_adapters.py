@@ -11,8 +11,9 @@ from PIL import Image
 from torch.nn.functional import interpolate
 
 from howfar.analysis.models import adapters
+from howfar.analysis.models.adapters.maps import MapSampler
 from howfar.analysis.models.catalogue import Model
-from howfar.analysis.models.engine import Engine, Job
+from howfar.analysis.models.predictor import Hardware, Job
 from howfar.experiments.speed.models import TOLERANCE, disagreement
 from howfar.experiments.tiny_models import FAMILIES, save_checkpoint, save_marigold
 
@@ -37,7 +38,7 @@ def checkpoints(tmp_path_factory):
 
 
 def load(source, **options):
-    return adapters.load(Model(name="m", source=str(source), **{"kind": "depth"} | options), CPU)
+    return adapters.load(Model(name="m", source=str(source), **{"kind": "depth"} | options), Hardware(CPU)).model
 
 
 def job(picture, x, y, name="a"):
@@ -52,7 +53,7 @@ def scene(size, seed=0):
 
 
 def ours(adapter, picture, x, y):
-    return next(Engine(adapter, CPU).run([job(picture, x, y)]))[1]
+    return next(MapSampler(adapter, Hardware(CPU)).run([job(picture, x, y)]))[1]
 
 
 def resized(maps, size):
@@ -142,7 +143,7 @@ def test_a_network_as_code_on_a_hub_or_in_onnx(tmp_path, route, size):
 def test_batch_size_changes_nothing(checkpoints, family):
     adapter = load(checkpoints[family])
     jobs = [job(*scene(size, seed), str(seed)) for seed, size in enumerate([(120, 200)] * 3 + [(160, 130)] * 2)]
-    alone, together = (dict(Engine(adapter, CPU, batch_size=size).run(jobs)) for size in (1, 4))
+    alone, together = (dict(MapSampler(adapter, Hardware(CPU, batch_size=size)).run(jobs)) for size in (1, 4))
     assert adapter.batches == (family not in ("zoedepth", "marigold"))
     np.testing.assert_allclose(list(together.values()), list(alone.values()), atol=1e-4 * np.ptp(list(alone.values())))
 

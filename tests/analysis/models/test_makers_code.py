@@ -19,7 +19,7 @@ from howfar.analysis.datasets.frames import Intrinsics
 from howfar.analysis.models import adapters, predictions
 from howfar.analysis.models.adapters.process import python_of
 from howfar.analysis.models.catalogue import catalogue
-from howfar.analysis.models.engine import Engine, Job
+from howfar.analysis.models.predictor import Hardware, Job
 from howfar.analysis.models.standalone.architectures import ARCHITECTURES
 from howfar.analysis.study import Study
 from support import howfar
@@ -88,8 +88,9 @@ def test_our_values_equal_the_makers_own_with_random_weights(tmp_path, name, cal
     checkpoint = str(tmp_path / "checkpoint")
     here = {"source": checkpoint} if model.source else {"weights": [checkpoint]}
     here |= {"environment": ENVIRONMENT, "clone": str(clone) if specification.repository else None, "trust_code": True}
-    adapter = adapters.load(model.model_copy(update=here | {"kind": "depth"}), CPU)  # random metres may be negative
-    ours = next(Engine(adapter, CPU).run([Job("a", tmp_path / "picture.png", x, y, camera)]))[1]
+    # As depth, since random metres may be negative.
+    adapter = adapters.load(model.model_copy(update=here | {"kind": "depth"}), Hardware(CPU))
+    ours = next(adapter.run([Job("a", tmp_path / "picture.png", x, y, camera)]))[1]
     shutil.rmtree(tmp_path)  # the weights are large
     difference = np.abs(ours - theirs.numpy()).max() / np.ptp(theirs.numpy())
     print(f"{name} {keys}: {difference:.1e} of the values' range, {theirs.min():.4g} to {theirs.max():.4g}")

@@ -19,8 +19,7 @@ from distributed import LocalCluster
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.models import adapters, predictions
 from howfar.analysis.models.catalogue import Model, catalogue, resolve
-from howfar.analysis.models.engine import Engine
-from howfar.analysis.models.executors import Local
+from howfar.analysis.models.predictor import Hardware
 from howfar.analysis.models.runner import predict
 from howfar.analysis.study import Study
 from howfar.app.cli import main
@@ -389,6 +388,8 @@ def test_onnx_with_a_named_channel_axis_runs_and_is_recorded_where_it_ran(study,
     mean = make_node("ReduceMean", ["in"], ["out"], axes=[1])
     graph = make_graph([mean], "grey", tensor("in", "n", "c", "h", "w"), tensor("out", "n", 1, "h", "w"))
     onnx.save(make_model(graph, opset_imports=[make_opsetid("", 13)], ir_version=8), path := tmp_path / "grey.onnx")
-    adapter = adapters.load(Model(name="m", source=str(path), kind="depth", normalise="none"), torch.device("cuda"))
-    assert Local([Engine(adapter, torch.device("cuda"))]).load().device == "cpu"
+    adapter = adapters.load(
+        Model(name="m", source=str(path), kind="depth", normalise="none"), Hardware(torch.device("cuda"))
+    )
+    assert adapter.describe().device == "cpu"
     assert adapter.forward(torch.ones(1, 3, 4, 5)).shape == (1, 4, 5)

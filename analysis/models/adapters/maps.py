@@ -1,0 +1,125 @@
+"""The adapter for any model that gives a whole map: pictures go in, and the maps' values at the points come out."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import groupby, islice
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from howfar.analysis.datasets.frames import Intrinsics, Region
+from howfar.analysis.models.adapters.base import MapModel
+from howfar.analysis.models.predictor import Description, Hardware, Job, Outcome, naming
+from howfar.analysis.models.sampling import MapError, Size, corners, covered_region, interpolate
+
+GPU_BATCH = 16
+MAX_DECODERS = 12
+
+
+class Input(NamedTuple):
+    """A job that is ready for the model: its tensor, its picture's size, and the region that the map will cover."""
+
+    job: Job
+    pixels: torch.Tensor
+    picture: Size
+    region: Region
+
+
+class MapSampler:
+    """Runs a model that gives maps on one device, and reads each map at its picture's points.
+
+    Pictures go through in batches, which are halved whenever memory runs out.
+    """
+
+    def __init__(self, model: MapModel, hardware: Hardware) -> None:
+        self.model, self.device, self.precision = model, hardware.device, hardware.precision
+        usual = 1 if self.device.type == "cpu" else GPU_BATCH
+        self._batch = (hardware.batch_size or usual) if model.batches else 1
+
+    def describe(self) -> Description:
+        """Say what it predicts. The precision and torch's version are part of its identity."""
+        model = self.model
+        identity = {"precision": self.precision, "torch": str(torch.__version__)} | model.identity
+        return Description(
+            model.kind,
+            identity,
+            model.identity_is_certain,
+            model.runs_on or self.device.type,
+            model.family,
+            model.depth_scale,
+            model.takes_intrinsics,
+        )
+
+    def run(self, jobs: Iterable[Job]) -> Generator[Outcome]:
+        """Yield each job's image with its values, or with what was wrong with its map.
+
+        Threads decode and prepare ahead of the device. Neighbours of one shape share a batch.
+        """
+        decoders = 1 if self.device.type == "cpu" else min(MAX_DECODERS, os.cpu_count() or 1)
+        with ThreadPoolExecutor(decoders) as pool:
+            prepared = _ahead(pool, self._prepare, jobs, 2 * self._batch)
+            for _, alike in groupby(prepared, lambda each: each.pixels.shape):
+                while batch := list(islice(alike, self._batch)):
+                    yield from self._run_batch(batch)
+
+    def _prepare(self, job: Job) -> Input:
+        pixels, region = self.model.prepare(picture := job.read_picture())
+        if self.device.type == "cuda":
+            pixels = pixels.pin_memory()
+        return Input(job, pixels, (picture.height, picture.width), region)
+
+    def _run_batch(self, batch: list[Input]) -> list[Outcome]:
+        with naming(batch[0].job.image):
+            try:
+                pixels = torch.stack([each.pixels.to(self.device, non_blocking=True) for each in batch])
+                return _sample(self._forward(pixels, batch[0].job.camera), batch, self.model)
+            except (RuntimeError, MemoryError) as error:
+                exhausted = isinstance(error, torch.OutOfMemoryError | MemoryError) or "out of memory" in str(error)
+                if len(batch) == 1 or not exhausted:
+                    raise
+        # Out here the failed attempt's tensors have been freed.
+        half = self._batch = min(self._batch, len(batch) // 2)
+        return [
+            outcome for start in range(0, len(batch), half) for outcome in self._run_batch(batch[start : start + half])
+        ]
+
+    def _forward(self, pixels: torch.Tensor, camera: Intrinsics | None) -> torch.Tensor:
+        lower = self.precision != "float32"
+        with (
+            torch.no_grad(),
+            torch.autocast(self.device.type, getattr(torch, self.precision) if lower else None, lower),
+        ):
+            inputs = (pixels, camera) if self.model.takes_intrinsics else (pixels,)
+            return self.model.forward(*inputs).float()
+
+
+def _sample(maps: torch.Tensor, batch: list[Input], model: MapModel) -> list[Outcome]:
+    """Read a batch's maps at their points. Only the pixels around the points leave the device."""
+    size, outcomes = (maps.shape[1], maps.shape[2]), list[Outcome]()
+    lowest = maps.nan_to_num(np.inf, np.inf, np.inf).amin((1, 2))
+    highest = maps.nan_to_num(-np.inf, -np.inf, -np.inf).amax((1, 2))
+    for whole, varies, (job, pixels, picture, region) in zip(maps, (lowest < highest).tolist(), batch, strict=True):
+        try:
+            if not model.framing_is_known:
+                region = covered_region(size, picture, model.covers, given=(pixels.shape[1], pixels.shape[2]))
+            at = corners(size, region, job.x, job.y)
+            around = whole.flatten()[torch.from_numpy(at.rows * size[1] + at.columns)].cpu().double().numpy()
+            metric = model.kind == "metric" and model.finish is None
+            values = interpolate(around, at, job.x, job.y, varies=varies, metric=metric)
+            outcomes.append((job.image, model.finish(values) if model.finish else values))
+        except MapError as fault:
+            outcomes.append((job.image, f"The map of {job.image} {fault}."))
+    return outcomes
+
+
+def _ahead(pool: ThreadPoolExecutor, work: Callable[[Job], Input], items: Iterable[Job], depth: int) -> Iterator[Input]:
+    """Like `pool.map`, but never more than `depth` results ahead, so that memory stays flat."""
+    waiting: deque[Future[Input]] = deque()
+    for item in items:
+        waiting.append(pool.submit(work, item))
+        if len(waiting) > depth:
+            yield waiting.popleft().result()
+    yield from (future.result() for future in waiting)
