@@ -1,11 +1,14 @@
-"""The CSV files that howfar writes, and reads back."""
+"""Writing howfar's own CSV files, and reading them back. Tables that users bring are read by `user_tables`."""
 
+import csv
+import io
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,72 +16,89 @@ import pyarrow.compute as pc
 from howfar.analysis.io.files import write_file
 from howfar.analysis.io.messages import UserError
 
-# Spreadsheets run a cell that starts like this as a formula, unless an apostrophe comes first.
+# A spreadsheet runs text that starts with =, +, -, @, a tab or a carriage return as a formula, so we write an
+# apostrophe before it. Text such as '=1 gets a second apostrophe, so that the reader can always remove exactly one.
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
-NEEDS_QUOTES = re.compile(r'[,"\r\n]')
-ROWS_AT_ONCE = 100_000
+ROWS_AT_ONCE = 20_000  # This limits how many cells are in memory as Python strings.
 
 
 def csv_text(table: pd.DataFrame) -> str:
-    """A table as CSV, escaped so that a spreadsheet never runs its text as a formula.
+    """Return a table as CSV, without its index.
 
-    Lines end as RFC 4180 has them, so that any line break in a cell is quoted.
+    The format is that of RFC 4180: lines end in CRLF, and a cell is quoted if it holds a comma, a quote or a line
+    break. A missing value is an empty cell. Text that a spreadsheet would run as a formula gets an apostrophe, in
+    headings too: the text =1+1 is written as '=1+1.
     """
-    parts = [",".join(_quoted(str(name)) for name in table.columns)]
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(map(_cell, table.columns))
     for start in range(0, len(table), ROWS_AT_ONCE):
-        columns = [_cells(column) for _, column in table.iloc[start : start + ROWS_AT_ONCE].items()]
-        lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
-        parts.append(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\r\n")[0].as_py())
-    return "\r\n".join([*parts, ""])
+        part = table.iloc[start : start + ROWS_AT_ONCE]
+        writer.writerows(zip(*(_cells(column) for _, column in part.items()), strict=True))
+    return text.getvalue()
 
 
-def _cells(column: "pd.Series[Any]") -> Any:
-    """A column as Arrow text, with null for what is missing. `to_csv` takes five times as long, mostly over numbers."""
-    if column.dtype.kind != "f":
-        codes, distinct = column.factorize()
-        texts = [_quoted(_escaped(cell) if isinstance(cell, str) else str(cell)) for cell in distinct.tolist()]
-        return pa.array(texts, pa.string()).take(pa.array(codes, mask=codes < 0))
-    cells = pa.array(column.to_numpy(float), from_pandas=True).cast(pa.string())
-    is_whole = pc.utf8_is_decimal(pc.utf8_ltrim(cells, "-"))
-    return pc.if_else(is_whole, pc.binary_join_element_wise(cells, ".0", ""), cells)
+def _cells(column: "pd.Series[Any]") -> list[str]:
+    """Return the text to write for each value of a column. `DataFrame.to_csv` takes over twice as long to do this."""
+    if column.dtype.kind == "f":
+        return _float_cells(column)
+    if column.dtype == object:
+        # These cannot be grouped by value as below: a list has no hash, and True equals 1.
+        return ["" if missing else _cell(value) for value, missing in zip(column, column.isna(), strict=True)]
+    codes, distinct = column.factorize()
+    texts = np.array([*map(_cell, distinct.tolist()), ""], object)  # A missing value has the code -1, so it gets "".
+    cells: list[str] = texts[codes].tolist()
+    return cells
 
 
-def _escaped(text: str) -> str:
-    return f"'{text}" if FORMULA.match(text) else text
+def _float_cells(column: "pd.Series[Any]") -> list[str]:
+    """Return each float in the fewest digits that read back as the same float. A whole number is written as 3.0."""
+    texts = pa.array(column.to_numpy(float), from_pandas=True).cast(pa.string())
+    is_whole = pc.utf8_is_decimal(pc.utf8_ltrim(texts, "-"))
+    texts = pc.if_else(is_whole, pc.binary_join_element_wise(texts, ".0", ""), texts)
+    cells: list[str] = texts.fill_null("").to_numpy(zero_copy_only=False).tolist()
+    return cells
 
 
-def _quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
+def _cell(value: object) -> str:
+    """Return a value as text. Only strings are guarded against formulas, so the number -1 stays a number."""
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else str(value)
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
-    """Write a table as `csv_text` gives it, whole or not at all."""
+    """Write a table in the format of `csv_text`. If writing fails, any earlier file is left as it was."""
     write_file(path, csv_text(table))
 
 
 def read_written_csv(path: Path, text: Sequence[str], numeric: Sequence[str], only: Sequence[str] = ()) -> pd.DataFrame:
-    """Read back what `write_csv` wrote. Text columns must be there; numeric ones are float where they are.
+    """Read a file that `write_csv` wrote.
 
-    Of its other columns, all are read as text, or `only` these.
+    The columns named in `text` are required, and come first. Those in `numeric` are optional, and are read as floats.
+    All other columns are read as text, unless `only` names the ones to read.
     """
+    text_headings, numeric_headings = list(map(_cell, text)), list(map(_cell, numeric))
+    wanted = {*text_headings, *numeric_headings, *map(_cell, only)}
     try:
         table = pd.read_csv(
             path,
-            dtype=defaultdict(lambda: "str", dict.fromkeys(numeric, "float64")),
-            usecols=lambda name: not only or name in (*text, *numeric, *only),
+            dtype=defaultdict(lambda: "str", dict.fromkeys(numeric_headings, "float64")),
+            usecols=lambda name: not only or name in wanted,
             keep_default_na=False,
-            na_values={name: [""] for name in numeric},
+            na_values={name: [""] for name in numeric_headings},
         )
-        table = table[[*text, *table.columns.difference(list(text), sort=False)]]
+        table = table[[*text_headings, *table.columns.difference(text_headings, sort=False)]]
     except (ValueError, KeyError) as error:
         raise UserError(f"{path} is not as howfar wrote it ({error}). Restore it, or import it afresh.") from None
     return unescaped(table)
 
 
 def unescaped(table: pd.DataFrame) -> pd.DataFrame:
-    """A table's text without the apostrophes that `csv_text` adds."""
-    table = table.copy(deep=False)
+    """Return a table without the apostrophes that `csv_text` put before formulas in its cells and headings."""
+    table = table.set_axis([_unescaped(name) for name in table.columns], axis="columns")
     for name, cells in table.items():
         if cells.dtype == "str" and (marked := cells.str.startswith("'")).any():
-            table[name] = cells.replace({cell: cell[1:] for cell in cells[marked].unique() if FORMULA.match(cell)})
+            table[name] = cells.replace({cell: _unescaped(cell) for cell in cells[marked].unique()})
     return table
+
+
+def _unescaped(text: str) -> str:
+    return text.removeprefix("'") if FORMULA.match(text) else text
