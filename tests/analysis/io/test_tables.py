@@ -1,9 +1,10 @@
-from unittest import mock
+import csv
+import io
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from howfar.analysis.io import files
@@ -144,24 +145,38 @@ def test_joined_files_read_whole_in_any_order_of_columns(tmp_path, monkeypatch, 
     assert list(found.index) == [line for line in range(1, 66) if line % 13 != 1]
 
 
-CELLS = ["1", "2.5", "", " x ", "é", '"a,b"', '""', '"a""b"', '"a\nb"', 'a"b', '"a', ' "a"', "who", " value", "\t3"]
+CELLS = ["1", "2.5", "", " x ", "é", "a,b", 'a"b', '"', "two\nlines"]
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
-@given(st.lists(st.lists(st.sampled_from(CELLS[:7] * 6 + CELLS), min_size=3, max_size=3) | st.just([]), max_size=6))
-def test_the_quick_way_of_splitting_gives_what_the_careful_one_does(tmp_path_factory, rows):
-    path = tmp_path_factory.getbasetemp() / "either.csv"
-    path.write_text("\n".join(map(",".join, [["who", "value", "more"], *rows])), encoding="utf-8")
+@given(st.lists(st.sampled_from(CELLS), min_size=1, max_size=6), st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
+def test_every_row_is_read_and_labelled_with_the_line_on_which_it_ends(tmp_path_factory, notes, quoting):
+    writer, expected = csv.writer(text := io.StringIO(), quoting=quoting, lineterminator="\n"), {}
+    writer.writerow(["who", "note"])
+    for number, note in enumerate(notes):
+        writer.writerow([number, note])
+        expected[text.getvalue().count("\n")] = {"who": str(number), "other:note": note.strip()}
+    (path := tmp_path_factory.getbasetemp() / "notes.csv").write_text(text.getvalue(), encoding="utf-8")
+    assert read_table(path, ["who"], others=True).rows.to_dict("index") == expected
 
-    def outcome():
-        try:
-            return read_table(path, ["who", "value"], others=True).rows.to_dict("index")
-        except UserError as refusal:
-            return str(refusal)
 
-    quick = outcome()
-    with mock.patch("howfar.analysis.io.splitting._if_regular", return_value=None):
-        assert quick == outcome()
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("a,far,", "line 32: distance_m 'far' is not a number"),
+        ("a,2,5,x", "line 32: the cells do not line up"),
+        ('a,2,"x"y', "line 32: .* stray quote"),
+        ('a,2,"x\na,3,"y"', "line 33: .* stray quote"),
+    ],
+)
+def test_a_fault_in_a_later_part_of_a_long_table_names_its_line(tmp_path, monkeypatch, fault, message):
+    monkeypatch.setattr("howfar.analysis.io.splitting.CELLS_AT_ONCE", 20)
+    with pytest.raises(UserError, match=message):
+        read(tmp_path, "image,distance_m,note\n" + "a,2,\n" * 30 + fault + "\na,2,\n" * 5)
+
+
+def test_only_rows_just_below_the_header_are_taken_for_those_that_qualtrics_adds(tmp_path, monkeypatch):
+    monkeypatch.setattr("howfar.analysis.io.splitting.CELLS_AT_ONCE", 5)
+    assert len(read(tmp_path, "image,distance_m,note\na,2,\n" + 'a,2,"see ""ImportId"""\n' * 9)) == 10
 
 
 def test_a_written_table_has_the_bytes_that_pandas_would_give_it():
@@ -179,3 +194,30 @@ def test_a_written_table_has_the_bytes_that_pandas_would_give_it():
     ours, theirs = csv_text(table), table.to_csv(index=False, lineterminator="\r\n")
     assert ours.replace(".250000", ".250") == theirs
     assert csv_text(table[:0]) == theirs.partition("\n")[0] + "\n"
+
+
+def test_lists_times_and_mixed_objects_are_each_written_as_they_are():
+    values = [[1.5, 2.0], [], None, np.nan, pd.NaT, True, 1, 1.0, -2, "-2", pd.Timestamp("2026-01-02 03:04:05")]
+    cells = ['"[1.5, 2.0]"', "[]", "", "", "", "True", "1", "1.0", "-2", "'-2", "2026-01-02 03:04:05"]
+    table = pd.DataFrame({"id": "a", "value": pd.Series(values, dtype=object)})
+    assert csv_text(table).split("\r\n") == ["id,value", *(f"a,{cell}" for cell in cells), ""]
+
+
+def test_a_heading_is_never_a_formula_and_reads_back(tmp_path):
+    table = pd.DataFrame({"=id": ["a"], "-x": [1.5], "'@note": ["b"], "'plain": ["c"]})
+    write_csv(path := tmp_path / "own.csv", table)
+    assert path.read_bytes() == b"'=id,'-x,''@note,'plain\r\na,1.5,b,c\r\n"
+    pd.testing.assert_frame_equal(read_written_csv(path, ["=id"], ["-x"]), table)
+
+
+def test_an_empty_cell_in_a_table_of_one_column_keeps_its_row(tmp_path):
+    write_csv(path := tmp_path / "own.csv", pd.DataFrame({"id": ["a", "", "b"]}))
+    assert read_written_csv(path, ["id"], [])["id"].tolist() == ["a", "", "b"]
+
+
+def test_floats_of_every_size_read_back_exactly_from_a_table_written_in_parts(tmp_path, monkeypatch):
+    monkeypatch.setattr("howfar.analysis.io.csv.ROWS_AT_ONCE", 300)
+    rng = np.random.default_rng(0)
+    values = np.append(rng.normal(size=1000) * 10.0 ** rng.integers(-300, 300, 1000), rng.normal(size=1000))
+    write_csv(path := tmp_path / "own.csv", pd.DataFrame({"value": values}))
+    assert read_written_csv(path, [], ["value"])["value"].tolist() == values.tolist()
