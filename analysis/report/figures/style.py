@@ -12,9 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from howfar.analysis.io.files import write_file
-from howfar.analysis.report.figures.font import font_families
 
-# Okabe and Ito's colours, which stay apart under colour blindness. Shapes repeat what the colours say.
+# These are Okabe and Ito's colours, which colour-blind readers can tell apart. Each role also has its own marker.
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"
 INK, GREY, PALE = "#1c2430", "#7b8492", "#e3e6ea"
 ROLES: dict[str, dict[str, Any]] = {
@@ -28,24 +27,24 @@ SETTINGS: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",
-    "axes.titlesize": 11,  # not bold, which would be another font to embed
+    "axes.titlesize": 11,  # Titles are not bold, because embedding a second font would slow down every PDF.
     "figure.constrained_layout.use": True,
-    "font.family": font_families(),
+    "font.family": "DejaVu Sans",  # Matplotlib ships this font, so figures look the same on every machine.
     "font.size": 9,
     "grid.color": PALE,
     "legend.frameon": False,
-    "pdf.fonttype": 42,
+    "pdf.fonttype": 42,  # This embeds the font as TrueType, which journals ask for.
     "savefig.dpi": 150,
-    "svg.hashsalt": "howfar",
-    "text.parse_math": False,  # a model's name stays text
+    "svg.hashsalt": "howfar",  # A fixed salt gives the same figure the same bytes in every run.
+    "text.parse_math": False,  # Dollar signs in a model's name must not be read as mathematics.
 }
 
 
 def log_axis(axes: Axes, which: str) -> None:
-    """A logarithmic axis with plain numbers. Call it once the data are drawn."""
+    """Make the "x" or "y" axis logarithmic, with labels such as 20 rather than 2×10¹. Call it after plotting."""
     axis = axes.xaxis if which == "x" else axes.yaxis
     if not axis.get_data_interval()[1] > 0:
-        return  # nothing was drawn
+        return  # No positive value was plotted, so a logarithmic axis would have no range.
     axes.set(**{f"{which}scale": "log"})
     low, high = axis.get_view_interval()
     steps = (1,) if high / low > 1000 else (1, 2, 5) if high / low > 8 else (1, 1.5, 2, 3, 4, 5, 6, 8)
@@ -55,7 +54,10 @@ def log_axis(axes: Axes, which: str) -> None:
 
 
 def name_rows(axes: Axes, names: Sequence[str], size: float | None = None, columns_too: bool = False) -> None:
-    """Name the rows at 0, 1, 2 and so on. As ticks, a hundred names would take most of a figure's time."""
+    """Write the names beside the rows at y = 0, 1, 2 and so on, and with `columns_too` also below the columns.
+
+    The names are plain text, because Matplotlib is slow to draw a hundred tick labels.
+    """
     for at, name in enumerate(names):
         axes.text(-0.01, at, name, size=size, ha="right", va="center", transform=axes.get_yaxis_transform())
         if columns_too:
@@ -65,7 +67,7 @@ def name_rows(axes: Axes, names: Sequence[str], size: float | None = None, colum
 
 
 def fix_layout(figure: Figure) -> None:
-    """Lay the figure out now, and keep it so. Otherwise that slow work is done again for every file."""
+    """Compute the figure's layout now and freeze it, so that Matplotlib does not compute it again for each file."""
     if layout := figure.get_layout_engine():
         layout.execute(figure)
     with rc_context({"figure.constrained_layout.use": False}):
@@ -73,7 +75,7 @@ def fix_layout(figure: Figure) -> None:
 
 
 def rendered(figure: Figure) -> dict[str, bytes]:
-    """The figure as SVG and as PDF, by their suffixes."""
+    """Return the figure's files under the keys "svg" and "pdf". They hold no date, so reruns give the same bytes."""
     fix_layout(figure)
     files = {}
     for suffix, undated in (("svg", "Date"), ("pdf", "CreationDate")):
@@ -83,7 +85,7 @@ def rendered(figure: Figure) -> dict[str, bytes]:
 
 
 def save(files: dict[str, bytes], folder: Path, name: str) -> str:
-    """Write a `rendered` figure, and return it as an address that a page can embed."""
+    """Write the files that `rendered` returned, and return the SVG as a data URL for a web page to embed."""
     for suffix, content in files.items():
         write_file(folder / f"howfar-{name}.{suffix}", content)
     return "data:image/svg+xml;base64," + base64.b64encode(files["svg"]).decode()
