@@ -1,6 +1,7 @@
-"""Correcting for the number of tests."""
+"""Correcting p-values for multiple comparisons."""
 
 import numpy as np
+import scipy  # SciPy loads scipy.stats at its first use, so commands that make no tests do not wait for it.
 
 from howfar.analysis.stats.grid import Floats
 
@@ -8,16 +9,16 @@ STAR_LEVELS = (0.05, 0.01, 0.001)
 
 
 def q_values(p: Floats) -> Floats:
-    """Benjamini and Hochberg's adjusted p. Undefined tests stay undefined, and are not counted.
+    """Return the q-values: p-values adjusted for the false discovery rate, by Benjamini and Hochberg's method.
 
-    scipy.stats has this too, but takes longer to import than most studies take to score.
+    A p-value of NaN stands for a test that could not be made. Its q-value is NaN, and it does not count as a test.
     """
-    order = np.argsort(p)[: np.isfinite(p).sum()]  # NaN sorts last
+    defined = np.isfinite(p)
     q = np.full(len(p), np.nan)
-    q[order] = np.minimum.accumulate((p[order] * (len(order) / np.arange(1, len(order) + 1)))[::-1])[::-1]
+    q[defined] = scipy.stats.false_discovery_control(p[defined])
     return q
 
 
 def stars(q: float) -> str:
-    """One, two or three asterisks for a q under 0.05, 0.01 or 0.001, and otherwise none."""
+    """Return one, two or three asterisks for a q-value under 0.05, 0.01 or 0.001, and otherwise none."""
     return "*" * sum(q < level for level in STAR_LEVELS)
