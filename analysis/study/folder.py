@@ -2,7 +2,7 @@
 
 import secrets
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, wraps
@@ -73,6 +73,10 @@ class Study:
                     write_file(path, (settings.PRESETS / path.name).read_bytes())
             write_file(draft / "study.toml", tomlkit.dumps(document))
         return study
+
+    def afresh(self) -> "Study":
+        """The study as it is now. An opened study keeps the settings and points that it read, even if they change."""
+        return Study.open(self.folder)
 
     def locked(self, purpose: str) -> AbstractContextManager[None]:
         """The lock to hold while changing the folder. `purpose` is what a command that has to wait is told."""
@@ -223,22 +227,25 @@ class Study:
 
 
 @contextmanager
-def all_locked(studies: Iterable[Study], command: str) -> Iterator[None]:
-    """Hold these studies' locks for a howfar command. They are taken in one order, so that two cannot deadlock."""
+def all_locked(studies: Sequence[Study], command: str) -> Iterator[list[Study]]:
+    """Hold these studies' locks for a howfar command, and yield the studies as they are once that is done.
+
+    The locks are always taken in the same order, so that two commands cannot wait for each other.
+    """
     with ExitStack() as stack:
         for study in sorted(studies, key=lambda each: each.folder.resolve()):
             stack.enter_context(study.locked(f"`howfar {command}`"))
-        yield
+        yield [study.afresh() for study in studies]
 
 
 def with_lock(command: str) -> Callable[[Callable[Concatenate[Study, P], T]], Callable[Concatenate[Study, P], T]]:
-    """Decorate the function behind a howfar command, so that it holds the lock of the study that it is given first."""
+    """Decorate the function behind a howfar command, so that it works on its study locked and read afresh."""
 
     def decorate(work: Callable[Concatenate[Study, P], T]) -> Callable[Concatenate[Study, P], T]:
         @wraps(work)
         def locking(study: Study, /, *args: P.args, **kwargs: P.kwargs) -> T:
-            with all_locked([study], command):
-                return work(study, *args, **kwargs)
+            with all_locked([study], command) as (current,):
+                return work(current, *args, **kwargs)
 
         return locking
 

@@ -45,8 +45,8 @@ def merge(folder: Path, studies: Sequence[Study], same_id: SameId | None = None)
 
     `same_id` settles what it means that two studies have one id, where its form does not.
     """
-    with all_locked(studies, "merge"), working("Merging"):
-        return _merged(folder, studies, same_id)
+    with all_locked(studies, "merge") as current, working("Merging"):
+        return _merged(folder, current, same_id)
 
 
 def _merged(folder: Path, studies: Sequence[Study], same_id: SameId | None) -> Merged:

@@ -56,6 +56,7 @@ class Plan:
 
 def plan(study: Study, images: int | None = None, excluded: float = 0.15) -> Plan:
     """The plan for the study as it is designed, with its own images unless another number is given."""
+    study = study.afresh()
     images = images or study.stimuli.points["image"].nunique()
     return Plan(study, images, study.settings.design.raters_per_image, excluded)
 

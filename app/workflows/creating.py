@@ -16,6 +16,7 @@ def init(folder: Path, start: str | Study = "custom", changes: Mapping[str, str]
     other study are kept out of the new one.
     """
     changes = dict(changes or {})
+    start = start.afresh() if isinstance(start, Study) else start
     if isinstance(start, Study) and (blocked := blocklist_after(start)):
         changes = {"recruit.blocked": json.dumps(blocked)} | changes
     recruiter_named(changes.get("recruit.platform", "link"))  # refuses an unknown one before anything is written

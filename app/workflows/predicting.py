@@ -28,6 +28,7 @@ def predict(
     `options` are keys of models.toml, such as `kind` and `weights`. `tell` is called as each model starts and ends.
     One model's failure does not stop the others: a UserError reports all the failures once the rest are saved.
     """
+    study = study.afresh()
     chosen = with_options(resolve(study, tuple(models)), options)
     require_extra("torch", "Running models", "models")
     from howfar.analysis.models.series import run_each

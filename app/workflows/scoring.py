@@ -74,8 +74,8 @@ def compare(first: Study, second: Study, folder: Path | None = None) -> Compared
     from howfar.analysis.report.comparison import write_comparison
 
     folder = folder or first.results_folder / f"compare-{second.folder.resolve().name}"
-    with all_locked([first, second], "compare"):
-        compared = comparison.compare(*(score_study(study, all_answers(study)) for study in (first, second)))
+    with all_locked([first, second], "compare") as both:
+        compared = comparison.compare(*(score_study(study, all_answers(study)) for study in both))
         return Compared(compared, compared.save(folder) + write_comparison(compared, folder))
 
 

@@ -36,7 +36,7 @@ def simulate(
 
     `dropout` is the share who leave midway, and `careless` the share who answer without looking.
     """
-    discarded = 0
+    study, discarded = study.afresh(), 0
     with ExitStack() as stack:
         if url is None:
             engine = stack.enter_context(database(study))

@@ -3,7 +3,9 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from select import select
+from threading import Barrier
 
 import pytest
 from filelock import FileLock
@@ -21,8 +23,14 @@ def test_threads_that_ask_together_share_one_result():
             time.sleep(0.05)
             return object()
 
-    slow = Slow()
-    assert len(set(side_by_side([lambda: slow.value] * 4, ""))) == 1
+    slow, together = Slow(), Barrier(4, timeout=30)
+
+    def ask(_):
+        together.wait()
+        return slow.value
+
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(ask, range(4)))) == 1
 
 
 @pytest.mark.parametrize("run", [side_by_side, in_processes])
