@@ -1,4 +1,4 @@
-"""A quick run of experiments/validation. Its bounds widen by the sampling error of so few studies."""
+"""A quick run of experiments/validation. The bounds of its rates widen by the sampling error of so few studies."""
 
 import numpy as np
 import pytest
@@ -28,32 +28,63 @@ QUICK_WORLDS = [
     "8 images",
     "scaled reference",
 ]
+# These findings are averages, not rates. A few studies give them closely, so their bounds stay as they are.
+AVERAGES = ("A noiseless copy", "Shared amplitude", "Recovered floor /", "Reliability of")
 
 
 def missed(findings, studies):
     slack = 2.5 * (0.05 * 0.95 / studies) ** 0.5
-    return [each for each in findings if not each.low - slack <= each.value <= each.high + slack]
+    return [
+        each
+        for each in findings
+        if not (each.holds if each.what.startswith(AVERAGES) else each.low - slack <= each.value <= each.high + slack)
+    ]
+
+
+def too_wide(findings, with_seed):
+    """The intervals that never miss, which a widened bound above 1 would let through.
+
+    A sound interval may cover in all of a few studies, so any that does gets up to four more runs.
+    """
+
+    def always_covering(run):
+        return {each.what for each in run if each.high < each.value == 1}
+
+    names = always_covering(findings)
+    for seed in range(1, 5):
+        names = names and names & always_covering(with_seed(seed))
+    return names
 
 
 @pytest.mark.parametrize("check", planted.CHECKS)
 def test_the_statistics_find_what_was_planted(check):
     studies = STUDIES.get(check.__name__, 60)
-    findings = list(check(studies, generator(0, check.__name__)))
+
+    def with_seed(seed):
+        return list(check(studies, generator(seed, check.__name__)))
+
+    findings = with_seed(0)
     assert len(findings) >= 2
     assert missed(findings, studies) == []
+    assert too_wide(findings, with_seed) == set()
 
 
 @pytest.mark.parametrize("shared", [False, True])
 def test_the_hostile_worlds_taken_together(shared):
     """A few studies of each world make enough for the rates over all of them."""
     studies = 12
-    found = [list(hostile.check_world(WORLDS[name], shared, studies, generator(0, name))) for name in QUICK_WORLDS]
-    together = [
-        Finding(same[0].what, np.mean([each.value for each in same]), same[0].low, same[0].high)
-        for same in zip(*found, strict=True)
-    ]
+
+    def with_seed(seed):
+        found = [hostile.check_world(WORLDS[name], shared, studies, generator(seed, name)) for name in QUICK_WORLDS]
+        return [
+            Finding(same[0].what, np.mean([each.value for each in same]), same[0].low, same[0].high)
+            for same in zip(*found, strict=True)
+        ]
+
+    together = with_seed(0)
     assert {each.what.partition(":")[0] for each in together} >= {"false", "coverage"}
     assert missed(together, studies * len(QUICK_WORLDS)) == []
+    assert too_wide(together, with_seed) == set()
 
 
 @pytest.mark.parametrize("check", [hostile.unbiased_raters, hostile.people_in_feet])
