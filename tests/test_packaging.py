@@ -57,11 +57,12 @@ def test_the_demo_runs_from_a_wheel_without_any_extra_or_a_utf8_locale(tmp_path,
     study = tmp_path / "demo"
     photograph, _, disparity = stereo_motorcycle()
     corner = read_csv(study / "stimuli/points.csv").query("image == 'motorcycle-01'")
+    assert len(corner) == 16
     assert np.array_equal(np.asarray(Image.open(study / "stimuli/images/motorcycle-01.png")), photograph[:330, :540])
     np.testing.assert_allclose(
         corner["truth_m"], 0.193001 * 994.978 / (disparity[corner["y"], corner["x"]] + 31.086), 1e-6
     )
     models = read_csv(study / "results/scores.csv").query("role == 'model'")
-    assert models["simulated"].all()
+    assert set(models["simulated"]) == {True}
     assert json.loads((study / "results/tradeoff.json").read_text())["inverse_u"] is True  # as planted
     assert (study / "results/report.html").exists()

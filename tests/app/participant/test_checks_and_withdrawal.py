@@ -32,6 +32,7 @@ def test_two_wrong_attempts_end_the_visit_and_free_its_places(connect, checked):
         person.put(f"comprehension/{attempt}", {"choice": choice})
     assert (person.state()["ended"], person.save(0).status_code) == ("failed comprehension", 409)
     assert query(checked, "SELECT released FROM visits ORDER BY id")["released"][0] == "failed comprehension"
+    assert enrol(http).status_code == 200
 
 
 def test_two_failed_attention_checks_exclude_but_still_give_a_code(connect, checked):
@@ -64,6 +65,7 @@ def test_repeats_are_averaged_and_give_test_retest_reliability(checked):
 def test_withdrawing_erases_the_answers_and_takes_no_more(http, study):
     person = Visitor(http, participant="abc")
     person.save(0), person.save(1), person.put("replies", {"replies": {"comments": "private"}})
+    assert [len(query(study, f"SELECT * FROM {table}")) for table in ("answers", "replies")] == [8, 1]
     assert [person.put("withdrawal").status_code for _ in range(2)] == [200, 200]
     assert (person.save(2).status_code, person.put("replies", {"replies": {"comments": "more"}}).status_code) == (
         409,

@@ -220,6 +220,7 @@ def test_only_the_demo_shows_true_distances_and_only_at_the_end(arrive, server, 
         labels = person.page.locator("#feedback .marker text").all_text_contents()
     pairs = query(demo, "SELECT * FROM answers WHERE phase = 'test'").merge(read_csv(demo / "stimuli/points.csv"))
     shown = sorted([float(number) for number in label.split(" / ")] for label in labels)
+    assert len(shown) == 32
     np.testing.assert_allclose(shown, sorted(pairs[["distance_m", "truth_m"]].to_numpy().tolist()), atol=0.051)
     assert query(demo, "SELECT kind FROM visits")["kind"].tolist() == ["preview"]
     assert query(demo, "SELECT * FROM places").empty

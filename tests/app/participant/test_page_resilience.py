@@ -42,13 +42,14 @@ def test_people_answer_on_through_an_outage_and_a_reload_loses_nothing(arrive, s
 
 
 def test_a_lost_reply_doubles_nothing(arrive, server, study):
-    person = arrive(server.url)
-    person.page.route("**/api/visits", lambda route: (route.fetch(), route.abort()), times=1)
-    person.page.route("**/api/screens/1", lambda route: (route.fetch(), route.abort()), times=1)
+    person, lost = arrive(server.url), []
+    for path in ("**/api/visits", "**/api/screens/1"):
+        person.page.route(path, lambda route: (lost.append(route.fetch().status), route.abort()), times=1)
     person.reach_trials()
     person.answer_trials(1, 8)
     person.finish()
     assert [len(query(study, f"SELECT * FROM {table}")) for table in ("visits", "answers")] == [1, 36]
+    assert lost == [200, 200]
 
 
 def test_a_second_tab_and_another_browser_carry_on_the_same_visit(arrive, server, study):

@@ -117,7 +117,9 @@ def test_a_stored_screen_that_is_refused_comes_again_with_a_word(arrive, server,
 def test_no_page_before_the_pictures_spills_out_of_a_narrow_window(arrive, checked, stack):
     person = arrive(Deployed(checked, stack).url)
     person.page.set_viewport_size({"width": 420, "height": 800})
-    for section in person.page.locator("section.sheet").all():
+    sheets = person.page.locator("section.sheet").all()
+    assert len(sheets) >= 10
+    for section in sheets:
         section.evaluate("(shown) => document.querySelectorAll('section').forEach((s) => (s.hidden = s !== shown))")
         assert person.page.evaluate("document.documentElement.scrollWidth") == 420, section.get_attribute("id")
 
@@ -127,5 +129,9 @@ def test_the_page_needs_nothing_that_safari_15_lacks(arrive, server, study):
     person.page.add_init_script("delete AbortSignal.timeout; delete HTMLFormElement.prototype.requestSubmit")
     person.page.goto(server.url)
     person.reach_trials(), person.answer_trials(1, 8), person.finish()
-    nested = "[...document.styleSheets].flatMap((s) => [...s.cssRules]).filter((r) => r.style && r.cssRules.length)"
-    assert person.page.evaluate(nested + ".map((rule) => rule.selectorText)") == []
+    nested = """() => {
+        const within = (parent) => [...(parent.cssRules ?? [])].flatMap((rule) => [rule, ...within(rule)]);
+        const rules = [...document.styleSheets].flatMap(within);  // those inside @media too
+        return rules.filter((rule) => rule.selectorText && rule.cssRules.length).map((rule) => rule.selectorText);
+    }"""
+    assert person.page.evaluate(nested) == []

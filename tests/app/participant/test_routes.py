@@ -99,7 +99,10 @@ def test_a_broken_link_never_becomes_a_real_visit(http, study, entry):
 
 def test_no_true_distance_is_ever_sent(http, study):
     preview = key_for(Study.open(study), "preview")
-    sent = http.get("/").text + json.dumps([Visitor(http).finish(), Visitor(http, key=preview).finish()])
+    states = [Visitor(http).finish(), Visitor(http, key=preview).finish()]
+    sent = http.get("/").text + json.dumps(states)
+    points = [point for state in states for screen in state["screens"] for point in screen["points"]]
+    assert {tuple(sorted(point)) for point in points} == {("x", "y")}  # so not a rounded distance either
     numbers = set(map(float, re.findall(r"\d+\.\d{3,}", sent)))
     assert not numbers & set(read_csv(study / "stimuli/points.csv")["truth_m"])
     assert "truth_m" not in sent
@@ -171,6 +174,8 @@ def test_responses_are_locked_down_and_the_server_logs_nothing_about_people(stud
         headers = http.get("/?participant=recruiters-id").headers
         visitor = Visitor(http, participant="recruiters-id")
         visitor.save(0, typed=["far"] * 4), visitor.save(5), visitor.finish()
+        server.process.terminate()
+        assert server.process.stdout.read() == ""  # it goes to a pipe, which capfd does not see
     assert (
         headers["Content-Security-Policy"].startswith("default-src 'none'")
         and "unsafe" not in headers["Content-Security-Policy"]

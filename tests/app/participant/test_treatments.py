@@ -8,13 +8,14 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from client import Visitor
+from client import Visitor, trial_body
 from participant import Participant
 from recruiting import Deployed
 from support import howfar, make_study, query, read_csv, refused, set_treatments, wait_until, write_frames
 
 TIMED = '[{name = "brief", exposure_ms = %d}]'
 ONE_IMAGE = {"design__images_per_participant": 1, "design__points_per_image": 8}
+ON_TIME_MS = 12  # under a frame and a half, even at 120 Hz
 # Notes the time of every frame in which the picture is visible.
 WATCH = """() => {
     window.visibleAt = [];
@@ -90,6 +91,30 @@ def test_a_timed_picture_is_shown_for_its_frames_and_that_is_stored(request, bro
     for frames_shown, (_, row) in zip(showings, stored.iterrows(), strict=True):
         assert row["exposure_ms"] >= max(np.ptp(frames_shown) - 20, 200)
         assert row["mistimed"] or abs(row["exposure_ms"] - 250) <= 51
+        assert not row["mistimed"] or abs(row["exposure_ms"] - 250) > ON_TIME_MS
+        assert (frames_shown - frames_shown[0] >= 250).sum() <= 1  # however late a frame is, the first late one ends it
+
+
+def test_only_a_picture_shown_once_and_for_its_time_is_well_timed(study, connect):
+    set_treatments(study, TIMED % 250)
+    person = Visitor(connect(study))
+    showings = [  # looks, milliseconds, interrupted, mistimed
+        (1, 250, False, False),
+        (1, 233, False, False),
+        (1, 267, False, False),
+        (1, 217, False, True),
+        (1, 283, False, True),
+        (1, 250, True, True),
+        (2, 250, False, True),
+        (0, 250, False, True),
+    ]
+    for number, (looks, shown_ms, interrupted, _) in enumerate(showings):
+        for key in range(looks):
+            assert person.put(f"looks/{number}/{key:016}").status_code == 200
+        exposure = {"shown_ms": shown_ms, "frame_ms": 1000 / 60, "interrupted": interrupted}
+        assert person.put(f"screens/{number}", trial_body() | {"exposure": exposure}).status_code == 200
+    stored = query(study, "SELECT exposure_ms, mistimed FROM answers WHERE label = 'A' ORDER BY screen")
+    assert stored.to_numpy().tolist() == [[shown_ms, mistimed] for _, shown_ms, _, mistimed in showings]
 
 
 def test_no_reload_instructions_or_hidden_tab_gives_an_unrecorded_second_look(arrive, tmp_path, frames, stack):
@@ -116,6 +141,7 @@ def test_no_reload_instructions_or_hidden_tab_gives_an_unrecorded_second_look(ar
     assert query(study, "SELECT count(*) AS n FROM looks GROUP BY screen")["n"].tolist() == [1, 1, 1, 1, 2]
     flags = query(study, "SELECT * FROM answers WHERE label = 'A' AND screen > 0 ORDER BY screen")
     assert flags["mistimed"].tolist()[1:] == [True] * 3 and flags["exposure_ms"][0] >= 1480
+    assert not flags["mistimed"][0] or abs(flags["exposure_ms"][0] - 1500) > ON_TIME_MS
     assert f"{4 * flags['mistimed'].sum()} answers will be left out" in howfar("status", study)
 
 
@@ -123,7 +149,7 @@ def test_treatments_are_part_of_the_locked_design(study, connect, either_databas
     set_treatments(study, TIMED % 250)
     person = Visitor(connect(study))
     person.finish()  # a page that says nothing of its timing
-    assert query(study, "SELECT mistimed FROM answers")["mistimed"].all()
+    assert query(study, "SELECT mistimed FROM answers")["mistimed"].tolist() == [True] * 36
     assert "brief" not in str(person.visit)
     set_treatments(study, TIMED % 500)
     assert "cannot be changed: the treatments" in refused(study, "serve", study, "--port", 0)

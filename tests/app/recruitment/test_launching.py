@@ -47,6 +47,9 @@ def test_what_a_budget_buys_never_costs_more(budget, reward, images, raters, exc
     most_images, most_raters = affordable(people, images, design, excluded)
     assert not most_images or people_to_pay(most_images, design, excluded) <= people
     assert not most_raters or people_to_pay(images, Design(raters_per_image=most_raters), excluded) <= people
+    # Nor is it too little: one more image, or one more rater, would cost too much.
+    assert people_to_pay(most_images + 1, design, excluded) > people
+    assert people_to_pay(images, Design(raters_per_image=most_raters + 1), excluded) > people
 
 
 @pytest.mark.parametrize("pay", [{"recruit__reward": 0.99}, {"recruit__hourly_rate": 5.5}])

@@ -81,6 +81,8 @@ class Life(RuleBasedStateMachine):
     @initialize(leaving=st.lists(LEAVING, min_size=2, max_size=2))
     def begin(self, leaving):
         self.launch(6), self.enter(1), self.enter(1), self.enter(99)
+        # Every check below would hold in a study that let nobody in.
+        assert [person.acknowledged for person in self.people] == [1, 1, 9] and self.people[2].finished
         for who, way in enumerate(leaving):
             self.leave_or_come_back(who, way, comes_back=True)
 

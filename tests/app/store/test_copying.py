@@ -18,6 +18,10 @@ def test_a_damaged_database_replaces_nothing(http, study, tmp_path):
     with shutil.copy(tmp_path / "good.db", tmp_path / "bad.db").open("r+b") as file:
         file.seek(4096 * (page - 1))
         file.write(bytes(4096))
-    with pytest.raises(UserError), opened(sqlite(tmp_path / "bad.db")) as bad, database(Study.open(study)) as ours:
+    with (
+        pytest.raises(UserError, match=r"damaged|malformed"),
+        opened(sqlite(tmp_path / "bad.db")) as bad,
+        database(Study.open(study)) as ours,
+    ):
         copy_database(bad, ours, replace=True)
     assert len(query(study, "SELECT * FROM answers WHERE phase = 'test'")) == 32

@@ -28,6 +28,7 @@ def test_a_database_from_a_later_version_is_left_alone(http, study):
 def test_someone_who_was_turned_away_but_answers_after_all_holds_their_places(http, study):
     visitor = Visitor(http)
     visitor.put("turned-away")
+    assert query(study, "SELECT released FROM visits")["released"].tolist() == ["turned away"]
     visitor.finish()
     assert query(study, "SELECT released FROM visits")["released"].isna().all()
 
