@@ -268,15 +268,16 @@ class Benchmark:
             >>> truth = benchmark.points["truth_m"]
             >>> noise = np.random.default_rng(0).lognormal(0, 0.1, len(truth))
             >>> result = benchmark.score(truth * noise, kind="metric", name="noisy")
-            >>> -1 <= result.similarity <= 1
+            >>> abs(result.similarity) < 0.2  # random errors are not people's
             True
 
             A function of the photograph, here one that takes lower pixels to be nearer:
 
             >>> def lower_is_nearer(picture):
             ...     return np.tile(np.linspace(1, 2, picture.height)[:, None], picture.width)
-            >>> benchmark.score(lower_is_nearer, kind="disparity", name="ramp").name
-            'ramp'
+            >>> ramp = benchmark.score(lower_is_nearer, kind="disparity", name="ramp")
+            >>> ramp.name, ramp.abs_rel < 0.2
+            ('ramp', True)
         """
         with in_pythons_words():
             trust_scale = trust_scale or not isinstance(model, str | PathLike)

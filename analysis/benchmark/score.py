@@ -81,7 +81,7 @@ class Score:
         >>> noise = np.random.default_rng(0).lognormal(0, 0.1, len(truth))
         >>> result = benchmark.score(truth * noise, kind="metric", name="noisy")
         >>> low, high = result.interval
-        >>> low <= result.similarity <= high
+        >>> -1 < low < result.similarity < high < 1
         True
         >>> list(result.table.index)
         ['aligned', 'absolute']

@@ -91,8 +91,8 @@ def _screened(world: World, draw: Draw) -> Estimators:
 def _four_models(people: Estimators, draw: Draw, shared: bool) -> tuple[dict[str, bool], dict[str, tuple[float, ...]]]:
     estimators = with_models(people, draw.four_models())
     beyond = np.array(estimators.likeness[CURVED].verdicts()) == YES
-    itself = [
-        differences(estimators, measure, np.array([ALIKE]), np.array([AS_DISPARITY]))["p"].item() < ALPHA
+    itself = [  # an undefined p counts as a false finding
+        not differences(estimators, measure, np.array([ALIKE]), np.array([AS_DISPARITY]))["p"].item() >= ALPHA
         for measure in ("similarity", "similarity_curved", "rmse_common_m")
     ]
     real = "power" if shared else "false"

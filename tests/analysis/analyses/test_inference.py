@@ -62,6 +62,7 @@ def test_paired_tests_equal_a_paired_t_test(world):
     )
     assert len(tests) == 9 * 8 / 2
     assert (tests["q"] >= tests["p"]).all()
+    assert (tests["q"] > tests["p"]).any()
     assert tests.loc["copy", "half"][["difference", "p"]].tolist() == pytest.approx([0, 1], abs=1e-3)
 
 
@@ -129,9 +130,8 @@ def test_each_variant_equals_scoring_that_way(world):
     assert found["median answer"] == pytest.approx(
         mean_r(points, points["half"], results.people.reference.points["median_m"])
     )
-    assert found[
-        ["1 rater per image", "3 raters per image", "10 raters per image", "as scored"]
-    ].is_monotonic_increasing
+    by_raters = found[["1 rater per image", "3 raters per image", "10 raters per image", "as scored"]]
+    assert (np.diff(by_raters) > 0).all()
     assert results.sensitivity[0].set_index("variant").loc["4% more sensor noise", "mean_change"] > 0.03
 
 

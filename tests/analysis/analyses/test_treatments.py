@@ -33,6 +33,7 @@ def test_real_people_compress_more_in_a_glance(shared, tmp_path):
 def test_a_planted_effect_is_recovered_and_only_the_planted_model_shares_it(tmp_path, assignment):
     null, real = (experiment(tmp_path / str(on), assignment, on, np.random.default_rng(1)) for on in (False, True))
     assert not (null.treatments["q"] < 0.05).any()
+    assert null.treatments["q"].count() == 4
     change = real.treatments.set_index(["treatment", "measure"]).loc["changed", "compression"]
     assert change["difference_low"] < PLANTED_CHANGE < change["difference_high"] < 0
     effects = real.effects.set_index("model")
@@ -71,6 +72,7 @@ def test_an_experiment_from_simulated_people_to_a_benchmark(tmp_path):
     assert "36" in howfar("recruit", "plan", study).splitlines()[1]
     howfar("simulate", study, "--participants", 99, "--careless", 0)
     status = json.loads(howfar("status", study, "--json"))
+    assert list(status["treatments"]) == ["a", "b", "c"]
     assert all(
         6 <= each["raters_per_image"]["min"] <= each["raters_per_image"]["max"] <= 8
         for each in status["treatments"].values()
@@ -90,6 +92,7 @@ def test_an_experiment_from_simulated_people_to_a_benchmark(tmp_path):
     } - {"treatments", "treatments.csv", "effects.csv"}
     assert "compression" in howfar("power", study, "--effect", "compression=0.01")
     plans = read_csv(study / "results/power/treatments.csv")
+    assert plans[["treatment", "measure"]].to_numpy().tolist() == [["b", "compression"], ["c", "compression"]]
     assert plans["images"].tolist() == np.ceil(6 * (plans["detectable"] / 0.01) ** 2).tolist()
 
     (

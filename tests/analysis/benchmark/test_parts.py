@@ -66,6 +66,7 @@ def test_each_part_has_the_wholes_scores_in_its_images_and_its_own_ceiling_and_r
         # Half of the images widen an interval, but by far less than mistaking the whole's figures for its own would.
         widths = [np.ptp(each["simulated/A1"].interval) for each in (part, streets)]
         assert 0.8 < widths[0] / widths[1] < 2
+        assert widths[0] != pytest.approx(widths[1])
     assert not set(streets.split("train").points["scene"]) & set(streets.split("test").points["scene"])
     with pytest.raises(UserError, match="on the test part, and cannot be set against scores on all"):
         streets["simulated/A1"].compare(streets.split("test")["simulated/A1"])
@@ -134,8 +135,9 @@ def test_a_nonsensical_checkpoint_gives_nan_and_a_note_unless_strict(streets, sp
     assert np.isnan([*numbers, score.rmse_m, score.abs_rel, score.delta1]).all()
     assert score.rank is None
     assert score.table[["similarity", "rmse_m", "delta1"]].isna().all(axis=None)
-    with pytest.raises(UserError):
+    with pytest.raises(UserError) as unsaved:
         score.save()
+    assert str(unsaved.value) == score.note
     with pytest.raises(UserError, match="Give kind"):
         streets.score(values, strict=False)
 

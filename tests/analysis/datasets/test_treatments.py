@@ -63,6 +63,7 @@ def test_grey_blur_and_the_researchers_own_edits(study, frames):
         ("crop = 50", "treatment bad has crop = 50"),
         ("crop = 0.2", "Treatment bad, with crop = 0.2, leaves too few clear points in 3 of 3"),
         ('pictures = "nowhere"', "Treatment bad has no picture named 000"),
+        ('pictures = "small"', ".png is 200 × 120 pixels, but its"),
         ('pictures = "small"', "Treatment bad: "),
     ],
 )

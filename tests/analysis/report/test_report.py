@@ -88,9 +88,17 @@ def test_the_report_sorts_and_shows_scenes_offline(scored, page):
     assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
 
 
-def test_photographs_shrink_to_fit_the_budget(scored):
+def test_photographs_shrink_to_fit_the_budget(scored, tmp_path):
     results = score_study(study := Study.open(scored), gather(study))
     assert len(json.dumps(scene_data(results, 95_000))) <= 95_000
+
+    # Those fit at their full size. Larger ones do not.
+    large = Study.open(make_study(tmp_path / "study", write_frames(tmp_path / "frames", 3, 1000, 600)))
+    populate(large, models=0)
+    results = score_study(large, gather(large))
+    shrunk, whole = (scene_data(results, budget) for budget in (13_000, 10**7))
+    assert len(json.dumps(shrunk)) <= 13_000 < len(json.dumps(whole))
+    assert all("picture" in scene for scene in shrunk["scenes"])
 
 
 def test_comparing_two_studies(scored, tmp_path, page):

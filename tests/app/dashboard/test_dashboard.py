@@ -45,6 +45,7 @@ def test_everything_is_behind_the_sign_in(http, study):
 
 def test_a_session_does_not_open_another_study(http, connect, study, frames, tmp_path):
     sign_in(http, study)
+    assert http.get("/dashboard/").status_code == 200
     other = connect(make_study(tmp_path / "other", frames))
     other.get("/dashboard/sign-in")
     (name,), (value,) = other.cookies.keys(), http.cookies.values()

@@ -30,6 +30,7 @@ def test_a_plan_is_priced_as_recruiting_prices_it(exported, tmp_path):
     assert "From simulated observers" in howfar("power", study, "--difference", 0.1)
     designs = read_csv(study / "results" / "power" / "designs.csv").set_index("raters")
     assert np.all(np.diff(designs["images"]) <= 0)
+    assert designs["images"].iloc[-1] < designs["images"].iloc[0]
     assert designs.eval("images_low <= images < images_high").all()
     assert f"{designs['cost'][20]:,.2f} GBP" in howfar("recruit", "plan", study, "--images", designs["images"][20])
     assert (study / "results" / "power" / "howfar-power.svg").exists()
