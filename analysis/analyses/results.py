@@ -211,7 +211,6 @@ class Results:
             "noise_floor": self.noise_floor and self.noise_floor.summary(),
             "accurate_third": self.accurate_third,
             "fits": [each.summary() for each in self.tradeoffs.values()],
-            "tests": self.tradeoff_tests.to_dict("records"),
         }
         scoring = self.people.record() | {
             **{

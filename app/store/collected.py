@@ -8,7 +8,7 @@ import pandas as pd
 from sqlalchemy import Connection, Select, exists, select
 
 from howfar.analysis.people.privacy import identity_of
-from howfar.analysis.people.trial_columns import CODEBOOK, COLLECTED_HERE, RELEASED, YES_OR_NO
+from howfar.analysis.people.trial_columns import COLLECTED_HERE, RELEASED, YES_OR_NO
 from howfar.app.store.tables import Answer, Base, Calibration, Identity, Visit, VisitKind
 
 NAME_PREFIX: dict[VisitKind, str] = {"real": "visit", "simulated": "simulated", "preview": "preview"}
@@ -24,7 +24,13 @@ OF_THE_ANSWER = {
     **{"trial": Answer.screen, "typed_unit": Answer.unit, "trial_ms": Answer.screen_ms},
 }
 OF_THE_VISIT = {"finished": Visit.finished_at.is_not(None), "started_at": Visit.started_at, RELEASED: Visit.released}
-OF_THE_DISPLAY = {name: getattr(Calibration, name) for name in CODEBOOK if hasattr(Calibration, name)}
+OF_THE_DISPLAY = {
+    name: getattr(Calibration, name)
+    for name in (
+        *("card", "blind_spot", "full_screen", "px_per_mm", "viewing_distance_cm", "visual_angle_deg"),
+        *("picture_width_px", "screen_width_px", "screen_height_px"),
+    )
+}
 
 
 def link_identity(kind: VisitKind, link_id: str) -> str:

@@ -125,7 +125,7 @@ class TestRelease2a6cdc8:
         for each in (folder, released / "again"):
             benchmark = Benchmark.load(each)
             assert_gives_scores(benchmark, expected, ["alike", "inverse"])
-            assert benchmark["alike"].beyond_compression in ("yes", "not shown")
+            assert benchmark["alike"].beyond_compression == "yes"
 
     def test_a_benchmark_keeps_its_photographs(self, released):
         assert_has_photographs(Benchmark.load(released / "benchmark"), released / "study/stimuli/images")

@@ -50,7 +50,6 @@ def test_the_planted_inverse_u_is_found_and_recorded(scored):
         np.corrcoef(np.log(accurate["rmse_common_m"]), accurate["similarity"])[0, 1]
     )
     assert tests.groupby(["condition", "measure"]).ngroups == 14 == len(tradeoff["fits"])
-    assert len(tradeoff["tests"]) == len(tests)
     assert tradeoff["noise_floor"]["outcome"] == "survives"
 
 
