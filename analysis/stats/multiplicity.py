@@ -1,7 +1,7 @@
 """Correcting p-values for multiple comparisons."""
 
 import numpy as np
-import scipy  # SciPy loads scipy.stats at its first use, so commands that make no tests do not wait for it.
+from scipy.stats import false_discovery_control
 
 from howfar.analysis.stats.grid import Floats
 
@@ -15,7 +15,7 @@ def q_values(p: Floats) -> Floats:
     """
     defined = np.isfinite(p)
     q = np.full(len(p), np.nan)
-    q[defined] = scipy.stats.false_discovery_control(p[defined])
+    q[defined] = false_discovery_control(p[defined])
     return q
 
 
