@@ -1,4 +1,4 @@
-"""`howfar prepare --add`: more images for a study, whose own points and pictures stay as they are."""
+"""`howfar prepare --add`: adding images to a study without changing its existing points and pictures."""
 
 import shutil
 
@@ -15,7 +15,10 @@ from howfar.analysis.study.stimuli import POINT, Stimuli
 
 
 def new_frames(study: Study, dataset: Dataset, frames: list[Frame]) -> list[Frame]:
-    """The frames that the study lacks. Refuses another picture under a name that it has."""
+    """The frames (photographs with their depth maps) that are not yet in the study.
+
+    Refuses a frame that has the name of one of the study's images but shows a different picture.
+    """
     stimuli, editor = study.stimuli, Editor(study.control.treatment, study.folder)
     for each in study.picture_versions:
         each.stimuli.require_pictures()
@@ -38,7 +41,7 @@ def new_frames(study: Study, dataset: Dataset, frames: list[Frame]) -> list[Fram
 
 
 def joined(old: Stimuli, new: Stimuli) -> Stimuli:
-    """Both, in the folder of the new, to which the old pictures are copied."""
+    """Combine the old and the new stimuli in the new ones' folder, and copy the old pictures there."""
     known = {picture.sha256: image for image, picture in old.manifest.pictures.items()}
     for image, picture in new.manifest.pictures.items():
         if picture.sha256 in known:
@@ -54,7 +57,11 @@ def joined(old: Stimuli, new: Stimuli) -> Stimuli:
 
 
 def keep_the_scale(study: Study, stimuli: Stimuli) -> None:
-    """Write the scale's ends into study.toml if they follow the true distances, and the new ones would move them."""
+    """Keep the response scale as it is when images are added. Refuses true distances that lie beyond it.
+
+    An end that study.toml leaves out is worked out from the true distances, so new images could move it. If they would,
+    the present ends are written into study.toml.
+    """
     ends, truth = study.limits, stimuli.points["truth_m"]
     if truth.min() < ends.min_m or truth.max() > ends.max_m:
         raise UserError(

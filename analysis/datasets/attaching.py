@@ -18,8 +18,9 @@ THREADS = 4
 def attach(study: Study, dataset: Dataset) -> int:
     """Copy a benchmark's photographs into it from a data set, and return how many there are.
 
-    They are known by their pixels, whatever their files are called. Treatments are applied to them again, except
-    one of the makers' own edits, unless the folder that its `pictures` names has been added.
+    Photographs are recognised by their pixels, whatever their files are called. Each treatment's pictures are then made
+    from them again. A treatment that shows pictures edited by the benchmark's authors is skipped, unless the folder
+    that its `pictures` setting names has been added to the benchmark.
     """
     attached = _attach(study.control, dataset)
     for other in study.picture_versions[1:]:
@@ -58,7 +59,7 @@ def _attach(view: View, dataset: Dataset) -> int:
                 f"The source lacks {count(len(missing), 'photograph')} of the benchmark, or has them resized, cropped "
                 f"or compressed again: {first_few(missing)}. It was made from: {stimuli.manifest.layout}."
             )
-        # Another version of Pillow may write the same pixels as other bytes.
+        # Record the files' checksums anew: another version of Pillow may write the same pixels as other bytes.
         files = {image: sha256(draft / f"{image}.png") for image in stimuli.manifest.pictures}
         write_json(draft / ATTACHED, {"format": FORMAT, "sha256": files})
     return len(files)

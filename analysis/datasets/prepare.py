@@ -1,4 +1,7 @@
-"""`howfar prepare`: frames in, stimuli/ out."""
+"""`howfar prepare`: choosing points on a data set's frames, and writing the study's stimuli/ folder.
+
+A frame is one photograph with its depth map. The stimuli are the points and the pictures that participants see.
+"""
 
 import os
 from collections.abc import Callable, Mapping
@@ -30,7 +33,7 @@ from howfar.analysis.study.stimuli import POSITION, TREATMENTS, Manifest, Pictur
 MAX_THREADS = 8
 MAX_SHARE_CROPPED_AWAY = 0.1
 SHARE_THAT_SHOWS_DISPARITY = 0.9
-MAX_PIXELS_AT_ONCE = 50_000_000  # which take about 2 GB
+MAX_PIXELS_AT_ONCE = 50_000_000  # over all threads; this many pixels take about 2 GB of memory
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,10 @@ class Prepared:
 def prepare(
     study: Study, dataset: Dataset, choice: Choice | None = None, approve: Callable[[Stimuli], object] = lambda _: None
 ) -> Prepared:
-    """Replace the study's stimuli, or add to them. `approve` sees the new ones first, and may raise to keep the old."""
+    """Replace the study's stimuli, or add to them.
+
+    `approve` is called with the new stimuli before they take effect. If it raises, the study keeps the old ones.
+    """
     study.require_open()
     choice = choice or Choice()
     own = UserPoints(choice.points, dataset.frames, choice.renamed) if choice.points else None
@@ -120,7 +126,7 @@ def prepare(
         write_preview([stimuli, *others], study.settings, skipped)
         approve(stimuli)
         if choice.add:
-            study.fix_parts()  # an earlier export may have been trained on
+            study.fix_parts()  # a model may have been trained on an earlier export's training part
     return Prepared(replace(stimuli, folder=study.stimuli_folder), skipped, absent)
 
 
@@ -131,15 +137,15 @@ class _Marker:
     choice: Choice
     own: UserPoints | None
     outputs: list[tuple[Editor, Path]]
-    """Each set of pictures that the treatments need, and its folder. The control's comes first."""
+    """The editor and the output folder for each distinct version of the pictures, starting with the control."""
     cropped_away: list[str] = field(default_factory=list)
     """Frames that would have enough points, but for a treatment's crop."""
     downwards: list[bool] = field(default_factory=list)
-    """For each depth map, whether it grows towards the bottom."""
+    """For each depth map, whether its values grow towards the bottom of the picture, as disparity does."""
     saved: dict[Path, Picture] = field(default_factory=dict)
 
     def __call__(self, frame: Frame) -> pd.DataFrame | None:
-        """A frame's points, with its picture copied, unless it cannot supply enough."""
+        """Choose a frame's points and save each version of its picture. Returns None if it has too few points."""
         design = self.study.settings.design
         picture, depth = load(frame, design.distance)
         if frame.depth:
@@ -174,7 +180,7 @@ class _Marker:
         return points.assign(width=picture.width, height=picture.height, scene=frame.scene, **camera)
 
     def stimuli(self, editor: Editor, folder: Path, chosen: Mapping[Frame, pd.DataFrame]) -> Stimuli:
-        """One treatment's stimuli, from the frames' points. Their pictures are in its folder already."""
+        """One treatment's stimuli, from the points chosen on each frame. The pictures must already be in `folder`."""
         pictures = {frame.name: self.saved[folder / "images" / f"{frame.name}.png"] for frame in chosen}
         manifest = Manifest(distance=self.study.settings.design.distance, layout=self.dataset.layout, pictures=pictures)
         points = map(editor.points, chosen.values()) if editor.treatment.edit else chosen.values()
@@ -190,7 +196,10 @@ class _Marker:
             )
 
     def require_room_in_the_crop(self, tried: int) -> None:
-        """A few frames may be passed over for a crop's sake. More would change what the study is a sample of."""
+        """Refuse a treatment whose crop leaves too many frames without enough points.
+
+        Skipping a few frames is harmless, but skipping more would bias the study's sample of images.
+        """
         if len(self.cropped_away) > MAX_SHARE_CROPPED_AWAY * tried:
             treatment = self._narrowest.treatment
             raise UserError(
@@ -211,7 +220,7 @@ def _with_unit(frame: Frame, units_per_metre: float | None) -> Frame:
 
 
 def _mark_frames(mark: _Marker, frames: list[Frame], wanted: int) -> tuple[dict[Frame, pd.DataFrame], list[str]]:
-    """The points of the first `wanted` frames that can supply them, and the names of those passed over."""
+    """The points of the first `wanted` frames that have enough points, and the names of the frames skipped."""
     chosen: dict[Frame, pd.DataFrame] = {}
     skipped: list[str] = []
     pixels = load(frames[0], mark.study.settings.design.distance)[1].size
@@ -232,7 +241,7 @@ def _keep_imported_answers_valid(study: Study, stimuli: Stimuli) -> None:
         return
     old = Stimuli.read(study.stimuli_folder)
     if not (old.manifest.pictures or stimuli.manifest.fingerprints) and _are_the_same(old.points, stimuli.points):
-        return  # the points that a table of answers brought get their photographs
+        return  # the points came from a table of answers, and are only gaining their photographs
     if (old.fingerprint(), old.manifest.fingerprints) != (stimuli.fingerprint(), stimuli.manifest.fingerprints):
         raise UserError(
             f"{study.responses_folder} holds answers about the present points, so they cannot be changed. "

@@ -48,17 +48,20 @@ class Reading:
 
     renamed: Mapping[str, str] = field(default_factory=dict)
     where: Sequence[str] = ()
-    """Each is COLUMN=VALUE or COLUMN!=VALUE. A row needs one of the values that are given for a column."""
+    """Filters, each COLUMN=VALUE or COLUMN!=VALUE. If several values are wanted of one column, a row needs any one."""
     unit: str | None = None
     key: str | None = None
-    """Which part of an answer that is a JSON object holds the distance."""
+    """The key that holds the distance, where an answer is a JSON object: "Q0" for {"Q0": "1.6"}."""
     person_per_file: bool = False
     as_given: bool = False
-    """The user vouches for truths, positions and points that look mistaken."""
+    """Accept true distances, positions and points even if they fail the checks in `plausibility`."""
 
     @property
     def conditions(self) -> dict[tuple[str, bool], set[str]]:
-        """The values in `where`, by their column's heading and whether they are wanted or ruled out."""
+        """The values in `where`, grouped by column and by whether they are wanted (True) or ruled out (False).
+
+        For example, `phase!=practice` gives {("phase", False): {"practice"}}.
+        """
         found: dict[tuple[str, bool], set[str]] = {}
         for name, equals, value in (each.partition("=") for each in self.where):
             if not equals:
@@ -69,25 +72,25 @@ class Reading:
 
 @dataclass(frozen=True)
 class AnswerFiles:
-    """The answers in some files, and what was passed over."""
+    """The answers that were read from the user's files, and the files and rows that were skipped."""
 
     table: Table
     files: list[Path]
     empty_files: list[Path]
-    """Those of several that have no answers, as when someone left at the consent form."""
+    """The files that were skipped for having no answers, as when someone left at the consent form."""
     not_answers: int
-    """Rows that --where ruled out, or that have neither an image nor an answer."""
+    """How many rows were ruled out by --where, or had neither an image nor an answer."""
     without_truth: int
-    """Rows left out for want of a true distance, such as catch trials."""
+    """How many rows were left out for having no true distance, such as catch trials."""
 
     @property
     def is_trials_table(self) -> bool:
-        """Whether `howfar trials` wrote it, so that its columns say which rows count."""
+        """Whether the table is a trials.csv from `howfar trials`, whose own columns say which rows count."""
         return _is_trials_table(self.table.rows)
 
 
 def read_answer_files(study: Study, paths: Sequence[Path], reading: Reading) -> AnswerFiles:
-    """Read files, and every table within folders."""
+    """Read the answers in these files, and in every table inside any of the paths that is a folder."""
     files = _files(paths)
     table, empty = _joined(study, files, reading)
     table = replace(table, path=paths[0]) if len(paths) == 1 else table
@@ -97,7 +100,7 @@ def read_answer_files(study: Study, paths: Sequence[Path], reading: Reading) -> 
     else:
         rows = rows[(rows["image"] != "") | ~rows["distance_m"].str.casefold().isin(MISSING)]
     trials, not_answers = replace(table, rows=rows.copy()), len(table.rows) - len(rows)
-    if "truth_m" in rows:  # first, since a page of instructions has no truth, and its answer may be any key
+    if "truth_m" in rows:  # before parsing: a page of instructions has no truth, and any key may be its answer
         trials = replace(trials, rows=rows[~rows["truth_m"].str.casefold().isin(MISSING)].copy())
     _to_metres(trials, reading)
     if "truth_m" in rows:
@@ -137,7 +140,7 @@ def _files(paths: Sequence[Path]) -> list[Path]:
 
 
 def _joined(study: Study, files: list[Path], reading: Reading) -> tuple[Table, list[Path]]:
-    """All rows as text, with the file and line of each; and the files that have no answers."""
+    """Join the files into one table of text, with each row's file and line. Also lists the files with no answers."""
     tables, empty = [], list[Path]()
     for path in progress(files, "Reading files") if len(files) > 1 else files:
         try:
@@ -162,7 +165,10 @@ def _joined(study: Study, files: list[Path], reading: Reading) -> tuple[Table, l
 
 
 def _ends_before_the_trials(path: Path, reading: Reading) -> bool:
-    """Whether a file that lacks columns has only a few rows, and at most one image."""
+    """Whether a CSV file that lacks required columns seems to be from someone who left before the trials.
+
+    Such a file has only a few rows, and names at most one image.
+    """
     if path.suffix.lower() != ".csv" or read_text(path).strip().count("\n") >= MIN_ANSWERS:
         return False
     try:
@@ -172,7 +178,7 @@ def _ends_before_the_trials(path: Path, reading: Reading) -> bool:
 
 
 def _named_by_file(files: list[Path]) -> dict[str, str]:
-    """An id for each file's person: its name, with its folders if names repeat."""
+    """A participant id for each file: the file's name without its suffix, with its folders too if names repeat."""
     if len({path.stem for path in files}) == len(files):
         return {str(path): path.stem for path in files}
     root = os.path.commonpath([path.absolute() for path in files])
@@ -198,7 +204,11 @@ def _read(study: Study, path: Path, reading: Reading) -> Table:
 
 
 def _lengthened(wide: Table, points: pd.DataFrame) -> Table | None:
-    """A row for each filled cell of a table with a column for each point, named IMAGE_POINT or, if alone, IMAGE."""
+    """Reshape a wide table, with a column for each point, into a long one with a row for each filled cell.
+
+    A point's column is named IMAGE_POINT, or just IMAGE if the image has one point. Returns None if no column names one
+    of the study's points.
+    """
     full = OTHER + (points["image"] + "_" + points["point"]).map(heading)
     alone = ~points["image"].duplicated(keep=False) & ~full.isin(wide.rows.columns)
     points = points[POINT].assign(column=full.mask(alone, OTHER + points["image"].map(heading)))
@@ -236,7 +246,10 @@ def _chosen(table: Table, reading: Reading) -> pd.DataFrame:
 
 
 def _loosely(value: str) -> str:
-    """A value without what typing or a column of floats may add: letter case, wide letters, a final point or .0."""
+    """Normalise a value for matching, so that "Test." matches "test", and "2.0" matches "2".
+
+    Letter case, full-width characters, a final full stop and the ".0" that a column of floats adds are all ignored.
+    """
     return re.sub(r"(?<=\d)\.0$", "", normalize("NFKC", value).casefold().strip()).rstrip(".")
 
 
@@ -266,7 +279,7 @@ def _to_metres(table: Table, reading: Reading) -> None:
 
 
 def _part_of(cell: str, key: str | None) -> str | None:
-    """The value in a JSON object under this key, or else its only one."""
+    """The value under `key` in a JSON object or, without a key, its only value. None if there is no such value."""
     try:
         parts = json.loads(cell)
     except (ValueError, RecursionError):

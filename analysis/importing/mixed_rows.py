@@ -17,9 +17,11 @@ MIN_REPEAT_R, MAX_REPEAT_RATIO = 0.3, 1.5  # repeats that differ more are answer
 
 
 def require_one_question(table: Table, settled: Collection[str]) -> None:
-    """Refuse practice rows, and second answers that a column tells from the first.
+    """Refuse a table that has practice rows, or that seems to mix the answers to several questions.
 
-    `settled` has the headings whose values the user chose with --where.
+    The sign of several questions is that people have several answers at a point, and some column tells them apart, such
+    as one that holds "distance" or "confidence". A column that only numbers repeats is allowed, if the repeats agree.
+    `settled` lists the columns that the user has filtered with --where, which are not checked.
     """
     rows = table.rows
     columns = {
@@ -52,7 +54,7 @@ def require_one_question(table: Table, settled: Collection[str]) -> None:
 
 
 def _are_alike(first: "pd.Series[float]", last: "pd.Series[float]") -> bool:
-    """Whether people's last answers could be repeats of their first."""
+    """Whether people's last answers at a point are close enough to their first, in rank and size, to be repeats."""
     ratio = (last / first).median()
     if len(first) < 3 or first.nunique() == 1:
         return bool(1 / MAX_REPEAT_RATIO < ratio < MAX_REPEAT_RATIO)

@@ -1,4 +1,7 @@
-"""Keeping an import from counting one person twice, or two people as one."""
+"""Keeping an import from counting one person twice, or two people as one.
+
+Answers are compared by sitting, which is one person under one treatment.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +20,10 @@ from howfar.analysis.study import Study
 
 
 def once_each(table: Table) -> Table:
-    """Without copies of a person's file. One id with other answers in another file is refused: it may not be them."""
+    """The table with each sitting's answers from one file only, where several files hold copies of them.
+
+    Refuses an id that has different answers in two files, since it may belong to two people.
+    """
     rows = table.rows
     if rows[FILE].nunique() == 1:
         return table
@@ -34,7 +40,10 @@ def once_each(table: Table) -> Table:
 
 
 def already_imported(study: Study, rows: pd.DataFrame, path: Path, simulated: bool) -> "pd.Series[bool]":
-    """Which rows are in the study already. The same id with other answers is refused: it may not be the same person."""
+    """Whether each row has been imported into the study before.
+
+    Refuses an id that the study already has with different answers, since it may belong to another person.
+    """
     known, sitting, new = pd.Series(False, rows.index), sittings(rows), digest_per_person(rows)
     telling = _telling(rows, new)
     for earlier in imported_files(study):
@@ -60,11 +69,14 @@ def already_imported(study: Study, rows: pd.DataFrame, path: Path, simulated: bo
 
 
 def have_the_same_answers(rows: pd.DataFrame, stored: pd.DataFrame) -> "pd.Series[bool]":
-    """Which rows are those of someone who is stored under any name, as `merge` and `trials` may rename people."""
+    """Whether each row belongs to a sitting whose answers are also in `stored`, under any name.
+
+    Names are ignored because `howfar merge` and `howfar trials` may rename people.
+    """
     telling = _telling(rows, digest_per_person(rows))
     return sittings(rows).isin(telling.index[telling.isin(digest_per_person(stored))])
 
 
 def _telling(rows: pd.DataFrame, digests: "pd.Series[int]") -> "pd.Series[int]":
-    """The digests of the sittings whose answers are too varied to match another's by chance."""
+    """The checksums of only those sittings whose answers are too varied to match another person's by chance."""
     return digests[rows["distance_m"].groupby(sittings(rows)).nunique() >= 2 * MIN_ANSWERS]

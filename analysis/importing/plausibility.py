@@ -1,4 +1,4 @@
-"""Refusing a table of answers that probably means something else: another unit, origin or set of points."""
+"""Refusing a table of answers that seems to use another unit, pixel origin or set of points than howfar assumes."""
 
 from collections.abc import Mapping
 
@@ -11,7 +11,7 @@ from howfar.analysis.io.user_tables import Table
 from howfar.analysis.stats.correlation import pearson_r
 from howfar.analysis.study.stimuli import has_positions, is_pooled, row_of
 
-FAR_OUT = 10  # people are rarely this far out; centimetres and millimetres are
+FAR_OUT = 10  # people are rarely wrong by this factor, but answers in centimetres or millimetres are
 LIKE_FEET = 2.5
 MIN_POINTS = 20  # for the checks that are statistical
 CORNER = 0.45
@@ -19,7 +19,7 @@ OVERRULE = "If the table is right as it is, give --as-given."
 
 
 def typical_ratio(table: Table, points: pd.DataFrame, renamed: Mapping[str, str]) -> float:
-    """The median of answer / truth. Refuses one that suggests another unit for the answers, unless theirs is stated."""
+    """The median of answer / truth. Refuses a ratio that suggests a wrong unit, unless --unit or a column names it."""
     ratio = float((table.rows["distance_m"] / points["truth_m"].to_numpy()[row_of(points, table.rows)]).median())
     most = FAR_OUT if metres_in_heading(renamed.get("distance_m", "distance_m")) else LIKE_FEET
     if "unit" not in table.rows and (ratio > most or ratio < 1 / FAR_OUT):
@@ -53,7 +53,10 @@ def require_pixels_from_top_left(table: Table, points: pd.DataFrame) -> None:
 
 
 def require_these_points(table: Table, points: pd.DataFrame) -> None:
-    """Refuse answers that agree with each other but not with the truth. Their ids only happen to be the study's."""
+    """Refuse answers that agree with each other but not with the true distances.
+
+    These people probably judged other points, whose ids only happen to match the study's.
+    """
     rows = table.rows[table.rows["distance_m"] > 0]
     half = pd.factorize(rows["participant"])[0] % 2
     logs = np.log(rows["distance_m"]).groupby([row_of(points, rows), half]).median().unstack().dropna()
@@ -70,7 +73,7 @@ def require_these_points(table: Table, points: pd.DataFrame) -> None:
 
 
 def _within_images(values: "pd.Series[float]", points: pd.DataFrame) -> np.ndarray:
-    """Less each image's mean, unless the study is pooled."""
+    """Subtract each image's mean from its values. A pooled study, which is scored as one image, is left as it is."""
     own = pd.Series(np.asarray(values, float))
     return (
         own.to_numpy()

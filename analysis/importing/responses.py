@@ -29,7 +29,7 @@ from howfar.analysis.study.stimuli import POINT, POSITION, TREATMENT, Manifest, 
 
 NUMBERS = ["distance_m", "truth_m", *POSITION]
 TRUTH_TOLERANCE = 0.005  # a table may hold the study's true distances rounded
-LONGEST_CELL = 1000  # a column with more is a recording or a log, and is not stored
+LONGEST_CELL = 1000  # characters; a column with a longer cell is a recording or a log, and is not stored
 
 
 @dataclass(frozen=True)
@@ -41,16 +41,16 @@ class Imported:
     read: AnswerFiles
     simulated: bool
     already_there: int
-    """People whose very answers were imported before."""
+    """How many people were skipped because the study already has the same answers from them."""
     forgotten: int
     columns_left_out: list[str]
     ratio: float
-    """The median of answer / truth, by which a wrong unit shows."""
+    """The median of answer / truth. A value far from 1 suggests a wrong unit."""
     new_treatments: list[str]
 
     @property
     def twice(self) -> list[str]:
-        """People who answered every point more than once, where most did not. Their id may be two people's."""
+        """The ids that answered every point more than once, where most did not. Each may be shared by two people."""
         repeats = self.answers.drop(columns="distance_m").duplicated(keep=False)
         everywhere = repeats.groupby(self.answers["participant"]).all()
         return list(everywhere.index[everywhere]) if everywhere.mean() < 0.5 else []
@@ -67,11 +67,12 @@ def import_responses(
     has_visitors: bool = False,
     dry_run: bool = False,
 ) -> Imported:
-    """Check tables of answers, and add them to the study in metres, with any points that they bring.
+    """Check tables of answers and add them to the study, in metres, with any new points that they describe.
 
-    People who were imported before, or forgotten, are passed over. A dry run does all but write.
-    `collected` has the rows that the study's server holds, so that a trials.csv does not bring its people in twice.
-    `has_visitors` says that real people have come to the server, after which no treatment can be added.
+    People who were imported before, or removed with `howfar forget`, are skipped. A dry run checks everything and
+    writes nothing. `collected` has the answers in the study's own database, so that importing its trials.csv does not
+    add those people twice. `has_visitors` says that real participants have visited the study's server, after which
+    no treatment can be added.
     """
     study.require_open()
     read = read_answer_files(study, paths, reading)
@@ -122,7 +123,11 @@ def import_responses(
 
 
 def _with_trial_columns(table: Table) -> Table:
-    """A trials.csv, with the columns that say which of its rows count under their own names again."""
+    """Give the columns of an imported trials.csv their own names back, so that they decide which rows count.
+
+    The reader marks columns such as `phase` and `finished` with the prefix `OTHER`, as it does any that it does not
+    know. The columns that howfar works out afresh, such as `kept`, are dropped.
+    """
     rows = table.rows.drop(columns=[OTHER + name for name in WORKED_OUT], errors="ignore")
     rows = rows.rename(columns={OTHER + name: name for name in CODEBOOK})
     table = replace(table, rows=rows.drop(columns=TREATMENT) if rows.get(TREATMENT, pd.Series()).eq("").all() else rows)
@@ -134,7 +139,7 @@ def _with_trial_columns(table: Table) -> Table:
 
 
 def _to_store(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """The columns to keep in the study, and the headings of those that are too private or too long."""
+    """The table to store in the study, and the headings of the columns left out as too private or too long."""
     others = {
         name[len(OTHER) :]: rows[name] for name in rows.columns if name.startswith(OTHER) and rows[name].ne("").any()
     }
@@ -149,7 +154,10 @@ def _to_store(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 
 def _as_in_the_control(table: Table, study: Study) -> Table:
-    """Without the positions of rows whose treatment moves the points, which the control's could not confirm."""
+    """Blank the positions in rows whose treatment shows other pictures than the control does.
+
+    Positions are checked against the control's points, and such a treatment may have moved them.
+    """
     if len(study.picture_versions) == 1:
         return table
     moved = table.rows[TREATMENT].map(lambda name: not study.under(name).has_controls_pixels)
@@ -158,7 +166,10 @@ def _as_in_the_control(table: Table, study: Study) -> Table:
 
 
 def _stimuli_with(table: Table, study: Study) -> tuple[Stimuli, int]:
-    """The study's stimuli with any points that the table brings, and how many those are."""
+    """The study's stimuli with any new points that the table describes, and the number of new points.
+
+    Refuses a table whose ids, true distances or positions conflict with the study's, or with each other.
+    """
     rows = table.rows
     if study.is_prepared:
         stimuli = study.stimuli

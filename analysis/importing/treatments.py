@@ -1,4 +1,4 @@
-"""The column `treatment` of an imported table, set against the study's own treatments."""
+"""Matching the column `treatment` of an imported table to the study's own treatments."""
 
 import re
 
@@ -12,7 +12,12 @@ from howfar.analysis.study.stimuli import TREATMENT
 
 
 def treatments_to_add(table: Table, study: Study, has_visitors: bool) -> list[str]:
-    """The table's treatments that the study lacks, in natural order. `has_visitors` says that people have come."""
+    """The table's treatments that the study lacks, in natural order ("50" before "100").
+
+    The table's column is also respelt in place, to match the study's names. New treatments are refused if real
+    participants have visited the study (`has_visitors`), if any of its treatments has more settings than a name, or if
+    it has imported answers without treatments.
+    """
     rows, known = table.rows, study.settings.treatments
     if TREATMENT not in rows:
         if known:
@@ -40,5 +45,5 @@ def treatments_to_add(table: Table, study: Study, has_visitors: bool) -> list[st
 
 
 def _plain(name: str) -> str:
-    """A whole number that passed through a column of floats is that number."""
+    """Drop the ".0" that a column of floats adds to a whole number, so that "250.0" becomes "250"."""
     return re.sub(r"^(\d+)\.0$", r"\1", name)

@@ -1,1 +1,1 @@
-"""People's answers: which of them count, who is kept, and the human reference that the kept people make."""
+"""People's answers: which ones count, who passes the screening, and the human reference (their average answer)."""

@@ -14,7 +14,11 @@ BY_NAME = "excluded by the researcher"
 
 
 class Thresholds(NamedTuple):
-    """What the rules compare people with. A rule's reason may quote any of these."""
+    """The limits that the rules apply: the largest usable answer, the lowest agreement, and the range of scales.
+
+    A person's agreement is their correlation with the median of the others, and their scale is their median ratio to
+    it. A rule's reason may quote any field, as in "agreement below {threshold:.3f}".
+    """
 
     cut_off_m: float
     threshold: float
@@ -26,17 +30,22 @@ class Rule(NamedTuple):
     """One cause of exclusion."""
 
     basis: Literal["researcher", "own answers", "overlap", "fence"]
-    """Only the first two can exclude them before enough others have judged their images."""
+    """What the rule rests on.
+
+    "researcher" is a rule from study.toml, and "own answers" needs nobody else's answers. "overlap" asks whether the
+    person can be compared with others, and "fence" whether they are an outlier among them. These last two exclude a
+    person only once enough others have judged the same images.
+    """
     reason: str
     applies: "Callable[[pd.DataFrame, Thresholds], pd.Series[bool]]"
-    """Flags whom it excludes, in the table of people that `screening.describe_people` makes."""
+    """A function that flags the people to exclude, in the table that `screening.screen` builds with a row for each."""
 
     def worded(self, thresholds: Thresholds) -> str:
-        """Its reason, with this study's numbers."""
+        """The rule's reason, with this study's thresholds filled in."""
         return self.reason.format_map(thresholds._asdict())
 
 
-# A person is given the reason of the first that applies.
+# An excluded person is given the reason of the first rule that applies to them.
 RULES = [
     Rule("own answers", "failed two attention checks", lambda people, _: people["inattentive"]),
     Rule(
@@ -77,7 +86,10 @@ RULES = [
 
 
 def researchers_rules(settings: Screening, people: pd.DataFrame) -> list[Rule]:
-    """The rules that study.toml adds, which come before `RULES`. Refuses one that nobody's data could meet."""
+    """The exclusion rules that study.toml adds, which are applied before `RULES`.
+
+    Refuses a rule that needs something recorded for nobody, such as `min_response_ms` without any response times.
+    """
     shortest, lowest = settings.min_response_ms or 0, settings.min_retest_r
     declared = {  # each setting's column in the table of people, its reason, and whom it flags
         "min_response_ms": ("response_ms", f"median response time under {shortest:g} ms", lambda own: own < shortest),
@@ -100,7 +112,7 @@ def _on_column(column: str, flags: Callable[[Any], Any]) -> "Callable[[pd.DataFr
 
 
 def require_named_people(settings: Screening, participants: "pd.Series[str]") -> None:
-    """Refuse a name in `screening.exclude` that is nobody's, since a slip would leave the person in."""
+    """Refuse a name in `screening.exclude` that matches no participant, since a typo would leave the person in."""
     if settings.exclude and (unknown := sorted(set(settings.exclude) - set(participants.unique()))):
         raise UserError(
             f"screening.exclude names {first_few(unknown)}, but nobody of that name has finished. Names are like "

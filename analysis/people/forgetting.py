@@ -35,13 +35,13 @@ def remove_participant(study: Study, path: Path, participant: str) -> set[str]:
 
 
 def forgotten_among(study: Study, ids: "pd.Series[str]") -> set[str]:
-    """Those of these ids that `remove_participant` has removed from the study."""
+    """The ids, among those given, that `remove_participant` has removed from the study."""
     ids = ids.drop_duplicates()
     return set(ids[_marks(study, ids).isin(_forgotten(study))])
 
 
 def _rows_of(rows: pd.DataFrame, name: str) -> "pd.Series[bool]":
-    """Which rows belong to the person with this name or, in a merged study, to whoever came with it as their id."""
+    """Whether each row belongs to the person with this name. In a merged study, their original id matches too."""
     return (rows["participant"] == name) | (rows.get(IDENTITY, "") == (identity_of(name) or None))
 
 

@@ -1,4 +1,4 @@
-"""Measures of each person by themselves: against the other people, against the truth, and against their own repeats."""
+"""Measures of each individual: their answers compared with other people's, the truth, and their own repeats."""
 
 import numpy as np
 import pandas as pd
@@ -8,13 +8,14 @@ from howfar.analysis.stats.correlation import ROUNDING
 from howfar.analysis.stats.grid import Floats, Indices
 from howfar.analysis.study.stimuli import POINT
 
-MIN_ANSWERS = 5  # for a correlation or a fitted line
+MIN_ANSWERS = 5  # the fewest from which a correlation or a line is worked out
 
 
 def against_others(usable: pd.DataFrame) -> pd.DataFrame:
-    """Each person against the median of the others, at the points that others judged too.
+    """Compare each person's answers with the median of the other people's, at the points that others judged too.
 
-    `agreement` is the Pearson r, `scale` the median ratio, and `compared` the number of those points.
+    `agreement` is the Pearson r, `scale` the median ratio of their answer to the others', and `compared` the number of
+    those points.
     """
     own, person = usable["distance_m"].to_numpy(), usable["participant"]
     others = median_of_others(usable.groupby(POINT).ngroup().to_numpy(), own)
@@ -25,7 +26,12 @@ def against_others(usable: pd.DataFrame) -> pd.DataFrame:
 
 
 def against_truth(usable: pd.DataFrame, points: pd.DataFrame, pooled: bool) -> pd.DataFrame:
-    """Each person's `compression`, and their RMSE as the crowd's is taken: `rmse_m` aligned, and `rmse_absolute_m`."""
+    """Each person's accuracy, measured in the same way as that of the average answer.
+
+    `compression` is the slope of log answer on log truth. `rmse_m` is the RMSE after the answers are aligned to the
+    truth by a scale and a shift, and `rmse_absolute_m` that of the answers as given. Both are worked out for each image
+    and then averaged, unless the study is `pooled`, which means scored as one image.
+    """
     rows = usable.merge(points[[*POINT, "truth_m"]]).set_index("participant")
     compression = _fit_lines(rows.assign(x=np.log(rows["truth_m"]), y=np.log(rows["distance_m"])))["slope"]
     rows = rows if pooled else rows.set_index("image", append=True)
@@ -36,7 +42,7 @@ def against_truth(usable: pd.DataFrame, points: pd.DataFrame, pooled: bool) -> p
 
 
 def retest_r(answers: pd.DataFrame) -> "pd.Series[float]":
-    """A person's first answers against their last, at the points that they judged more than once."""
+    """Each person's test–retest correlation: their first answers with their last, at points that they judged again."""
     repeated = answers[answers.duplicated(KEY, keep=False)].groupby(KEY)["distance_m"]
     return _fit_lines(pd.DataFrame({"x": repeated.first(), "y": repeated.last()}).reset_index(POINT, drop=True))["r"]
 
@@ -55,7 +61,7 @@ def median_of_others(group: Indices, values: Floats) -> Floats:
 
 
 def _fit_lines(pairs: pd.DataFrame) -> pd.DataFrame:
-    """Least squares of the column y on x, for each value of the index: its size, r, slope, and the RMSE it leaves."""
+    """Fit a line of column y on column x for each value of the index. Returns its r, slope, residual RMSE and size."""
     groups = pairs.groupby(pairs.index.names)
     group, sizes = groups.ngroup().to_numpy(), groups.size()
     size, raw_x, raw_y = sizes.to_numpy(), pairs["x"].to_numpy(), pairs["y"].to_numpy()

@@ -1,4 +1,4 @@
-"""Telling which parts of an imported table could identify a person, and knowing a person again without their id."""
+"""Finding the parts of an imported table that could identify a person, and replacing ids by checksums or numbers."""
 
 import re
 
@@ -22,7 +22,11 @@ LEADING_ZEROS = r"^0+(?=\d+$)"
 
 
 def identity_of(name: str) -> str:
-    """A checksum of an id, however it is spelt. It starts with `EVERYWHERE` if that is one person's in any study."""
+    """A checksum by which a person can be recognised without storing their id. An empty id gives "".
+
+    A recruiter's id or an email address means the same person in every study, so its checksum starts with `EVERYWHERE`,
+    and ignores letter case and any text around it. Any other id only loses the leading zeros of a number.
+    """
     if found := RECRUITERS_ID.search(name):
         return EVERYWHERE + sha256(found[0].casefold())
     return name and sha256(re.sub(LEADING_ZEROS, "", name))
@@ -35,6 +39,9 @@ def may_identify(column: "pd.Series[str]", heading: str) -> bool:
 
 
 def pseudonyms(participants: "pd.Series[str]") -> "pd.Series[str]":
-    """People numbered in the order that the splits use, and padded so that they sort in it."""
+    """Replace people's names by p1, p2 and so on, padded with zeros so that they sort as the names did.
+
+    The order matters because the random splits of people into halves depend on it.
+    """
     number, names = pd.factorize(participants, sort=True)
     return "p" + pd.Series(number + 1, participants.index).astype("str").str.zfill(len(str(len(names))))

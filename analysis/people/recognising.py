@@ -1,4 +1,4 @@
-"""Recognising a person again, by their id however it is spelt, or by their very answers."""
+"""Recognising the same person in two tables, by their id or by their having exactly the same answers."""
 
 import pandas as pd
 
@@ -18,6 +18,6 @@ def sittings(rows: pd.DataFrame) -> "pd.Series[str]":
 
 
 def digest_per_person(rows: pd.DataFrame) -> "pd.Series[int]":
-    """A checksum of the answers in each sitting, whatever their order."""
+    """A checksum of the answers in each sitting (one person under one treatment), whatever their order."""
     answers = rows[POINT].assign(distance_m=rows["distance_m"].round(9))
     return pd.util.hash_pandas_object(answers, index=False).groupby(sittings(rows)).sum()

@@ -1,4 +1,4 @@
-"""The human reference: what the kept people say at each point."""
+"""The human reference: the average answer at each point, among the people whom the screening kept."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -20,11 +20,14 @@ COLUMNS = [*POINT, "truth_m", "mean_m", "median_m", "sd_m", "raters", "reference
 
 
 class Scaling(NamedTuple):
-    """The personal scales that a "scaled" reference divided out, with people in the order of their ids."""
+    """The personal scales by which the method "scaled" divided the answers, with people in the order of their ids.
+
+    A person's scale is the median ratio of their answers to the other people's: 2 if they answer twice as far.
+    """
 
     log_scales: Floats
     judged: "csr_array"
-    """(people, images): 1 where a person judged an image."""
+    """A sparse matrix of shape (people, images), with 1 where a person judged an image."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Reference:
     points: pd.DataFrame
     """The columns of points.csv and of reference.csv, for the points that can be scored."""
     answers: pd.DataFrame
-    """Those that `reference_m` averages. For the method "scaled", each is divided by its person's scale."""
+    """The answers that `reference_m` averages. For the method "scaled", each is divided by its person's scale."""
     method: Averaging
     scaling: Scaling | None
     pooled: bool
@@ -45,7 +48,10 @@ class Reference:
     """How many images had too few points left."""
 
     def only(self, images: Collection[str]) -> "Reference":
-        """The reference at these images. Everyone stays in `answers`, so that people are split as for the whole."""
+        """The reference at these images only.
+
+        `answers` stays complete, so that people are split into the same halves as for the whole study.
+        """
         return replace(self, points=self.points[self.points["image"].isin(images)].reset_index(drop=True))
 
 
@@ -54,7 +60,8 @@ def build_reference(
 ) -> Reference:
     """Average the kept answers at each point. Drops points with too few raters, then images with too few points.
 
-    Unless `described`, each point gets only `reference_m` and `raters`, which is quicker.
+    Each point gets `reference_m` and `raters`. With `described`, which is slower, it also gets the answers' mean,
+    median and standard deviation.
     """
     answers, scaling = _scaled(kept) if method == "scaled" and len(kept) else (kept, None)
     row = row_of(points, kept)
@@ -73,7 +80,8 @@ def build_reference(
 def _scaled(kept: pd.DataFrame) -> tuple[pd.DataFrame, Scaling]:
     """The answers, each divided by its person's scale, and those scales.
 
-    Scales are taken again among the kept people, so that nobody who was excluded sways the reference.
+    The screening's scales are not reused: they are worked out again among the kept people alone, so that nobody who
+    was excluded sways the reference.
     """
     from scipy.sparse import csr_array  # here, since importing answers or models needs no SciPy
 

@@ -1,4 +1,7 @@
-"""`howfar screen`: who was kept and what they say, as an object that saves itself to results/."""
+"""`howfar screen`: screening a study's participants, averaging the kept people's answers, and saving both.
+
+Screening decides whose answers count. The reference is the kept people's average answer at each point.
+"""
 
 import math
 import platform
@@ -30,7 +33,7 @@ FORMAT = 2
 
 @dataclass(frozen=True)
 class People:
-    """A study's answers, the screening of those who gave them, and the reference built from those who were kept."""
+    """The answers under one treatment, the screening of those who gave them, and the kept people's reference."""
 
     view: View
     answers: Answers
@@ -53,7 +56,10 @@ class People:
         return float(self.participants.query("kept")["rmse_m" if aligned else "rmse_absolute_m"].dropna().median())
 
     def summary(self) -> dict[str, Any]:
-        """Counts of people, answers and points, and the fences. A benchmark gives those of its original screening."""
+        """Counts of people, answers and points, and the screening's thresholds for outliers.
+
+        An exported benchmark holds only the kept people, so it reports the figures of its original screening.
+        """
         participants = self.screening.participants
         scored = {"images": self.reference.points["image"].nunique(), "points": len(self.reference.points)}
         if self.answers.screened:
@@ -86,14 +92,14 @@ class People:
             "format": FORMAT,
             "people": self.summary(),
             "sha256": self.checksums,
-            "settings": self.view.study.settings.model_dump(exclude={"recruit"}),  # its addresses may hold tokens
+            "settings": self.view.study.settings.model_dump(exclude={"recruit"}),  # its URLs may hold secrets
             "scale": self.view.study.limits._asdict(),
             "versions": {"python": platform.python_version(), **packages},
         }
 
     @once
     def checksums(self) -> dict[str, str]:
-        """Those of the stimuli and of the answers."""
+        """The checksums of the stimuli and of the answers."""
         return {"stimuli": self.view.stimuli.fingerprint(), "answers": self.answers.fingerprint()}
 
     def save(self) -> list[Path]:
@@ -107,12 +113,12 @@ class People:
 
 
 def screen_study(study: Study, answers: Answers) -> People:
-    """Screen the answers and build the reference, for the control."""
+    """Screen the answers, and return the `People` of the control, which is the study's first treatment."""
     return people_of(study.control, screen_treatments(study, answers))
 
 
 def people_of(view: View, screened: Mapping[str, People]) -> People:
-    """Those of the study's own treatment. Refuses one that nobody has finished."""
+    """Pick the `People` of the view's treatment from `screened`. Refuses a treatment that nobody has finished."""
     if view.treatment.name not in screened:
         raise UserError(f"Nobody has finished {view.study.folder} under the treatment {view.treatment.name} yet.")
     return screened[view.treatment.name]
@@ -120,10 +126,11 @@ def people_of(view: View, screened: Mapping[str, People]) -> People:
 
 @working("Screening")
 def screen_treatments(study: Study, answers: Answers) -> dict[str, People]:
-    """Screen each person once, and build each treatment's reference. One with no answers is left out.
+    """Screen each person once, and build each treatment's reference. A treatment with no answers is left out.
 
-    Between people, each treatment is screened by itself. Where most people had several, they had the same mixture,
-    so an answer is set against all the others for the same pixels, however those were viewed.
+    In a between-subjects design, each treatment is screened separately. If most people had several treatments, they had
+    the same mixture, so all are screened together. Each answer is then compared with all the others for the same
+    version of the picture, whatever its exposure time or visual angle.
     """
     points = study.stimuli.points
     if answers.finished.empty:
@@ -166,9 +173,10 @@ def everyone(screened: Mapping[str, People]) -> pd.DataFrame:
 
 
 def _raters_to_decide(study: Study, answers: Answers) -> int:
-    """How many raters an image needs before its people can be screened.
+    """How many raters a person's images need before that person can be excluded for differing from the others.
 
-    That is half of those to come, and enough for a median of three others. An imported table has all that it will get.
+    It is half of `design.raters_per_image`, and at least 4 so that there is a median of three others, but never more
+    than the design asks for. Imported answers will gain no more raters, so `MIN_RATERS` is enough for them.
     """
     wanted = study.settings.design.raters_per_image
     return min(wanted, max(4, math.ceil(wanted / 2))) if answers.collected_here else MIN_RATERS

@@ -1,4 +1,9 @@
-"""Deciding whose answers count. docs/statistics.md gives the rules."""
+"""Screening: deciding whose answers count. docs/statistics.md gives the rules.
+
+Each person is compared with the median of the other people's answers. Their *agreement* is their Pearson r with that
+median, and their *scale* is their median ratio to it. A *fence* is a bound on either, beyond which a person is excluded
+as an outlier. A person is *pending* while too few others have judged their images to decide.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,13 +20,13 @@ from howfar.analysis.study import Limits, settings
 from howfar.analysis.study.settings import Fence
 from howfar.analysis.study.stimuli import TREATMENT, is_pooled
 
-END_OF_SCALE = 0.01  # an answer within this share of an end is at that end
+END_OF_SCALE = 0.01  # an answer within this share of an end of the response scale counts as at that end
 SCALE_IQRS, SCALE_FACTOR = 2, 2
 FENCE_RESAMPLES = 500
 
 
 class Fences(NamedTuple):
-    """The bounds on who is kept: an agreement of at least `threshold`, and a scale between the other two."""
+    """The bounds on who is kept: an agreement of at least `threshold`, and a scale between the lowest and highest."""
 
     threshold: float = np.nan
     lowest_scale: float = np.nan
@@ -51,19 +56,23 @@ class Screening:
     """The outcome of `screen`: who is kept, excluded or pending, and why, with everyone's usable answers."""
 
     participants: pd.DataFrame
-    """participant, agreement, kept, pending, reason, answers (usable ones), unusable, retest_r, scale"""
+    """A row for each person, with the verdict in `kept`, `pending` and `reason`.
+
+    The other columns are `participant`, `agreement`, `scale`, `retest_r`, and the counts of usable (`answers`) and
+    `unusable` answers.
+    """
     rule: "pd.Series[str]"
-    """For each of those rows, the first of `rules` that applies."""
+    """For each row of `participants`, the first of `rules` that applies, or "" if none does."""
     rules: list[str]
-    """The rules in force, in their order."""
+    """The reason that each rule in force gives, in the order in which the rules are applied."""
     usable: pd.DataFrame
     """Everyone's usable answers, with a person's repeats at a point averaged."""
     fence: Fence | None
     fences: Fences
     only_fences_apply: "pd.Series[bool]"
-    """For each row of `participants`, whether they passed every other rule."""
+    """For each row of `participants`, whether the person passed every rule other than the fences."""
     voided: int
-    """Answers within the scale that were lost with one above it."""
+    """How many answers in range were discarded because the person gave one over the cut-off in the same image."""
     at_near_end: int
     at_far_end: int
 
@@ -79,12 +88,12 @@ class Screening:
 
     @property
     def flow(self) -> dict[str, int]:
-        """How many people each rule excluded, of those whom the earlier ones had left."""
+        """How many people each rule excluded. A person who breaks several rules is counted under the first."""
         taken = self.rule[~self.participants["pending"]].value_counts()
         return {rule: int(taken.get(rule, 0)) for rule in self.rules}
 
     def judged_as(self, overall: "Screening") -> "Screening":
-        """This screening of one treatment's answers, with the verdicts that all of each person's answers gave."""
+        """This screening of one treatment, with the verdicts of `overall`, which screened all treatments together."""
         rows = pd.Index(overall.participants["participant"]).get_indexer(pd.Index(self.participants["participant"]))
         verdicts = overall.participants.iloc[rows].reset_index(drop=True)
         return replace(
@@ -98,10 +107,10 @@ class Screening:
         )
 
     def plausible_fences(self, rng: np.random.Generator) -> dict[str, Fences]:
-        """The ends, "lax" and "strict", of the threshold's 95% bootstrap interval.
+        """The fences with the agreement threshold at each end, "lax" and "strict", of its 95% bootstrap interval.
 
-        A small study may have drawn few guessers by luck. So the lax end allows for two more, as Agresti and Coull's
-        interval for a proportion does.
+        A small study may by luck have recruited few people who guess. So the lax end resamples with two more people of
+        agreement 0, much as Agresti and Coull's interval for a proportion adds observations.
         """
         agreements = self.participants["agreement"].dropna().to_numpy(float)
         if self.fence is None or self.fence == "none" or not len(agreements):
@@ -113,7 +122,7 @@ class Screening:
         return {"lax": self.fences._replace(threshold=lax), "strict": self.fences._replace(threshold=strict)}
 
     def kept_within(self, fences: Fences) -> pd.DataFrame:
-        """The answers that other fences would keep."""
+        """The usable answers of the people who would be kept if these fences replaced the study's own."""
         return self._answers_of(self.only_fences_apply & ~fences.crossed_by(self.participants))
 
     def _answers_of(self, chosen: "pd.Series[bool]") -> pd.DataFrame:
@@ -128,10 +137,11 @@ class Screening:
 
 
 def cut_off(limits: Limits, points: pd.DataFrame) -> float:
-    """The largest usable answer, in metres: usually the far end of the scale.
+    """The largest usable answer, in metres: usually the far end of the response scale.
 
-    A pooled study has too few points in an image for voiding to help, so its cut-off stays clear of every honest
-    answer.
+    An answer over the cut-off also voids the person's other answers for that image, to avoid a bias (see `are_usable`).
+    A pooled study, which is scored as one image, has too few points in each image for that to help. Its cut-off is
+    therefore at least three times the largest true distance, to stay clear of every honest answer.
     """
     return max(limits.max_m, 3 * float(points["truth_m"].max())) if is_pooled(points) else limits.max_m
 
@@ -148,9 +158,10 @@ def screen(
 ) -> Screening:
     """Keep each person, exclude them, or leave them pending.
 
-    Nobody is excluded for differing from the others until their typical image has `raters_to_decide` raters.
-    With `fence` None, the answers have been screened before, and everyone is kept. `own` has the researcher's rules,
-    which read people's `conduct`.
+    Nobody is excluded for differing from the others until their median image has `raters_to_decide` raters. With
+    `fence` None, the answers have been screened before, and everyone is kept. `inattentive` names the people who failed
+    two attention checks. `own` has the researcher's rules from study.toml. These read `conduct`, which has each
+    person's response time and how their display was measured.
     """
     distance, cut_off_m, own = answers["distance_m"], cut_off_m or limits.max_m, own or settings.Screening()
     on_scale, is_usable = (distance > 0) & (distance <= cut_off_m), are_usable(answers, cut_off_m)
@@ -188,9 +199,10 @@ def screen(
 
 
 def are_usable(answers: pd.DataFrame, cut_off_m: float) -> "pd.Series[bool]":
-    """Whether each answer is above 0, and in an image where its person gave none over the cut-off.
+    """Whether each answer is above 0, and in an image where its person gave no answer over the cut-off.
 
-    Dropping a large answer alone would take those who answer large from the far points only, and bend the reference.
+    One answer over the cut-off voids all of that person's answers for the image. If only that answer were dropped,
+    people who give large answers would go missing at far points but not at near ones, which would bias the average.
     """
     pictures = [answers[name] for name in ("participant", "image", TREATMENT) if name in answers]
     voided = (answers["distance_m"] > cut_off_m).groupby(pictures).transform("any")
@@ -205,7 +217,7 @@ def describe_people(
     inattentive: frozenset[str],
     conduct: pd.DataFrame | None,
 ) -> pd.DataFrame:
-    """A row for each person, with all that the exclusion rules read of them alone."""
+    """A row for each person, with what the exclusion rules need that does not depend on other people's answers."""
     flags = {"answers": is_usable, "unusable": ~is_usable, "given": answers["distance_m"].notna(), "on_scale": on_scale}
     people = pd.DataFrame(flags).groupby(answers["participant"]).sum()
     people = people.join(usable.groupby("participant")["distance_m"].agg(["size", "min", "max"]))
@@ -223,7 +235,10 @@ def describe_people(
 def _set_against_others(
     people: pd.DataFrame, answers: pd.DataFrame, usable: pd.DataFrame, barred: "pd.Series[bool]"
 ) -> pd.DataFrame:
-    """Add what the rules read of each person beside the rest. The `barred` are not among anyone's others."""
+    """Add the columns that compare each person with the others: agreement, scale, compared and raters.
+
+    People who are `barred`, being already excluded, are left out of every comparison.
+    """
     names = frozenset(people.loc[barred, "participant"])
     people = people.join(against_others(usable[~usable["participant"].isin(names)]), on="participant")
     raters = people["participant"].map(_raters_met(answers, names))
@@ -237,7 +252,7 @@ def _threshold(agreements: Floats, fence: Fence) -> Floats:
 
 
 def _raters_met(answers: pd.DataFrame, barred: frozenset[str]) -> "pd.Series[float]":
-    """For each person, the number of raters that the median one of their images has."""
+    """For each person, the median number of raters of the images that they judged, not counting the `barred`."""
     seen = answers[["participant", "image"]].drop_duplicates()
     seen = seen[~seen["participant"].isin(barred)]
     return seen.groupby("image")["participant"].transform("size").groupby(seen["participant"]).median()

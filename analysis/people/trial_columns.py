@@ -45,7 +45,7 @@ WORKED_OUT = ["kept", "reason", "usable", "scene", "x", "y", "truth_m"]
 YES_OR_NO = ["finished", "mistimed", "card", "full_screen"]
 WHOLE_NUMBERS = ["attention_failed", "trial", "response_ms", "trial_ms", "screen_width_px", "screen_height_px"]
 HALLMARK = ["phase", "finished", "attention_failed", "excluded_by_name"]
-"""A table with all of these is a trials.csv."""
+"""An imported table that has all of these columns is taken to be a trials.csv."""
 
 # The table of answers has three more columns, which trials.csv never shows.
 IDENTITY = "_identity"

@@ -18,9 +18,9 @@ from howfar.analysis.study.stimuli import POINT, TREATMENT
 
 
 def stored_trials(study: Study, answers: Answers) -> pd.DataFrame:
-    """Every row of the answers, with all that another study needs to treat it as this one does.
+    """Every row of the answers, with what another study needs to screen them alike, as after `howfar merge`.
 
-    That includes the reason for each person whom this study's `screening.exclude` names.
+    For that, the reasons in this study's `screening.exclude` are copied into the column `excluded_by_name`.
     """
     if answers.rows.empty:
         raise UserError(f"{study.folder} has no answers yet.")
@@ -72,5 +72,8 @@ def save_trials(study: Study, table: pd.DataFrame) -> list[Path]:
 
 
 def _without_recruiters_ids(participants: "pd.Series[str]") -> "pd.Series[str]":
-    """If any name holds a recruiter's id, everyone is numbered instead, in the same order so that the splits stay."""
+    """Replace everyone's name by a number if any name holds a recruiter's id.
+
+    The numbers sort as the names did, so that the random splits of people into halves stay the same.
+    """
     return pseudonyms(participants) if any(map(RECRUITERS_ID.search, participants.unique())) else participants

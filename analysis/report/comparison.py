@@ -19,7 +19,7 @@ from howfar.analysis.study.results_folder import FIGURES, REPORT
 
 
 def findings(comparison: Comparison) -> list[str]:
-    """What carries over from one study to the other, in plain sentences: an item for each finding."""
+    """Which results hold in both studies, in plain sentences, with one item for each finding."""
     first, second = comparison.names
     sentences = [f"{first} and {second} have {count(len(comparison.models), 'model')} in common."]
     if comparison.left_out:

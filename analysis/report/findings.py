@@ -1,4 +1,4 @@
-"""What a study found, in plain sentences."""
+"""What a study found, in plain sentences. docs/statistics.md and docs/tradeoff.md define the measures."""
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from howfar.analysis.stats.reversal import ALPHA
 
 
 def findings(results: Results) -> list[str]:
-    """The report's findings, a few sentences each. Those with nothing to say are left out."""
+    """The report's findings, a few sentences each. A finding that does not apply to this study is left out."""
     parts = (
         about_ceiling,
         _best,
@@ -30,7 +30,10 @@ def findings(results: Results) -> list[str]:
 
 
 def about_tradeoff(results: Results) -> str:
-    """Whether similarity follows an inverse U over accuracy, and where it peaks. Empty without models."""
+    """Sentences on whether similarity to people rises and then falls with accuracy (an inverse U), and where it peaks.
+
+    Empty if the study has no models.
+    """
     tradeoff = results.tradeoff
     if not results.predictions:
         return ""
@@ -70,7 +73,10 @@ def _stricter_tradeoff(results: Results, similarity: StricterSimilarity) -> str:
 
 
 def about_stricter(results: Results) -> str:
-    """For each stricter similarity, which models share more with people than it controls. Empty without models."""
+    """Sentences on which models still resemble people under each stricter similarity. Empty without models.
+
+    A stricter similarity also controls for a trivial reason to resemble people, such as compressing far distances.
+    """
     models, people = results.ranking("aligned").query("role == 'model'"), who(results.people)
     return "" if models.empty else " ".join(_who_shares_more(models, people, each) for each in STRICTER)
 
@@ -96,7 +102,7 @@ def _who_shares_more(models: pd.DataFrame, people: str, similarity: StricterSimi
 
 
 def about_accuracy(results: Results) -> str:
-    """The RMSE of people's average answer and of the median individual, aligned and as given."""
+    """Sentences on the RMSE of people's average answer and of the median individual, both aligned and as given."""
     aligned, absolute = (results.human_scores(condition) for condition in CONDITIONS)
     average = AVERAGES[results.people.reference.method]
     between = interval(absolute["rmse_low_m"], absolute["rmse_high_m"])
@@ -108,7 +114,11 @@ def about_accuracy(results: Results) -> str:
 
 
 def about_ceiling(results: Results) -> str:
-    """How well two halves of the people agree, and the ceiling that follows. It warns of too few usable splits."""
+    """Sentences on how well two random halves of the people agree, and on the ceiling that follows from that.
+
+    The ceiling is the similarity that a noiseless copy of people's errors would score. A warning is added if fewer than
+    half of the splits were usable, which takes a rater of every point in each half.
+    """
     splits = results.people.view.study.settings.analysis.splits
     if results.usable_splits >= splits / 2:
         return _ceiling(results)
@@ -179,7 +189,10 @@ def _best(results: Results) -> str:
 
 
 def _noise_floor(results: Results) -> str:
-    """Whether noise can explain the decline among accurate models. Empty unless there is a decline to explain."""
+    """Sentences on whether noise can explain why the most accurate models are less similar to people.
+
+    Empty unless they reliably are less similar.
+    """
     floor, reversal = results.noise_floor, results.tradeoff.reversal
     if floor is None or reversal is None or floor.curve.outcome == "no decline" or not reversal.lines.left.p < ALPHA:
         return ""

@@ -32,14 +32,14 @@ def interval(low: float, high: float, decimals: int = 2) -> str:
 
 
 def label(row: "pd.Series[Any]") -> str:
-    """The name of the estimator in a row of scores, which always says if it is simulated or trained on people."""
+    """The name to show for a row of scores. It says so if the row is simulated, or a model trained on people."""
     name = str(row["model"])
     name = f"{name} (simulated)" if row["simulated"] and "simulated" not in name else name
     return f"{name} (trained on people)" if row.get("trained_on_people") else name
 
 
 def which_images(view: View) -> str:
-    """What to call a study's images if they are not all of them, such as "the test part". Otherwise empty."""
+    """What to call a view's images, such as "the test part" or "a subset". Empty if the view has all the images."""
     if view.images is None:
         return ""
     return PART_NAMES.get(view.part, "a subset")
@@ -51,7 +51,7 @@ def who(people: People) -> str:
 
 
 def about_trained(models: list[Prediction]) -> str:
-    """A sentence on the models that a ranking lacks because they learnt from its answers."""
+    """A sentence naming the models that are ranked on the test part only, as they were trained on people's answers."""
     return f"Ranked on the test part only, as trained on these people: {first_few(each.model for each in models)}."
 
 

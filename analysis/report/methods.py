@@ -1,4 +1,4 @@
-"""A methods paragraph with the study's own numbers. It claims only what was done."""
+"""A methods paragraph for a paper, filled in with the study's own numbers. It mentions only steps that were taken."""
 
 from importlib.metadata import version
 from itertools import takewhile
@@ -23,7 +23,7 @@ def methods(results: Results) -> str:
     settings, unit = view.study.settings, estimators.split_half.arrangement.resampling_unit
     everyone = count(summary["participants"], "simulated observer" if summary["simulated"] else "participant")
     meaning = ""
-    if view.stimuli.manifest.pictures:  # an imported table does not say
+    if view.stimuli.manifest.pictures:  # an imported table does not say which kind of distance it holds
         meaning = ", along the optical axis" if settings.design.distance == "depth" else ", along the line of sight"
     within = "over all points" if summary["pooled"] else "within each image"
     models = results.ranking("aligned").query("role == 'model'")
@@ -85,7 +85,7 @@ def _screening(people: People) -> list[str]:
             "their correlation with the median of the others was undefined",
             "most of their answers were out of range",
         ]
-    if np.isfinite(summary["highest_scale"]):  # a benchmark of format 1 was screened without these two
+    if np.isfinite(summary["highest_scale"]):  # a benchmark of format 1 was screened without these two rules
         rules += [
             "most of their answers were out of range",
             f"their median ratio to the others was outside {summary['lowest_scale']:.2f}–"

@@ -1,4 +1,4 @@
-"""What the report's scene viewer needs, within a budget of bytes."""
+"""The data for the report's viewer of photographs, points and errors, kept within a budget of bytes."""
 
 import base64
 import io
@@ -28,8 +28,8 @@ QUALITY = 45
 def scene_data(results: Results, budget: int) -> dict[str, Any] | None:
     """The data for scenes.js: points, errors, and photographs shrunk to fit about `budget` bytes in all.
 
-    None where the points' positions are unknown, or the study is pooled. A larger study shows an even sample of its
-    images.
+    Returns None if the points' positions are unknown, or if the study is pooled (scored as one image). A study with
+    more than MAX_SCENES images shows an evenly spaced sample of them.
     """
     estimators, stimuli = results.aligned, results.people.view.stimuli
     if estimators.grid.spatial is None or estimators.split_half.arrangement.pooled:
@@ -58,7 +58,7 @@ def scene_data(results: Results, budget: int) -> dict[str, Any] | None:
     each = max(MIN_PICTURE_BYTES, (budget - len(str(data))) * 3 // 4 // len(shown))
     known = [scene for scene in data["scenes"] if scene["name"] in stimuli.manifest.pictures]
     known = [scene for scene in known if stimuli.picture_path(scene["name"]).is_file()]
-    each = int(2 ** (math.floor(4 * math.log2(each)) / 4))  # in steps, so that one more model leaves the cache of use
+    each = int(2 ** (math.floor(4 * math.log2(each)) / 4))  # rounded, so that a new model rarely misses the cache
     tasks = [partial(_cached_thumbnail, results.people.view, scene["name"], each) for scene in known]
     for scene, picture in zip(known, side_by_side(tasks, "Shrinking photographs"), strict=True):
         scene["picture"] = "data:image/webp;base64," + base64.b64encode(picture).decode()
@@ -66,7 +66,7 @@ def scene_data(results: Results, budget: int) -> dict[str, Any] | None:
 
 
 def _thousandths(values: np.ndarray) -> str:
-    """Little-endian 16-bit integers in base64. The lowest stands for undefined."""
+    """Encode values in thousandths, as little-endian 16-bit integers in base64. NaN becomes −32768."""
     whole = np.nan_to_num(np.clip(np.round(1000 * values), -32767, 32767), nan=-32768).astype("<i2")
     return base64.b64encode(whole.tobytes()).decode()
 

@@ -18,7 +18,7 @@ NAMES = {
 
 
 def treatment_findings(experiment: Experiment) -> list[str]:
-    """For each treatment but the control: how it changed people's answers, and which models it changed alike."""
+    """A finding for each treatment but the control: how it changed people's answers, and which models changed alike."""
     table, people = experiment.treatments, who(experiment.control.people)
     if table is None:
         return []

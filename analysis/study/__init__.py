@@ -1,4 +1,4 @@
-"""A study's folder, the views of it that are scored, and the lock on changing it."""
+"""A study's folder, the lock on changing it, and its views: the study under one treatment, at some or all images."""
 
 from howfar.analysis.study.folder import Limits, Study, all_locked, require_vacant, with_lock
 from howfar.analysis.study.view import View

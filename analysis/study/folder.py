@@ -1,4 +1,4 @@
-"""A study is a folder. This is where its parts lie."""
+"""A study is a folder. `Study` holds its settings, and knows the path of each file in it."""
 
 import secrets
 import shutil
@@ -34,9 +34,10 @@ class Limits(NamedTuple):
 
 @dataclass(frozen=True)
 class Study:
-    """A study's folder, with its settings and the paths of its parts. Get one from `open` or `create`.
+    """A study's folder, with its settings and the paths of its files. Get one from `open` or `create`.
 
-    To work with one treatment, or with some of the images, take a `View` of it with `control` or `under`.
+    A `View` is the study under one treatment (experimental condition), at all of its images or some of them. Get one
+    with `control` or `under`.
     """
 
     folder: Path
@@ -57,9 +58,9 @@ class Study:
         if isinstance(start, Study):
             document = settings.read_document(start.folder / "study.toml")
             document.get("study", {}).pop("demo", None)
-            document.get("screening", {}).pop("exclude", None)  # those names will be other people's
+            document.get("screening", {}).pop("exclude", None)  # the new study may give these names to other people
             if start.is_benchmark:
-                document.pop("export", None)  # its name and authors
+                document.pop("export", None)  # the benchmark's name and authors are not the new study's
         else:
             document = settings.preset_document(start)
         settings.assign(document, {"study.id": secrets.token_hex(6), **(changes or {})})
@@ -75,16 +76,16 @@ class Study:
         return study
 
     def afresh(self) -> "Study":
-        """The study as it is now. An opened study keeps the settings and points that it read, even if they change."""
+        """Open the study again. A `Study` keeps the settings and points that it read, even if the files change."""
         return Study.open(self.folder)
 
     def locked(self, purpose: str) -> AbstractContextManager[None]:
-        """The lock to hold while changing the folder. `purpose` is what a command that has to wait is told."""
+        """The lock to hold while changing the folder. `purpose` names the holder to any command that has to wait."""
         return lock.locked(self.folder, purpose)
 
     @cached_property
     def treatments(self) -> list[View]:
-        """A view of the study under each of its treatments. A study that declares none has one, without a name."""
+        """A view of the study under each treatment. A study that declares no treatments has one view, named ""."""
         return [View(self, treatment) for treatment in self.settings.all_treatments]
 
     @property
@@ -106,12 +107,19 @@ class Study:
 
     @cached_property
     def parts(self) -> pd.DataFrame:
-        """Each image and its part: as they were fixed, if they were, and otherwise by the rule."""
+        """A table that puts each image in the training part or the test part, keeping the images of a scene together.
+
+        An image that split.csv lists keeps the part given there. `split_by_scene` assigns the rest.
+        """
         fixed = read_written_csv(self.split_path, ["image", "part"], []) if self.split_path.exists() else None
         return split_by_scene(self.stimuli.points, self.settings.analysis.seed, fixed)
 
     def fix_parts(self) -> None:
-        """Write down each image's part, so that no later seed or image can move one that a model has learnt from."""
+        """Save each image's part (training or test) in split.csv.
+
+        After that, neither a new seed nor added images can move an image that a model was trained on into the test
+        part.
+        """
         if not self.is_benchmark:
             write_csv(self.split_path, self.parts)
 
@@ -147,17 +155,17 @@ class Study:
 
     @property
     def cache_folder(self) -> Path:
-        """The folder of models' values for single images, from which a run resumes, and of the report's pictures."""
+        """The cache: models' values for each image, from which a run resumes, and the report's thumbnails."""
         return self.folder / "cache"
 
     @property
     def models_path(self) -> Path:
-        """The study's own catalogue of models, which need not exist."""
+        """The file of the study's own catalogue of models. It need not exist."""
         return self.folder / "models.toml"
 
     @property
     def model_files(self) -> list[Path]:
-        """The study's own catalogue, and the code beside it."""
+        """The study's models.toml, if it has one, and the Python files in its folder, which may define models."""
         return [*self.folder.glob(self.models_path.name), *visible(self.folder, "*.py")]
 
     @property
@@ -172,12 +180,12 @@ class Study:
 
     @property
     def publication_path(self) -> Path:
-        """The record of an export, which only a benchmark has."""
+        """The file that records how a benchmark was exported. Other studies do not have it."""
         return self.folder / "benchmark.json"
 
     @property
     def split_path(self) -> Path:
-        """The table of each image's part, once that is fixed."""
+        """The file that lists each image's part (training or test). It exists once the parts have been fixed."""
         return self.folder / "split.csv"
 
     @property
@@ -210,11 +218,14 @@ class Study:
 
     @property
     def widest_angle_deg(self) -> float:
-        """The largest of the treatments' angles, which a participant's display must be able to show."""
+        """The largest visual angle of any treatment's pictures, which a participant's display must be able to show."""
         return max(view.visual_angle_deg for view in self.treatments)
 
     def limits_for(self, stimuli: Stimuli) -> Limits:
-        """The ends of the scale, which must leave room to answer every point truly."""
+        """The ends of the response scale for these stimuli. Refuses a scale that leaves out any true distance.
+
+        Unless study.toml sets them, the ends are a third of the nearest true distance and three times the farthest.
+        """
         nearest, farthest = float(stimuli.points["truth_m"].min()), float(stimuli.points["truth_m"].max())
         limits = Limits(self.settings.scale.min_m or nearest / 3, self.settings.scale.max_m or farthest * 3)
         if nearest < limits.min_m or farthest > limits.max_m:
@@ -228,7 +239,7 @@ class Study:
 
 @contextmanager
 def all_locked(studies: Sequence[Study], command: str) -> Iterator[list[Study]]:
-    """Hold these studies' locks for a howfar command, and yield the studies as they are once that is done.
+    """Hold these studies' locks for a howfar command, and yield the studies, read again once they are locked.
 
     The locks are always taken in the same order, so that two commands cannot wait for each other.
     """
@@ -239,7 +250,7 @@ def all_locked(studies: Sequence[Study], command: str) -> Iterator[list[Study]]:
 
 
 def with_lock(command: str) -> Callable[[Callable[Concatenate[Study, P], T]], Callable[Concatenate[Study, P], T]]:
-    """Decorate the function behind a howfar command, so that it works on its study locked and read afresh."""
+    """Decorate a howfar command's function, so that its study is locked and read again before the function runs."""
 
     def decorate(work: Callable[Concatenate[Study, P], T]) -> Callable[Concatenate[Study, P], T]:
         @wraps(work)

@@ -11,7 +11,10 @@ from howfar.analysis.study.stimuli import POINT, TREATMENT, Stimuli
 
 
 def complete_point_ids(table: Table, study: Study) -> None:
-    """Check that every row names a point. The column may be left out where each image has only one."""
+    """Rewrite a table's `image` and `point` columns in place as the study's ids, and refuse a row that lacks either.
+
+    The table may leave out `point` if each image has only one point. The column is then filled in.
+    """
     rows = table.rows
     if study.is_prepared:
         rows["image"] = _image_ids(table, study.stimuli)

@@ -1,4 +1,7 @@
-"""benchmark.json: what an exported study records of the people who are no longer in it."""
+"""benchmark.json: an exported study's record of how it was screened and scored.
+
+An export holds only the people who passed the screening, so figures that need the excluded people are saved here.
+"""
 
 from typing import Any, Self
 
@@ -10,7 +13,8 @@ from howfar.analysis.study import Study
 from howfar.analysis.study.settings import Analysis
 
 FORMAT = 2
-# Format 1 was screened before anyone could be pending, an image void, or a person's scale a reason.
+# Values for the keys that format 1 lacks. Its screening left nobody pending, voided no answers, and excluded nobody
+# for answering too large or too small.
 NOT_IN_FORMAT_1 = {"pending": 0, "answers_voided": 0, "lowest_scale": None, "highest_scale": None}
 POINTS, ANSWERS = "stimuli/points.csv", "responses/answers.csv"
 CHECKSUMS = "SHA256SUMS"
@@ -24,9 +28,9 @@ class Publication(BaseModel):
     version: str
     howfar: str
     people: dict[str, Any]
-    """The summary of the screening, which is not done again."""
+    """The summary of the original screening. A benchmark's people are not screened again."""
     at_other_fences: dict[str, dict[str, float]] = {}
-    """The people's figures under a laxer and a stricter screening, for the intervals. Format 1 has none."""
+    """People's scores with a laxer and a stricter exclusion threshold, which widen the intervals. Not in format 1."""
     treatments: dict[str, dict[str, Any]] = {}
     """For each treatment but the control, its own `people`, `at_other_fences` and `models`."""
     collected_here: bool
@@ -35,7 +39,7 @@ class Publication(BaseModel):
     analysis: Analysis
     models: list[str]
     sha256: dict[str, str]
-    """The checksums of the files of points, answers and parts, by their paths."""
+    """The checksum of each of the `published_files`, by its path."""
 
     @classmethod
     def of(cls, study: Study, treatment: str = "") -> Self:
@@ -55,6 +59,9 @@ class Publication(BaseModel):
 
 
 def published_files(study: Study) -> list[str]:
-    """The paths of the points, answers and parts, which a benchmark's scores rest on. Format 1 has no parts."""
+    """The paths, within a benchmark, of the files that its scores depend on: points, answers and split.csv.
+
+    A benchmark of format 1 has no split.csv.
+    """
     others = (each.stimuli_folder.relative_to(study.folder) / "points.csv" for each in study.picture_versions[1:])
     return [POINTS, ANSWERS, study.split_path.name, *(path.as_posix() for path in others)]

@@ -36,7 +36,7 @@ RESULT_FILES = (
 def save_results(folder: Path, tables: Mapping[str, pd.DataFrame | None], records: Mapping[str, object]) -> list[Path]:
     """Write tables as NAME.csv and records as NAME.json in a folder of results, and return their paths.
 
-    A table that is None has nothing to say this time, so an earlier one is removed.
+    If a table is None, its file from an earlier run is removed, so that no stale result is left.
     """
     written = []
     for name, table in tables.items():
@@ -64,7 +64,7 @@ def remove_results(study: Study) -> bool:
 
 
 def remove_treatment_results(folder: Path) -> None:
-    """Remove the results of every treatment but the control, some of which the study may no longer have."""
+    """Remove the results of every treatment but the control, including treatments that the study no longer has."""
     _remove(folder, *(f"{TREATMENTS}/*/{pattern}" for pattern in RESULT_FILES))
 
 

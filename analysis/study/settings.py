@@ -29,7 +29,7 @@ MAX_POINTS_PER_IMAGE = 100
 HOST_AND_PORT = r"([\w.-]+|\[[\da-f:]+\])(:([1-5]?\d{1,4}|6[0-5]\d{3}))?"
 
 MAX_TREATMENTS = 24
-TREATMENT_NAME = r"^\w([\w .+-]{0,38}\w)?$"  # it names a folder, on any system
+TREATMENT_NAME = r"^\w([\w .+-]{0,38}\w)?$"  # the name must be fit for a folder's, on any system
 
 Distance = Literal["depth", "range"]
 Currency = Literal["GBP", "USD"]
@@ -69,20 +69,20 @@ class Treatment(Section):
 
     name: str = Field(pattern=TREATMENT_NAME)
     pictures: str = ""
-    """A folder of the user's own edits, from the study's folder."""
+    """A folder of pictures that the user has edited, as a path relative to the study's folder."""
     crop: float = Field(default=1, ge=0.05, le=1)
-    """The central share of the width that is kept, and so of the height."""
+    """The share of the picture's width and height that is kept, around its centre."""
     mirror: bool = False
     upside_down: bool = False
     grey: bool = False
     blur: float = Field(default=0, ge=0, le=0.25)
-    """A Gaussian's σ, as a share of the width that is shown."""
+    """The σ of a Gaussian blur, as a share of the width of the picture as shown."""
     exposure_ms: int | None = Field(default=None, ge=16, le=60_000)
     visual_angle_deg: float | None = Field(default=None, ge=5, le=90)
 
     @property
     def edit(self) -> dict[str, Any]:
-        """The settings that change its pixels. Empty if it shows the photographs as they are."""
+        """The settings by which the treatment changes the pixels. Empty if it shows the photographs as they are."""
         return self.model_dump(exclude={"name", "exposure_ms", "visual_angle_deg"}, exclude_defaults=True)
 
 
@@ -91,7 +91,7 @@ UNTREATED = Treatment.model_construct(name="")
 
 
 class Scale(Section):
-    """The `[scale]` section: the response bar's spacing and its ends, which follow from the truth if left out."""
+    """The `[scale]` section: the response bar's spacing and ends. An end left out follows from the true distances."""
 
     min_m: float | None = Field(default=None, gt=0)
     max_m: float | None = Field(default=None, gt=0)
@@ -105,11 +105,15 @@ class Scale(Section):
 
 
 class Screening(Section):
-    """The `[screening]` section: the fences, the researcher's own rules, and the share who may be replaced."""
+    """The `[screening]` section: which participants are excluded, and the share of people who may be replaced.
+
+    `fence` sets how little a person may agree with the others: 1.5 interquartile ranges below the "median" or the lower
+    quartile ("q1") of everyone's agreement. With "none", nobody is excluded as an outlier.
+    """
 
     fence: Fence = "median"
     exclude: dict[str, Annotated[str, Field(min_length=1)]] = {}
-    """People's names in results, each with the reason."""
+    """The people to exclude, by their names in results/participants.csv, each with the reason."""
     min_response_ms: float | None = Field(default=None, gt=0)
     min_retest_r: float | None = Field(default=None, ge=-1, le=1)
     require_card: bool = False
@@ -181,7 +185,7 @@ class Question(Section):
 
 
 class Analysis(Section):
-    """The `[analysis]` section: the number of splits into halves, the seed, and how answers are averaged."""
+    """The `[analysis]` section: how many times raters are split into halves, the seed, and how answers are averaged."""
 
     splits: int = Field(default=1000, ge=1, le=20_000)
     seed: int = Field(default=0, ge=0)
@@ -219,17 +223,17 @@ class Settings(Section):
 
     @property
     def all_treatments(self) -> list[Treatment]:
-        """The control, then the others. There is always at least one."""
+        """The treatments, starting with the control. A study that declares none has one, `UNTREATED`."""
         return self.treatments or [UNTREATED]
 
     @property
     def treatment_names(self) -> list[str]:
-        """Of `all_treatments`."""
+        """The names of all the treatments, starting with the control."""
         return [treatment.name for treatment in self.all_treatments]
 
     @property
     def edited_treatments(self) -> list[Treatment]:
-        """The control, and then the first treatment to show each other set of pixels."""
+        """One treatment for each distinct version of the pictures, starting with the control."""
         edits = [treatment.edit for treatment in self.all_treatments]
         return [each for index, each in enumerate(self.all_treatments) if each.edit not in edits[:index]]
 
@@ -291,12 +295,12 @@ def assign(document: tomlkit.TOMLDocument, changes: Mapping[str, str]) -> None:
 
 
 def validate(document: tomlkit.TOMLDocument, source: str) -> Settings:
-    """A document's settings. The first mistake is refused, in a message that starts with `source`."""
+    """Check a parsed study.toml and return its settings. The first mistake is refused, with `source` in the message."""
     try:
         return Settings.model_validate(document.unwrap())
     except ValidationError as error:
         problem = error.errors()[0]
-        name = ".".join(map(str, problem["loc"])).removesuffix(".constrained-float")  # a union's member, not a key
+        name = ".".join(map(str, problem["loc"])).removesuffix(".constrained-float")  # pydantic's label, not a key
         if problem["loc"][0] == "treatments" and len(problem["loc"]) == 3:
             raise UserError(f"{source}: {_treatment_problem(document.unwrap()['treatments'], problem)}") from None
         if problem["loc"][0] == "questions" and problem["type"] in ("missing", "extra_forbidden"):
@@ -327,7 +331,7 @@ def _treatment_problem(treatments: list[dict[str, Any]], problem: Mapping[str, A
 
 
 def add_treatments(path: Path, names: list[str]) -> None:
-    """Append treatments that change nothing to a study.toml, keeping its comments."""
+    """Append treatments that have only a name to a study.toml, keeping its comments."""
     document = read_document(path)
     for name in names:
         document.setdefault("treatments", tomlkit.aot()).append({"name": name})

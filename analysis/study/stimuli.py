@@ -17,10 +17,10 @@ from howfar.analysis.study.image_names import ImageNames
 from howfar.analysis.study.settings import Distance, Settings
 
 FORMAT = 2
-TREATMENTS = "treatments"  # within stimuli/, predictions/ and results/, a folder for each but the control
+TREATMENTS = "treatments"  # the subfolder of stimuli/, predictions/ and results/ for all treatments but the control
 ATTACHED = "attached.json"
 POINT = ["image", "point"]
-TREATMENT = "treatment"  # the column that names one, in any table
+TREATMENT = "treatment"  # the column that names a row's treatment, in any table
 POSITION = ["x", "y", "width", "height"]
 INTRINSICS = ["fx", "fy", "cx", "cy"]
 MIN_POINTS = 6  # an image needs this many for a correlation of its own
@@ -33,7 +33,7 @@ class Picture(BaseModel):
     source: str
     """The name of the file that it was copied from."""
     pixels: str = ""
-    """The checksum by which a user's own copy is recognised. Version 0.1 recorded it only in an export."""
+    """A checksum of the pixels, by which a user's own copy is recognised. Version 0.1 recorded it only in an export."""
 
 
 class Manifest(BaseModel):
@@ -41,14 +41,14 @@ class Manifest(BaseModel):
 
     format: int = FORMAT
     distance: Distance
-    """What truth_m measures."""
+    """What truth_m measures: "depth" along the optical axis, or "range" along the line of sight."""
     layout: str
     pictures: dict[str, Picture] = {}
-    """Empty where the points came with a table of answers."""
+    """The record of each image's picture. Empty if the points came from a table of answers, without photographs."""
     edits: list[tuple[str, dict[str, Any]]] = []
-    """In the control's manifest, what `edits_of` gave when it was prepared. Format 1 has none."""
+    """In the control's manifest, the treatments' edits (see `edits_of`) when it was prepared. Not in format 1."""
     fingerprints: dict[str, str] = {}
-    """In the control's manifest, that of each other treatment's own stimuli."""
+    """The `Stimuli.fingerprint` of each other version of the pictures, by treatment. In the control's manifest only."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -57,7 +57,7 @@ class Manifest(BaseModel):
 
     @property
     def data_set(self) -> str:
-        """The data set's name as a model's training data would give it: the first word of the layout, in capitals."""
+        """The data set's name as a model's list of training data has it: the layout's first word, in capitals."""
         return self.layout.split()[0].upper()
 
 
@@ -96,7 +96,7 @@ class Stimuli:
 
     @cached_property
     def names(self) -> ImageNames:
-        """Each image's id, by every name that it may go by."""
+        """A lookup from each name that a user may give an image, such as its file's name, to the image's id."""
         sources = {image: picture.source for image, picture in self.manifest.pictures.items()}
         return ImageNames({image: sources.get(image, "") for image in self.points["image"].unique()})
 
@@ -149,7 +149,10 @@ class Stimuli:
 
 
 def edits_of(settings: Settings) -> list[tuple[str, dict[str, Any]]]:
-    """Each set of pictures that the treatments need, by name, or nothing if all show the photographs as they are."""
+    """For each distinct version of the pictures, its treatment's name and the settings that edit the pixels.
+
+    For example, [("upright", {}), ("inverted", {"upside_down": True})]. Empty if no treatment edits the photographs.
+    """
     edits = [
         (each.name, each.edit | ({"pictures": True} if each.pictures else {})) for each in settings.edited_treatments
     ]
@@ -169,7 +172,7 @@ def is_pooled(points: pd.DataFrame) -> bool:
 def row_of(points: pd.DataFrame, table: pd.DataFrame) -> "np.ndarray[Any, np.dtype[np.intp]]":
     """For each row of a table with image and point, the number of its row in `points`, or −1 if it has none."""
     known, asked = np.zeros(len(points), np.int64), np.zeros(len(table), np.int64)
-    for name in POINT:  # as one whole number, which is far quicker to look up than two texts
+    for name in POINT:  # combine both ids into one integer, which is far quicker to look up than two strings
         (ours, ids), (theirs, their_ids) = points[name].factorize(), table[name].factorize()
         size = len(ids) + 1
         known, asked = (
@@ -180,6 +183,6 @@ def row_of(points: pd.DataFrame, table: pd.DataFrame) -> "np.ndarray[Any, np.dty
 
 
 def range_per_depth(points: "pd.DataFrame | Mapping[str, Any]") -> Any:
-    """How much longer the line of sight to each point is than its depth, from its x, y and intrinsics."""
+    """The ratio of range (along the line of sight) to depth at each point, from its x, y and camera intrinsics."""
     across, down = (points["x"] - points["cx"]) / points["fx"], (points["y"] - points["cy"]) / points["fy"]
     return (1 + across**2 + down**2) ** 0.5

@@ -1,4 +1,8 @@
-"""A view of a study: the study under one treatment, at all of its images or some of them."""
+"""A view of a study: the study under one treatment, at all of its images or some of them.
+
+A treatment is an experimental condition, and the first one is the control. A study's images are divided into two parts,
+one for training models and one for testing them.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -20,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class View:
-    """What is scored as one unit: one treatment's pictures, with its own models' values and results.
+    """A study under one treatment, at some or all images. It is scored as a unit, with its own results.
 
     Get one from `Study.control` or `Study.under`, and narrow it from there. For example,
     `study.under("inverted").in_part("test")` gives the inverted pictures of the test part.
@@ -66,7 +70,7 @@ class View:
 
     @property
     def has_controls_pixels(self) -> bool:
-        """Whether the treatment shows the control's pictures unchanged, as a timed one does."""
+        """Whether the treatment shows the same pictures as the control, as one that changes only exposure time does."""
         return self._first_with_its_pixels.is_control
 
     @property
@@ -78,7 +82,8 @@ class View:
     def other_pictures_at_hand(self) -> "list[View]":
         """The `other_pictures` that a model is also run on when it is run on this view.
 
-        There are none unless this view shows the control's pictures. A benchmark may lack some versions' photographs.
+        There are none unless this view shows the control's pictures. In a benchmark, a version whose photographs have
+        not been attached is left out.
         """
         others = self.other_pictures if self.has_controls_pixels else []
         found = [each for each in others if not self.study.is_benchmark or (each.stimuli_folder / "images").exists()]

@@ -1,4 +1,7 @@
-"""Figures of the error space."""
+"""Figures of the error space, which shows how alike the errors of every two estimators are.
+
+An estimator is whatever gives a distance at every point: a model, a baseline, or people's average answer.
+"""
 
 import numpy as np
 from matplotlib.figure import Figure

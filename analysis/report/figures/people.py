@@ -56,7 +56,7 @@ def agreement(people: People) -> Figure:
     edge = np.nan_to_num(threshold)
     edges = edge + width * np.arange((participants["agreement"].min() - edge) // width, (1 - edge) // width + 2)
     kept, values = participants["kept"], participants["agreement"]
-    # The kept are drawn over everyone, so that whoever another rule excluded shows on top of them.
+    # Bars for the kept people cover bars for everyone, so the people who were not kept appear stacked on top.
     not_kept = f"not kept ({(~kept).sum():,})"
     axes.hist(values, list(edges), color="white", edgecolor=VERMILION, hatch="////", label=not_kept)
     axes.hist(values[kept], list(edges), color=BLUE, edgecolor=BLUE, label=f"kept ({kept.sum():,})")
@@ -75,7 +75,10 @@ def agreement(people: People) -> Figure:
 
 
 def reliability(people: People, table: pd.DataFrame) -> Figure:
-    """The agreement of two groups by their size: measured in `table` (reliability.csv), and projected beyond it."""
+    """How well two separate groups of raters agree, against the size of the groups.
+
+    The values in `table` (reliability.csv) are measured. Those for larger groups are projected by Spearman–Brown.
+    """
     figure = Figure((WIDTH_IN, 3))
     axes = figure.subplots()
     raters, last = people.reference.points["raters"].median(), table.iloc[-1]

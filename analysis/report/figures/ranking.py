@@ -1,4 +1,4 @@
-"""The ranking as a figure."""
+"""The figure that ranks the estimators (models, baselines and people) by their similarity to people."""
 
 import numpy as np
 from matplotlib.figure import Figure

@@ -1,4 +1,7 @@
-"""The path that each run of checkpoints takes through accuracy and similarity."""
+"""The figure of how a model's accuracy and similarity to people change during training.
+
+A run is a family of models that are checkpoints of one training. Its path joins them in the order of their steps.
+"""
 
 from itertools import cycle
 
@@ -25,7 +28,10 @@ def runs_in(results: Results) -> dict[str, pd.DataFrame]:
 
 
 def paths(results: Results, steps_are: str = "steps") -> Figure:
-    """Each run's path among the other estimators, with a panel for each similarity."""
+    """Each run's path among the other models and people, with a panel for each measure of similarity.
+
+    `steps_are` is what the title calls the numbers along a path, such as "epochs".
+    """
     runs, estimators, rows = runs_in(results), results.aligned, with_error(results, "aligned")
     rest = rows[~rows["model"].isin(pd.concat(runs.values())["model"])]
     figure = Figure((WIDTH_IN, 4.4))
@@ -50,7 +56,7 @@ def paths(results: Results, steps_are: str = "steps") -> Figure:
 
 
 def _draw_path(axes: Axes, run: pd.DataFrame, measure: str, colour: str, family: str) -> None:
-    """A line through the checkpoints, from a hollow mark to a larger one."""
+    """Draw a line through a run's checkpoints, with a hollow mark at the first and a larger one at the last."""
     name = short(family) + (" (trained on people)" if run["trained_on_people"].any() else "")
     x, y = run["error"].to_numpy(), run[measure].to_numpy()
     axes.vlines(x, run[f"{measure}_low"], run[f"{measure}_high"], color=colour, lw=1, alpha=0.25)
@@ -61,6 +67,6 @@ def _draw_path(axes: Axes, run: pd.DataFrame, measure: str, colour: str, family:
 
 
 def _named_steps(run: pd.DataFrame) -> pd.DataFrame:
-    """The last, the first, and a few evenly between them."""
+    """The checkpoints to label with their step: the last, the first, and a few evenly spaced between them."""
     *others, last = np.unique(np.linspace(0, len(run) - 1, MAX_NAMED_STEPS).round().astype(int))
     return run.iloc[[last, *others]]

@@ -1,4 +1,7 @@
-"""Scatter plots with a mark for each estimator, in which a family keeps its colour and shape."""
+"""Scatter plots with a mark for each estimator: a model, a baseline or people.
+
+Related models form a family, which has the same colour and shape in every plot.
+"""
 
 from typing import Any
 
@@ -17,7 +20,7 @@ from howfar.analysis.report.formatting import label, which_images, who
 MAX_NAME_LENGTH = 60
 NAME_ALL_UP_TO = 20
 COLOURS, SHAPES = (ORANGE, GREEN, PURPLE, SKY, INK), "^vP<>X*ph"
-MAX_FAMILIES = 25  # any others are drawn like models without a family
+MAX_FAMILIES = 25  # the models of any further, smaller families are drawn like those without a family
 
 
 def short(name: str) -> str:
@@ -32,7 +35,10 @@ def similarity_title(people: People, similarity: Similarity = SIMILARITY) -> str
 
 
 class Marks:
-    """A colour and shape for each family of two or more models in a table of scores. Others are drawn by role."""
+    """A colour and shape for each family of two or more models in a table of scores.
+
+    Every other estimator is drawn in the style of its role: model, baseline or human.
+    """
 
     def __init__(self, scores: pd.DataFrame) -> None:
         sizes = scores.drop_duplicates("model").query("family != ''").groupby("family").size()

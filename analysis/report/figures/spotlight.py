@@ -22,7 +22,10 @@ def spotlight(results: Results, model: str, what: str) -> Figure:
 
 
 def for_notebook(draw: Callable[[], Figure]) -> Figure:
-    """Draw a figure in the report's style, which its `savefig` keeps. A notebook shows it without pyplot."""
+    """Draw a figure in the report's style, for use in a notebook.
+
+    The figure's `savefig` applies the same style, and a notebook can display the figure without pyplot.
+    """
     with rc_context(style.SETTINGS):
         figure = draw()
 

@@ -1,4 +1,8 @@
-"""Figures of accuracy against likeness, and of the checks on that relation."""
+"""Figures of accuracy against similarity to people, and of the checks on that relation.
+
+The question is whether similarity follows an inverse U: whether it rises with accuracy, and then falls among the most
+accurate models. docs/tradeoff.md explains the test and the checks.
+"""
 
 import numpy as np
 import pandas as pd
@@ -26,7 +30,10 @@ NEGLIGIBLE_M = 1e-6
 def accuracy_against_similarity(
     results: Results, condition: Condition, similarity: Similarity = SIMILARITY, picked: str = ""
 ) -> Figure:
-    """Each estimator's similarity against its RMSE, with the fits and the verdict. `picked` is a model to ring."""
+    """Plot similarity against RMSE for models, baselines and people, with the fits and the inverse-U verdict.
+
+    `picked` names a model to circle.
+    """
     measure, estimators = similarity.name, results.by_condition[condition]
     rows, tradeoff = with_error(results, condition), results.tradeoffs[condition, measure]
     figure, marks = Figure((WIDTH_IN, 5.6)), Marks(results.scores)
@@ -59,12 +66,18 @@ def accuracy_against_similarity(
 
 
 def stricter_verdicts(results: Results, condition: Condition) -> list[str]:
-    """The inverse-U test of each stricter similarity, in words such as "beyond compression: no inverse U shown"."""
+    """The inverse-U verdict for each stricter similarity, in words such as "beyond compression: no inverse U shown".
+
+    A stricter similarity also controls for a trivial reason to resemble people, such as compressing far distances.
+    """
     return [f"beyond {each.beyond}: {VERDICTS[results.tradeoffs[condition, each.name].inverse_u]}" for each in STRICTER]
 
 
 def components(results: Results, condition: Condition) -> Figure:
-    """A panel for each component of the error: its r with people against RMSE, beside what chance would give."""
+    """A panel for each component of the error (scale, shears, shift, residual): its r with people's, against RMSE.
+
+    A dashed line shows the chance level, which is the r of the truth plus independent noise.
+    """
     rows = with_error(results, condition).sort_values("error")
     chance = results.components.query("condition == @condition").pivot(
         index="model", columns="component", values="chance_r"
@@ -87,7 +100,12 @@ def components(results: Results, condition: Condition) -> Figure:
 
 
 def noise_floor(results: Results, floor: NoiseFloor) -> Figure:
-    """The slope among accurate models at each assumed noise floor, and their similarities corrected for one."""
+    """Two panels on whether noise alone could explain why the most accurate models are less similar to people.
+
+    The noise floor is an amount of noise that every model is assumed to have. The left panel shows the slope of
+    similarity on log RMSE among the accurate models, after correcting for each floor. The right panel shows their
+    similarities as measured, and as corrected for one floor.
+    """
     curve, figure = floor.curve, Figure((WIDTH_IN, 3.6))
     slopes, corrected = figure.subplots(1, 2)
     slopes.plot(curve.floors, curve.slopes, color=BLUE, lw=2)
@@ -118,7 +136,12 @@ def noise_floor(results: Results, floor: NoiseFloor) -> Figure:
 
 
 def amplitude_and_matching(results: Results) -> Figure:
-    """Each model's shared amplitude and variance-matched r, against its RMSE."""
+    """Each model's shared amplitude and variance-matched r, against its RMSE.
+
+    Both check whether an accurate model's similarity is low only because its errors are small. Shared amplitude is the
+    share of people's error pattern that the model carries. Variance matching adds the errors of half of the people to
+    the model's until they are as large, and correlates the sum with the other half's.
+    """
     rows = with_error(results, "aligned").query("role == 'model'")
     figure = Figure((WIDTH_IN, 3.6))
     amplitude, matching = figure.subplots(1, 2)
@@ -141,7 +164,10 @@ def amplitude_and_matching(results: Results) -> Figure:
 
 
 def with_error(results: Results, condition: Condition) -> pd.DataFrame:
-    """The scores of the estimators that have any error, with the RMSE by which kinds are compared as `error`."""
+    """The rows of scores with a column `error`, leaving out any whose error is negligible.
+
+    `error` is the common RMSE, which is comparable between models that give depth and models that give disparity.
+    """
     rows = results.in_estimator_order(condition).assign(error=results.by_condition[condition].rmse_common.value)
     return rows[rows["error"] > NEGLIGIBLE_M]
 

@@ -11,7 +11,7 @@ from howfar.analysis.report.figures.style import BLUE, GREY, ROLES, VERMILION, W
 from howfar.analysis.report.formatting import who
 from howfar.analysis.stats.multiplicity import stars
 
-# Each measure's title, and the condition and column of scores.csv that a model has for it, if any.
+# For each measure: its panel's title, and the condition and column of scores.csv with the models' values, if any.
 PANELS = {
     "scale": ("Scale (× the truth)", "absolute", "scale"),
     "compression": ("Compression exponent", "absolute", "compression"),
@@ -43,7 +43,10 @@ def responses(experiment: Experiment, table: pd.DataFrame) -> Figure:
 
 
 def effects(table: pd.DataFrame) -> Figure:
-    """For each treatment that changes the pixels, how alike each estimator's effect is to people's."""
+    """A panel for each treatment that changes the pictures: how closely its effect on each model matches people's.
+
+    The effect at a point is the aligned estimate under the treatment minus that under the control.
+    """
     order = table[table["model"] != HUMAN].groupby("model")["effect_similarity"].mean().sort_values(ascending=False)
     names, treatments = [HUMAN, *order.index[:MAX_MODELS]], table["treatment"].unique()
     columns = min(4, len(treatments))
