@@ -1,1 +1,1 @@
-"""Questions that span estimators, treatments or studies, and the results that hold all of their tables."""
+"""Analyses that compare several models, treatments or studies, and the objects that hold a study's results."""

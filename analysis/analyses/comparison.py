@@ -20,29 +20,33 @@ from howfar.analysis.stats.seeds import generator
 
 FORMAT = 2
 MIN_SHARED = 3
-MIN_FOR_INTERVAL = 5  # families
+MIN_FOR_INTERVAL = 5  # model families (groups of related models) needed for a confidence interval
 COLUMNS = [
     *("similarity", "similarity_low", "similarity_high"),
     *(column for each in STRICTER for column in (each.name, each.verdict)),
     "rmse_common_m",
 ]
 ORDERS = {**{name: name for name in SIMILARITIES}, "accuracy": "rmse_common_m"}
-"""The orders of the models that are compared, each with the column that it sorts by."""
+"""The rankings of the models that are compared between the studies, each with the column that it sorts by."""
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Two studies' scores for the models that they share, and how far the order and the error space carry over."""
+    """Two studies' scores for the models that they share, and how well the studies agree about those models.
+
+    `preserved` holds Spearman's r between the studies for each ranking in ORDERS, and a Mantel test between their error
+    spaces (the correlations between every two models' errors). `left_out` names the models that only one study scored.
+    """
 
     studies: tuple[Results, Results]
     names: tuple[str, str]
     models: pd.DataFrame
-    """The models in both, with each study's columns ending in _a and _b."""
+    """A row for each shared model. The first study's columns end in _a, and the second's in _b."""
     left_out: list[str]
     preserved: dict[str, dict[str, Any]]
 
     def matrices(self) -> list[np.ndarray]:
-        """Each study's error correlations among the shared models, (models, models)."""
+        """For each study, the correlations between the shared models' errors, as an array (models, models)."""
         return _matrices(self.studies, self.models)
 
     def save(self, folder: Path) -> list[Path]:

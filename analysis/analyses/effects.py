@@ -1,4 +1,8 @@
-"""effects.csv: whether a treatment fools a model as it fools people. docs/treatments.md defines its columns."""
+"""effects.csv: whether a treatment fools a model as it fools people. docs/treatments.md defines its columns.
+
+A treatment is an experimental manipulation, such as turning the pictures upside down. Its effect at a point is the
+estimated distance under the treatment minus that under the control, after each is aligned to the truth.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,11 +28,15 @@ COLUMNS = ["treatment", "model", "effect_similarity", "effect_similarity_low", "
 COLUMNS += ["ceiling", "effect_size", "p"]
 
 Runs = Sequence[tuple[Prediction, Prediction]]
-"""Each model's values under a treatment, and under the control."""
+"""A pair for each model: its prediction under a treatment, and its prediction under the control."""
 
 
 def effect_table(treated: People, control: People, runs: Runs) -> pd.DataFrame:
-    """One treatment's rows: people, half against half, and then each model. Empty if no image can be compared."""
+    """The rows of effects.csv for one treatment, or an empty table if no image can be compared.
+
+    The first row correlates the effect on one half of the people with the effect on the other half. Each further row
+    correlates the effect on a model with the effect on half of the people.
+    """
     points = treated.reference.points[POINT].merge(control.reference.points[POINT])
     if not treated.reference.pooled:
         points = points[points.groupby("image")["point"].transform("size") >= MIN_POINTS]
@@ -49,7 +57,8 @@ def effect_table(treated: People, control: People, runs: Runs) -> pd.DataFrame:
     )
 
     def per_image(controls: Regression, kept: Flags | slice = slice(None)) -> Floats:
-        # Measured against the estimates' own size, so that a change of mere rounding is no effect.
+        # `unit` compares each change with the size of the estimates, so that rounding error does not count as an
+        # effect.
         people = unit(controls.residual((halves - halves_before)[..., kept]), halves_before[..., kept])
         models = unit(
             controls.residual((whole - whole_before)[:, OTHERS][..., kept]), whole_before[:, OTHERS][..., kept]

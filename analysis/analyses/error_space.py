@@ -1,4 +1,8 @@
-"""The error space: how alike all estimators' aligned errors are, people's included."""
+"""The error space: how alike the errors of every two estimators are, after each is aligned to the truth.
+
+An estimator is a model, a baseline, or people's average answer. Its error pattern is what is left of its distances in
+each image once the true distances are regressed out. An exact linear function of the truth has no such pattern.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,7 +21,7 @@ MIN_ESTIMATORS = 3
 
 @dataclass(frozen=True)
 class ErrorSpace:
-    """The correlation of every two estimators' errors, and a map of them."""
+    """The correlations between every two estimators' errors, and a 2-D map on which similar ones lie close together."""
 
     members: Indices
     """The indices of the estimators that have an error pattern."""
@@ -35,7 +39,7 @@ class ErrorSpace:
 
 
 def error_space(estimators: Estimators) -> ErrorSpace | None:
-    """The space of the estimators that have an error pattern, or None if there are fewer than MIN_ESTIMATORS."""
+    """The error space of the estimators that have an error pattern, or None if fewer than MIN_ESTIMATORS do."""
     members = np.flatnonzero(np.isfinite(estimators.unit_residuals).any((0, 2)))
     if len(members) < MIN_ESTIMATORS:
         return None
@@ -46,7 +50,7 @@ def error_space(estimators: Estimators) -> ErrorSpace | None:
 def accurate_third(estimators: Estimators) -> dict[str, Any] | None:
     """Test whether the most accurate third of the models agree more with each other than with people.
 
-    Pairs within a family do not count, and the result is None if there are no others.
+    Pairs of models from the same family do not count. The result is None if that leaves no pair.
     """
     models = estimators.independent_models
     third = models[np.argsort(estimators.rmse_common.value[models])][: len(models) // 3]

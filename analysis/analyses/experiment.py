@@ -1,4 +1,4 @@
-"""A study's results under all of its treatments, and the comparisons between them."""
+"""A study's results under each of its treatments (experimental manipulations), and the comparisons between them."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -21,14 +21,18 @@ from howfar.analysis.study.results_folder import remove_treatment_results, save_
 
 @dataclass(frozen=True)
 class Experiment:
-    """Each treatment is scored as a study of its own. A study without treatments has only its control."""
+    """The results of all of a study's treatments, each scored as if it were a study of its own.
+
+    The first treatment is the control, with which the others are compared. A study without treatments has only a
+    control.
+    """
 
     by_treatment: dict[str, Results]
-    """The control comes first."""
+    """The results of each treatment that could be scored, by its name. The control comes first."""
     unscored: list[str]
-    """Why each other treatment has no results yet."""
+    """A note for each treatment that could not be scored, saying why."""
     mistimed: int
-    """How many answers were left out because their picture's timing failed."""
+    """How many answers were left out because their picture was not shown exactly once, for the time intended."""
 
     @property
     def control(self) -> Results:
@@ -47,7 +51,7 @@ class Experiment:
 
     @cached_property
     def effects(self) -> pd.DataFrame | None:
-        """effects.csv, if a treatment changes the pixels."""
+        """effects.csv, or None unless a treatment changes the pictures and can be compared with the control."""
         before = {prediction.model: prediction for prediction in self.control.predictions}
         tables = [
             effect_table(
@@ -64,7 +68,7 @@ class Experiment:
 
     @property
     def left_out(self) -> list[str]:
-        """What the comparison of treatments lacks, and why."""
+        """Notes on the treatments, answers and models that the comparison of treatments leaves out, and why."""
         notes = [*self.unscored]
         if self.mistimed:
             notes.append(f"{self.mistimed:,} answers whose picture was not shown once, for the time intended.")
@@ -77,19 +81,26 @@ class Experiment:
 
     @property
     def parts_due(self) -> list[str]:
-        """The parts to score with the whole: any that were scored before, and the test part if a model needs it."""
+        """Which of the study's parts, "train" and "test", should be scored along with the whole study.
+
+        A part is due if it has been scored before. The test part is also due if a model was trained on these people's
+        answers, because such a model is ranked only there.
+        """
         view = self.control.people.view
         due = {part for part in PARTS if (view.results_folder / part / "scores.csv").exists()}
         return [part for part in PARTS if part in due or (part == TEST and self.control.for_test_part)]
 
     def in_part(self, part: str) -> "Experiment":
-        """The results on the training or the test part. As for the whole, only the control must have enough answers."""
+        """The results on the images of one part, "train" or "test". Only the control must have enough answers there."""
         control = self.control.people.view.in_part(part)
         scored = _score_each(self.by_treatment, lambda name: score_part(self.by_treatment[name], control.under(name)))
         return replace(self, by_treatment=scored[0], unscored=self.unscored + scored[1])
 
     def save(self) -> list[Path]:
-        """Write every treatment's results, and the comparisons. Returns the control's files and the others' folders."""
+        """Write every treatment's results, and the tables that compare treatments.
+
+        Returns the folder of each treatment other than the control, and then the paths of the remaining files.
+        """
         simulated = self.control.people.answers.simulated
         tables = {"treatments": self.treatments, "effects": self.effects}
         marked = {
@@ -115,7 +126,10 @@ def score_experiment(study: Study, answers: Answers) -> Experiment:
 
 
 def _score_each(treatments: Iterable[str], score: Callable[[str], Results]) -> tuple[dict[str, Results], list[str]]:
-    """The results of those that can be scored, and why the others cannot. The first must be."""
+    """Score each treatment, and return the results with a note on each one that could not be scored.
+
+    The first treatment is the control. If it cannot be scored, its UserError is raised.
+    """
     scored, unscored = dict[str, Results](), []
     for name in treatments:
         try:

@@ -1,4 +1,8 @@
-"""Could noise that all models have explain why the most accurate ones are less like people?"""
+"""Could noise that all models have explain why the most accurate ones are less like people?
+
+An accurate model has small errors, so even a little noise pulls their correlation with people's errors towards 0. A
+noise floor is an assumed amount of such noise: an SD, as a share of the true distance. See docs/tradeoff.md.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,10 +19,14 @@ from howfar.analysis.stats.grid import Floats, Indices
 
 @dataclass(frozen=True)
 class NoiseFloor:
-    """How much noise would explain the decline of similarity among accurate models, whose log RMSE is `x`."""
+    """The slope of similarity on log RMSE among the accurate models, corrected for each of a range of noise floors.
+
+    `x` is those models' log RMSE. `stopped_at_ceiling` says that the range ends early, because a larger floor would
+    correct some model's similarity to well above the ceiling (the score of a noiseless copy of people's errors).
+    """
 
     models: Indices
-    """The indices of the models on the accurate side."""
+    """The indices of the accurate models among the estimators."""
     x: Floats
     curve: noise.FloorCurve
     stopped_at_ceiling: bool
@@ -47,9 +55,10 @@ class NoiseFloor:
 
 
 def noise_floor(estimators: Estimators, tradeoff: Tradeoff) -> NoiseFloor | None:
-    """The noise-floor curve of the models on the accurate side, or None if they are too few for a line.
+    """The noise-floor curve of the accurate models, or None if there are too few of them to fit a line.
 
-    The accurate side ends at the two-lines break or, with too few models for one, at people's RMSE.
+    A model counts as accurate if its RMSE is at most that at the break point of the two-lines test. Where there are too
+    few models for that test, people's RMSE is the limit instead.
     """
     side = tradeoff.x <= (tradeoff.reversal.lines.break_at if tradeoff.reversal else tradeoff.human_x)
     models, x = tradeoff.models[side], tradeoff.x[side]

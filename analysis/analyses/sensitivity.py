@@ -1,4 +1,7 @@
-"""How much the ranking owes to our choices, and how reliable the reference is."""
+"""How much the ranking of the models depends on our choices of analysis, and how reliable the human reference is.
+
+The reference is the average answer at each point, over the people whom screening kept.
+"""
 
 import math
 from collections.abc import Iterator
@@ -24,7 +27,9 @@ from howfar.analysis.study.settings import Averaging, Fence
 from howfar.analysis.study.stimuli import POINT
 
 DRAWS = 10
-STEADY_IMAGES = 10  # a smaller study, or a pooled one, needs several rounds of draws for a steady reliability
+# With fewer images than this, raters are drawn several times over to steady the reliability. A pooled study, whose
+# points are all treated as one image, always has fewer.
+STEADY_IMAGES = 10
 RATER_COUNTS = (1, 2, 3, 5, 10, 20, 40)
 SENSOR_NOISE = (0.01, 0.02, 0.04)
 MAX_GROUP = 50
@@ -33,7 +38,11 @@ REFERENCES: dict[Averaging, str] = {"mean": "mean answer", "median": "median ans
 
 
 def sensitivity_tables(estimators: Estimators, screening: Screening) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A row per variant of the analysis, and a row per variant and estimator. The measure is `similarity_full`."""
+    """Score the models again under variants of the analysis, such as a median reference or fewer raters.
+
+    Returns two tables. The first has a row for each variant, which says how far the ranking moves. The second has a row
+    for each variant and each model or baseline. The score is `similarity_full`: the partial r with the whole reference.
+    """
     variants = dict(_variants(estimators, screening))
     scored = variants[AS_SCORED][0, estimators.models]
     rows: list[dict[str, object]] = []
@@ -58,7 +67,10 @@ def sensitivity_tables(estimators: Estimators, screening: Screening) -> tuple[pd
 
 
 def reliability_table(estimators: Estimators) -> pd.DataFrame:
-    """The partial r between two separate groups of k raters, for every k that at least half of the images allow."""
+    """reliability.csv: how well the average errors of two separate groups of k raters agree, as a partial r.
+
+    There is a row for each k, up to MAX_GROUP, for which at least half of the images have 2k raters.
+    """
     split_half, rng = estimators.split_half, generator(estimators.split_half.seed, "reliability")
     r = np.full((len(estimators.grid), MAX_GROUP), np.nan)
     rounds = range(math.ceil(STEADY_IMAGES / len(estimators.grid)))
@@ -69,7 +81,8 @@ def reliability_table(estimators: Estimators) -> pd.DataFrame:
             draws.append(partial_r(linear, *(split_half.by_group_size(rated, part, MAX_GROUP) for part in parts)))
         r[image, :half] = mean_defined(np.concatenate(draws))
     images, sizes = np.isfinite(r).sum(0), np.arange(MAX_GROUP) + 1
-    # Raters move a smaller group's reliability as they move the halves', by the slope of Spearman–Brown.
+    # The sampling error due to raters is known only for the agreement between two halves of all the people. The slope
+    # of the Spearman–Brown formula converts it to groups of each size.
     agreement = estimators.similarity[np.array([PEOPLE])]
     times = sizes / (split_half.arrangement.points["raters"].median() / 2)
     slope = times / (1 + (times - 1) * np.clip(agreement.value, 0, 1)) ** 2
@@ -80,7 +93,7 @@ def reliability_table(estimators: Estimators) -> pd.DataFrame:
 
 
 def _variants(estimators: Estimators, screening: Screening) -> Iterator[tuple[str, Floats]]:
-    """Each variant's similarity, (draws, estimators)."""
+    """Yield each variant's name and its similarities, (draws, estimators). Only random variants have several draws."""
     grid, arrangement = estimators.grid, estimators.split_half.arrangement
     rng = generator(estimators.split_half.seed, "sensitivity")
 
@@ -120,7 +133,10 @@ def _orders(raters: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _smaller_groups(split_half: SplitHalves, rated: Ratings, counts: list[int], rng: np.random.Generator) -> Floats:
-    """(draws, counts, points). A point with fewer raters than the count keeps all of its own."""
+    """One image's average answers in random groups of raters, with each size in `counts`: (draws, counts, points).
+
+    Where a point has fewer raters than the size, all of them are averaged.
+    """
     averages = split_half.by_group_size(rated, _orders(len(rated.raters), rng), max(RATER_COUNTS))
     last = np.minimum(np.array(counts, int)[:, None], np.isfinite(rated.answers).sum(0)) - 1
     return np.take_along_axis(averages, last[None], axis=1)

@@ -1,4 +1,8 @@
-"""Accuracy against similarity: do the most accurate models turn away from people?"""
+"""Accuracy against similarity: are the most accurate models less like people than moderately accurate ones?
+
+If so, likeness to people rises and then falls as error grows: an inverse U. Simonsohn's two-lines test (2018) decides
+that, by fitting one line on each side of a break point. See docs/tradeoff.md.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +26,11 @@ TRENDS = {1: "rises", 0: "shows no reliable trend", -1: "falls"}
 
 @dataclass(frozen=True)
 class Tradeoff:
-    """One measure of likeness, y, against x = log RMSE, over the models of one condition."""
+    """One measure of likeness to people, `y`, against log RMSE, `x`, over the models of one condition.
+
+    The condition is "aligned" or "absolute". `family` numbers each model's family (a group of related models), and
+    `human_x` is the log RMSE of people's average answer.
+    """
 
     condition: str
     measure: str
@@ -33,7 +41,7 @@ class Tradeoff:
     y: Floats
     human_x: float
     reversal: Reversal | None = None
-    """None, like the fits below, where there are too few models or families."""
+    """The two-lines test. Both it and the fits below are None where there are too few models or families."""
     quadratic: tuple[Floats, Tested] | None = None
     segmented: Segmented | None = None
     knot_interval: tuple[float, float] = (np.nan, np.nan)
@@ -45,7 +53,7 @@ class Tradeoff:
 
     @property
     def reason(self) -> str:
-        """Why `inverse_u` is what it is."""
+        """The reason for the verdict in `inverse_u`, in words."""
         if self.reversal is None:
             return (
                 f"too few models to say: the test needs {MIN_MODELS} different models from {MIN_FAMILIES} families, "
@@ -61,7 +69,11 @@ class Tradeoff:
         return f"as error grows, it {accurate} among the more accurate models, and {inaccurate} among the rest"
 
     def tests(self) -> list[dict[str, Any]]:
-        """Rows for tradeoff_tests.csv: r on each side of people's RMSE and, if fitted, the parabola and two lines."""
+        """This trade-off's rows of tradeoff_tests.csv.
+
+        They give Pearson's r on each side of people's RMSE and, if they were fitted, the quadratic term and the slopes
+        of the two lines.
+        """
         sides = {"accurate": self.x <= self.human_x, "inaccurate": self.x > self.human_x}
         rows = [
             {"test": "r_split_at_human", "side": side, "models": int(at.sum()), "break_rmse_m": np.exp(self.human_x)}
@@ -81,7 +93,7 @@ class Tradeoff:
         return [{"condition": self.condition, "measure": self.measure} | row for row in rows]
 
     def summary(self) -> dict[str, Any]:
-        """The verdict and the fitted curves, for tradeoff.json. Breaks are RMSEs in metres."""
+        """The verdict and the fitted curves, for tradeoff.json. Break points are given as RMSEs in metres."""
         fit, (low, high) = self.segmented, np.exp(self.knot_interval)
         return {
             "condition": self.condition,
@@ -104,9 +116,10 @@ class Tradeoff:
 
 
 def fit_tradeoff(estimators: Estimators, measure: str, values: Floats, *, with_fits: bool = True) -> Tradeoff:
-    """Test one measure of likeness against log RMSE. `values` has one for every estimator, but only models count.
+    """Test whether one measure of likeness to people follows an inverse U over the models' log RMSE.
 
-    Without `with_fits`, the quadratic and segmented fits, which the verdict does not need, are skipped.
+    `values` has that measure for every estimator, but only `estimators.independent_models` count. If `with_fits` is
+    false, the quadratic and segmented fits are skipped, since the verdict does not need them.
     """
     models = estimators.independent_models[np.isfinite(values[estimators.independent_models])]
     log_rmse = np.log(np.maximum(estimators.rmse_common.value, 1e-12))
@@ -123,7 +136,7 @@ def fit_tradeoff(estimators: Estimators, measure: str, values: Floats, *, with_f
 
 
 def tradeoff_table(tradeoffs: list[Tradeoff]) -> pd.DataFrame:
-    """tradeoff_tests.csv: every test of these trade-offs, corrected together."""
+    """tradeoff_tests.csv: every test of these trade-offs, with one Benjamini–Hochberg correction over all of them."""
     columns = ["condition", "measure", "test", "side", "models", "break_rmse_m", *Tested._fields]
     table = pd.DataFrame([row for tradeoff in tradeoffs for row in tradeoff.tests()])
     q = q_values(table["p"].to_numpy())

@@ -1,4 +1,7 @@
-"""treatments.csv: how each treatment changes what people see. docs/treatments.md defines its measures."""
+"""treatments.csv: how each treatment (experimental manipulation) changes people's answers.
+
+docs/treatments.md defines its measures.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -24,7 +27,7 @@ SCORES_ROW: dict[str, tuple[Condition, str]] = {
 
 
 class Figure(NamedTuple):
-    """A value or a difference, its 95% interval, and its p against 0."""
+    """A value or a difference, with its 95% interval and the p-value of a test against 0."""
 
     value: float
     low: float
@@ -45,7 +48,7 @@ def treatment_table(by_treatment: Mapping[str, Results]) -> pd.DataFrame:
 
 
 def difference(treated: Results, control: Results, measure: str) -> Figure:
-    """A treatment's measure less the control's, paired over the images and the people that they share."""
+    """A measure under a treatment minus that under the control, paired over the images and people that both have."""
     if measure == "compression":
         (ours, answers), (theirs, others) = _compression(treated), _compression(control)
         return _with_interval(ours - theirs, pd.concat([answers, others.assign(influence=-others["influence"])]))
@@ -72,7 +75,11 @@ def _resampled(results: Results, measure: str) -> Resampled:
 
 
 def _compression(results: Results) -> tuple[float, pd.DataFrame]:
-    """The mean of the kept people's own slopes, and each answer's participant, resampling unit and influence on it."""
+    """People's mean compression, and a table from which to work out its standard error.
+
+    A person's compression is the slope of their log answers on the log true distances. The table has a row for each
+    answer: its `participant`, its `unit` (the image or scene), and its `influence` (how far it moves the mean).
+    """
     people = results.people
     slopes = people.participants.query("kept").set_index("participant")["compression"].dropna()
     rows = people.screening.kept.merge(people.view.stimuli.points[[*POINT, "truth_m", "scene"]])

@@ -1,1 +1,1 @@
-"""The scores of each estimator, with their intervals and paired tests. The measures are declared here."""
+"""The measures of accuracy and of similarity to people, with their confidence intervals and paired tests."""

@@ -1,4 +1,4 @@
-"""The measures of accuracy that have intervals, each declared once. `stats.accuracy` has their formulas."""
+"""Declarations of the accuracy measures that get confidence intervals. `stats.accuracy` has their formulas."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,15 +16,19 @@ class Accuracy:
     """A measure of how estimates differ from the truth. It is taken in each image, and averaged over images."""
 
     key: str
-    """What a benchmark's record of other screening fences calls it."""
+    """Its name in the keys of `other_fences.AtOtherFences`, such as "aligned rmse". Exported benchmarks store those."""
     column: str
-    """Its column in scores.csv, with {} where "_low" and "_high" go."""
+    """A template for its columns in scores.csv: "rmse{}_m" gives rmse_m, rmse_low_m and rmse_high_m."""
     per_image: Callable[[Grid, Floats], Floats]
     form: Literal["error", "plain", "logarithm"]
-    """An error is never negative, and smaller is better. A logarithm is reported as the factor that it stands for."""
+    """How the measure and its interval are reported.
+
+    An "error" is never negative, and smaller is better. A "logarithm" is reported as a factor, so 0 becomes 1. A
+    "plain" measure is reported as it is.
+    """
 
     def value_and_interval(self, scores: Resampled) -> Floats:
-        """Three rows, each with an entry for each estimator: the value, and the ends of its 95% interval."""
+        """An array (3, estimators), whose rows are the value and the low and high ends of its 95% interval."""
         rows = np.array([scores.value, *(scores.positive_interval if self.form == "error" else scores.interval)])
         return np.exp(rows) if self.form == "logarithm" else rows
 

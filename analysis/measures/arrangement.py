@@ -1,4 +1,8 @@
-"""From a table with a row per point to the padded arrays that the statistics take."""
+"""Turning a table with a row for each point into the arrays that the statistics take.
+
+The arrays are shaped (images, estimators, points), where an estimator is a model, a baseline, or people's average
+answer. An image with fewer points than the others is padded with 0.
+"""
 
 from functools import cached_property
 
@@ -14,7 +18,11 @@ MIN_SCENES = 10
 
 
 class Arrangement:
-    """Gives each point its index in arrays shaped (images, 1, points). A pooled study is a single image."""
+    """Gives each row of `points` its index in arrays shaped (images, 1, points).
+
+    A study is `pooled` if no image has enough points for a correlation. All of its points are then treated as one
+    image.
+    """
 
     def __init__(self, points: pd.DataFrame, pooled: bool, distance: Distance) -> None:
         self.points, self.pooled, self.distance = points, pooled, distance
@@ -44,12 +52,15 @@ class Arrangement:
 
     @cached_property
     def distance_per_depth(self) -> Floats:
-        """The factor at each point that turns a model's depth into the distance that people were asked for."""
+        """The factor at each point that turns a model's depth into the distance that people were asked for.
+
+        It is 1 unless they were asked for range: the straight-line distance from the camera.
+        """
         return self.arrange(range_per_depth(self.points)) if self.distance == "range" else self.grid.ones
 
     @cached_property
     def depths(self) -> Grid:
-        """The truth along the optical axis, as models give it."""
+        """The true distances along the camera's optical axis, which is how models give depth."""
         return Grid(np.nan_to_num(divide(self.grid.truth, self.distance_per_depth)))
 
     @cached_property
@@ -62,18 +73,18 @@ class Arrangement:
 
     @cached_property
     def clusters(self) -> Indices:
-        """For each image, the scene or image that the bootstrap draws it with."""
+        """For each image, the number of the cluster that the bootstrap draws it in: its scene, or the image alone."""
         if self.resampling_unit == "scene":
             return pd.factorize(self.points.groupby(self._row)["scene"].first())[0]
         return np.arange(self._shape[0])
 
     def ratings(self, answers: pd.DataFrame) -> tuple[list[Ratings], int]:
-        """Each image's answers, with people numbered in the order of their ids, and the number of people."""
+        """Return each image's answers, and the number of people. People are numbered in the order of their ids."""
         person, people = pd.factorize(answers["participant"], sort=True)
         index = row_of(self.points, answers)
         scored = index >= 0
         person, index, distance = person[scored], index[scored], answers["distance_m"].to_numpy()[scored]
-        # One table for all images, with a row for each image's each rater.
+        # One table holds all images, with a row for each pair of an image and one of its raters.
         pairs, row = np.unique(self._row[index] * len(people) + person, return_inverse=True)
         image, rater = np.divmod(pairs, len(people))
         table = np.where(self.grid.ones[image, 0] > 0, np.nan, 0)

@@ -1,4 +1,9 @@
-"""Bringing people, models and baselines into the two conditions in which they are compared."""
+"""Bringing people, models and baselines into the two conditions in which they are compared.
+
+An estimator is any of those three: whatever gives a distance at every point. In the "absolute" condition, its distances
+count as they are, so only people and metric models take part. In the "aligned" condition, a scale and a shift are first
+fitted to the true distances in each image.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -18,7 +23,7 @@ PEOPLE, OTHERS = 0, slice(1, None)
 
 @dataclass(frozen=True)
 class Estimator:
-    """One estimator's distances, (images, 1, points)."""
+    """People's average answer, a model or a baseline, with its distances as arrays shaped (images, 1, points)."""
 
     name: str
     role: Literal["human", "model", "baseline"]
@@ -29,28 +34,28 @@ class Estimator:
     family: str = ""
     training_data: tuple[str, ...] = ()
     given: Floats | None = None
-    """A model's values as it gave them."""
+    """A model's raw values, before any alignment. It is None for people and baselines."""
     trained_on_people: bool = False
     step: float | None = None
 
     def values(self, condition: Condition) -> Floats | None:
-        """The distances in metres in this condition, or None if it has no absolute ones."""
+        """The distances in metres in this condition, or None. Only people and metric models have absolute distances."""
         return self.aligned.values if condition == "aligned" else self.absolute
 
     @property
     def reversed_images(self) -> int:
-        """The number of images in which it runs against the truth, so that alignment reverses it."""
+        """The number of images in which alignment fitted a negative scale, and so swapped near and far."""
         return int((self.aligned.scale < 0).sum())
 
 
 def human_estimator(arrangement: Arrangement, simulated: bool) -> Estimator:
-    """The human reference as an estimator, in both conditions."""
+    """People's average answer at each point (the reference) as an estimator, in both conditions."""
     reference = arrangement.arrange(arrangement.points["reference_m"])
     return Estimator(HUMAN, "human", "metric", align(arrangement.grid, reference), reference, simulated)
 
 
 def baseline_estimators(arrangement: Arrangement) -> list[Estimator]:
-    """The baselines, which perceive nothing, as estimators in the aligned condition."""
+    """The baselines as estimators in the aligned condition. They are formulas, such as √z, that see no picture."""
     return [
         Estimator(name, "baseline", "depth", align(arrangement.grid, arrangement.arrange(values)))
         for name, values in baselines(arrangement.points).items()
@@ -58,14 +63,18 @@ def baseline_estimators(arrangement: Arrangement) -> list[Estimator]:
 
 
 def model_estimator(arrangement: Arrangement, prediction: Prediction, max_m: float) -> Estimator:
-    """A model as an estimator, aligned as its kind requires. The prediction has passed `checks.require_scorable`."""
+    """A model as an estimator, aligned as its kind (metric, depth or disparity) requires.
+
+    The prediction must already have passed `models.checks.require_scorable`.
+    """
     kind, stretch = prediction.kind, arrangement.distance_per_depth
     values = arrangement.arrange(prediction.values_at(arrangement.points))
     if kind == "metric":
         absolute = values * stretch
         aligned = align(arrangement.grid, absolute)
     else:
-        # The unknown shift is one of depth, so it is recovered before depth becomes range.
+        # The model's unknown shift applies along the optical axis, so it is fitted before depth is converted to range
+        # (the straight-line distance from the camera).
         absolute, depths = None, arrangement.depths
         aligned = align_disparity(depths, values, max_m) if kind == "disparity" else align(depths, values)
         aligned = aligned._replace(values=aligned.values * stretch)

@@ -1,4 +1,8 @@
-"""The estimators of one condition, side by side: people first, then models, then baselines."""
+"""The estimators of one condition, side by side, and their scores.
+
+An estimator gives a distance at every point. People's average answer comes first, then models, then baselines. The
+condition is "aligned" (scale and shift are fitted to the true distances z in each image) or "absolute" (they are not).
+"""
 
 from dataclasses import replace
 
@@ -21,15 +25,15 @@ from howfar.analysis.stats.grid import Floats, Indices
 from howfar.analysis.stats.intervals import ClusterBootstrap, Resampled
 from howfar.analysis.stats.seeds import generator
 
-MIN_RESIDUAL = 0.001  # of the distance: finer than any depth sensor
+MIN_RESIDUAL = 0.001  # as a share of the distance; errors this small are finer than any depth sensor measures
 COPY_R = 0.999
 
 
 class Estimators:
-    """All that have values in one condition, and their scores, each worked out when it is first asked for.
+    """The estimators that have values in one condition, and their scores, each worked out when first asked for.
 
     `values` is (images, estimators, points), in metres. A score has an entry for each estimator, in the order of
-    `names`: index it with PEOPLE or OTHERS.
+    `names`. Index it with PEOPLE for people, or with OTHERS for the models and baselines.
     """
 
     def __init__(
@@ -45,11 +49,11 @@ class Estimators:
         self.likeness = {
             each: Likeness(each, split_half, at_other_fences, self.others, condition) for each in SIMILARITIES.values()
         }
-        """The scores on each similarity."""
+        """For each measure of similarity, every estimator's score on it."""
         self._resampled_families: dict[bytes, ClusterBootstrap] = {}
 
     def with_members(self, members: list[Estimator]) -> "Estimators":
-        """Other estimators, set against the same people in the same condition."""
+        """A new set of estimators, scored against the same people in the same condition. People must come first."""
         return Estimators(self.split_half, self.at_other_fences, members, self.condition)
 
     def table(self, **columns: object) -> pd.DataFrame:
@@ -57,24 +61,27 @@ class Estimators:
         return pd.DataFrame({"model": self.names, "condition": self.condition, **columns})
 
     def measure(self, column: str) -> Resampled:
-        """The scores in a column of scores.csv, which is one of SIMILARITIES, rmse_m or rmse_common_m."""
+        """The scores in one column of scores.csv. `column` is a key of SIMILARITIES, "rmse_m" or "rmse_common_m"."""
         if column in SIMILARITIES:
             return self.likeness[SIMILARITIES[column]].scores
         return self.rmse_common if column == "rmse_common_m" else self.rmse
 
     def accuracy(self, measure: Accuracy, values: Floats | None = None) -> Resampled:
-        """Each estimator's accuracy by one measure: that of its own values, unless others are given."""
+        """Each estimator's accuracy by one measure. Pass `values` to score those instead of `self.values`."""
         values = self.values if values is None else values
         return intervals.accuracy(self.split_half, self.at_other_fences, measure, values, self.condition)
 
     @property
     def similarity(self) -> Resampled:
-        """Each estimator's plain similarity, by which models are ranked. People's sets one half against the other."""
+        """Each estimator's plain similarity, by which models are ranked. People's entry is their `agreement`.
+
+        It is the partial r with the average answers of a random half of the people, controlling the true distance.
+        """
         return self.likeness[SIMILARITY].scores
 
     @property
     def agreement(self) -> float:
-        """How alike two halves of the people err, by the plain similarity."""
+        """The plain similarity between two random halves of the people."""
         return self.likeness[SIMILARITY].agreement
 
     @property
@@ -89,7 +96,11 @@ class Estimators:
 
     @once
     def rmse_common(self) -> Resampled:
-        """The RMSE by which kinds are compared. Fitting in 1/z costs RMSE, so aligned values are fitted again to z."""
+        """An RMSE that is fair between depth models and disparity models.
+
+        A disparity model is aligned in 1/z, which raises its RMSE in metres. So in the aligned condition, every
+        estimator's values are fitted once more to z.
+        """
         if self.condition == "absolute":
             return self.rmse
         return self.accuracy(RMSE, align(self.grid, self.values).values)
@@ -106,7 +117,7 @@ class Estimators:
 
     @once
     def whatever_the_kind(self) -> "Estimators":
-        """The same estimators, with the models aligned in a way that does not depend on their kind."""
+        """The same estimators, with every model aligned by one method that treats depth and disparity alike."""
         arrangement = self.split_half.arrangement
         members = [
             each if each.given is None else replace(each, aligned=aligned_whatever_the_kind(arrangement, each.given))
@@ -116,12 +127,18 @@ class Estimators:
 
     @once
     def unit_residuals(self) -> Floats:
-        """The error patterns: what a line on the truth leaves, at norm 1. (images, estimators, points)."""
+        """Each estimator's error pattern, (images, estimators, points).
+
+        That is its residual after regression on the true distance, scaled to norm 1 in each image.
+        """
         return unit_residual(self.grid.linear, self.values)
 
     @once
     def unshrunk(self) -> Floats:
-        """The values without the shrinkage that alignment gives a noisy estimator."""
+        """`values`, with aligned ones centred and stretched to the spread of the true distances in each image.
+
+        This undoes a side effect of alignment: least squares shrinks a noisy estimator towards the mean.
+        """
         if self.condition == "absolute":
             return self.values
         scales = np.concatenate([each.aligned.scale for each in self.members], axis=1)
@@ -129,12 +146,12 @@ class Estimators:
 
     @once
     def models(self) -> Indices:
-        """The indices of the models that have a similarity."""
+        """The indices of the models whose similarity is defined."""
         return np.flatnonzero(self.is_model & np.isfinite(self.similarity.value))
 
     @once
     def residual_size(self) -> Floats:
-        """The SD, as a share of the distance, of the noise that would leave a residual as large as each one's."""
+        """For each estimator, the SD of the noise that would leave a residual as large as its own, as a share of z."""
         return noise.residual_size(self.grid, self.unshrunk)
 
     @once
@@ -146,20 +163,25 @@ class Estimators:
     def independent_models(self) -> Indices:
         """The indices of the models that count in tests across models.
 
-        Those are not copies of an earlier one, the truth in disguise, or trained to be like people.
+        A model is left out if it is a copy of an earlier one (r above COPY_R), if it all but equals the truth
+        (`residual_size` under MIN_RESIDUAL), or if it was trained on people's answers.
         """
         untrained = np.array([not each.trained_on_people for each in self.members])
         models = self.models[(untrained & (self.residual_size >= MIN_RESIDUAL))[self.models]]
         return np.extract(~np.tril(self.correlations[np.ix_(models, models)] > COPY_R, -1).any(1), models)
 
     def resampled_families(self, indices: Indices) -> ClusterBootstrap:
-        """The resamples of the families of the estimators at these indices."""
+        """Bootstrap resamples of the estimators at these indices, in which whole families are drawn together."""
         if (key := indices.tobytes()) not in self._resampled_families:
             rng = generator(self.split_half.seed, "families")
             self._resampled_families[key] = ClusterBootstrap.draw(self.families(indices), rng)
         return self._resampled_families[key]
 
     def families(self, indices: Indices) -> Indices:
-        """A number for the family of the estimator at each index. A model with no stated family is its own."""
+        """Number the families of the estimators at these indices.
+
+        A family is a group of related models, such as the sizes of one network. A model with no stated family is a
+        family of its own.
+        """
         keys = [(each.family.casefold(), "" if each.family else each.name) for each in self.members]
         return pd.factorize(pd.Series([keys[index] for index in indices], dtype=object))[0]

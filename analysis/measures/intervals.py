@@ -1,6 +1,8 @@
-"""Scores with their sampling error, over new images and new raters.
+"""Scores with their sampling error: how much they would vary with new images and new raters.
 
-Images or scenes are resampled, or the points of a pooled study are left out in turn. So are groups of raters.
+The error due to images comes from a bootstrap of images or scenes. A pooled study, whose points are all treated as one
+image, leaves out groups of points in turn instead. The error due to raters comes from leaving out groups of raters in
+turn. Intervals also allow for the fence, the threshold at which screening excludes people: see `other_fences`.
 """
 
 from collections.abc import Callable
@@ -24,13 +26,16 @@ from howfar.analysis.stats.seeds import generator
 def similarity(
     split_half: SplitHalves, at_other_fences: AtOtherFences, measure: Similarity, units: Floats, condition: Condition
 ) -> Resampled:
-    """The agreement of the halves, and then each estimator's similarity. `units` is what the controls leave of them."""
+    """The agreement between two halves of the people, and then the similarity of each model and baseline.
+
+    `units` holds the models' and baselines' residuals after the measure's controls, from `Controls.unit_residuals`.
+    """
     resampled = _similarity(split_half, measure, units, condition)
     agreement = resampled.value[PEOPLE]
     if not agreement > resampled.margin[PEOPLE]:
-        return resampled  # careless people dilute agreement, and here there is none to dilute
+        return resampled  # the fence matters because careless people dilute agreement, but here none is shown
     shifts = _from_carelessness(fence_shifts(at_other_fences, f"{condition} {measure.name}", agreement))
-    of_ceiling = np.sqrt(np.maximum(1 + shifts / agreement, 0)) - 1  # a model's similarity moves with the ceiling
+    of_ceiling = np.sqrt(np.maximum(1 + shifts / agreement, 0)) - 1  # similarity is proportional to √agreement
     return replace(resampled, fence_shifts=np.hstack([shifts, of_ceiling * resampled.value[OTHERS]]))
 
 
@@ -54,7 +59,10 @@ def _similarity(split_half: SplitHalves, measure: Similarity, units: Floats, con
 def accuracy(
     split_half: SplitHalves, at_other_fences: AtOtherFences, measure: Accuracy, values: Floats, condition: Condition
 ) -> Resampled:
-    """Each estimator's accuracy, averaged over images. People come first in `values`, and only they vary by rater."""
+    """Each estimator's accuracy, averaged over images.
+
+    People's average answer must come first in `values`. Only its accuracy depends on who the raters were.
+    """
     grid, formula = split_half.grid, measure.per_image
     per_image = formula(grid, values)
     if split_half.arrangement.pooled:
@@ -81,9 +89,10 @@ def accuracy(
 def effects_on_reference(
     split_half: SplitHalves, per_image: Callable[[Floats], Floats], condition: Condition
 ) -> RaterEffects:
-    """How the choice of raters moves the mean over images of a statistic of the reference.
+    """How much the choice of raters moves a statistic of the reference, which is people's average answer.
 
-    `per_image` is that statistic. It maps (images, any, points) to (images, any).
+    `per_image` computes the statistic for any number of references at once: it maps (images, references, points) to
+    (images, references). The effects returned are those on its mean over images.
     """
     sets = [
         per_image(in_condition(split_half.grid, others, condition))[..., None] for others in split_half.other_references
@@ -92,30 +101,36 @@ def effects_on_reference(
         effects = _pooled_rater_effects([each[0] for each in sets])
     else:
         effects = split_half.bootstrap.rater_effects(divide(sets[0], np.isfinite(sets[0]).sum(0)))
-    # Each of these references lies a whole standard error off, so their squares are averaged and not summed.
+    # Unlike a jackknife's samples, each of these references differs from the real one by a whole standard error. So the
+    # squared effects are averaged, not summed.
     return effects.combined(lambda each: each / np.sqrt(sets[0].shape[1] - 1))._replace(groups=split_half.rater_groups)
 
 
 def _from_carelessness(shifts: Floats) -> Floats:
-    """Keep only shifts by which a lax fence worsens a figure, or a strict one improves it.
+    """Keep only the shifts that careless people could cause, in a score where higher is better, and zero the rest.
 
-    The reverse comes only from the number of people kept.
+    A lax fence lets careless people in, which lowers the score, and a strict fence raises it. A shift in the other
+    direction comes only from the number of people kept.
     """
     lax, strict = shifts
     return np.array([np.minimum(lax, 0), np.maximum(strict, 0)])
 
 
 def over_points(split_half: SplitHalves, value: Floats, at: Callable[[Flags], Floats]) -> Resampled:
-    """A pooled study's statistic, with its error from leaving out points. `at` gives it for the points kept."""
+    """A pooled study's statistic, `value`, with its sampling error from a jackknife over groups of points.
+
+    `at` computes the statistic from a mask of the points to keep.
+    """
     points = split_half.grid.truth.shape[-1]
     draws = jackknife_points(at, points, generator(split_half.seed, "bootstrap"))
     return Resampled(value, draws, effective_units(draws, points))
 
 
 def _pooled_rater_effects(sets: list[Floats]) -> RaterEffects:
-    """Rater effects in a pooled study, from sets of (samples, estimators).
+    """How much the choice of raters moves a pooled study's estimates, from arrays shaped (samples, estimators).
 
-    The first set has the groups of raters as they are, and the rest have them shuffled at each point.
+    The first array in `sets` comes from the real groups of raters. In the others, the groups are shuffled at each
+    point.
     """
     together, *apart = map(jackknifed, sets)
     return RaterEffects(together, np.concatenate(apart) / np.sqrt(len(apart)), len(together))

@@ -1,4 +1,4 @@
-"""Every estimator's score on one similarity, with the ceiling and the verdicts that follow from it."""
+"""The scores of all estimators (people, models and baselines) on one measure of similarity, and tests of them."""
 
 import numpy as np
 
@@ -18,10 +18,10 @@ YES, NOT_SHOWN, NO, CANNOT_SAY = "yes", "not shown", "no", "cannot say"
 
 
 class Likeness:
-    """How alike some estimators are to people, by one similarity and in one condition.
+    """How alike some estimators' errors are to people's, by one similarity and in one condition.
 
-    `estimates` is (images, estimators, points), without people. Every result has an entry for people first, which sets
-    one half of them against the other, and then an entry for each of those estimators.
+    `estimates` holds the distances of models and baselines, (images, estimators, points). Every result starts with an
+    entry for people, which compares one random half of them with the other. An entry for each of `estimates` follows.
     """
 
     def __init__(
@@ -49,7 +49,7 @@ class Likeness:
 
     @property
     def agreement(self) -> float:
-        """How alike two halves of the people err."""
+        """The similarity between two random halves of the people."""
         return float(self.scores.value[PEOPLE])
 
     @property
@@ -59,23 +59,24 @@ class Likeness:
 
     @property
     def normalised(self) -> Floats:
-        """Each score as a share of the ceiling. People have none."""
+        """Each score as a share of the ceiling. People's entry is NaN."""
         return np.append(np.nan, self.scores.value[OTHERS] / self.ceiling)
 
     def q(self, rivals_p: Floats | None = None) -> Floats:
-        """Each score's p against 0, corrected for the number of estimators. People keep their uncorrected p.
+        """Each score's p-value against 0, with the Benjamini–Hochberg correction over the models and baselines.
 
-        `rivals_p` adds to the correction the p values of models that were scored separately.
+        People's entry is not corrected. `rivals_p` holds the p-values of models that were scored separately, and that
+        the correction should count too.
         """
         p = self.scores.fisher_z.p
         corrected = q_values(p[OTHERS] if rivals_p is None else np.append(p[OTHERS], rivals_p))
         return np.append(p[PEOPLE], corrected[: len(p) - 1])
 
     def verdicts(self, rivals_p: Floats | None = None) -> list[str]:
-        """Whether each estimator shares more with people than the controls explain.
+        """For each estimator, whether it shares more error with people than the similarity's controls explain.
 
-        The answer is YES if its score is reliably above 0, NO if the controls leave nothing of it, CANNOT_SAY if there
-        can be no test, and otherwise NOT_SHOWN.
+        The verdict is YES if its score is reliably above 0, NO if the controls explain all of its estimates, CANNOT_SAY
+        if no test is possible, and otherwise NOT_SHOWN. `rivals_p` is as for `q`.
         """
         r, q, (low, _) = self.scores.value, self.q(rivals_p), self.scores.correlation_interval
         cases = {NO: np.isnan(r) & np.isfinite(r[PEOPLE]), CANNOT_SAY: np.isnan(q), YES: (q < ALPHA) & (low > 0)}

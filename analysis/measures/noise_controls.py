@@ -1,4 +1,7 @@
-"""Checks on whether an accurate model's low similarity is only an artefact of its small residual."""
+"""Checks on whether an accurate model's low similarity to people is only an artefact of its small errors.
+
+When little error is left, unrelated noise pulls a correlation towards 0. docs/tradeoff.md defines each check.
+"""
 
 from functools import partial
 
@@ -13,11 +16,15 @@ from howfar.analysis.stats.intervals import Resampled
 from howfar.analysis.stats.seeds import generator
 
 MATCHING_SPLITS = 25
-SHUFFLED_IMAGES = 300  # a smaller study is shuffled several times over
+SHUFFLED_IMAGES = 300  # a study with fewer images is shuffled repeatedly, until this many have been shuffled
 
 
 def shared_amplitude(estimators: Estimators) -> Resampled:
-    """How much of people's error pattern each other estimator carries, with 1 for all. Its noise does not bias it."""
+    """The share of people's error pattern that each model and baseline carries, where 1 means all of it.
+
+    It is cov(model, half) / cov(half, other half), where a half is a random half of the people. Unlike a correlation,
+    it is not biased by the model's own noise.
+    """
     split_half, relative = estimators.split_half, estimators.condition == "aligned"
     terms = partial(noise.amplitude_terms, estimators.grid, estimators.unshrunk[:, OTHERS], relative=relative)
     with_people, between_people = (each[:, 0] for each in terms(split_half.summary.shared_error))
@@ -27,7 +34,10 @@ def shared_amplitude(estimators: Estimators) -> Resampled:
 
 
 def noise_control_columns(estimators: Estimators) -> dict[str, Floats]:
-    """Columns for scores.csv. People have no amplitude or matched r: they are what those are measured against."""
+    """The columns of scores.csv for shared amplitude, variance matching and `residual_size`.
+
+    People's row has only `residual_size`, because the other columns are measured against people.
+    """
     split_half, grid = estimators.split_half, estimators.grid
     amplitude = shared_amplitude(estimators)
     has_pattern = np.isfinite(estimators.unit_residuals[:, OTHERS])

@@ -1,6 +1,8 @@
-"""The people's figures if the screening's fence had fallen elsewhere, as it would among other people.
+"""People's accuracy and agreement if screening had been somewhat laxer or stricter.
 
-Leaving out kept raters cannot show this, and in a small study with many careless people it is the largest error.
+The fence is the threshold of agreement with the others below which a person is excluded. It is worked out from the
+participants, so another sample of people would put it elsewhere. Leaving out some of the kept raters cannot show this
+source of error, and in a small study with many careless people it is the largest one.
 """
 
 import numpy as np
@@ -16,17 +18,20 @@ from howfar.analysis.stats.grid import Floats, mean_defined
 from howfar.analysis.stats.seeds import generator
 from howfar.analysis.study.settings import Analysis, Distance
 
-DECIMALS = 6  # a benchmark stores them, since it lacks the people who were excluded
+DECIMALS = 6  # an exported benchmark stores these figures, as it lacks the excluded people to recompute them
 SPLITS_TIMES_IMAGES, MIN_SPLITS, MAX_SPLITS = 1000, 10, 200
 
 AtOtherFences = dict[str, dict[str, float]]
-"""For a "lax" and a "strict" fence, people's figures by condition and measure, such as "aligned rmse"."""
+"""People's figures at the "lax" and the "strict" fence, as in `figures["lax"]["aligned rmse"]`."""
 
 
 def at_other_fences(
     screening: Screening, points: pd.DataFrame, distance: Distance, settings: Analysis
 ) -> AtOtherFences:
-    """People's figures at the laxest and the strictest plausible fence, unless that keeps the same people."""
+    """People's figures with the fence at each end of its 95% bootstrap interval.
+
+    An end is left out if it keeps the same people as the real fence, or leaves no point that can be scored.
+    """
     found: AtOtherFences = {}
     for end, fences in screening.plausible_fences(generator(settings.seed, "fences")).items():
         kept = screening.kept_within(fences)
@@ -41,7 +46,10 @@ def at_other_fences(
 
 
 def carried_over(figures: AtOtherFences, whole: SplitHalves, part: SplitHalves) -> AtOtherFences:
-    """A part's figures at other fences. Each is taken to move as far as the whole study's `figures` do."""
+    """People's figures at the other fences for a `part` of a study's images, from the `figures` of the `whole`.
+
+    Moving the fence is assumed to change each figure by as much in the part as it does in the whole study.
+    """
     if not figures:
         return {}
     overall, own = _figures(whole), _figures(part)
@@ -52,7 +60,10 @@ def carried_over(figures: AtOtherFences, whole: SplitHalves, part: SplitHalves) 
 
 
 def fence_shifts(figures: AtOtherFences, name: str, value: float) -> Floats:
-    """How far one of people's figures would move from its `value` at the lax and at the strict fence, as (2, 1)."""
+    """How far the figure `name` moves from its `value` at the lax and at the strict fence, as an array (2, 1).
+
+    The shift is 0 where `figures` lacks that fence or that figure.
+    """
     return np.array([[figures.get(end, {}).get(name, value) - value] for end in ("lax", "strict")])
 
 

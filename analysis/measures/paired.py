@@ -1,4 +1,7 @@
-"""Paired tests: every two estimators against each other, and each against the ceiling."""
+"""Paired tests of the difference in score between every two estimators (people, models and baselines).
+
+In tests of similarity, people are replaced by the ceiling: the score of a noiseless copy of their errors.
+"""
 
 import numpy as np
 import pandas as pd
@@ -11,12 +14,15 @@ from howfar.analysis.stats.correlation import ceiling
 from howfar.analysis.stats.grid import Floats, Indices
 from howfar.analysis.stats.multiplicity import q_values, stars
 
-PAIRS_AT_ONCE = 100  # each brings all its resamples into memory
+PAIRS_AT_ONCE = 100  # limits memory, as each pair holds all of its bootstrap resamples
 
 
 def paired_table(estimators: Estimators) -> pd.DataFrame:
-    """paired_tests.csv for one condition: every pair on each similarity and on RMSE, corrected within a measure."""
-    # Later estimators first, so that a model is set against the ceiling or people, and not the other way round.
+    """paired_tests.csv for one condition: a test of every pair of estimators, on each similarity and on RMSE.
+
+    `q` is the p-value after the Benjamini–Hochberg correction within each measure.
+    """
+    # People go second in their pairs, so that the difference is a model's score minus people's or the ceiling.
     earlier, later = np.triu_indices(len(estimators.names), 1)
     first, second = np.where(earlier == PEOPLE, later, earlier), np.where(earlier == PEOPLE, PEOPLE, later)
     tables = []
@@ -32,8 +38,9 @@ def paired_table(estimators: Estimators) -> pd.DataFrame:
 def differences(estimators: Estimators, measure: str, first: Indices, second: Indices) -> pd.DataFrame:
     """Paired tests of the estimators at the indices `first` against those at `second`: difference, low, high and p.
 
-    A disparity model is aligned in 1/z and any other in z, which alone can part two copies of one model. So between
-    the two, a difference must also hold when both are aligned alike: the interval spans both, and p is the larger.
+    A disparity model is aligned to 1/z, and any other model to the true distance z. That alone can give two copies of
+    one model different scores. So a difference between a disparity model and another kind must also hold when both are
+    aligned by the same method. The interval then spans both results, and p is the larger of the two.
     """
     value, low, high, p = _tested(estimators, measure, first, second)
     is_model, is_disparity = estimators.is_model, estimators.is_disparity
@@ -46,7 +53,10 @@ def differences(estimators: Estimators, measure: str, first: Indices, second: In
 
 
 def tests_of(paired: pd.DataFrame, model: str) -> pd.DataFrame:
-    """One model's tests of aligned similarity, by opponent, with differences in its favour positive."""
+    """The tests of one model's aligned similarity in the table `paired`, indexed by what it is compared with.
+
+    A positive difference means that this model scores higher.
+    """
     rows = paired[(paired["condition"] == "aligned") & (paired["measure"] == "similarity")]
     as_first = rows[rows["model"] == model].set_index("against")
     as_second = rows[rows["against"] == model].set_index("model").assign(difference=lambda each: -each["difference"])
@@ -54,9 +64,10 @@ def tests_of(paired: pd.DataFrame, model: str) -> pd.DataFrame:
 
 
 def _tested(estimators: Estimators, measure: str, first: Indices, second: Indices) -> Floats:
-    """The rows difference, low, high and p, with a column for each pair.
+    """An array (4, pairs), whose rows are the difference, the low and high ends of its interval, and p.
 
-    For a similarity the ceiling stands in for people: it, not half against half, is what a model could reach.
+    For a similarity, the ceiling replaces people's score. A model could reach the ceiling, which is higher than the
+    agreement between two halves of the people.
     """
     scores = estimators.measure(measure)
     if measure in SIMILARITIES:

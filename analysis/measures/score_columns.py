@@ -20,9 +20,10 @@ from howfar.analysis.stats.seeds import generator
 
 
 def score_table(estimators: Estimators, people: People) -> pd.DataFrame:
-    """scores.csv for one condition, with a row for each estimator.
+    """scores.csv for one condition, with a row for each estimator: people, then models, then baselines.
 
-    The columns stand here in their order. An export takes each one's type from its values.
+    The columns are written in the order of the arguments below. A benchmark export infers each column's type from its
+    values.
     """
     grid, values = estimators.grid, estimators.values
     consensus = estimators.split_half.consensus[estimators.condition]
@@ -62,13 +63,17 @@ def score_table(estimators: Estimators, people: People) -> pd.DataFrame:
 
 
 def notes(estimators: Estimators) -> list[str]:
-    """For each estimator, sentences on why its similarities are undefined in any images. Usually there are none."""
+    """For each estimator, a note on why its similarities are undefined in some images. It is usually empty."""
     undefined = {each: np.isnan(likeness.per_image).sum(0) for each, likeness in estimators.likeness.items()}
     return [_why_undefined(undefined, index) for index in range(len(estimators.members))]
 
 
 def component_table(estimators: Estimators) -> pd.DataFrame:
-    """components.csv for one condition: a row per estimator and component. Empty where positions are unknown."""
+    """components.csv for one condition, with a row for each estimator and each component of its error.
+
+    The components are scale, shift, two shears and the residual. The table is empty if the points' positions in the
+    pictures are unknown.
+    """
     grid, spatial = estimators.grid, estimators.grid.spatial
     if spatial is None:
         blank = estimators.table(component="", r=np.nan, chance_r=np.nan, mean_coefficient=np.nan, error_share=np.nan)

@@ -1,8 +1,10 @@
-"""The similarities, each declared once.
+"""Declarations of the measures of similarity to people.
 
-A similarity is the partial correlation of an estimator's distances with those of half of the people. Similarities
-differ only in what they control. To add one, declare it here and list it in STRICTER. Its columns, intervals, ceiling,
-paired tests, inverse-U test, loss and place in the report all follow from that.
+A similarity is the partial correlation between an estimator's distances (a model's, say) and the average answers of a
+random half of the people. Similarities differ only in their controls: what is regressed out of both sides first.
+
+To add one, declare it here and list it in STRICTER. Its columns, intervals, ceiling, paired tests, inverse-U test, loss
+and place in the report all follow from that.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,17 +21,20 @@ class Similarity:
     """What a similarity is called, and what it controls within each image."""
 
     qualifier: str = ""
-    """The word that tells it from the others. With "curved", its column is similarity_curved."""
+    """The word that distinguishes this similarity from the others. With "curved", its column is similarity_curved."""
     covariates: Callable[[Grid], Sequence[Floats | None]]
-    """What is regressed out of both sides. One that is None, as unknown positions are, leaves the score undefined."""
+    """Gives the covariates that are regressed out of both sides.
+
+    If one of them is None, as the points' positions are when unknown, the score is undefined.
+    """
     min_points: int = 0
     """An image with fewer points has no score."""
     any_curve: bool = False
-    """Whether to take out, as well, any sharper curve of the true distance that is the same in all images."""
+    """Whether also to remove any sharp curve of the true distance that all images share, such as a cap at 80 m."""
 
     @property
     def suffix(self) -> str:
-        """What its columns and keys add to the plain similarity's, as in ceiling_curved."""
+        """The ending of this similarity's columns and keys, such as "_curved". The plain similarity has none."""
         return self.qualifier and f"_{self.qualifier}"
 
     @property
@@ -43,9 +48,10 @@ class Similarity:
         return f"{self.qualifier} similarity".strip()
 
     def controls(self, grid: Grid, reference: Floats, peoples_curve: Floats | None = None) -> Controls:
-        """Fit its controls to these images, at which people's average answers are `reference`.
+        """Fit this similarity's controls to the images of `grid`. `reference` is people's average answers there.
 
-        When the images are only some of a study's, pass on the `peoples_curve` that the whole study's controls found.
+        If the images are only some of a study's, pass the `peoples_curve` of the whole study's controls (the sharp bend
+        in people's answers, if any), so that it is not estimated again from fewer images.
         """
         if self.any_curve:
             return CurveControls(grid, self.covariates(grid), self.min_points, reference, peoples_curve)
@@ -54,19 +60,20 @@ class Similarity:
 
 @dataclass(frozen=True, kw_only=True)
 class StricterSimilarity(Similarity):
-    """A similarity that also rules out a dull reason for being like people. The words complete the report's sentences.
+    """A similarity that also rules out a trivial reason for resembling people, such as squeezing far distances.
 
-    Each estimator gets a verdict on whether it shares more with people than that reason explains.
+    Each estimator gets a verdict on whether it shares more with people than that reason explains. The fields below fill
+    the blanks (___) in sentences of the report.
     """
 
     beyond: str
-    """The reason, in one word, which also names the verdict's column: "It shares more with people than ___"."""
+    """The reason in one word, as in "It shares more with people than ___". It also names the verdict's column."""
     habit: str
     """The reason, explained: "___, which any two estimators can have in common, may account for this"."""
     nothing_but: str
-    """What leaves no score: "The estimate is only ___"."""
+    """The kind of estimate that gets no score: "The estimate is only ___"."""
     lacking: str
-    """What else leaves no score: "It is undefined in images with ___"."""
+    """The kind of image that gets no score: "It is undefined in images with ___"."""
     also_controls: str
     """For the methods paragraph: "It also controlled ___"."""
 
@@ -77,7 +84,7 @@ class StricterSimilarity(Similarity):
 
 
 SIMILARITY = Similarity(covariates=lambda grid: [grid.ones, grid.truth])
-"""The paper's measure, by which models are ranked. It controls a straight line on the true distance."""
+"""The plain similarity of Kubota and Fukiage, which ranks the models. It controls a straight line on true distance."""
 
 CURVED = StricterSimilarity(
     qualifier="curved",

@@ -1,4 +1,9 @@
-"""Everything about the kept people that a model is scored against. It is worked out once for all models."""
+"""The human side of every comparison with a model, worked out once for all models.
+
+The people whom screening kept are split at random into two halves, many times. A model is scored against each half's
+average answers, and the agreement between the halves shows how well a model could do. The reference is the average
+answer of all the kept people. In a pooled study, all points are treated as one image.
+"""
 
 from collections.abc import Collection, Iterator
 
@@ -22,7 +27,8 @@ from howfar.analysis.stats.seeds import generator
 from howfar.analysis.study.settings import Analysis, Distance
 
 RATER_GROUPS = 40  # people are left out in this many groups, or one by one where they are fewer
-STEADY_SPLITS = 10  # enough to show how an estimate moves, since the same ones are used before and after
+# This few splits can show how leaving out raters or points moves a score, as the same splits are used with and without.
+STEADY_SPLITS = 10
 SHUFFLES = 4
 VALUES_AT_ONCE = 300_000
 OTHER_REFERENCES = 64  # a power of 2 above RATER_GROUPS
@@ -31,8 +37,8 @@ OTHER_REFERENCES = 64  # a power of 2 above RATER_GROUPS
 class SplitHalves:
     """The kept people's answers, split at random into halves many times, and resampled for intervals.
 
-    `values` is the whole reference in metres, (images, 1, points), and `people` is how many were kept. `whole` is
-    what these images are a part of, if they are.
+    `values` is the reference in metres, (images, 1, points), and `people` is how many people were kept. If these images
+    are only some of a study's, `whole` is the SplitHalves of all of them.
     """
 
     def __init__(
@@ -47,7 +53,7 @@ class SplitHalves:
         self.values = self.arrangement.arrange(reference.points["reference_m"])
 
     def only(self, images: Collection[str]) -> "SplitHalves":
-        """The same halves of the same people, at these images."""
+        """The same splits of the same people, limited to these images."""
         return SplitHalves(self.reference.only(images), self.arrangement.distance, self._settings, whole=self)
 
     @once
@@ -57,11 +63,17 @@ class SplitHalves:
 
     @once
     def controls(self) -> dict[Similarity, Controls]:
-        """Each similarity's controls at these images. A part of a study keeps the curve that the whole one found."""
+        """Each similarity's controls (what it regresses out), fitted to these images.
+
+        If the images are only some of a study's, they reuse the `peoples_curve` that was found in the whole study.
+        """
         return {each: each.controls(self.grid, self.values, self._known_curve(each)) for each in SIMILARITIES.values()}
 
     def pattern(self, similarity: Similarity, condition: Condition, *, without_raters: bool = False) -> Pattern:
-        """The halves' error pattern under a similarity's controls, for all raters or without each group of them."""
+        """The halves' error pattern: what is left of their answers once a similarity's controls are regressed out.
+
+        With `without_raters`, the result has a pattern for each group of raters, computed with that group left out.
+        """
         summary = self.summary_without_raters if without_raters else self.summary
         return (summary.aligned if condition == "aligned" else summary.absolute)[list(self.controls).index(similarity)]
 
@@ -73,7 +85,7 @@ class SplitHalves:
 
     @once
     def consensus(self) -> dict[Condition, Consensus]:
-        """The halves' agreement on the pooled r and on each component, in each condition."""
+        """For each condition, how well the halves agree over all points together, and on each component of error."""
         tally = ConsensusTally(self.in_first_half.shape[1])
         for images, halves in self._in_chunks(self._groups(self._halves_of(slice(None))), "Comparing the halves"):
             tally.add(self.grid[images], Halves(halves[:, None]))
@@ -91,14 +103,18 @@ class SplitHalves:
         return np.array(usable)
 
     def halves(self, condition: Condition, splits: int) -> Floats:
-        """Each half's average answers, (images, 2 × splits, points), for the few splits that most images can use."""
+        """Each half's average answers, (images, 2 × splits, points), in the splits that the most images can use."""
         groups = self._groups(self._halves_of(self._most_usable[:splits]))
         return in_condition(self.grid, np.stack([self._average(rated, groups) for rated in self.ratings]), condition)
 
     def by_group_size(self, rated: Ratings, orders: Indices, most: int) -> Floats:
-        """(orders, sizes, points): what the first 1, 2, 3… of an image's raters say, taken in each of these orders."""
+        """The average answers of the first 1, 2, 3… of one image's raters, up to `most`: (orders, sizes, points).
+
+        Each row of `orders` is one order in which to take the raters.
+        """
         answers = rated.answers[orders]
-        if self.reference.scaling and self.arrangement.pooled:  # within one image, the level does not matter
+        # Only a pooled study needs each group put back at its own scale: within one image, scale cannot affect r.
+        if self.reference.scaling and self.arrangement.pooled:
             people, column = rated.raters[orders], np.arange(len(orders))[:, None]
             members = np.zeros((self.people, len(orders)), bool)
             members[people, column] = True
@@ -107,32 +123,37 @@ class SplitHalves:
 
     @once
     def references_without_raters(self) -> Floats:
-        """The reference without each group, (images, rater groups, points). A point that would lose all keeps them."""
+        """The reference with each group of raters left out in turn, (images, rater groups, points).
+
+        A point that would lose all of its raters keeps the full reference.
+        """
         groups = self._groups(self._staying)
         fewer = np.stack([self._average(rated, groups) for rated in self.ratings])
         return np.where(np.isnan(fewer), self.values, fewer)
 
     @once
     def other_references(self) -> list[Floats]:
-        """What as many other raters might say, (images, references, points), for each set in `_samples`.
+        """References that other samples of as many raters might have given, (images, references, points).
 
-        Each adds or subtracts the effect of every group of raters, in balanced patterns. Leaving one group out would
-        move the reference too little: near the truth, its error grows whichever way it moves.
+        The list has one such array for each set in `_samples`. Each reference adds or subtracts the effect of every
+        group of raters, with balanced signs from a Hadamard matrix. Just leaving out one group would move the reference
+        too little: when the reference is near the truth, its error grows whichever way it moves.
         """
         log_ratios = np.nan_to_num(np.log(divide(self.references_without_raters, self.values)))
         effects = jackknifed(log_ratios.swapaxes(0, 1))
         rng = generator(self.seed, "other crowds")
         signs = rng.permutation(hadamard(OTHER_REFERENCES)[1:])[: self.rater_groups].T
-        # The effects add up to nothing, so only a pattern's departure from its mean counts. Each gets the same size.
+        # The groups' effects sum to 0, so a row of signs matters only where it departs from its own mean. Each row is
+        # therefore centred, and scaled to the same size.
         signs = signs[signs.std(1) > 0]
         signs = (signs - signs.mean(1, keepdims=True)) / signs.std(1, ddof=1, keepdims=True)
         return [self.values * np.exp(signs @ each.swapaxes(0, 1)) for each in self._samples(effects)]
 
     @once
     def summary_without_raters(self) -> Summary:
-        """`summary` without each group of raters, for each set in `_samples`.
+        """`summary` with each group of raters left out in turn, for each set in `_samples`.
 
-        Whoever is the only rater of a point in their half stays.
+        Where leaving out a group would leave a half with no answer at a point, the half keeps its answer there.
         """
         whole = self._halves_of(self._most_usable[:STEADY_SPLITS])
         fewer = (self._staying[:, :, None] & whole[:, None]).reshape(self.people, -1)
@@ -147,20 +168,22 @@ class SplitHalves:
 
     @property
     def rater_groups(self) -> int:
-        """The number of groups in which raters are left out."""
+        """The number of groups that the raters are divided into, for the jackknife that leaves out one at a time."""
         return min(self.people, RATER_GROUPS)
 
     @once
     def _staying(self) -> Flags:
-        """(people, rater groups): who is left when each group leaves."""
+        """Whether each person remains when each group is left out, (people, rater groups)."""
         group = generator(self.seed, "rater groups").permutation(self.people) % self.rater_groups
         staying: Flags = group[:, None] != np.arange(self.rater_groups)
         return staying
 
     def _samples(self, by_group: Floats) -> list[Floats]:
-        """The sets to estimate rater effects from, each (rater groups, any, points).
+        """The sets of values from which the raters' effects are estimated, each shaped (rater groups, any, points).
 
-        The first is `by_group` itself. A pooled study adds sets in which the groups are shuffled at each point.
+        The first is `by_group` itself, the values with each group left out. A pooled study adds copies in which the
+        groups are shuffled at each point. Those show the part of the raters' noise that leaving out points already
+        counts.
         """
         if not self.arrangement.pooled:
             return [by_group]
@@ -183,7 +206,10 @@ class SplitHalves:
         return (group_medians if self.reference.method == "median" else group_means)(rated, groups)
 
     def _in_chunks(self, groups: Groups, purpose: str) -> Iterator[tuple[slice, Floats]]:
-        """A few images at a time, to keep memory flat, and each group's average: (images, groups, points)."""
+        """Yield a slice of the images and each group's average answers there, (images, groups, points).
+
+        Taking a few images at a time limits the memory used. `purpose` labels the progress bar.
+        """
         shape = self.grid.truth.shape[-1], groups.members.shape[1]  # sums over points are fastest with the groups last
         at_once = max(1, VALUES_AT_ONCE // (shape[0] * shape[1]))
         for start in progress(range(0, len(self.grid), at_once), purpose):
@@ -197,7 +223,7 @@ class SplitHalves:
         return summarise([controls.regression[images] for controls in self.controls.values()], Halves(halves))
 
     def _known_curve(self, similarity: Similarity) -> Floats | None:
-        """The whole study's `peoples_curve` at these images, if they are a part of it."""
+        """The whole study's `peoples_curve` at these images, or None if this object is itself the whole study."""
         if self._whole is None:
             return None
         whole = self._whole.arrangement

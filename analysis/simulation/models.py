@@ -14,7 +14,11 @@ SMALLEST_ERROR, HUMAN_ERROR, LARGEST_ERROR = 0.025, 0.13, 0.45  # SD of log dist
 
 
 def simulated_estimators(points: pd.DataFrame, seed: int, models: int = 24, families: int = 12) -> list[Prediction]:
-    """Models with an inverse U planted among them: their share of people's bias peaks near people's size of error."""
+    """Simulated models whose likeness to people follows an inverse U over their size of error.
+
+    Each model's error mixes the simulated people's `shared_bias` with errors that people do not make. The share of that
+    bias is largest in models whose error is about as large as people's (HUMAN_ERROR).
+    """
     truth, rng = points["truth_m"].to_numpy(), generator(seed, "estimators")
     human = shared_bias(points, seed) / POINT_BIAS_SD
     machine, kin = rng.standard_normal(len(points)), rng.standard_normal((families, len(points)))

@@ -13,7 +13,7 @@ from howfar.analysis.study import Limits
 from howfar.analysis.study.settings import Design
 from howfar.analysis.study.stimuli import POINT
 
-# Standard deviations are of log distance.
+# COMPRESSION is an exponent on the true distance. The SDs of the biases, the scale and the noise are of log distance.
 COMPRESSION, COMPRESSION_SD = 0.8, 0.05
 POINT_BIAS_SD = 0.14
 IMAGE_BIAS_SD = 0.08
@@ -31,7 +31,7 @@ def shared_bias(points: pd.DataFrame, seed: int) -> Floats:
 
 
 def typical_distance(points: pd.DataFrame) -> float:
-    """Where compression starts: nearer points are overestimated, and farther ones underestimated."""
+    """The distance that compression leaves as it is. Nearer points are overestimated, farther ones underestimated."""
     return float(points["truth_m"].quantile(0.25))
 
 
@@ -39,7 +39,8 @@ def typical_distance(points: pd.DataFrame) -> float:
 class Observer:
     """One simulated person, who is careful, guesses, or repeats one answer.
 
-    A careful one answers anchor · (z / anchor)^compression, times a personal scale, the shared bias, and noise.
+    At the true distance z, a careful person answers anchor · (z / anchor)^compression, multiplied by their personal
+    scale, the shared bias, and noise.
     """
 
     manner: Literal["careful", "guessing", "repeating"]
@@ -59,7 +60,7 @@ class Observer:
         return cls(manner, compression, scale, anchor_m, limits, rng)
 
     def respond(self, truth: Floats, bias: Floats) -> Floats:
-        """Answers in metres, within the scale, from each point's true distance and its `shared_bias`."""
+        """This person's answers in metres, within `limits`, from each point's true distance and its `shared_bias`."""
         if self.manner == "guessing":
             return np.exp(self.rng.uniform(np.log(self.limits.min_m), np.log(self.limits.max_m), len(truth)))
         seen = np.ones(len(truth))
@@ -73,7 +74,8 @@ def simulated_answers(
 ) -> pd.DataFrame:
     """A table of answers from all the raters that the design asks for, about a tenth of them careless.
 
-    They are dealt to any treatments as the design says, and no treatment moves them.
+    If there are `treatments`, they are assigned within or between people, as the design says. They have no effect on
+    the answers.
     """
     rng, anchor = generator(seed, "people"), typical_distance(points)
     truth, bias = points["truth_m"].to_numpy(), shared_bias(points, seed)

@@ -1,8 +1,12 @@
-"""Taking compression out of an estimator, so that only errors which are no curve of the true distance are left.
+"""Removing compression, the squeezing of far distances, so that two estimators do not seem alike for that alone.
 
-Within each image, [1, z, √z, log z] fits any gentle curve. It cannot fit a knee, a cap or an S. Such a curve is the
-same from image to image, so it is found by one spline over all of them, and taken out wherever it reliably shows.
-It may be a curve of the distance itself, of its ratio to the image's median, or of its rank in the image.
+An estimator is a model, a baseline, or people's average answer. What remains of it are the errors that no curve of the
+true distance z explains.
+
+Within each image, a regression on [1, z, √z, log z] fits any gentle curve. It cannot fit a sharp one, such as a knee, a
+cap or an S. A sharp curve is taken to be the same in every image, so one spline is fitted over all images, and removed
+if it is statistically reliable. There are three families of splines: of the distance itself, of its ratio to the
+image's median, and of its rank in the image.
 """
 
 from collections.abc import Sequence
@@ -26,10 +30,11 @@ def gentle_curves(grid: Grid) -> list[Floats]:
 
 
 class CurveControls(Controls):
-    """Controls that also take out any sharp curve of the true distance, such as a cap at 80 m.
+    """Controls that also remove any sharp curve of the true distance, such as a cap at 80 m.
 
-    People's own curve is found in `reference`, their average answers, and joins the covariates. Pass `peoples_curve`
-    instead if it is already known from more images than these. Each estimator's own curve is taken out afterwards.
+    People's curve is estimated from `reference`, their average answers, and becomes one more covariate. Pass
+    `peoples_curve` if it is already known from more images than these. Each estimator's own curve is removed
+    afterwards, by `unit_residuals`.
     """
 
     def __init__(
@@ -41,7 +46,7 @@ class CurveControls(Controls):
         peoples_curve: Floats | None = None,
     ) -> None:
         super().__init__(grid, covariates, min_points)
-        # Each image counts equally in a mean of correlations, so it does in the fit of the spline.
+        # A mean of correlations counts each image equally, so the weights make the fit of the spline do the same.
         residual = self.regression.residual(reference)
         people = unit(residual, reference)
         weights = np.nan_to_num(divide(np.isfinite(people) * 1.0, np.sqrt(dot(residual, residual))[..., None]))
@@ -53,17 +58,21 @@ class CurveControls(Controls):
             self._common_curves = CommonCurves(self.regression, families)
 
     def unit_residuals(self, estimates: Floats) -> Floats:
-        """What the regression leaves of each estimator, at norm 1, less any part that is one curve in all images."""
+        """Each estimator's residual, scaled to norm 1 in each image, minus any curve that it follows in all images."""
         units = super().unit_residuals(estimates)
         return units - self._common_curves.of(units)
 
     def common_basis(self, units: Floats) -> Floats:
-        """An orthonormal basis of the curve that one estimator follows in all images, if one reliably shows."""
+        """An orthonormal basis for the curve that one estimator follows in all images. See `CommonCurves.basis_for`."""
         return self._common_curves.basis_for(units)
 
 
 class CommonCurves:
-    """The residuals that one curve of the true distance could leave, in all images at once."""
+    """Finds the part of an estimator's residuals that is a single curve of the true distance across all images.
+
+    Each of `families` is a set of splines, (images, splines, points). The regression's covariates are taken out of them
+    first, as they were out of the residuals.
+    """
 
     def __init__(self, regression: Regression, families: list[Floats]) -> None:
         self._bases = []
@@ -73,7 +82,7 @@ class CommonCurves:
         self._free = np.maximum(1 - _stack_images(regression.leverage), 1e-6)[:, 0]
 
     def of(self, residuals: Floats) -> Floats:
-        """Each estimator's curve, in the shape of its residuals."""
+        """The curve fitted to each estimator's residuals, in the residuals' shape. It is 0 if no curve is reliable."""
         images, estimators, points = residuals.shape
         columns = _stack_images(residuals)
         curves, best = np.zeros((estimators, images * points)), self._best_families(columns)
@@ -82,12 +91,15 @@ class CommonCurves:
         return curves.reshape(estimators, images, points).swapaxes(0, 1)
 
     def basis_for(self, residuals: Floats) -> Floats:
-        """The orthonormal basis of one estimator's curve, from its residuals. It has no columns if none shows."""
+        """The orthonormal basis of the family that best fits one estimator's residuals, (images × points, splines).
+
+        It has no columns if no curve is reliable.
+        """
         (family,) = self._best_families(_stack_images(residuals))
         return self._bases[0][:, :0] if family == NO_CURVE else self._bases[family]
 
     def _best_families(self, columns: Floats) -> Indices:
-        """For each estimator, the family that fits best among those in which a curve reliably shows."""
+        """For each estimator, the index of the best-fitting family among those that are reliable, or NO_CURVE."""
         variances, explained = columns**2 / self._free[:, None], []
         for basis in self._bases:
             fits = columns.T @ basis
@@ -96,12 +108,15 @@ class CommonCurves:
 
 
 def _score_test(basis: Floats, fits: Floats, variances: Floats) -> Floats:
-    """For each estimator, the p value of its fit on an orthonormal basis, given each point's HC2 variance."""
+    """For each estimator, the p-value of a score test that its coefficients on an orthonormal basis, `fits`, are 0.
+
+    `variances` holds each point's HC2 (heteroscedasticity-consistent) variance, (points, estimators).
+    """
     if not (len(fits) and (size := basis.shape[1])):
         return np.ones(len(fits))
     if len(fits) < size:
         covariances = np.array([(basis.T * each) @ basis for each in variances.T])
-    else:  # the same sums, but many estimators share the basis's products
+    else:  # the same covariances, but quicker for many estimators, as the basis's products are formed only once
         rows, columns = np.triu_indices(size)
         splines, covariances = basis.T.copy(), np.empty((len(fits), size, size))
         parts = (slice(start, start + 256) for start in range(0, len(basis), 256))
@@ -112,7 +127,10 @@ def _score_test(basis: Floats, fits: Floats, variances: Floats) -> Floats:
 
 
 def _families_of_curves(grid: Grid) -> list[Floats]:
-    """Splines of the distance; and, at each image's own size, of its ratio to the median and of its rank."""
+    """Three families of splines: of log distance, of its log ratio to the image's median, and of its rank in the image.
+
+    The last two are multiplied by the image's median distance, so that the curve grows with the scene.
+    """
     truth = np.where(grid.truth > 0, grid.truth, np.nan)
     ordered, sizes = np.sort(truth), grid.sizes[..., None].astype(np.intp)  # padding sorts last
     median = np.take_along_axis(ordered, np.dstack([(sizes - 1) // 2, sizes // 2]), -1).mean(-1, keepdims=True)
@@ -123,7 +141,7 @@ def _families_of_curves(grid: Grid) -> list[Floats]:
 
 
 def _splines(positions: Floats) -> Floats:
-    """Cubic B-splines, (images, splines, points), and 0 on padding. Knots lie closer where there are more points."""
+    """Cubic B-splines of `positions`, (images, splines, points), with 0 on padding. Knots crowd where points do."""
     real = np.isfinite(positions[:, 0])
     known = positions[:, 0][real]
     steps = np.linspace(0, 1, int(np.clip(len(known) // POINTS_PER_KNOT, MIN_KNOTS, MAX_KNOTS)))

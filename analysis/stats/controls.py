@@ -9,9 +9,10 @@ from howfar.analysis.stats.grid import Floats, Grid, Regression
 
 
 class Controls:
-    """Covariates to regress out within each image. An image with under `min_points` points is left undefined.
+    """Covariates to regress out within each image.
 
-    So is every image if a covariate is None, which means that it is unknown.
+    The residuals are undefined (NaN) in an image with fewer than `min_points` points. They are undefined in every image
+    if a covariate is None, which means that it is unknown.
     """
 
     def __init__(self, grid: Grid, covariates: Sequence[Floats | None], min_points: int) -> None:
@@ -19,7 +20,10 @@ class Controls:
         self.undefined = (grid.sizes[:, 0] < min_points) | (len(known) < len(covariates))
         self.regression = Regression(*known, undefined=self.undefined)
         self.peoples_curve: Floats = np.zeros_like(grid.truth)
-        """A sharp bend in people's answers that is controlled too, (images, 1, points). It is 0 if there is none."""
+        """A sharp bend in people's answers over true distance, such as a cap, that is controlled too.
+
+        It is shaped (images, 1, points), and is 0 unless `compression.CurveControls` finds such a bend.
+        """
 
     @property
     def people_bend_sharply(self) -> bool:
@@ -27,5 +31,5 @@ class Controls:
         return bool(self.peoples_curve.any())
 
     def unit_residuals(self, estimates: Floats) -> Floats:
-        """What the controls leave of each estimator, scaled to norm 1 in each image."""
+        """The residuals of `estimates`, (images, estimators, points), after the controls, at norm 1 in each image."""
         return unit_residual(self.regression, estimates)

@@ -1,4 +1,9 @@
-"""Random splits of the people into halves, and how well the halves agree."""
+"""Random splits of the people into halves, and how well the halves agree.
+
+A half's residual is what is left of its average answers in an image once covariates, such as the true distance z, are
+regressed out. A unit residual is scaled to norm 1, so that the dot product of two is their partial r. In the shapes of
+arrays, a sample is one set of people: all of them, or all but one group that is left out.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -15,32 +20,38 @@ def draw_splits(people: int, splits: int, rng: np.random.Generator) -> Flags:
 
 
 def pair(halves: Floats) -> tuple[Floats, Floats]:
-    """From (..., 2 × splits, points), every first half and every second half."""
+    """Separate an array (images, 2 × splits, points) into the first halves and the second halves of the splits."""
     splits = halves.shape[1] // 2
     return halves[:, :splits], halves[:, splits:]
 
 
 class Pattern(NamedTuple):
-    """The error pattern that similarity is measured against. A "sample" is all the people, or all but some."""
+    """People's error pattern, against which a model's similarity is measured."""
 
     unit: Floats
-    """The halves' mean unit residual, (images, samples, points). Its dot product with a model's is their mean r."""
+    """The mean of all halves' unit residuals, (images, samples, points).
+
+    Its dot product with a model's unit residual is the model's mean partial r with the halves.
+    """
     agreement: Floats
     """The halves' mean partial r with each other, (images, samples)."""
 
     def similarities(self, units: Floats) -> Floats:
-        """(images, samples, 1 + estimators): half against half, then each unit residual against the halves."""
+        """The halves' agreement, and then each estimator's similarity to them: (images, samples, 1 + estimators).
+
+        `units` holds the estimators' unit residuals, (images, estimators, points).
+        """
         return np.concatenate([self.agreement[..., None], self.unit @ units.swapaxes(1, 2)], axis=-1)
 
 
 class SharedError(NamedTuple):
-    """The halves' errors in metres, averaged over splits."""
+    """The halves' residuals in metres after regression on [1, z], and their slopes, averaged over splits."""
 
     residual: Floats
     covariance: Floats
-    """Of one half's residual with the other's, summed over points: (images, samples)."""
+    """The product of one half's residual with the other's, summed over points: (images, samples)."""
     slope: Floats
-    """On the truth, (images, samples)."""
+    """The slope of the halves' answers on the true distance, (images, samples)."""
 
 
 class Summary(NamedTuple):
@@ -48,7 +59,7 @@ class Summary(NamedTuple):
 
     absolute: list[Pattern]
     aligned: list[Pattern]
-    """Each list has a pattern for each regression that `summarise` was given."""
+    """The patterns after aligning the halves to the truth. Both lists have one for each regression of `summarise`."""
     shared_error: SharedError
 
     @classmethod
@@ -64,10 +75,10 @@ class Summary(NamedTuple):
 
 
 class Halves:
-    """Many halves' answers in a few images, reduced to the sums from which all their correlations follow.
+    """Many halves' average answers in a few images, reduced to the sums from which all their correlations follow.
 
-    The halves' residuals are never formed, as they are a thousand times the size of the data. Results are
-    (images, samples, 2, splits) for single halves, and (images, samples, splits) for pairs.
+    The halves' residuals are never computed, as they would be a thousand times the size of the data. A result for each
+    half is shaped (images, samples, 2, splits), and one for each pair of halves (images, samples, splits).
     """
 
     def __init__(self, values: Floats) -> None:
@@ -78,23 +89,26 @@ class Halves:
         self.squares = self._squares(self._values)
         missed = np.isnan(self.squares)
         self.complete: Flags = ~(missed[:, :, 0] | missed[:, :, 1])
-        """Whether both halves judged every point. One that did not is taken as 0 everywhere."""
+        """Whether both halves of a split judged all of an image's points. A half that did not is set to 0 there."""
         if missed.any():
             self._values = np.where(missed.reshape(images, 1, -1), 0, self._values)
             self.squares[missed] = 0
         self.products = self._products(self._values)
 
     def along(self, rows: Floats) -> Floats:
-        """Each half's dot product with each of an image's rows, (rows, images, samples, 2, splits)."""
+        """Each half's dot product with each vector in `rows`, which is shaped (images, rows, points).
+
+        The result is (rows, images, samples, 2, splits).
+        """
         return (rows @ self._values).swapaxes(0, 1).reshape(-1, *self._shape)
 
     def left_by(self, regression: Regression) -> tuple[Floats, Floats]:
-        """The squared norm of each half's residual, and the dot product of each pair's."""
+        """The squared norm of each half's residual, and the dot product of the two residuals of each split."""
         fitted = regression.basis @ self._values
         return self.squares - self._squares(fitted), self.products - self._products(fitted)
 
     def mean_residual(self, regression: Regression, weights: Floats, counted: Flags) -> Floats:
-        """The mean of each half's residual times its weight, over the splits that count: (images, samples, points)."""
+        """The mean of each half's residual times its weight, over the `counted` splits: (images, samples, points)."""
         images, samples = self._shape[:2]
         values = self._values.reshape(images, -1, samples, 2 * self._shape[3]).swapaxes(1, 2)
         total = values @ np.where(counted[:, :, None], weights, 0).reshape(images, samples, -1, 1)
@@ -111,7 +125,10 @@ class Halves:
 
 
 def to_unit(remainder: Floats, original: Floats) -> Floats:
-    """The factor that gives a residual norm 1, from its squared norm and the estimate's. NaN for rounding error."""
+    """The factor that scales a residual to norm 1, or NaN if the residual is only rounding error.
+
+    `remainder` is the squared norm of the residual, and `original` that of the estimate that it came from.
+    """
     factors: Floats = 1 / np.sqrt(np.where(remainder > ROUNDING**2 * original, remainder, np.nan))
     return factors
 
@@ -119,7 +136,8 @@ def to_unit(remainder: Floats, original: Floats) -> Floats:
 def summarise(regressions: Sequence[Regression], halves: Halves) -> Summary:
     """Reduce some images' halves to what scoring needs. The first of the regressions must be the one on [1, z].
 
-    Aligning only scales a residual, so it changes a unit residual only where it reverses the half.
+    Aligning a half to the truth only multiplies its residual by a factor. So the aligned patterns differ from the
+    absolute ones only where a half's slope on z is not positive.
     """
     linear, left = regressions[0], [halves.left_by(regression) for regression in regressions]
     (slope,) = halves.along(linear.solver[:, None, :, 1])
@@ -138,7 +156,7 @@ def summarise(regressions: Sequence[Regression], halves: Halves) -> Summary:
 
 
 def pattern_of(regression: Regression, halves: Halves) -> Pattern:
-    """The pattern of what the regression leaves of the halves."""
+    """The halves' error pattern and agreement, once the regression's covariates are taken out."""
     squares, products = halves.left_by(regression)
     return _pattern(halves, regression, to_unit(squares, halves.squares), products)
 
