@@ -217,7 +217,8 @@ def _accurate_third(results: Results) -> str:
     if np.isnan(third["p"]):
         among, with_people = number(third["with_each_other"], 2), number(third["with_people"], 2)
         return (
-            f"The most accurate third agree at r = {among} with each other, and {with_people} with people (untested)."
+            f"The most accurate third agree at r = {among} with each other, and {with_people} with "
+            f"{who(results.people)} (untested)."
         )
     relation = "not reliably more or less" if third["p"] >= ALPHA else "more" if third["difference_low"] > 0 else "less"
     return (

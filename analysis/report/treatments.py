@@ -52,8 +52,9 @@ def _about_effect(rows: pd.DataFrame, people: str) -> str:
     best = alike.sort_values("effect_similarity", ascending=False)
     named = first_few((f"{row['model']} ({row['effect_similarity']:.2f})" for _, row in best.iterrows()), 3)
     if alike.empty:
-        return f"{sentence} No model is shown to be moved as they are."
-    return f"{sentence} Moved as they are: {len(alike):,} of {count(len(models), 'model')}, {named}."
+        return f"{sentence} No model is shown to be affected at the same points as {people} are."
+    share = f"{len(alike):,} of {count(len(models), 'model')} ({named}) {'is' if len(alike) == 1 else 'are'}"
+    return f"{sentence} {share} affected at the same points as {people} are."
 
 
 def described(treatment: Treatment) -> str:

@@ -270,7 +270,7 @@ def require_vacant(folder: Path) -> None:
 
 
 def _copy_all_but_answers(original: Study, folder: Path) -> None:
-    with original.locked("howfar init"):
+    with original.locked("`howfar init`"):
         for source in filter(Path.exists, (original.stimuli_folder, original.predictions_folder)):
             shutil.copytree(source, folder / source.name)
         if original.is_benchmark or original.split_path.exists():
