@@ -61,7 +61,7 @@ class Probe(torch.nn.Module):
 
     @torch.no_grad()
     def fit(self, x: torch.Tensor, y: torch.Tensor) -> None:
-        """Fit the linear head to those examples by ridge regression."""
+        """Fit the linear head by ridge regression, to the features `x` and log depths `y` that `examples` returns."""
         centred = x - x.mean(0)
         weights = torch.linalg.solve(centred.T @ centred + RIDGE * torch.eye(x.shape[1]), centred.T @ y)
         self.head.weight.copy_(weights)
@@ -75,7 +75,7 @@ def split_in_half(dataset: Dataset) -> tuple[Dataset, Dataset]:
 
 
 def input_size_for(dataset: Dataset) -> tuple[int, int]:
-    """The (height, width) in whole patches that is nearest to its pictures' shape."""
+    """An input (height, width) in whole patches, with about the aspect ratio of the data set's first picture."""
     width, height = load(dataset.frames[0], "depth")[0].size
     return PATCH * ROWS, PATCH * int(np.round(ROWS * width / height))
 

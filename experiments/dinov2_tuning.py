@@ -37,7 +37,8 @@ POINTS, STEPS, LEARNING_RATE = 48, 300, 3e-4
 def simulated_benchmark(frames: Dataset, folder: Path, illusion: float) -> Benchmark:
     """A benchmark of these frames, with its photographs.
 
-    Its people are simulated. They see brighter points as farther, by `illusion` in log distance for each SD.
+    Its people are simulated. They see brighter points as farther: log distance rises by `illusion` for each standard
+    deviation of brightness within the image.
     """
     study = Study.create(folder / "study", changes={"design.points_per_image": str(POINTS)})
     prepare(study, frames)
@@ -55,7 +56,10 @@ def simulated_benchmark(frames: Dataset, folder: Path, illusion: float) -> Bench
 
 @torch.no_grad()
 def features_of(probe: Probe, part: Benchmark, size: tuple[int, int]) -> tuple[torch.Tensor, list[str]]:
-    """The backbone's features for each image of a part, and their ids. It stays frozen, so once is enough."""
+    """The backbone's features for each image of a part, and the images' ids.
+
+    The backbone is never trained, so these need to be computed only once.
+    """
     batches = [(probe.features(each["pixels"]), each["image"]) for each in DataLoader(part.dataset(size, "imagenet"))]
     return torch.cat([features for features, _ in batches]), [image for _, ids in batches for image in ids]
 

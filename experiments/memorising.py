@@ -19,9 +19,10 @@ STEPS, LEARNING_RATE = 200, 0.01
 
 
 def memorise(benchmark: Benchmark) -> tuple[Score, Score]:
-    """The scores on both parts of the truth plus a network's output, after it is trained with the loss alone.
+    """Train a network on the similarity loss alone, and return its scores on the training part and the test part.
 
-    The network sees each point only as a random code, so it can tell points apart but learn no rule about them.
+    Its estimate is the true distance plus the network's output. The network sees each point only as a random code, so
+    it can tell points apart but learn no rule about them.
     """
     torch.manual_seed(0)
     parts = benchmark.split("train"), benchmark.split("test")

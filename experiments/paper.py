@@ -1,6 +1,6 @@
 """Kubota and Fukiage's protocol: a KITTI study and an NYU study, the catalogue of models, and their comparison.
 
-Run it again at any time. It carries on from whatever is done, and stops where it needs people.
+You can run this again at any time. It skips the steps that are done, and stops when a study needs participants.
 """
 
 import sys
@@ -32,7 +32,7 @@ def howfar(*words: object) -> None:
 
 
 def prepared(folder: Path, source: Path, split: Path | None) -> Study:
-    """The study in this folder, made and prepared first if need be, with the preset that the folder is named after."""
+    """Open the study in this folder, making and preparing it if need be. The folder's name chooses the preset."""
     if not (folder / "study.toml").exists():
         howfar("init", folder, "--preset", folder.name, "--set", "recruit.platform=prolific")
     if not Study.open(folder).is_prepared:
@@ -76,7 +76,7 @@ def _is_skipped(study: Study, model: Model, trust_code: bool) -> bool:
 
 
 def has_its_people(study: Study, simulate: bool) -> bool:
-    """Whether every image has its raters. Simulated ones count only with `simulate`, which adds those it lacks."""
+    """Whether every image has all its raters. With `simulate`, simulated people fill the study first, and count."""
 
     def is_full() -> bool:
         state = progress_of(study)

@@ -48,9 +48,9 @@ class Benchmark:
     def __init__(self, published: Published) -> None:
         self._published, self._view, self._results = published, published.view, published.results
         self.ceiling: float = self._results.aligned.ceiling
-        """The similarity of a noiseless copy of people's errors."""
+        """The highest similarity to expect: that of a model with people's errors and no noise of its own."""
         self.ceiling_curved: float = self._results.aligned.likeness[CURVED].ceiling
-        """The curved similarity of a noiseless copy of people's errors."""
+        """The same upper limit as `ceiling`, for `Score.similarity_curved`."""
 
     @classmethod
     def load(cls, source: str | PathLike[str]) -> Self:
@@ -58,7 +58,7 @@ class Benchmark:
 
         Args:
             source: What `howfar export` wrote: a folder, a zip, the https address of a zip, or `hf://OWNER/NAME`.
-                All but a folder are cached, and checked against their checksums.
+                A zip or a download is cached, and its files are checked against their checksums.
 
         Returns:
             The benchmark, ready to score models.
@@ -96,15 +96,17 @@ class Benchmark:
     def points(self) -> pd.DataFrame:
         """A row for each point: image, point, truth_m and, where known, x, y, width and height.
 
-        `score` takes values in the order of these rows. In a part, they keep the index that they have in the whole.
+        `score` takes values in the order of these rows. After `split` or `subset`, each row keeps the index that it has
+        in the whole benchmark.
         """
         return self._view.stimuli.points.set_axis(self._view.rows)
 
     @property
     def reference(self) -> pd.DataFrame:
-        """What people say at each row of `points`: `reference_m`, and their mean, median, SD and number.
+        """People's answers at each row of `points`: `reference_m`, and their mean, median, SD and number.
 
-        A point that is not scored, for want of raters, has NaN.
+        `reference_m` is the average with which models are compared. A point that too few people judged is not scored,
+        and has NaN.
         """
         known = self._results.people.reference.points[reference.COLUMNS].drop(columns="truth_m")
         return self.points[["image", "point", "truth_m"]].merge(known, how="left").set_axis(self._view.rows)
@@ -125,7 +127,7 @@ class Benchmark:
         return Benchmark(self._published.part(part))
 
     def subset(self, images: Iterable[str]) -> "Benchmark":
-        """The benchmark of these images alone, such as some of the training part's, to validate on."""
+        """A benchmark of only these images. For example, set aside some training images to validate on."""
         return Benchmark(self._published.only([images] if isinstance(images, str) else images))
 
     def loss(
@@ -135,12 +137,12 @@ class Benchmark:
         kind: Kind = "depth",
         covers: str = "frame",
     ) -> "SimilarityLoss":
-        """A torch module that gives 1 − similarity, with gradients. `SimilarityLoss` says what it takes.
+        """A torch module that gives 1 − similarity, with gradients. See `SimilarityLoss` for how to call it.
 
         Args:
-            measure: "similarity", or "similarity_curved", which squeezing far distances cannot raise.
-            kind: What the model gives, as for `score`. Say so if it is "disparity".
-            covers: What its maps show, as for `score`. By default, the whole picture at any size.
+            measure: "similarity", or "similarity_curved", which a model cannot raise by compressing far distances.
+            kind: What the model's values are, as for `score`. You must set it if they are "disparity".
+            covers: Which part of the picture the model's maps show, as for `score`. By default, all of it, at any size.
 
         Examples:
             >>> import torch
@@ -176,7 +178,7 @@ class Benchmark:
 
     @property
     def treatments(self) -> list[str]:
-        """The names of its treatments, if it has any. The benchmark itself is that of the first, the control."""
+        """The names of the experimental treatments, if any. The first is the control, which `load` opens."""
         return [treatment.name for treatment in self._view.study.settings.treatments]
 
     def under(self, treatment: str) -> "Benchmark":
@@ -191,7 +193,10 @@ class Benchmark:
 
     @property
     def ranking(self) -> pd.DataFrame:
-        """The aligned scores: people, the benchmark's own models from the most human-like down, then baselines."""
+        """A table of scores: people first, then the benchmark's models from the most human-like down, then baselines.
+
+        The scores are aligned: each image's estimates are first scaled and shifted to fit the true distances.
+        """
         return ranking_of(self._results)
 
     def __getitem__(self, model: str) -> "Score":
@@ -238,15 +243,15 @@ class Benchmark:
             name: What to call the model in tables and figures: by default, FAMILY/STEP for a checkpoint. In a table of
                 several models, the one to score.
             family: The name that it shares with related models, such as other sizes of one network.
-            trust_scale: For files, keep to `depth_scale` although another usual one fits the truth better.
-            covers: What a map of another size than its image shows: "frame", "kitti", "centre", or
-                "TOP:BOTTOM,LEFT:RIGHT".
+            trust_scale: For files, accept `depth_scale` even if another common scale fits the truth better.
+            covers: Which part of the image a map shows, if their sizes differ: "frame" (all of it), "kitti", "centre",
+                or "TOP:BOTTOM,LEFT:RIGHT".
             depth_scale: The values' units per metre, such as 1000 for millimetres.
             treated: For `Score.effects`, the model's values or maps for other treatments' pictures, by treatment. A
-                function or a module is run on those without being asked.
-            trained_on_people: Whether it learnt from this benchmark's answers. It is then marked, and ranked on the
-                test part only: the whole benchmark gives its score on that part.
-            step: Its place in a run of checkpoints, which `family` names.
+                function or a module is run on those pictures automatically.
+            trained_on_people: Whether the model was trained on this benchmark's answers. If so, it is marked and is
+                ranked on the test part only. Scoring it on the whole benchmark then returns its test score.
+            step: For a checkpoint, its position in the training run, such as its epoch. `family` names the run.
             strict: If False, values that would be refused give NaN scores, and the reason as `note`. A training loop
                 then survives an early checkpoint.
             **running: For a torch module: device, batch_size, precision, input_size and normalise.
@@ -322,7 +327,7 @@ class Benchmark:
     def _prediction(
         self, model: Any, options: Options, treated: Mapping[str, Any], running: dict[str, Any]
     ) -> Prediction:
-        """The model's checked values, here and for other treatments' pictures."""
+        """The model's checked values for this benchmark's pictures, with any for other treatments' pictures."""
         with in_pythons_words():
             prediction = as_prediction(self._view, model, options, **running)
             at_hand = self._view.other_pictures_at_hand if callable(model) else []

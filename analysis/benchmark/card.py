@@ -1,4 +1,4 @@
-"""An export's README.md: what it is, whom to credit, and how it was made."""
+"""The data card: an exported benchmark's README.md, which says what it holds, whom to credit and how it was made."""
 
 import re
 
@@ -14,7 +14,7 @@ from howfar.analysis.report.treatments import treatment_findings, treatment_meth
 from howfar.analysis.study import Study
 from howfar.analysis.study.publication import Publication
 
-# By the first of these words that the layout's name has.
+# A data set gets the credit of the first of these keys that is a word in its layout's name.
 CREDITS = {
     "Virtual": "Virtual KITTI 2 (Cabon, Murray and Humenberger, 2020), CC BY-NC-SA 3.0",
     "KITTI": "KITTI (Geiger, Lenz, Stiller and Urtasun, 2013; annotated depth by Uhrig et al., 2017), CC BY-NC-SA 3.0",
@@ -28,7 +28,7 @@ CREDITS = {
 
 
 def credit_for(layout: str) -> str:
-    """The public data set that has this layout, and its makers. Empty for a researcher's own."""
+    """The citation of the public data set that uses this folder layout. Empty for a researcher's own data."""
     return next((credit for word, credit in CREDITS.items() if word in layout.split()), "")
 
 

@@ -16,7 +16,7 @@ from howfar.analysis.study.stimuli import POINT
 
 
 def rows_by_image(points: pd.DataFrame) -> dict[str, Indices]:
-    """The numbers of each image's rows, in order. A batch of (images, points) follows them."""
+    """For each image, the positions of its rows in `points`. A batch holds an image's points in this order."""
     return {str(image): np.asarray(rows) for image, rows in points.groupby("image", sort=False).indices.items()}
 
 
@@ -25,12 +25,13 @@ class HumanDataset(Dataset[dict[str, Any]]):
 
     - `image`: its id, for the loss;
     - `pixels`: the photograph, (3, height, width), as `Benchmark.score` gives it to a module;
-    - `x`, `y`: each point's column and row in `pixels`, from 0 at the centre of the first;
+    - `x`, `y`: each point's column and row in `pixels`, where 0 is the centre of the first pixel;
     - `truth_m`, `reference_m`: each point's true distance, and people's average answer;
     - `valid`: False at padding, and at points that too few people judged. The tensors above hold 0 there;
     - `answers_m`: (raters, points), with NaN where there is no answer.
 
-    Points are in the order of the benchmark's `points`. All items have as many points and raters, so that they batch.
+    Points are in the order of the benchmark's `points`. Every item is padded to the same numbers of points and raters,
+    so that items can be batched.
     """
 
     def __init__(self, people: People, input_size: tuple[int, int] | None, normalise: str | None) -> None:

@@ -1,4 +1,8 @@
-"""`howfar export`. Only what is named here leaves the study, and nothing in it depends on where it was run."""
+"""`howfar export`: writing a study as a benchmark that others can score their models against.
+
+Only the files, columns and settings that this module lists are exported. Nothing in an export depends on the machine or
+folder where it was made.
+"""
 
 import shutil
 from collections.abc import Iterator
@@ -31,7 +35,7 @@ from howfar.analysis.study.stimuli import INTRINSICS, POINT, POSITION, TREATMENT
 
 SETTINGS = {"format", "design", "scale", "screening", "analysis", "checks", "export"}
 PROVENANCE = {"backbone", "strategy", "training_data", "licence", "weights", "precision", "trained_on_people", "step"}
-DECIMALS = 6  # of worked-out numbers, whose last digits differ between machines
+DECIMALS = 6  # computed numbers are rounded, because their last digits differ between machines
 
 
 @working("Exporting")
@@ -56,7 +60,7 @@ def export(experiment: Experiment, folder: Path, photographs: bool = False) -> P
 
 @contextmanager
 def _zipped(path: Path) -> Iterator[Path]:
-    """Yield an empty folder that becomes this zip. Its entries have no dates, so that its bytes repeat."""
+    """Yield an empty folder, and then pack it as this zip. Entries have no dates, so equal files give equal zips."""
     with scratch_folder(path) as scratch:
         (draft := scratch / "files").mkdir()
         yield draft
@@ -169,7 +173,7 @@ def _publication(experiment: Experiment, checksums: dict[str, str]) -> Publicati
 def _settings(study: Study, publication: Publication) -> str:
     """The export's study.toml, without comments, recruiting or questions.
 
-    The study's id is a key to its listing, so another replaces it.
+    The study's id is replaced, because it identifies the study's listing with the recruiter.
     """
     settings = study.settings.model_dump(include=SETTINGS, exclude={"screening": {"exclude"}}, exclude_none=True)
     for treatment in study.settings.treatments:  # the folder of edits had a path on the researcher's machine

@@ -31,9 +31,9 @@ def require_kind(given: Any, options: Options) -> None:
 
 
 def as_prediction(view: View, given: Any, options: Options, **running: Any) -> Prediction:
-    """A checked prediction at the study's points, from any form that `Benchmark.score` takes.
+    """Turn a model, in any form that `Benchmark.score` takes, into checked values at the view's points.
 
-    `running` has the options for a torch module.
+    `running` has the options for a torch module, such as `device` and `batch_size`.
     """
     name, kind, torch = options.model or UNNAMED, options.kind, sys.modules.get("torch")
     is_module = torch and isinstance(given, torch.nn.Module)
@@ -101,7 +101,7 @@ def _map(image: str, given: Any) -> tuple[str, Floats]:
 
 
 def _array(given: Any) -> Floats:
-    """A float64 copy of an array or a tensor, which may be on any device and part of a graph."""
+    """A float64 copy of an array or a tensor, which may be on any device and may track gradients."""
     try:
         return np.array(given.detach().cpu().double().numpy() if hasattr(given, "detach") else given, np.float64)
     except (TypeError, ValueError) as error:

@@ -1,4 +1,4 @@
-"""1 − similarity in torch, to train against. It follows `stats.alignment` and `stats.correlation` step by step."""
+"""A training loss, 1 − similarity. It repeats the steps of `stats.alignment` and `stats.correlation` in torch."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -26,15 +26,15 @@ from howfar.analysis.study.stimuli import POINT, has_positions
 
 @dataclass(frozen=True)
 class Target:
-    """What some images' values are held against. Arrays are (images, 1, points), as in `stats`."""
+    """What the loss compares a model with, in some images. Arrays are (images, 1, points), as in `stats`."""
 
     source: Indices
-    """Where each of those values lies in a flattened batch."""
+    """For each point, the index of the model's value in the flattened batch."""
     grid: Grid
     distance_per_depth: Floats
     controls: Controls
     pattern: Floats
-    """People's error pattern."""
+    """People's error pattern: what is left of their answers once the similarity's controls are regressed out."""
 
 
 class SimilarityLoss(torch.nn.Module):
@@ -46,8 +46,8 @@ class SimilarityLoss(torch.nn.Module):
     - `loss({image: map})`.
 
     It equals 1 − the score of `benchmark.subset(images)`. It works on the device of its input, and has no state.
-    An image with no error pattern, as where a map is flat, is left out and has a gradient of 0.
-    If all are, the loss is 1. NaN stays NaN.
+    An image in which the model has no error pattern, as when its map is flat, is left out and has a gradient of 0.
+    If every image is left out, the loss is 1. A NaN among the model's values makes the loss NaN.
 
     Similarity is blind to the size of an error, so add a loss for accuracy.
     """
@@ -123,7 +123,7 @@ class SimilarityLoss(torch.nn.Module):
         return ids
 
     def _target_of(self, split_half: SplitHalves, source: Indices) -> Target:
-        """The target of all of these images. `source` says where each of their points' values will lie."""
+        """The target for all images of `split_half`. `source` has each point's index in the flattened output."""
         arrangement, similarity = split_half.arrangement, SIMILARITIES[self.measure]
         return Target(
             arrangement.arrange(source.astype(float)).astype(np.intp),
@@ -134,7 +134,7 @@ class SimilarityLoss(torch.nn.Module):
         )
 
     def _target_for(self, images: list[str]) -> Target | None:
-        """The target of a batch, or None if people judged too little of it."""
+        """The target for a batch of images, or None if no image in it has enough answers to be scored."""
         start = {image: number * self._width for number, image in enumerate(images) if image in self._number}
         if not start:
             return None
@@ -188,7 +188,7 @@ class SimilarityLoss(torch.nn.Module):
 
 
 def _fit(values: Tensor, wanted: Tensor, ones: Tensor) -> Tensor:
-    """The least-squares scale and shift of each image's values. Flat values give the mean of what is wanted."""
+    """Scale and shift each image's values to fit `wanted`, by least squares. Flat values become its mean."""
     points = ones.sum(-1, keepdim=True)
     centred, mean = values - values.sum(-1, keepdim=True) / points * ones, wanted.sum(-1, keepdim=True) / points
     spread = centred.square().sum(-1, keepdim=True)
@@ -198,7 +198,7 @@ def _fit(values: Tensor, wanted: Tensor, ones: Tensor) -> Tensor:
 
 
 def _precise(values: Tensor) -> Tensor:
-    """In float64, which autocast leaves alone, wherever the device has it."""
+    """Convert to float64, which autocast leaves alone. Apple's MPS has no float64, so it gets float32."""
     return values.float() if values.device.type == "mps" else values.double()
 
 

@@ -133,7 +133,7 @@ def croissant(exported: Study, publication: Publication, resources: list[Resourc
         version=publication.version,
         datePublished=about.date or datetime.now(UTC).date(),
         citeAs=about.cite_as,
-        # Croissant requires these three, so where one is not known, it says that.
+        # Croissant requires these three, so each has a placeholder for when it is not known.
         license=_licence_url(about.licence) or {"@type": "sc:CreativeWork", "name": about.licence or NOT_STATED},
         url=about.url or "README.md",
         creator=[{"@type": "sc:Person", "name": author} for author in about.authors or [NOT_STATED]],
@@ -145,7 +145,7 @@ def croissant(exported: Study, publication: Publication, resources: list[Resourc
 def hub_header(exported: Study, publication: Publication, resources: list[Resource], others_terms: bool) -> str:
     """The YAML at the top of the data card, from which the Hugging Face hub takes its labels and its viewer's tables.
 
-    `others_terms` says that some of it is from a data set with terms of its own.
+    `others_terms` says that the export draws on a public data set with its own terms. Its licence is then "other".
     """
     licence = exported.settings.export.licence.lower()
     licence = HUB_LICENCES.get(licence, "other") if licence else "unknown"
@@ -172,7 +172,7 @@ def hub_header(exported: Study, publication: Publication, resources: list[Resour
 
 
 def resources_of(exported: Study, scores: pd.DataFrame) -> Iterator[Resource]:
-    """The tables of an export, once they are written. `scores` is the one in its scores.csv."""
+    """Describe each table of an export, whose files must be written already. `scores` is the table in scores.csv."""
     answer_key = [*KEY, TREATMENT] if exported.settings.treatments else KEY
     tables = [
         ("points", POINTS, "The marked points, and their true distances.", POINT),

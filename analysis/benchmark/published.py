@@ -1,4 +1,4 @@
-"""A benchmark's own content, scored. `Benchmark` and `Score` both rest on it, and neither on the other."""
+"""The scored people and models that a benchmark came with. Both `Benchmark` and `Score` are built on this."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -22,13 +22,13 @@ class Published:
     """A benchmark's people and its own models, under one treatment, at all of its images or some of them."""
 
     screened: dict[str, People]
-    """Its people under each treatment."""
+    """The screened participants, by the name of their treatment."""
     whole: Results
     """The results under this treatment at all of the images."""
     results: Results
-    """The results at these images."""
+    """The results at the chosen images only. The same as `whole` if all are chosen."""
     downloaded: Download | None
-    """Where it came from, if that was a zip or an address."""
+    """The cached download, if the benchmark came from a zip or an address."""
     _parts: "dict[Part, Published]" = field(default_factory=dict, init=False)
 
     @classmethod
@@ -42,7 +42,7 @@ class Published:
 
     @property
     def view(self) -> View:
-        """Its treatment and its images."""
+        """The treatment and the images that `results` are for."""
         return self.results.people.view
 
     def under(self, treatment: str) -> "Published":
@@ -51,11 +51,11 @@ class Published:
         return replace(self, whole=score_people(self.screened[treatment]))._at(view)
 
     def only(self, images: Iterable[str]) -> "Published":
-        """These of its images alone."""
+        """The same benchmark, limited to these images."""
         return self._at(self.view.only(images))
 
     def part(self, part: Part) -> "Published":
-        """Its training part or its test part, each of which is scored only once."""
+        """The training part or the test part. Each is scored on first use, and then kept."""
         if self.view.images is not None:
             raise UserError(f"This is {which_images(self.view)} already. For fewer images, use subset.")
         if part not in self._parts:

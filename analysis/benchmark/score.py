@@ -51,7 +51,7 @@ MODEL = 1
 
 
 class Difference(NamedTuple):
-    """Two models' scores, in a paired test. Above 0, the first has the higher one."""
+    """A paired test of two models' scores. `difference` is above 0 if the first model's score is the higher."""
 
     first: str
     second: str
@@ -71,7 +71,8 @@ class Difference(NamedTuple):
 class Score:
     """One model's scores against a benchmark, as `Benchmark.score` returns them.
 
-    The numbers are those after alignment; `table` has the absolute ones too. Print it for a summary.
+    The scores are aligned: each image's values are first scaled and shifted to fit the true distances. `table` also has
+    the absolute scores, for which nothing is fitted. Print a `Score` for a summary.
 
     Examples:
         >>> import numpy as np
@@ -95,12 +96,12 @@ class Score:
 
     @property
     def note(self) -> str:
-        """Why it was refused, with `strict=False`, or why its similarity is undefined in any images. Often empty."""
+        """Why the model was refused (with `strict=False`), or why some images have no similarity. Often empty."""
         return self._refusal or notes(self._estimators)[MODEL]
 
     @property
     def trained_on_people(self) -> bool:
-        """Whether it was said to have learnt from the benchmark's answers."""
+        """Whether the model was declared to have been trained on the benchmark's answers."""
         return self._prediction.trained_on_people
 
     @property
@@ -110,12 +111,16 @@ class Score:
 
     @property
     def similarity(self) -> float:
-        """How human its errors are, from −1 to 1: the partial r with half of the raters, true distance controlled."""
+        """How human-like the model's errors are, from −1 to 1.
+
+        This is the partial correlation of its distances with those of half of the raters, controlling for the true
+        distance. It is averaged over images and over random halves.
+        """
         return self._value(SIMILARITY)
 
     @property
     def interval(self) -> tuple[float, float]:
-        """The 95% interval of `similarity`, over new images and new raters."""
+        """The 95% interval of `similarity`. It allows for the sampling of both images and raters."""
         return self._interval(SIMILARITY)
 
     @property
@@ -130,12 +135,15 @@ class Score:
 
     @property
     def beyond_compression(self) -> str:
-        """Whether it shares more with people than compression: "yes", "not shown", "no" or "cannot say"."""
+        """Whether the model is like people in more than compressing far distances.
+
+        The verdict is "yes", "not shown", "no" or "cannot say".
+        """
         return self._verdict(CURVED)
 
     @property
     def similarity_normalised(self) -> float:
-        """`similarity` as a share of the ceiling."""
+        """`similarity` as a share of the ceiling, which is what a noiseless copy of people's errors would score."""
         return self.similarity / self._estimators.ceiling
 
     @property
@@ -157,9 +165,9 @@ class Score:
 
     @property
     def rank(self) -> int | None:
-        """Its rank by similarity among the benchmark's models, from 1.
+        """The model's rank by similarity among the benchmark's models, from 1.
 
-        None if it has no error pattern to compare, or was trained on people and these are not held-out images.
+        None if its similarity is undefined, or if it was trained on people and these are not held-out images.
         """
         return (
             None
@@ -169,7 +177,7 @@ class Score:
 
     @property
     def table(self) -> pd.DataFrame:
-        """Every column of scores.csv, for each condition."""
+        """Every column of scores.csv, with a row for each condition: aligned and absolute."""
         table = self._among_others.scores.query("model == @self.name").set_index("condition")
         blank = dict.fromkeys(table.select_dtypes(float).columns.drop("step"), np.nan)
         verdicts = {each.verdict: CANNOT_SAY for each in STRICTER}
@@ -182,12 +190,15 @@ class Score:
 
     @property
     def components(self) -> pd.DataFrame:
-        """How its scale, shears, shift and residual each correlate with people's."""
+        """How each component of the model's error correlates with the same component of people's.
+
+        The components are each image's scale, shift, horizontal and vertical shear, and the residual that is left.
+        """
         return self._among_others.components.query("model == @self.name").reset_index(drop=True)
 
     @property
     def effects(self) -> pd.DataFrame:
-        """Whether each treatment that changes the pixels fools it as it fools people: its rows of effects.csv."""
+        """Whether each treatment that edits the pictures affects the model as it does people, as in effects.csv."""
         screened, control = self._published.screened, self._results.people
         tables = [
             effect_table(people, control, [(treated, self._prediction)]).iloc[1:]
@@ -198,7 +209,7 @@ class Score:
         return pd.concat(tables or [pd.DataFrame(columns=EFFECT_COLUMNS)]).drop(columns="model").set_index("treatment")
 
     def under(self, treatment: str) -> "Score":
-        """Its score against the people of another treatment."""
+        """The model's score against the people who saw another treatment."""
         other = self._published.under(treatment)
         if other.view.stimuli_folder == self._published.view.stimuli_folder:
             return scored(other, replace(self._prediction, treated={}))
@@ -209,7 +220,10 @@ class Score:
 
     @property
     def per_image(self) -> pd.DataFrame:
-        """similarity, similarity_curved and rmse_m in each image. A pooled benchmark has one row, "all"."""
+        """A table of similarity, similarity_curved and rmse_m, with a row for each image.
+
+        A benchmark with too few points in each image pools them as if they were one image. It has one row, "all".
+        """
         estimators, arrangement = self._estimators, self._estimators.split_half.arrangement
         images = ["all"] if arrangement.pooled else arrangement.points["image"].unique()
         columns = {
@@ -329,7 +343,7 @@ class Score:
         return float(low[MODEL]), float(high[MODEL])
 
     def _verdict(self, similarity: StricterSimilarity) -> str:
-        """Its verdict, corrected as if it had been scored together with the benchmark's own models."""
+        """The model's verdict, corrected for multiple tests as if it had been scored with the benchmark's models."""
         if self._refusal:
             return CANNOT_SAY
         others = self._results.aligned
@@ -353,7 +367,7 @@ class Score:
 
     @cached_property
     def _estimators(self) -> Estimators:
-        """People, and this model."""
+        """Just two estimators: people, and then this model."""
         others = self._results.aligned
         model = model_estimator(
             others.split_half.arrangement, self._prediction, self._published.view.study.limits.max_m
@@ -374,7 +388,7 @@ class Score:
 
 
 def scored(published: Published, prediction: Prediction, refusal: str = "") -> Score:
-    """A model's score. Given all of a benchmark's images, a model that learnt from its people gets its test part's."""
+    """Make a model's `Score`. On a whole benchmark, a model trained on its people is scored on the test part only."""
     only_test = prediction.trained_on_people and published.view.images is None
     return Score(published.part(TEST) if only_test else published, prediction, refusal)
 
@@ -385,7 +399,10 @@ def ranking_of(results: Results) -> pd.DataFrame:
 
 
 def with_runs(results: Results, scores: list[Score]) -> Results:
-    """A benchmark's results with these scores added as checkpoints. One that has no step takes its position."""
+    """A benchmark's results with these scores added as checkpoints of training runs.
+
+    A score that has no step is given its position in the list, counting from 1.
+    """
     members = []
     for position, score in enumerate(scores, start=1):
         score._require_scored_on(results)

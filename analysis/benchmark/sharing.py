@@ -1,7 +1,7 @@
-"""Taking a benchmark from a zip, an https address or the Hugging Face hub into the cache.
+"""Bringing a benchmark into the cache from a zip, an https address or the Hugging Face hub.
 
-Only an export's own kinds of file are taken, each against its checksum. So no code comes with it, nor a models.toml
-that could name some.
+Only the kinds of file that an export writes are copied, and they are checked against their checksums. So a download
+cannot bring code with it, nor a models.toml that could name code to run.
 """
 
 import re
@@ -52,7 +52,7 @@ class Download:
         return next(filter(self._is_copy, self._places), self.cached)
 
     def copy(self) -> Path:
-        """The working copy, which is made if need be."""
+        """Copy the benchmark into the working folder, unless it is there already, and return the copy's path."""
         with FileLock(self.cached.with_suffix(".lock")):
             if self.folder == self.cached:
                 if not (free := next((place for place in self._places if not place.exists()), None)):
@@ -63,7 +63,7 @@ class Download:
 
     @property
     def _places(self) -> list[Path]:
-        """The second is for when something else has its name, such as an earlier version."""
+        """The two paths that the working copy may have. The second is used if, say, an older version has the first."""
         return [Path(self.name), Path(f"{self.name}-{self.cached.name[:8]}")]
 
     def _is_copy(self, folder: Path) -> bool:
@@ -71,12 +71,12 @@ class Download:
 
 
 def is_shared(source: str | PathLike[str]) -> bool:
-    """Whether this is an address or a zip, and not a folder."""
+    """Whether the source is an address or a zip, and not a folder."""
     return bool(ADDRESS.match(str(source))) or (str(source).lower().endswith(".zip") and not Path(source).is_dir())
 
 
 def download(source: str | PathLike[str]) -> Download:
-    """Bring a benchmark into the cache, unless that has the same one already."""
+    """Bring a benchmark into the cache, unless an identical one is there already."""
     label = re.split("[?#]", str(source))[0] if ADDRESS.match(str(source)) else str(source)  # a query may hold a key
     if hub := HubAddress.parse(label):
         checksums = hub.file(CHECKSUMS)
@@ -139,7 +139,10 @@ def _is_taken(name: str) -> bool:
 
 
 def _require_an_export(folder: Path, label: str) -> None:
-    """Refuse what no export holds: settings for recruiting, which name servers, or paths for images' ids."""
+    """Refuse a download that `howfar export` cannot have written.
+
+    An export never has recruiting settings, which name servers, nor image ids that are file paths.
+    """
     try:
         study = Study.open(folder)
         Publication.of(study)

@@ -36,25 +36,25 @@ class Model(BaseModel):
     strategy: str = ""
     training_data: list[str] = []
     trained_on_people: bool = False
-    """It was trained or tuned on the answers of this benchmark's training part."""
+    """Whether it was trained or tuned on people's answers in this benchmark's training part."""
     step: int | FiniteFloat | None = None
-    """Its place in a run of checkpoints."""
+    """For a checkpoint, its position in the training run, such as its epoch."""
     licence: str = ""
     groups: list[str] = []
     tried: Tried = "never"
-    """The weights with which howfar has run it. Random ones may have been of a smaller size of its architecture."""
+    """Whether howfar has run it with its real weights, with random ones (perhaps at a smaller size), or never."""
     architecture: str = ""
-    """The specification by which it runs in its makers' code. `source` is then its checkpoint, or empty."""
+    """If it runs in its makers' code, the name of its `Specification`. `source` is then a checkpoint, or empty."""
     environment: str | None = None
     """The Python environment that has its makers' packages, if that is not howfar's."""
     clone: str | None = None
     """A local clone of its makers' repository, in place of a download."""
     intrinsics: bool = False
-    """Give it the study's intrinsics, though it can do without."""
+    """Whether to give the camera's intrinsics to a model that can also run without them."""
     packages: list[str] = []
     """The packages that its code imports, beyond torch."""
     also_runs: list[str] = []
-    """Other torch.hub repositories whose code its own loads."""
+    """Other torch.hub repositories whose code this model loads and runs."""
     input_size: tuple[PositiveInt, PositiveInt] | None = None
     normalise: Literal["imagenet", "none"] | None = None
     depth_scale: float | None = Field(default=None, gt=0, allow_inf_nan=False)
@@ -62,14 +62,14 @@ class Model(BaseModel):
     weights: Paths = []
     """Checkpoints to load into it: files, folders or patterns. Each becomes a model of its own."""
     output: OutputKey | None = None
-    """Which of the things that it returns is the map."""
+    """If the model returns several things, the key or index of the map among them."""
     config: dict[str, Any] = {}
     """Corrections to a transformers configuration, or options for a hub's entry, Marigold or an `architecture`."""
     fallback_kind: Kind | None = Field(default=None, exclude=True)
     """The kind to use if neither `kind` nor its configuration gives one."""
     trust_code: bool = Field(default=False, exclude=True)
     by_group: bool = Field(default=False, exclude=True)
-    """It was asked for only as one of a group."""
+    """Whether the user asked for it only through a group, such as `all`, and not by its name."""
 
     @property
     def route(self) -> str:
@@ -85,7 +85,7 @@ class Model(BaseModel):
 
     @property
     def forbids_commercial_use(self) -> bool:
-        """Whether the name of its licence says so."""
+        """Whether its licence forbids commercial use, judging by the licence's name, such as CC BY-NC."""
         return bool(re.search(r"\bNC\b|non-?commercial|research", self.licence, re.IGNORECASE))
 
     def description(self) -> dict[str, Any]:
@@ -95,7 +95,7 @@ class Model(BaseModel):
 
 
 def catalogue(study: Study | None = None) -> dict[str, Model]:
-    """Every known model by name: ours, and those in the study's models.toml, which may also change keys of ours."""
+    """Every known model by name, from howfar's catalogue and the study's models.toml, which may override its keys."""
     models: dict[str, Model] = {}
     for path in (Path(str(files(__package__) / "catalogue.toml")), *([study.models_path] if study else [])):
         if not path.exists():
@@ -146,12 +146,12 @@ def _with_paths_from(folder: Path, model: Model) -> Model:
 
 
 def _beside(folder: Path, entry: dict[str, Any]) -> dict[str, str]:
-    """An entry's source as an absolute path, if it is a path. In a study's catalogue, that starts from its folder."""
+    """Make an entry's source absolute if it is a path, starting from the catalogue's folder. Otherwise return {}."""
     parts = re.fullmatch(r"(hub:|marigold:|)(.*?)(:\w+|)", str(entry.get("source", "")))
     if not (parts and parts[2]):
         return {}
     prefix, location, entry_point = parts.groups()
     path = folder.resolve() / location
-    # What the study lacks must fail, and not be found in the working folder instead.
+    # A file that is missing from the study's folder must cause an error, and not be taken from the working folder.
     is_path = path.exists() or path.suffix.lower() in (".py", ".onnx") or (Path(location).exists() and not entry_point)
     return {"source": f"{prefix}{path}{entry_point}"} if is_path else {}

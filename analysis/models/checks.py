@@ -17,7 +17,7 @@ from howfar.analysis.study.stimuli import MIN_POINTS, Stimuli, has_positions
 
 SUSPICIOUS_RATIO = 5  # metric values this many times too large or small are more likely in another unit
 USUAL_SCALES = {10: "decimetres", 100: "centimetres", 256: "KITTI's files", 1000: "millimetres"}
-CLEARLY_REVERSED_R = -0.2  # a model that knows nothing is a little against the truth in half of its images
+CLEARLY_REVERSED_R = -0.2  # not 0, since a model that only guesses has a slightly negative r in half of its images
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,9 @@ class Options:
     simulated: bool = False
     family: str | None = None
     trust_scale: bool = True
-    """False for files, whose `depth_scale` is often a guess at their format."""
+    """Whether to keep `depth_scale` if a common scale fits better. False for files, where it is often a guess."""
     treatment_chosen: bool = False
-    """The user said which treatment is meant, so a table's rows for the others may be passed over."""
+    """Whether the user named the treatment. If so, a table's rows for other treatments are ignored, not refused."""
     trained_on_people: bool = False
     step: float | None = None
 
@@ -47,7 +47,7 @@ class Options:
 
     @property
     def training(self) -> dict[str, Any]:
-        """What was said of its training, as provenance."""
+        """`trained_on_people` and `step`, where the user gave them, to be saved with the values."""
         said = {"trained_on_people": self.trained_on_people or None, "step": self.step}
         return {name: value for name, value in said.items() if value is not None}
 
@@ -55,7 +55,11 @@ class Options:
 def checked(
     view: View, values: Floats, model: str, kind: Kind, options: Options, provenance: dict[str, Any]
 ) -> Prediction:
-    """A prediction from values in the order of the study's points, in metres if metric. Refuses doubtful ones."""
+    """Check a model's values, given in the order of the view's points, and return them as a `Prediction`.
+
+    Metric values are converted to metres. Values are refused if they are missing, are all the same, seem to be in
+    another unit, or run against the true distances.
+    """
     check_name(model)
     points = view.stimuli.points
     _require_everywhere(points, model, np.isfinite(values), "finite value", "Ids are text: 0007 is not 7.")
@@ -101,8 +105,8 @@ def sample_maps(
 ) -> Floats:
     """A value for each of the study's points, in their order, read from its image's map.
 
-    `map_of` takes an image's id, and gives what messages call its map, and the map. `from_pictures` says that it runs a
-    model on each picture.
+    `map_of` takes an image's id, and returns a label for error messages and the map. Set `from_pictures` if `map_of`
+    makes each map by running a model on the picture.
     """
     require_positions(stimuli.points)
     values = np.empty(len(stimuli.points))
@@ -128,7 +132,7 @@ def _require_everywhere(points: pd.DataFrame, model: str, present: np.ndarray, w
 
 
 def _require_unit(model: str, ratio: float, depth_scale: float | None, slack: float) -> None:
-    """Refuse values whose typical `ratio` to the truth suggests another unit. A scale of 1 overrules every doubt."""
+    """Refuse values whose median `ratio` to the truth suggests another unit. A `depth_scale` of 1 always passes."""
     if slack > 1 and not _is_off(ratio / (depth_scale or 1), SUSPICIOUS_RATIO * slack):
         return
     if depth_scale is None:
@@ -148,7 +152,7 @@ def _require_unit(model: str, ratio: float, depth_scale: float | None, slack: fl
 
 
 def _require_no_better_scale(model: str, ratio: float, depth_scale: float) -> None:
-    """Refuse a scale that leaves values twice out, where that of another usual file format fits them."""
+    """Refuse a `depth_scale` that leaves values off by a factor of 2 or more, if another common scale fits them."""
     scale = _nearest_scale(ratio)
     if scale > 10 and _is_off(ratio / depth_scale, 2) and not _is_off(ratio / scale, 1.5):
         raise UserError(
@@ -171,9 +175,10 @@ def _require_comparable(view: View, values: Floats, model: str, kind: Kind) -> N
     if view.study.settings.design.distance == "range" and "fx" not in points:
         raise UserError(f"{model} gives depth, and turning that into range needs intrinsics, which the study lacks.")
     if not view.has_controls_pixels:
-        return  # upside down, a model may truly run against the truth
+        return  # on edited pictures, such as inverted ones, a model may really get the order backwards
     image = view.stimuli.image_numbers
-    image = image if np.bincount(image).max() >= MIN_POINTS else np.zeros_like(image)  # a pooled study is one image
+    # If no image has enough points for a correlation, all points are pooled as one image.
+    image = image if np.bincount(image).max() >= MIN_POINTS else np.zeros_like(image)
     truth = points["truth_m"].to_numpy()
     own, true = (
         each - (np.bincount(image, each) / np.bincount(image))[image]

@@ -1,4 +1,4 @@
-"""Choosing torch's devices, and making them compute exactly."""
+"""Choosing torch's devices, and making them compute in full float32 precision."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from howfar.analysis.io.messages import UserError
 
 
 def choose_devices(names: str | None) -> list[torch.device]:
-    """The torch devices that are named, with commas between; or else every CUDA device, MPS or the CPU."""
+    """The devices in a list such as "cuda:0,cuda:1". By default: every CUDA device, or else MPS, or else the CPU."""
     best = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     best = best or ["mps" if torch.backends.mps.is_available() else "cpu"]
     try:
@@ -23,7 +23,8 @@ def choose_devices(names: str | None) -> list[torch.device]:
 def exact_float32() -> Iterator[None]:
     """Make float32 exact in all threads while the block runs. CUDA may otherwise use a 10-bit mantissa.
 
-    torch has older and newer flags for this, and raises if a model reads an older one that the newer contradict.
+    torch has an old and a new set of flags for this. Both are set, because torch raises an error if a model reads an
+    old flag that disagrees with the new ones.
     """
     backends: Any = torch.backends
     operations = (backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn)

@@ -30,7 +30,7 @@ class Failed(NamedTuple):
 
 
 class Skipped(NamedTuple):
-    """A model that was asked for only as one of a group lacks something that it needs. That is not a failure."""
+    """A model was skipped: it lacks something, and was asked for only through a group. This is not a failure."""
 
     model: Model
     reason: str

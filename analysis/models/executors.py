@@ -1,4 +1,7 @@
-"""Spreading a model's work over this machine's devices, or over a Dask cluster. Each way is itself a `Predictor`."""
+"""Spreading a model's work over this machine's devices (`Local`) or a Dask cluster (`Cluster`).
+
+Both are themselves a `Predictor`, so the caller need not know where the model runs.
+"""
 
 import queue
 import secrets
@@ -18,7 +21,7 @@ from howfar.analysis.models.devices import choose_devices, exact_float32
 from howfar.analysis.models.predictor import Description, Hardware, Job, Outcome, Predictor
 
 JOBS_PER_TASK = 16
-TASKS_PER_WORKER = 3  # in flight; they carry their pictures, so this bounds memory
+TASKS_PER_WORKER = 3  # submitted at any one time. Tasks carry their pictures, so this limits memory
 CONNECT_WAIT_S = 10
 _ONE_TASK_AT_A_TIME = threading.Lock()
 
@@ -62,7 +65,7 @@ class Local:
 
 @dataclass(frozen=True)
 class Recipe:
-    """How a worker loads the model. It does so once for each run, since files may change between runs."""
+    """What a worker needs in order to load a model. It loads it afresh for each run, since files may have changed."""
 
     model: Model = field(compare=False)
     device: str | None
@@ -127,7 +130,7 @@ def connect(address: str) -> Any:
 
 
 def _can_import() -> None:
-    """Do nothing, as a test: whoever unpacks this function has to import this module."""
+    """Do nothing. Sending this function to the scheduler tests whether it can import howfar and torch."""
 
 
 def _portable(job: Job) -> Job:

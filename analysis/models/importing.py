@@ -30,7 +30,7 @@ def read_predictions(
     pattern: str | None = None,
     split: Path | None = None,
 ) -> list[Prediction]:
-    """The checked predictions in a table of any number of models, or in a folder or stack of one model's maps."""
+    """Read and check a table of any number of models, or one model's maps in a folder or stacked in one file."""
     if (pattern and not path.is_dir()) or (split and path.is_dir()):
         raise UserError("--pattern is for a folder of maps, and --split for one .npy file that holds them all.")
     if path.is_dir() or split:
@@ -44,7 +44,7 @@ def read_predictions(
 
 
 def with_own_pictures(study: Study, treatment: str) -> View:
-    """The study under a treatment, to import values for. Refuses one whose values are another treatment's."""
+    """The view to import a treatment's values into. Refuses a treatment that shows an earlier one's pictures."""
     treated = study.under(treatment)
     if treated not in study.picture_versions:
         raise UserError(
@@ -94,7 +94,10 @@ def _from_table(view: View, path: Path, options: Options, renamed: dict[str, str
 
 
 def _one_for_each_model(table: Table, column: str, model: Indices) -> list[Any]:
-    """What a column says of each model, by its number. It may be left empty in some rows, but must not differ."""
+    """Each model's value in a column such as `kind`, in the order of the models' numbers in `model`.
+
+    Some of a model's rows may leave the column empty, but those that fill it must agree.
+    """
     if column not in table.rows:
         return [""] * (int(model.max()) + 1)
     code, words = pd.factorize(table.rows[column].replace("", None))
@@ -106,7 +109,7 @@ def _one_for_each_model(table: Table, column: str, model: Indices) -> list[Any]:
 
 
 def _of_this_treatment(table: Table, view: View, chosen: bool) -> Table:
-    """The rows for the treatment that is being imported. Those of another must not pass for them."""
+    """Keep the rows of the view's treatment. Refuses a table with several treatments, unless the user chose one."""
     own = table.rows[table.rows["treatment"].str.casefold() == view.treatment.name.casefold()]
     if own.empty and table.rows["treatment"].nunique() == 1 and not view.study.settings.treatments:
         return table

@@ -38,16 +38,16 @@ OUTDATED = "outdated.txt"
 
 @dataclass(frozen=True)
 class Prediction:
-    """One model's values at a study's points, as models give them: along the optical axis, in metres if `metric`."""
+    """One model's values at a study's points. Depth is along the camera's optical axis, and in metres if `metric`."""
 
     model: str
     kind: Kind
     values: pd.DataFrame
-    """image, point, x, y, value"""
+    """A row for each point, with the columns image, point, x, y and value."""
     provenance: dict[str, Any] = field(default_factory=dict)
     simulated: bool = False
     family: str = ""
-    """Checkpoints of one family are not independent evidence."""
+    """A name shared by related models, such as sizes of one network. They do not count as independent evidence."""
     treated: "dict[str, Prediction]" = field(default_factory=dict)
     """The model's values for other treatments' pictures, by treatment, where it was run on those too."""
     outdated: str = ""
@@ -62,12 +62,12 @@ class Prediction:
 
     @property
     def trained_on_people(self) -> bool:
-        """Whether it learnt from the answers of the training part, so that only the test part can rank it."""
+        """Whether the model was trained on the training part's answers. If so, only the test part can rank it."""
         return bool(self.provenance.get("trained_on_people"))
 
     @property
     def step(self) -> float | None:
-        """Its place in a run of checkpoints, which are one family."""
+        """For a checkpoint, its position in the training run, such as its epoch. A run's checkpoints share a family."""
         return self.provenance.get("step")
 
     def values_at(self, points: pd.DataFrame) -> Floats:
@@ -90,7 +90,7 @@ class Saved(NamedTuple):
 
 
 def check_name(model: str) -> None:
-    """Refuse a model's name that is blank, or is kept for people, the ceiling or the baselines."""
+    """Refuse a model's name that is blank, or is reserved for people, the ceiling or the baselines."""
     if not model.strip() or model.casefold() in (HUMAN, CEILING) or model.casefold().startswith(BASELINE_PREFIX):
         raise UserError(
             f"A model cannot be named '{model}': '{HUMAN}', '{CEILING}' and '{BASELINE_PREFIX}…' are taken."
@@ -103,7 +103,7 @@ def folder_of(view: View, model: str) -> Path:
 
 
 def is_published(view: View, prediction: Prediction) -> bool:
-    """Whether a benchmark came with these very values. Others under the same name are refused."""
+    """Whether the benchmark was published with these same values. Refuses other values under a published name."""
     folder = folder_of(view, prediction.model)
     if not (
         view.study.is_benchmark
@@ -137,7 +137,7 @@ def save(view: View, prediction: Prediction) -> Saved:
 
 
 def _was_marked(view: View, prediction: Prediction) -> bool:
-    """Whether these very weights or values were saved under this name as trained on people."""
+    """Whether the same weights or values were saved before under this name, and marked as trained on people."""
     if not ((folder := folder_of(view, prediction.model)) / "model.json").exists():
         return False
     with suppress(UserError):  # a damaged one is simply replaced
@@ -156,7 +156,7 @@ def _replaces_other_values(view: View, prediction: Prediction) -> bool:
 
 
 def outdate_for(study: Study, new: Stimuli) -> None:
-    """Mark the values for pictures that these stimuli are about to replace, so that they are never scored."""
+    """Mark models' values as out of date if the `new` stimuli change their pictures, so that they are not scored."""
     for part in (Path(), *(each.relative_to(new.folder) for each in visible(new.folder / TREATMENTS))):
         folders, old = visible(study.predictions_folder / part), study.stimuli_folder / part
         if folders and not (old.exists() and _same_pictures(old, Stimuli.read(new.folder / part))):
@@ -165,7 +165,7 @@ def outdate_for(study: Study, new: Stimuli) -> None:
 
 
 def _same_pictures(folder: Path, new: Stimuli) -> bool:
-    """Whether every image that is in both looks the same."""
+    """Whether every image that is in both `folder` and `new` has the same pixels in each."""
     for image, was in Manifest.read(folder).pictures.items():
         if image in new.manifest.pictures and was.sha256 != new.manifest.pictures[image].sha256:
             path = folder / "images" / f"{image}.png"

@@ -49,9 +49,9 @@ class Description:
 
     kind: Kind
     identity: dict[str, Any] = field(default_factory=dict)
-    """What is known to decide the values besides the picture, such as a checksum of the weights."""
+    """What determines the values besides the picture, such as a checksum of the weights."""
     identity_is_certain: bool = False
-    """Whether nothing else can change the values. Only then are they cached, since code may depend on anything."""
+    """Whether `identity` alone determines the values. Only then are they cached: a user's code may read anything."""
     device: str = "cpu"
     """The type of device that it runs on."""
     family: str = ""
@@ -64,7 +64,7 @@ class Predictor(Protocol):
     """A loaded model, wherever and however it runs."""
 
     def describe(self) -> Description:
-        """Say what it predicts, and what identifies it."""
+        """Describe the model: the kind of values that it gives, and what determines them."""
 
     def run(self, jobs: Iterable[Job]) -> Generator[Outcome]:
         """Yield an outcome for each job, in any order."""
@@ -88,7 +88,10 @@ def naming(image: str) -> Iterator[None]:
 
 
 def declared_kind(model: Model, from_config: Kind | None = None) -> Kind:
-    """What a model predicts: as declared, or else by its configuration, or else its fallback. It is never guessed."""
+    """The kind of a model's values: its `kind`, or else its configuration's, or else its `fallback_kind`.
+
+    The kind is never guessed, so a model that has none of these is refused.
+    """
     if model.kind and from_config and (model.kind == "disparity") != (from_config == "disparity"):
         raise UserError(f"its configuration says that it predicts {from_config}, not {model.kind}. Drop --kind.")
     if kind := model.kind or from_config or model.fallback_kind:

@@ -1,4 +1,4 @@
-"""`howfar predict`: a model's values at a study's points, computing only those that are not surely known."""
+"""`howfar predict`: running a model at a study's points. Cached values are reused if they cannot have changed."""
 
 import json
 import re
@@ -94,7 +94,10 @@ def evaluate(
 
 
 def run(view: View, model: Model, predictor: Predictor) -> tuple[Prediction, int]:
-    """The prediction for every treatment's pictures, and how many pictures came from the cache."""
+    """Run a model on the view's pictures, and on other treatments' versions of them.
+
+    Returns the prediction, and the number of pictures whose values came from the cache.
+    """
     check_name(model.name)
     loaded = predictor.describe()
     prediction, cached = _run_on(view, model, predictor, loaded)
@@ -108,7 +111,7 @@ def run(view: View, model: Model, predictor: Predictor) -> tuple[Prediction, int
 
 
 def _run_on(view: View, model: Model, predictor: Predictor, loaded: Description) -> tuple[Prediction, int]:
-    """As `run`, for one treatment. Each image is cached as soon as it is done."""
+    """Run a model on one treatment's pictures, caching each as it finishes. Also returns the number of cache hits."""
     stimuli, points = view.stimuli, view.stimuli.points
     by_size = points.sort_values(["width", "height"], kind="stable")  # so that batches can form
     rows = {str(image): own.index for image, own in by_size.groupby("image", sort=False)}
@@ -137,7 +140,7 @@ def _run_on(view: View, model: Model, predictor: Predictor, loaded: Description)
 
 
 def cameras_of(view: View) -> dict[str, Intrinsics]:
-    """Each image's intrinsics, as they are under the study's treatment. Refuses a study that lacks any."""
+    """Each image's camera intrinsics under the view's treatment. Refuses if any image lacks them."""
     known = view.stimuli.points.reindex(columns=["image", *INTRINSICS]).drop_duplicates("image").set_index("image")
     if len(lacking := known.index[known.isna().any(axis=1)]):
         raise UserError(

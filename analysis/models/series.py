@@ -36,7 +36,11 @@ def run_each(
 
 
 def reason_to_skip(study: Study, model: Model) -> str:
-    """What a model in its makers' code lacks, if it was asked for only by its group. Few people have all they need."""
+    """Why a model should be skipped, or "" if it should be run.
+
+    Only a model that runs in its makers' own code is ever skipped, and only if it was asked for through a group such as
+    `all`. Few people have all that every such model needs, so a missing package or weights file is not a failure.
+    """
     try:
         if model.by_group and model.route == "makers":
             makers.require_ready(model)

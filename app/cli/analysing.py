@@ -17,7 +17,11 @@ if TYPE_CHECKING:
 @click.command()
 @study_argument
 def screen(study: "Study") -> None:
-    """Decide whose answers count, and build the human reference. The excluded give their places back."""
+    """Decide whose answers count, and build the human reference.
+
+    The reference is the kept people's average answer at each point. The images of excluded people are offered to new
+    participants, within the limit that screening.replace_up_to sets.
+    """
     from howfar.analysis.report.formatting import about_people
     from howfar.app.workflows.screening import screen
 
@@ -61,7 +65,10 @@ def trials(study: "Study") -> None:
     help="What one id in two studies means. A recruiter's id is always one person.",
 )
 def merge(folder: Path, folders: tuple[Path, ...], same_id: "SameId | None") -> None:
-    """Join waves or labs with one design, as a new study."""
+    """Join waves or labs with one design, as a new study.
+
+    Each STUDY is one round of data collection, or one lab's copy of the study. NEW is the folder to make.
+    """
     from howfar.analysis.study import Study
     from howfar.app.operations.merge import merge
 
@@ -78,7 +85,7 @@ def merge(folder: Path, folders: tuple[Path, ...], same_id: "SameId | None") -> 
 @click.argument("second", metavar="STUDY", type=STUDY, callback=open_study)
 @click.option("--output", type=PATH, metavar="DIR", help="[default: results/compare-SECOND in the first study]")
 def compare(first: "Study", second: "Study", output: Path | None) -> None:
-    """Set two studies side by side, over the models in both. Each is scored afresh."""
+    """Compare two studies, on the models that both have. Each study is scored afresh."""
     from howfar.analysis.report.comparison import findings
     from howfar.app.workflows.scoring import compare
 

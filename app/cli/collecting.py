@@ -1,4 +1,4 @@
-"""Collecting answers: serve, simulate, status, and the demo that shows them all."""
+"""The commands that collect answers: serve, simulate, status, and demo, which runs a small study from end to end."""
 
 import json
 import os
@@ -47,7 +47,7 @@ def serve(study: "Study", host: str, port: int) -> None:
 @click.option("--dropout", type=Number(0, 1), default=0.0, show_default=True, metavar="SHARE", help="Leave midway.")
 @click.option("--careless", type=Number(0, 1), default=0.1, show_default=True, metavar="SHARE", help="Do not look.")
 def simulate(study: "Study", participants: int, **how: Any) -> None:
-    """Send simulated observers through the study. They never take a real person's place."""
+    """Send simulated observers through the study. They do not use up the places of real participants."""
     from howfar.app.workflows.simulating import simulate
 
     outcomes, acknowledged, discarded = simulate(study, participants, **how)

@@ -41,12 +41,12 @@ class Amount(click.ParamType[int]):
 
 
 class StudyFolder(click.ParamType[Path]):
-    """A study's folder. A benchmark's zip or address gives its copy in the working folder, which is made if need be."""
+    """An argument that names a study's folder. A benchmark's zip or address is first copied to the working folder."""
 
     name = "study"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
-        """The folder that this names."""
+        """Return the study's folder, downloading and copying the benchmark if need be."""
         if Path(value).is_dir():
             return Path(value)
         from howfar.analysis.benchmark.sharing import download, is_shared
@@ -62,7 +62,7 @@ class Command(click.Command):
     """A command that reports a user's mistakes without a traceback."""
 
     def invoke(self, ctx: click.Context) -> Any:
-        """Run the command. A user's mistake, or a file that cannot be had, is one message with no traceback."""
+        """Run the command. A user's mistake or a file error is printed as one message, with no traceback."""
         try:
             return super().invoke(ctx)
         except UserError as error:
@@ -84,7 +84,7 @@ class Group(Command, click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         """The commands' names in the order in which they were added, not alphabetically."""
-        return list(self.commands)  # in the order of a study's life
+        return list(self.commands)  # the order in which a study uses them
 
 
 def open_study(_: click.Context, __: click.Parameter, folder: Path | None) -> "Study | None":

@@ -45,10 +45,10 @@ def import_() -> None:
 @click.option("--dry-run", is_flag=True, help="Show what would be read, and change nothing.")
 @simulated_option
 def responses(study: "Study", paths: tuple[Path, ...], simulated: bool, dry_run: bool, **how: Any) -> None:
-    """Import tables, or folders of them, with participant, image, point and distance_m.
+    """Import people's answers from tables, or folders of them.
 
-    With truth_m (and x, y, width, height, if known), the study needs no `prepare`.
-    A column named unit converts each row to metres.
+    A table needs the columns participant, image, point and distance_m. If it also has truth_m (and x, y, width and
+    height, if known), you need not run `prepare`. If it has a column named unit, each row is converted to metres.
     """
     from howfar.analysis.importing.answer_files import Reading
     from howfar.app.workflows.importing import import_responses
@@ -126,7 +126,11 @@ def predictions(
     split: Path | None,
     **about: Any,
 ) -> None:
-    """Import a table with model, kind, image, point and value, a folder of maps, or a stack of them."""
+    """Import models' values from a table, or from their depth maps.
+
+    PATH is a table with the columns model, kind, image, point and value; a folder with a map for each image; or one
+    .npy file of stacked maps, whose images --split lists.
+    """
     from howfar.analysis.models.checks import Options
     from howfar.app.workflows.importing import import_predictions
 

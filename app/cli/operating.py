@@ -24,7 +24,7 @@ def password(study: "Study") -> None:
 @click.command()
 @study_argument
 def fetch(study: "Study") -> None:
-    """Copy the answers here from the deployed server. Recruiters' ids stay there."""
+    """Copy the answers here from the deployed server. The ids that recruiters gave participants stay on the server."""
     from howfar.app.collection.status import progress_of
     from howfar.app.operations.fetch import fetch
 
@@ -67,7 +67,7 @@ def restore(source: str, folder: Path) -> None:
 @study_argument
 @click.argument("name", metavar="ID")
 def forget(study: "Study", name: str) -> None:
-    """Remove a person for good. ID is the one in their link, in the results, or in an imported table."""
+    """Remove a person's data for good. ID is their id in their link, in the results, or in an imported table."""
     from howfar.app.operations.backup import backups_within
     from howfar.app.operations.forget import forget
 

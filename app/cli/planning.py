@@ -92,7 +92,8 @@ def plan(study: "Study", budget: int | None, images: int | None, exclusions: flo
 def power(study: "Study", reliability: float, exclusions: float, **aims: Any) -> None:
     """Work out how many raters and images are needed.
 
-    For a reliable reference, to tell two models apart, and to find a difference between treatments.
+    It plans for three aims: a reliable average of people's answers, telling two models apart, and finding a difference
+    between treatments.
     """
     from howfar.app.planning.sample_size import power
     from howfar.app.recruitment.costs import money

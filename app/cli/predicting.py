@@ -23,10 +23,10 @@ if TYPE_CHECKING:
 
 
 class TakingManyWeights(click.Command):
-    """A command whose --weights takes all the words up to the next option, as a shell's pattern gives them."""
+    """A command whose --weights takes every word up to the next option, so that `--weights run/*.pt` works."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Repeat the option before each further word, since click gives an option a fixed number of them."""
+        """Rewrite `--weights a b` as `--weights a --weights b`, since a click option takes a fixed number of values."""
         words, option = list[str](), ""
         for word in args:
             if word.startswith("-"):
@@ -40,7 +40,7 @@ class TakingManyWeights(click.Command):
 @click.command()
 @click.argument("study", type=STUDY, callback=open_study, required=False)
 def models(study: "Study | None") -> None:
-    """List the catalogue of checkpoints. Give a study to see its own too."""
+    """List the catalogue of checkpoints. Give a STUDY to include the models in its models.toml."""
     from howfar.analysis.models.catalogue import catalogue
 
     known = catalogue(study).values()

@@ -64,8 +64,8 @@ def init(folder: Path, preset: str | None, changes: dict[str, str], original: "S
 def prepare(study: "Study", source: Path, renamed: dict[str, str], **given: Any) -> None:
     """Choose the points on a data set's photographs.
 
-    SOURCE is its folder, or a table that lists its files. For an exported benchmark, this attaches your own copy of
-    the photographs instead.
+    SOURCE is the data set's folder, or a table that lists its files. If STUDY is an exported benchmark, no points are
+    chosen: your own copy of the photographs is attached to it instead.
     """
     from howfar.analysis.datasets.prepare import Choice
     from howfar.app.workflows.preparing import attach, prepare

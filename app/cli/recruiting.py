@@ -19,7 +19,7 @@ yes_option = click.option("--yes", is_flag=True, help="Spend without asking firs
 
 @dataclass(frozen=True)
 class Terminal:
-    """The researcher, at the command line."""
+    """Talks to the researcher at the command line: prints news, and asks before money is spent."""
 
     yes: bool = False
 
@@ -41,9 +41,10 @@ class Terminal:
 @click.option("--dry-run", is_flag=True, help="Print the request's JSON body, and contact nobody.")
 @yes_option
 def launch(study: "Study", places: int | None, dry_run: bool, yes: bool) -> None:
-    """Publish the study. Run it again to widen a pilot.
+    """Publish the study. Run it again to add places after a pilot.
 
-    It checks the server, makes a draft, shows its cost, and asks.
+    It checks that the study is being served, makes a draft with the recruiter, shows its cost, and asks before
+    publishing.
     """
     from howfar.app.recruitment import launching
 
@@ -60,7 +61,11 @@ def launch(study: "Study", places: int | None, dry_run: bool, yes: bool) -> None
 @click.option("--file", type=EXISTING_FILE, help="Read Prolific's demographic export, or MTurk's batch results.")
 @yes_option
 def sync(study: "Study", budget: int | None, file: Path | None, yes: bool) -> None:
-    """Compare the recruiter's submissions with ours. This frees places, and replaces excluded people."""
+    """Compare the recruiter's submissions with the study's records.
+
+    This frees the places of people who returned the study or timed out, and replaces people whom the screening
+    excludes.
+    """
     from howfar.app.recruitment import syncing
 
     if file and budget:
@@ -95,7 +100,7 @@ def review(study: "Study", also: tuple[str, ...], yes: bool) -> None:
 @click.option("--resend", is_flag=True, help="Try again where a bonus has not shown up after an hour.")
 @yes_option
 def pay(study: "Study", bonus: int | None, names: tuple[str, ...], resend: bool, yes: bool) -> None:
-    """Bring people's bonuses up to a total. Running it twice pays once."""
+    """Bring people's bonuses up to a total. Running it again does not pay anyone twice."""
     from howfar.app.recruitment import bonuses
     from howfar.app.recruitment.campaign import Campaign, original_database
 
@@ -107,7 +112,7 @@ def pay(study: "Study", bonus: int | None, names: tuple[str, ...], resend: bool,
 @click.command()
 @study_argument
 def stop(study: "Study") -> None:
-    """Recruit nobody else. People at work can finish, and `launch` starts again."""
+    """Stop recruiting. People who have started can finish, and `launch` starts recruiting again."""
     from howfar.app.recruitment import launching
 
     launching.stop(study, Terminal())
@@ -125,7 +130,7 @@ def demographics(study: "Study", file: Path | None) -> None:
 
 
 def _next_step(study: "Study", command: str) -> str:
-    """The command to suggest next. People who came by a link are paid through their panel, by their codes."""
+    """The command to suggest next. People recruited by a plain link are paid elsewhere, by their completion codes."""
     if study.settings.recruit.platform == "link":
         return command_line("status", study.folder, "--codes")
     return command_line("recruit", command, study.folder)

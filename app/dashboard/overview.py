@@ -28,7 +28,8 @@ from howfar.app.store.database import now, snapshot
 from howfar.app.store.tables import Visit, VisitKind
 
 LIVE_SPLITS = 50
-REST_PER_SECOND_OF_WORK = 30  # the statistics share their process with participants, who come first
+# The statistics run in the process that serves participants, so slow ones may take only one second in this many.
+REST_PER_SECOND_OF_WORK = 30
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,9 @@ class Quality:
 
     people: pd.DataFrame
     imported: Answers
-    """What the analysis takes from imported tables, beside the visits."""
+    """The answers that come from imported tables, and not from visits to this server."""
     problem: str
-    """Why those tables are left out, if they are."""
+    """Why the imported tables were left out or the screening failed. Empty if all went well."""
     threshold: float = np.nan
     split_half: float = np.nan
     retest_r: float = np.nan
@@ -60,7 +61,7 @@ class Overview:
         self._quality: dict[VisitKind, tuple[object, float, Quality]] = {}
 
     def kind(self) -> VisitKind:
-        """Whose visits to show. As in the analysis, any real person displaces the simulated ones."""
+        """Whether to show real or simulated visits. As in the analysis, one real person hides all simulated ones."""
         with self.engine.connect() as connection:
             kinds = collected.kinds_of_visit(connection)
         with suppress(UserError):  # the page shows it, with the quality
@@ -114,9 +115,10 @@ class Overview:
         }
 
     def _recent_quality(self, kind: VisitKind, sources: tuple[str, ...]) -> Quality:
-        """The quality, from a cache.
+        """The screening and the reliability, from a cache.
 
-        It is worked out again when the `sources` of answers change, but never for more than a small share of the time.
+        They are worked out again when the `sources` of answers change. After a slow computation, the cached result is
+        kept for a while even so, to leave the server free for participants.
         """
         with self._lock:
             if kind in self._quality:
@@ -158,7 +160,7 @@ class Overview:
 
 
 def _steps(visits: pd.DataFrame) -> pd.DataFrame:
-    """How many reached each step, and how many went no further and are not still at work."""
+    """For each step of the task, how many people reached it, and how many left there and are no longer at work."""
     share = visits["screens_saved"] / visits["screens"]
     calibrated = visits["calibrated"].astype(bool) | (share > 0)
     understood = visits["understood"].astype(bool)

@@ -1,4 +1,4 @@
-"""`howfar backup` and `howfar restore`. A backup is one zip file, and holds the database as SQLite whatever it was."""
+"""`howfar backup` and `howfar restore`. A backup is one zip file. Its database is SQLite, even from PostgreSQL."""
 
 import json
 import os
@@ -23,16 +23,18 @@ from howfar.app.store.location import FILE, MARKER, has_database, uses_postgres
 
 FORMAT = 1
 MANIFEST = "backup.json"
-MAX_EXPANSION = 50  # times its own size, beyond the first gigabyte. A database packs to about a tenth
+# A backup may unpack to this many times its own size, plus a gigabyte. A database packs to about a tenth.
+MAX_EXPANSION = 50
 NOT_WORTH_NAMING = {"results", "cache", "secret", "__pycache__", LEDGER_FILE, MARKER}
 
 
 @with_lock("backup")
 @working("Backing up")
 def back_up(study: Study, target: str, keep: int | None = None) -> str:
-    """Write a backup to a file, folder or bucket, and return where it is. `keep` deletes all but that many there.
+    """Write a backup to a file, folder or bucket, and return where it is.
 
-    It is safe while the study is being served. In a folder or bucket, the file is named after the study and the time.
+    It is safe while the study is being served. In a folder or bucket, the file is named after the study and the time,
+    and `keep` deletes all but that many of the study's latest backups there.
     """
     series = f"{study.folder.resolve().name}-{study.settings.study.id}-"
     name, folder = f"{series}{now():%Y%m%d-%H%M%S}.zip", Path(target)
@@ -120,7 +122,10 @@ def backups_within(study: Study) -> list[Path]:
 
 
 def left_out(study: Study) -> list[str]:
-    """The user's other files in the study, such as weights. They may be huge or hold credentials, so none is copied."""
+    """The names of the user's own files in the study's folder, such as weights, which a backup leaves out.
+
+    They may be huge or hold credentials.
+    """
     known = {path.name for path in _parts(study)} | NOT_WORTH_NAMING
     return [path.name for path in visible(study.folder) if path.name not in known and not path.name.startswith(FILE)]
 

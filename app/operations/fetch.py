@@ -26,7 +26,8 @@ TIMEOUT_S = 300
 def fetch(study: Study) -> Path:
     """Copy the deployed server's answers into the study's folder, and return the database's file.
 
-    The copy takes the place of an earlier one, or of previews and simulated people, but never of an original.
+    The copy replaces an earlier copy, or a local database that has only previews and simulated people. It never
+    replaces an original database: one that is being served, was launched, or holds real people.
     """
     if uses_postgres():
         raise UserError(

@@ -33,7 +33,7 @@ def forget(study: Study, name: str) -> list[str]:
                 else "is not in the study"
             )
             raise UserError(f"{name} {problem}. Nothing was removed.")
-        # Results go first: if this is cut short, running it again still finds the person.
+        # Remove the results first, so that if this is interrupted, a second run can still find the person.
         done, names = [], {participant_name(kind, visit) for visit in visits for kind in NAME_PREFIX}
         if remove_results(study):
             done.append(f"Removed {study.results_folder}'s files, which were computed with them.")

@@ -1,4 +1,4 @@
-"""`howfar merge`: waves or labs with one design, as one new study."""
+"""`howfar merge`: joining studies that have the same design, such as rounds of collection or labs, as a new study."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,15 +35,16 @@ class Merged:
     model: Study
     """The study whose settings and stimuli the new one has: the first of those with the most points."""
     people: dict[str, int]
-    """How many finishers came from each."""
+    """How many people who finished came from each study, by the name of its folder."""
     twice: list[str]
-    """Visits that were left out, since the person is in an earlier study."""
+    """The participants who were left out, because an earlier study has the same person or identical answers."""
 
 
 def merge(folder: Path, studies: Sequence[Study], same_id: SameId | None = None) -> Merged:
-    """Make a study with all of these studies' trials. A person counts once, in the first where they finished.
+    """Make a study with all of these studies' trials. A person counts once, in the first study that they finished.
 
-    `same_id` settles what it means that two studies have one id, where its form does not.
+    `same_id` says whether an id that occurs in two studies is one person or two. It is not needed for a recruiter's id,
+    which is always one person.
     """
     with all_locked(studies, "merge") as current, working("Merging"):
         return _merged(folder, current, same_id)
@@ -83,7 +84,10 @@ def _merged(folder: Path, studies: Sequence[Study], same_id: SameId | None) -> M
 
 
 def _require_same_design(model: Study, study: Study) -> None:
-    """One may have further images, as `prepare --add` gives. All else that people saw must be the same."""
+    """Refuse a study whose design, points or pictures differ from those of the study `model`.
+
+    Only `model` may have extra images, such as those from `prepare --add`.
+    """
     ours, theirs = _design(model), _design(study)
     differences = [
         name if name.startswith("the ") else f"{name} ({ours.get(name)!r} and {theirs.get(name)!r})"
@@ -120,10 +124,13 @@ def _images(view: View) -> dict[str, tuple[int, str]]:
 
 
 def _trials(study: Study, name: str) -> pd.DataFrame:
-    """A study's rows, with people named after it. Each has a checksum of the id that they came with, if any."""
+    """A study's answers, with each participant renamed STUDY/PARTICIPANT.
+
+    Each row also has a checksum of the id that the person arrived with, if any, to recognise them in other studies.
+    """
     rows = stored_trials(study, all_answers(study, every_column=True))
     about = rows.reindex(columns=["study", "day", IDENTITY]).astype("str").replace("", None)
-    is_new = about["study"].isna()  # and not merged before
+    is_new = about["study"].isna()  # rows from an earlier merge are renamed already
     imported = rows.loc[is_new & about["day"].isna(), "participant"].unique()
     known = {name: identity_of(name) for name in imported}
     if has_database(study):
@@ -138,14 +145,17 @@ def _trials(study: Study, name: str) -> pd.DataFrame:
 
 
 def _visits(rows: pd.DataFrame) -> pd.DataFrame:
-    """By participant: their id's checksum, whether they finished, and a checksum of their answers."""
+    """A row for each participant: a checksum of their id, whether they finished, and a checksum of their answers."""
     people = rows.drop_duplicates("participant").set_index("participant")
     answers = digest_per_person(rows.drop(columns=TREATMENT)).astype("str")
     return people[[IDENTITY]].assign(finished=people["finished"] == "True", answers=answers)
 
 
 def _second_visits(visits: pd.DataFrame, same_id: SameId | None) -> list[str]:
-    """The names of those whose person, or whose very answers, an earlier study has. Finished visits come first."""
+    """The participants to leave out, because an earlier study has the same person or identical answers.
+
+    A finished visit is kept in preference to an unfinished one, whichever study it is in.
+    """
     visits = visits.sort_values("finished", ascending=False, kind="stable")
     if len(again := visits.index[visits.index.duplicated()]):
         raise UserError(

@@ -1,4 +1,4 @@
-"""All that a participant's browser is told. Only `_feedback` touches a true distance, and only in the demo."""
+"""Everything that is sent to a participant's browser. Only `_feedback` sends true distances, and only in the demo."""
 
 from pathlib import Path
 from typing import Any
@@ -68,7 +68,7 @@ class Presenter:
         return state
 
     def _learn(self, view: View, widest_deg: float) -> None:
-        """Note one treatment's points and pictures, and how it shows them. The page is never told its name."""
+        """Store one treatment's points and pictures, and how they are shown. The page is never sent its name."""
         stimuli, treatment = view.stimuli, view.treatment
         viewing: dict[str, float] = {"exposure_ms": treatment.exposure_ms} if treatment.exposure_ms else {}
         if (angle := view.visual_angle_deg) != widest_deg:
@@ -76,7 +76,7 @@ class Presenter:
         for row in stimuli.points.to_dict("records"):
             self._points[row["image"], treatment.name, row["point"]] = row
         for row in stimuli.points.drop_duplicates("image").to_dict("records"):
-            # Pictures go by checksum: an address that cannot be guessed, and that tells nothing about the data set.
+            # A picture's address is its checksum, which cannot be guessed and tells nothing about the data set.
             checksum = stimuli.manifest.pictures[row["image"]].sha256
             self.pictures[checksum] = stimuli.picture_path(row["image"]).resolve()
             size = {"width": int(row["width"]), "height": int(row["height"])}

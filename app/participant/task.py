@@ -27,7 +27,7 @@ CORRECT_CHOICE = {"depth": "same", "range": "larger"}
 
 
 class Task:
-    """One study on a server: it plans visits, and checks what the page sends before that is stored."""
+    """One study on a server. It plans each person's trials, and checks what the page sends before storing it."""
 
     def __init__(self, study: Study, engine: Engine) -> None:
         stimuli, self.settings = study.stimuli, study.settings

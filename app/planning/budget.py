@@ -22,7 +22,7 @@ class Plan:
 
     @property
     def terms(self) -> Terms:
-        """What one person is asked for, and what they cost."""
+        """The minutes, the reward and the fee for one participant."""
         return Terms.of(self.study, self.images)
 
     @property
@@ -32,16 +32,20 @@ class Plan:
 
     @property
     def people_paid(self) -> int:
-        """How many people must be recruited for that."""
+        """How many people must be recruited and paid, so that `people_kept` pass the screening."""
         return people_to_pay(self.images, self._design, self.excluded, self._treatments)
 
     @property
     def cents(self) -> int:
-        """Their rewards and the recruiter's fees."""
+        """The total cost in cents: the rewards of everyone who is paid, and the recruiter's fees."""
         return self.terms.cost(self.people_paid)
 
     def within(self, budget_cents: int) -> tuple[int, int, int]:
-        """How many people a budget pays, and the most images, or else the most raters an image, that they can give."""
+        """What a budget buys, as (people, images, raters).
+
+        The last two are alternatives: the most images with the planned number of raters each, or the most raters for
+        each of the planned images.
+        """
         people = self.terms.people_for(budget_cents)
         return people, *affordable(people, self.images, self._design, self.excluded, self._treatments)
 
@@ -67,7 +71,11 @@ def people_to_pay(images: int, design: Design, excluded: float, treatments: int 
 
 
 def affordable(people: int, images: int, design: Design, excluded: float, treatments: int = 1) -> tuple[int, int]:
-    """What these people can do: the images that get all their raters, or else the raters that all images get."""
+    """Two ways to use this many people, as (images, raters).
+
+    The first is how many images can have the design's number of raters. The second is how many raters each of `images`
+    images can have instead.
+    """
     kept = math.floor(round(people * (1 - excluded), 6)) // treatments  # for each treatment
     ratings = kept * design.images_per_participant
     return ratings // design.raters_per_image if kept >= design.raters_per_image else 0, min(kept, ratings // images)

@@ -14,7 +14,8 @@ from howfar.analysis.study import Study
 from howfar.analysis.study.results_folder import POWER
 from howfar.app.planning.budget import Plan
 
-MARGINS_FOR_POWER = (1.96 + 0.8416) / 1.96  # a difference of this many 95% margins is found four times in five
+# A test has 80% power for a difference that is this many times the half-width of its 95% interval.
+MARGINS_FOR_POWER = (1.96 + 0.8416) / 1.96
 MIN_IMAGES = 10
 
 
@@ -32,9 +33,11 @@ class ContrastOption(NamedTuple):
 
 
 def contrast_options(pilot: Experiment, sizes: Mapping[str, str], excluded: float) -> list[ContrastOption]:
-    """Plan for these sizes of difference, by measure, or else for the pilot's own.
+    """Work out the images, people and cost needed to find each treatment's difference from the control.
 
-    Images and people grow together, with the raters for each image held, so the variance falls in proportion.
+    `sizes` gives the differences to plan for, such as {"compression": "0.05"}. If it is empty, the pilot's own
+    differences are used. The number of raters for each image stays as in the pilot, so people grow in step with images,
+    and the variance falls in proportion.
     """
     wanted = {measure: _size_of(measure, typed) for measure, typed in sizes.items()}
     if pilot.treatments is None:
@@ -54,7 +57,7 @@ def contrast_options(pilot: Experiment, sizes: Mapping[str, str], excluded: floa
 
 
 def save_contrasts(study: Study, options: list[ContrastOption]) -> None:
-    """Write results/power/treatments.csv, if there is anything to say."""
+    """Write the options to results/power/treatments.csv, if there are any."""
     if options:
         table = pd.DataFrame(options, columns=list(ContrastOption._fields))
         priced = table.drop(columns="cents").assign(cost=table["cents"] / 100, currency=study.settings.recruit.paid_in)

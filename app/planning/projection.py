@@ -30,22 +30,23 @@ POWER = 0.8
 CRITICAL = float(ndtri(1 - ALPHA / 2))
 USUAL_DIFFERENCE = 0.05
 SPLITS, STAND_INS = 50, 10
-MIN_IMAGES = 5  # for a variance between them
+MIN_IMAGES = 5  # the fewest from which to estimate the variance between images
 
 
 @dataclass(frozen=True)
 class Projection:
     """A pilot's variances, from which the reliability and power of other designs follow.
 
-    Similarities here are shares of the ceiling, which do not shrink as raters get fewer.
+    Similarities here are shares of the ceiling, the score of a noiseless copy of people's errors. Unlike a raw
+    similarity, that share does not shrink with fewer raters.
     """
 
     one_rater: float
     """The reliability of a single rater."""
     pilot_variance: float
-    """Of one image's difference between two models, with the pilot's raters."""
+    """The variance of the difference between two models' similarities in one image, with the pilot's raters."""
     rater_variance: float
-    """What a single rater adds to that."""
+    """What raters' noise adds to that variance if an image has a single rater. With k raters, it adds 1/k of this."""
     pilot_raters: float
     degrees_of_freedom: float
     difference: float
@@ -88,7 +89,7 @@ class Projection:
         return cls(one_rater, *typical, raters, max(gaps.units.min() - 1, 1), difference, basis)
 
     def reliability(self, raters: Floats | float) -> Floats:
-        """The partial r between two separate groups of this size."""
+        """The reliability with this many raters: the partial correlation between two separate groups of that size."""
         return spearman_brown(self.one_rater, raters)
 
     def raters_for(self, reliability: float) -> int:
@@ -105,7 +106,7 @@ class Projection:
         return chance
 
     def images_for(self, raters: int) -> int:
-        """How many images, with this many raters each, find the difference with a chance of POWER."""
+        """How many images, with this many raters each, are needed to find the difference with 80% power."""
         effective = (CRITICAL + ndtri(POWER)) ** 2 * self._variance(raters) / self.difference**2
         return max(MIN_IMAGES, math.ceil(effective + CRITICAL**2 / 2))
 
@@ -121,7 +122,10 @@ class Projection:
 
 
 def one_rater_reliability(estimators: Estimators) -> float:
-    """A single rater's reliability, from the largest groups that the pilot allows. NaN unless halves reliably agree."""
+    """A single rater's reliability, projected down from the largest groups of raters that the pilot allows.
+
+    NaN unless the agreement between two halves of the raters is reliably above 0.
+    """
     table = reliability_table(estimators)
     if table.empty or not estimators.similarity.correlation_interval[0][PEOPLE] > 0:
         return np.nan
@@ -168,7 +172,7 @@ def _estimates(estimators: Estimators, models: tuple[str, str] | None) -> tuple[
 
 
 def _covariance_from_half(estimators: Estimators, estimates: Floats) -> Floats:
-    """What the chance make-up of a half of the raters adds to these estimators' similarities in one image."""
+    """The covariance between the estimates' similarities in one image that comes from which raters fall in a half."""
     halves = unit_residual(estimators.grid.linear, estimators.split_half.halves("aligned", SPLITS))
     disagreement = np.subtract(*pair(halves)) @ unit_residual(estimators.grid.linear, estimates).swapaxes(1, 2)
     rows = np.nan_to_num(disagreement[np.isfinite(disagreement).any(-1)])

@@ -26,7 +26,7 @@ SIMULATED_RATERS = 20
 
 
 class ReferenceOption(NamedTuple):
-    """What the target reliability takes on the study's images, under one way of averaging people's answers."""
+    """The raters, people and cost needed for the target reliability, under one way of averaging people's answers."""
 
     reference: str
     one_rater: float
@@ -49,15 +49,15 @@ class DesignOption(NamedTuple):
 
 @dataclass(frozen=True)
 class SampleSize:
-    """The sizes and costs that a pilot points to. `people` are those to pay, and `cents` include fees."""
+    """The sizes and costs projected from a pilot. An option's `people` are all paid, and its `cents` include fees."""
 
     pilot: Results
     projection: Projection
     reliability: float
-    """The target for the human reference."""
+    """The reliability wanted of the human reference, which is people's average answer at each point."""
     images: int
     current: ReferenceOption
-    """The option for the study's own analysis.reference."""
+    """The option for the way of averaging that the study uses, its setting analysis.reference."""
     references: list[ReferenceOption]
     unreliable_references: list[Averaging]
     """The ways of averaging under which the pilot does not show that raters err alike."""
@@ -139,7 +139,7 @@ def power(
 
 
 def score_pilot(study: Study, simulated: bool) -> Experiment:
-    """Score the answers so far, or simulated observers' if that is asked for or nobody has finished."""
+    """Score the answers so far. Simulated observers stand in if `simulated` is set, or if nobody has finished."""
     answers = all_answers(study)
     if simulated or answers.finished.empty:
         design = study.settings.design.model_copy(update={"raters_per_image": SIMULATED_RATERS})

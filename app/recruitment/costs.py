@@ -9,7 +9,7 @@ from howfar.analysis.study import Study
 from howfar.analysis.study.settings import Currency, Settings
 from howfar.app.recruitment.platforms.registry import recruiter_of
 
-# Assumed, not measured: a pilot's median belongs in recruit.minutes.
+# These times are assumed, not measured. After a pilot, set recruit.minutes to its median time.
 SETTING_UP_MINUTES, SECONDS_PER_TRIAL, SECONDS_PER_POINT = 4, 2, 4
 SECONDS_PER_LOOK = 3  # for the markers, the key press and the mask
 
@@ -39,7 +39,7 @@ def estimated_minutes(settings: Settings, images: int, points_per_image: int) ->
 
 @dataclass(frozen=True)
 class Terms:
-    """What one person is asked for, and what they cost."""
+    """The terms for one participant: the minutes that the task takes, the reward, and the recruiter's fee."""
 
     minutes: int
     reward_cents: int

@@ -1,4 +1,4 @@
-"""Who took part, from Prolific's export, under the names that the results use."""
+"""Participants' demographics, from Prolific's export. People are named as in the results, not by Prolific's ids."""
 
 import tempfile
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ from howfar.app.store.collected import recruited
 
 
 def demographics_of(screened: Mapping[str, People], engine: Engine, exported: pd.DataFrame) -> pd.DataFrame:
-    """The exported demographics of those whose answers are analysed, with whether the screening kept each."""
+    """A row for each screened participant, with their exported demographics and whether they were kept."""
     with engine.connect() as connection:
         ids = recruited(connection)[["participant", "link_id"]]
     analysed = everyone(screened)[["participant", "kept"]].merge(ids)

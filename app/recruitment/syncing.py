@@ -1,4 +1,4 @@
-"""`howfar recruit sync`: following the recruiter's records, and adding the places that the study still needs."""
+"""`howfar recruit sync`: matching the recruiter's records with ours, and adding the paid places still needed."""
 
 from collections import Counter
 from pathlib import Path
@@ -19,7 +19,7 @@ from howfar.app.recruitment.server_check import require_served
 
 
 def sync(study: Study, researcher: Researcher, budget_cents: int | None) -> Path:
-    """Sync with the platform, and add places within the budget. Returns the ledger's file."""
+    """Sync with the recruiter, and add places within the budget. Returns the path of the payments ledger."""
     with original_database(study) as engine:
         campaign = Campaign.of(study, engine, researcher)
         reconciled = reconcile(engine, campaign.platform.submissions(campaign.listing))

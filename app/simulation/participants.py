@@ -31,7 +31,10 @@ class Acknowledged(NamedTuple):
 
 
 class Simulation:
-    """Simulated people for the server at `url`. The share `dropout` leave midway, and `careless` do not look."""
+    """Sends simulated people to the server at `url`.
+
+    `dropout` is the share of them who leave midway, and `careless` the share who answer without looking.
+    """
 
     def __init__(self, study: Study, url: str, dropout: float, careless: float) -> None:
         self._study, self._url, self._dropout, self._careless = study, url, dropout, careless
@@ -40,7 +43,7 @@ class Simulation:
         self._closed: str | None = None
         self.acknowledged: list[Acknowledged] = []
         self._anchor_m = typical_distance(study.stimuli.points)
-        # The server tells nobody a true distance, so the observers look theirs up. No treatment moves them.
+        # The server never sends true distances, so the observers look them up here. Treatments have no effect on them.
         self._truth_and_bias: dict[tuple[str, float, float], tuple[float, float]] = {}
         for each in study.picture_versions:
             points, pictures = each.stimuli.points, each.stimuli.manifest.pictures

@@ -21,7 +21,10 @@ EMPTY: dict[type, Any] = {str: "", int: 1, float: 1.0, bool: True, datetime: now
 
 
 def as_if_collected(original: Study, folder: Path) -> Study:
-    """A copy of a study with its imported answers as visits of simulated people. Its pictures are a single pixel."""
+    """Copy a study, storing its imported answers in the database as if simulated people had given them online.
+
+    Each picture of the copy is a single pixel.
+    """
     stimuli = Study.create(folder, original).stimuli
     (stimuli.folder / "images").mkdir()
     for image in stimuli.points["image"].unique():

@@ -31,7 +31,11 @@ TARGETS = {
 
 
 def build(folder: Path, images: int, models: int) -> None:
-    """Make a study whose answers are `imported`, the same with them `collected`, and its models as table.csv."""
+    """Write the inputs to time into a folder.
+
+    imported/ is a study whose answers are in a table, collected/ is the same study with them in its database, and
+    table.csv has its models' values.
+    """
     study = simulated_study(folder / "imported", images, models, SEED)
     saved = map(predictions.load, predictions.saved_folders(study.control))
     rows = pd.concat(each.values.assign(model=each.model, kind=each.kind) for each in saved)
@@ -48,7 +52,11 @@ def first_run(folder: Path, kind: str, command: str) -> Run:
 
 
 def in_units(folder: Path) -> None:
-    """Print the TARGETS, in units of a process that only reads the table of predictions. The two take turns."""
+    """Time each command in TARGETS, and print its time in units.
+
+    One unit is the time of a Python process that only reads the table of predictions with pandas. That process and the
+    command are timed in turns.
+    """
     begin_table()
     for command, target in TARGETS.items():
         for kind in ("imported", "collected")[: 1 if command == "import predictions" else 2]:
@@ -84,7 +92,7 @@ def each_command(folder: Path) -> dict[str, str]:
 
 
 def dashboard(folder: Path) -> str:
-    """The time of the dashboard's first page, and of the next."""
+    """The time to load the dashboard for the first time, and then for the second."""
     study = Study.open(folder / "collected")
     with served(study) as port, signed_in(study, port) as http:
         first, second = (http.get("").raise_for_status().elapsed.total_seconds() for _ in range(2))

@@ -66,7 +66,10 @@ def save_depth_anything_small(folder: Path) -> Path:
 
 
 def rates(folder: Path, device: torch.device) -> list[float]:
-    """Images a second: ours, the pipeline's and the bare forward pass's, in turns, so that drift affects all alike."""
+    """Images a second for howfar, for the transformers pipeline, and for the bare forward pass.
+
+    The three are timed in turns, so that any drift in the machine's speed affects them alike.
+    """
     checkpoint, batch = save_depth_anything_small(folder / "small"), 1 if device.type == "cpu" else GPU_BATCH
     jobs = jobs_in(folder, 6 if device.type == "cpu" else 20 * GPU_BATCH)
     ours = executor(checkpoint, str(device))
@@ -92,7 +95,7 @@ def rates(folder: Path, device: torch.device) -> list[float]:
 
 
 def peak_gb(folder: Path, images: int) -> float:
-    """This process's peak memory in GB after so many images. The model is small, so as not to hide any growth."""
+    """This process's peak memory in GB after running on this many images. A small model lets any growth show."""
     for _ in executor(folder / "depth_anything", None).run(jobs_in(folder, images)):
         pass
     return gigabytes(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)

@@ -26,7 +26,8 @@ PINGOUIN_CALLS = 300
 def similarity_seconds(study: Study) -> tuple[float, float]:
     """The seconds that similarity takes in howfar, and in a loop over pingouin.
 
-    Ours run from the kept answers to both similarities and their intervals. pingouin's are scaled up from a sample.
+    howfar's time covers everything from the kept answers to both similarities and their intervals. pingouin's time is
+    scaled up from a sample of its calls.
     """
     import pingouin
 

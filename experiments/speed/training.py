@@ -30,7 +30,7 @@ def small_network() -> nn.Module:
 
 
 def main() -> None:
-    """Time the loss and its gradient on batches that it has not met before, between the network's own steps."""
+    """Time the loss and its gradient on a new batch each time, in turns with the network's own training step."""
     device, network, rng = choose_devices(None)[0], small_network(), np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
         run_howfar("export", simulated_study(Path(folder, "study"), models=0).folder, Path(folder, "benchmark"))

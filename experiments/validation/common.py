@@ -1,4 +1,4 @@
-"""What the checks share: a finding with its bounds, and the way from answers to scores that `howfar score` takes."""
+"""What the validation's checks share: the `Finding` that each reports, and scoring as `howfar score` does it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -45,18 +45,18 @@ def coverage(what: str, covered: Sequence[bool] | Flags) -> Finding:
 
 
 def screened_people(screening: Screening, points: pd.DataFrame, settings: Analysis) -> Estimators:
-    """The kept people as the only estimator in the aligned condition, as `howfar score` builds them."""
+    """Build the aligned `Estimators` as `howfar score` does, with the kept people and no models."""
     split_half = SplitHalves(build_reference(screening.kept, points, settings.reference), "depth", settings)
     return people_alone(split_half, at_other_fences(screening, points, "depth", settings))
 
 
 def people_alone(split_half: SplitHalves, figures: AtOtherFences) -> Estimators:
-    """These people as the only estimator in the aligned condition."""
+    """Build the aligned `Estimators` with these people and no models."""
     return Estimators(split_half, figures, [human_estimator(split_half.arrangement, simulated=True)], "aligned")
 
 
 def with_models(people: Estimators, models: list[Prediction]) -> Estimators:
-    """The people, and then these models in order."""
+    """Add models to the estimators. People keep index 0, and the models follow in order."""
     members = [model_estimator(people.split_half.arrangement, model, LIMITS.max_m) for model in models]
     return people.with_members([*people.members, *members])
 

@@ -1,4 +1,7 @@
-"""False findings, power and coverage in each of the hostile worlds, through the code that `howfar score` runs."""
+"""False findings, power and the coverage of intervals, in simulated worlds that break howfar's assumptions.
+
+`worlds.py` defines these "hostile" worlds. Their studies are scored by the code that `howfar score` runs.
+"""
 
 from collections.abc import Iterator
 
@@ -33,8 +36,8 @@ ALIKE, AS_DISPARITY, SAME_CURVE, NOISELESS = 1, 2, 3, 4
 def check_world(world: World, shared: bool, studies: int, rng: Rng) -> Iterator[Finding]:
     """The rates of false findings, the power and the coverage over many studies in one world.
 
-    `shared` gives the people a pattern to find. An interval should cover the mean of its figure over all the studies,
-    each with new people and new images.
+    With `shared`, people have a pattern of errors in common, which the tests should find. Each study has new people and
+    new images. Its interval for a figure should cover the mean of that figure over all the studies.
     """
     calls, per_study = [], []
     for study in range(studies):
@@ -52,7 +55,7 @@ def check_world(world: World, shared: bool, studies: int, rng: Rng) -> Iterator[
 
 
 def unbiased_raters(studies: int, rng: Rng) -> Iterator[Finding]:
-    """Check that people who share nothing, not even compression, agree at 0 on the paper's measure too."""
+    """Check that raters with no bias in common, not even compression, have a plain (not curved) agreement of 0."""
     for name, world in (
         ("cut off at 120 m", WORLDS["personal scales, cut off at 120 m"]),
         ("the same, one point an image", WORLDS["one point an image, cut off at 120 m"]),

@@ -45,7 +45,7 @@ class World:
         return self.rng.standard_normal(len(self.points))
 
     def score(self, errors: list[Floats], raters: int = RATERS) -> Estimators:
-        """Draw raters' answers, and score a model against them for each error: the truth times 1 + that error."""
+        """Simulate raters, and score one model for each array in `errors`. Its values are the truth × (1 + error)."""
         answers = self.truth * (
             1 + HUMAN_BIAS * self.bias + RATER_NOISE * np.array([self.noise() for _ in range(raters)])
         )
@@ -64,7 +64,7 @@ class World:
 def models_with_peak(rng: Rng, fall: float, clustered: bool) -> tuple[Floats, Floats, Indices]:
     """The x, similarity and family of 64 models, which stand alone or, if `clustered`, in 16 families of four.
 
-    Similarity rises with x to a peak, and then falls at the slope `fall`.
+    x stands for a model's error. Similarity rises with x to a peak, and then falls at the slope `fall`.
     """
     family = np.arange(64) // (4 if clustered else 1)
     x = rng.uniform(0, 1, 64)[family] + rng.normal(0, 0.03, 64)
@@ -129,7 +129,11 @@ def intervals_over_points(studies: int, rng: Rng) -> Iterator[Finding]:
 
 
 def intervals_over_models(studies: int, rng: Rng) -> Iterator[Finding]:
-    """Check the coverage of intervals over families of models: the break's, and that of two studies' Spearman r."""
+    """Check the coverage of two intervals that resample families of models.
+
+    One is for the break, where similarity stops rising with error. The other is for the Spearman correlation of models'
+    scores in two studies.
+    """
 
     def two_studies(families: int) -> tuple[Floats, Floats, Indices]:
         family = np.arange(4 * families) // 4
@@ -145,7 +149,10 @@ def intervals_over_models(studies: int, rng: Rng) -> Iterator[Finding]:
 
 
 def ceiling_and_amplitude(studies: int, rng: Rng) -> Iterator[Finding]:
-    """Check that a noiseless copy of people's bias reaches the ceiling, and that noise leaves amplitude unbiased."""
+    """Check that a noiseless copy of people's bias reaches the ceiling, and that noise does not bias amplitude.
+
+    A model's shared amplitude is how much of people's error pattern it carries, with 1 for all of it.
+    """
     levels, normalised, amplitudes = (0.0, 0.1, 0.2, 0.4), [], []
     for _ in range(studies):
         world = World(rng, 60)
@@ -160,7 +167,11 @@ def ceiling_and_amplitude(studies: int, rng: Rng) -> Iterator[Finding]:
 
 
 def floors(studies: int, rng: Rng) -> Iterator[Finding]:
-    """Check that a planted noise floor is recovered, and is told apart from a real decline in similarity."""
+    """Check that a planted noise floor is recovered, and is told apart from a real decline in similarity.
+
+    A noise floor is noise of one size in every model. It lowers the similarity of accurate models most, since they have
+    little other error.
+    """
 
     def curve(smallest: float, likenesses: Floats, floor: float) -> FloorCurve | None:
         world = World(rng, 100)
@@ -194,7 +205,7 @@ def floors(studies: int, rng: Rng) -> Iterator[Finding]:
 
 
 def planning(studies: int, rng: Rng) -> Iterator[Finding]:
-    """Check that studies of the size that a fresh pilot (30 images, 8 raters) asks for do as it promised."""
+    """Check that a study planned from a pilot (30 images, 8 raters) has the power and reliability promised."""
 
     def measure(images: int, raters: int) -> Estimators:
         world = World(rng, images)

@@ -1,4 +1,4 @@
-"""Coverage on real people: a study's participants are cut into separate groups, and each is analysed alone."""
+"""The coverage of intervals on real people. Participants are split into groups, and each group is analysed alone."""
 
 from collections.abc import Iterator
 
@@ -14,11 +14,11 @@ SPLITS = 200
 
 
 def separate_groups(study: Study, answers: Answers, groups: int, rounds: int, rng: Rng) -> Iterator[Finding]:
-    """Check the coverage of each figure about people, dealing everyone into groups afresh in each round.
+    """Check the coverage of each figure about people. Each round splits everyone into new random groups.
 
-    A group's interval should cover the mean of all the groups. They share their images, so wider coverage is no fault.
-    A smaller crowd is less accurate and agrees less, so everyone's figure is not quite what a group estimates; that
-    coverage is given beside it.
+    A group's interval should cover the mean of all the groups. The groups share their images, so coverage above 95% is
+    no fault. A smaller group is less accurate and agrees less, so it does not estimate quite the same figure as the
+    whole sample. How often that figure is covered is reported too, without bounds.
     """
 
     def figures(finished: pd.DataFrame) -> dict[str, tuple[float, ...]]:

@@ -22,10 +22,11 @@ SHARE_OF_STUDIES = 5  # each of these studies is scored whole, so a fifth as man
 
 
 def experiment(folder: Path, assignment: str, planted: bool, rng: Rng) -> Experiment:
-    """Score a simulated study in which a mirror does nothing, or flattens depth and adds a pattern of its own.
+    """Simulate and score a study with two treatments: plain pictures and mirrored ones.
 
-    Either way, each person responds to it in their own way. The unrelated model has people's errors, but not their
-    effect.
+    If `planted`, mirroring flattens depth and adds a pattern of errors; otherwise it does nothing on average. Either
+    way, its effect varies from person to person. The model "planted" changes as people do. The model "unrelated" has
+    people's errors on the plain pictures, but changes in its own way.
     """
     treatments = '[{name = "plain"}, {name = "changed", mirror = true}]'
     study = Study.create(folder, changes={"treatments": treatments, "scale.max_m": "500", "analysis.splits": "40"})

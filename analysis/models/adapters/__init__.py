@@ -13,7 +13,7 @@ EXTRAS = {"transformers": "models", "diffusers": "marigold", "onnxruntime": "onn
 
 
 def load(model: Model, hardware: Hardware) -> Predictor:
-    """Load a model on a device with the adapter for its route. Refuses it if a package that it needs is missing."""
+    """Load a model on a device, with the adapter for its kind of source. Refuses if a package it needs is missing."""
     try:
         module = import_module(f"{__name__}.{ROUTES[model.route].adapter}")
     except ModuleNotFoundError as error:

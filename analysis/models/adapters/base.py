@@ -21,31 +21,31 @@ Prepare = Callable[[Image.Image], tuple[torch.Tensor, Region]]
 
 @dataclass(frozen=True)
 class MapModel:
-    """A loaded model that gives a map, in the one form that `MapSampler` knows: how to prepare its input and run it."""
+    """A loaded model that gives a depth map: how to prepare its input and run it. `MapSampler` runs these."""
 
     prepare: Prepare
-    """A picture's input (channels, height, width), and the region of the picture that the model's map will cover."""
+    """Turns a picture into an input of (channels, height, width), and the region of it that the map will cover."""
     forward: Callable[..., torch.Tensor]
-    """From a batch of inputs to (batch, height, width), at any resolution."""
+    """Turns a batch of inputs into maps of (batch, height, width), at any resolution."""
     kind: Kind
     identity: dict[str, Any]
-    """What is known to decide the values, besides the picture. It is kept as provenance."""
+    """What determines the values besides the picture, such as a checksum of the weights. It is saved with them."""
     family: str = ""
     batches: bool = True
     finish: Callable[[Floats], Floats] | None = None
-    """What the model does to its map only after resizing it."""
+    """Any last step that the model takes after resizing its map. It is applied to the values read at the points."""
     depth_scale: float | None = None
-    """1 where its own configuration says that it gives metres."""
+    """The values' units per metre: 1 if the model's configuration says that it gives metres, and otherwise None."""
     identity_is_certain: bool = True
-    """Whether `identity` alone decides the values, which are cached only then. Code may depend on anything."""
+    """Whether `identity` alone determines the values. Only then are they cached: a user's code may read anything."""
     framing_is_known: bool = True
-    """Whether `prepare` knows the region. If not, the model may pad, crop or transpose, so its map is checked."""
+    """Whether `prepare`'s region is certain. If not, the map is checked, as the model may pad, crop or transpose."""
     runs_on: str | None = None
-    """The type of device, where that is not torch's."""
+    """The type of device that the model really runs on, if torch does not run it, as with ONNX."""
     covers: str | None = None
-    """What the user says that such a map shows."""
+    """The part of the picture that the map shows, as the user gave it. It is used unless `framing_is_known`."""
     takes_intrinsics: bool = False
-    """Whether `forward` takes one picture at a time, and its intrinsics after it."""
+    """Whether `forward` takes one picture at a time, with the camera's intrinsics as a second argument."""
 
 
 def weights_digest(*modules: torch.nn.Module) -> str:
@@ -69,7 +69,7 @@ def as_it_is(picture: Image.Image) -> tuple[torch.Tensor, Region]:
 
 
 def plain_input(size: tuple[int, int] | None, normalise: str | None) -> Prepare:
-    """Preprocessing that gives the whole picture, stretched to any (height, width) and normalised if asked."""
+    """Make a `prepare` that gives the whole picture, stretched to `size` (height, width) and normalised if asked."""
 
     def prepare(picture: Image.Image) -> tuple[torch.Tensor, Region]:
         pixels = as_tensor(picture.resize(size[::-1], Image.Resampling.BICUBIC) if size else picture)

@@ -22,7 +22,7 @@ UNUSED_WEIGHTS = "layers.0.residual_layer1"  # a branch of the first fusion laye
 
 
 def load(model: Model, hardware: Hardware) -> MapSampler:
-    """Load a checkpoint from a folder or the hub. No code of its own is run."""
+    """Load a checkpoint from a folder or the Hugging Face hub. Any code that comes with it is not run."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     config = _config(model)

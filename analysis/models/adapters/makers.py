@@ -1,4 +1,7 @@
-"""Models that run in their makers' code, each in a process of its own. `standalone` has their specifications."""
+"""The adapter for models that run in the code that their authors (their "makers") published.
+
+Each runs in a process of its own. `models/standalone/` has a `Specification` of how to load and run each one.
+"""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,7 +24,7 @@ PIP_NAMES = {"PIL": "pillow", "cv2": "opencv-python"}
 
 
 def load(model: Model, hardware: Hardware) -> MapSampler:
-    """Start a model's process, in its environment if it has one, and load it there."""
+    """Start a process for the model, in its own Python environment if it has one, and load the model there."""
     device = hardware.device
     require_ready(model)
     specification, kind = _specification(model), declared_kind(model)
@@ -45,12 +48,12 @@ def load(model: Model, hardware: Hardware) -> MapSampler:
 
 
 def takes_intrinsics(model: Model) -> bool:
-    """Whether a model is given each picture's intrinsics: because it needs them, or its entry asks for it."""
+    """Whether a model is given the camera's intrinsics: it needs them, or its catalogue entry asks for them."""
     return model.route == "makers" and (_specification(model).intrinsics == "needed" or model.intrinsics)
 
 
 def require_ready(model: Model) -> None:
-    """Refuse a model that lacks its packages, its weights or leave to run its code. This starts nothing."""
+    """Refuse a model that lacks its packages, its weights or permission to run its code. No process is started."""
     specification = _specification(model)
     if specification.repository and not model.trust_code:
         where = model.clone or specification.repository
@@ -86,7 +89,7 @@ def _lacking(model: Model, missing: list[str]) -> UserError:
             f"python -m venv FOLDER. Then give --environment FOLDER, after: "
             f"FOLDER/bin/python -m pip install {' '.join(specification.packages.values())}"
         )
-    # An environment reports only the first that it lacks, so all are named.
+    # A separate environment reports only the first package that it lacks, so the command installs them all.
     wanted = [*specification.packages, *missing] if model.environment else missing
     requirements = dict.fromkeys({**PIP_NAMES, **specification.packages}.get(name, name) for name in wanted)
     command = pip_command(*requirements).replace(python_of(None), python_of(model.environment), 1)

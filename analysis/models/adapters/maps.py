@@ -40,7 +40,7 @@ class MapSampler:
         self._batch = (hardware.batch_size or usual) if model.batches else 1
 
     def describe(self) -> Description:
-        """Say what it predicts. The precision and torch's version are part of its identity."""
+        """Describe the model. The precision and torch's version join its identity, since they can change its values."""
         model = self.model
         identity = {"precision": self.precision, "torch": str(torch.__version__)} | model.identity
         return Description(
@@ -54,9 +54,10 @@ class MapSampler:
         )
 
     def run(self, jobs: Iterable[Job]) -> Generator[Outcome]:
-        """Yield each job's image with its values, or with what was wrong with its map.
+        """Yield each image's id, with its values at the points or with a message on what was wrong with its map.
 
-        Threads decode and prepare ahead of the device. Neighbours of one shape share a batch.
+        Threads decode and prepare the next pictures while the device works. Consecutive inputs of the same shape share
+        a batch.
         """
         decoders = 1 if self.device.type == "cpu" else min(MAX_DECODERS, os.cpu_count() or 1)
         with ThreadPoolExecutor(decoders) as pool:
@@ -80,7 +81,7 @@ class MapSampler:
                 exhausted = isinstance(error, torch.OutOfMemoryError | MemoryError) or "out of memory" in str(error)
                 if len(batch) == 1 or not exhausted:
                     raise
-        # Out here the failed attempt's tensors have been freed.
+        # Retry outside the except block, where the failed attempt's tensors have been freed.
         half = self._batch = min(self._batch, len(batch) // 2)
         return [
             outcome for start in range(0, len(batch), half) for outcome in self._run_batch(batch[start : start + half])

@@ -34,7 +34,7 @@ class PointFunction:
         self._function, self._description = function, Description(declared_kind(model), identity)
 
     def describe(self) -> Description:
-        """Say what it predicts. Its values are never cached, since code may depend on anything."""
+        """Describe the function. Its values are never cached, since howfar cannot tell what its code depends on."""
         return self._description
 
     def run(self, jobs: Iterable[Job]) -> Generator[Outcome]:

@@ -59,7 +59,7 @@ def adapt(code: Callable[..., Any], model: Model, hardware: Hardware, files_dige
 
 
 def _map_model(code: Callable[..., Any], model: Model, identity: dict[str, Any]) -> MapModel:
-    """A torch module is given a batch of tensors, and a function one PIL image."""
+    """Wrap code as a `MapModel`. A torch module will be given a batch of tensors, and a function one PIL image."""
     identity |= model.model_dump(include={"output"}, exclude_none=True)
     own = partial(
         MapModel, kind=declared_kind(model), identity_is_certain=False, framing_is_known=False, covers=model.covers
@@ -90,7 +90,7 @@ def _from_hub(model: Model, repository: str, entry: str) -> Any:
     imports.begin(Path(repository).resolve() if source == "local" else None)
     for other in model.also_runs:
         hub.list(other, trust_repo=True, verbose=False)
-    keyboard, sys.stdin = sys.stdin, io.StringIO()  # torch would ask whether to trust any other, and wait
+    keyboard, sys.stdin = sys.stdin, io.StringIO()  # or torch would wait to ask about trusting another repository
     try:
         return hub.load(repository, entry, source=source, trust_repo=True, verbose=False, **model.config)
     except EOFError:
@@ -112,7 +112,7 @@ def _from_code(where: str, name: str) -> tuple[Any, Path]:
 
 
 def _is_builder(found: object) -> bool:
-    """A class, or a function that can be called without a picture."""
+    """Whether this builds a model, and is not one itself: a class, or a function that needs no arguments."""
     if not inspect.isfunction(found):
         return inspect.isclass(found)
     return all(
@@ -123,7 +123,7 @@ def _is_builder(found: object) -> bool:
 
 @contextmanager
 def left_as_it_was(model: object) -> Iterator[None]:
-    """Put a torch module back on its device and in its mode afterwards, as it may be in the middle of training."""
+    """After the block, restore a torch module's device and its train or eval mode. It may be in mid-training."""
     modes = {part: part.training for part in model.modules()} if isinstance(model, torch.nn.Module) else {}
     home = next((parameter.device for part in modes for parameter in part.parameters()), None)
     try:
