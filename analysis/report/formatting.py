@@ -5,12 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.io.messages import count, first_few
+from howfar.analysis.io.messages import first_few
 from howfar.analysis.models.predictions import Prediction
-from howfar.analysis.people.reference import MIN_RATERS
 from howfar.analysis.people.screened import People
 from howfar.analysis.study import View
-from howfar.analysis.study.stimuli import MIN_POINTS
 
 AVERAGES = {"mean": "mean answer", "median": "median answer", "scaled": "mean of scaled answers"}
 PART_NAMES = {"train": "the training part", "test": "the test part"}
@@ -53,33 +51,3 @@ def who(people: People) -> str:
 def about_trained(models: list[Prediction]) -> str:
     """A sentence naming the models that are ranked on the test part only, as they were trained on people's answers."""
     return f"Ranked on the test part only, as trained on these people: {first_few(each.model for each in models)}."
-
-
-def about_people(people: People) -> list[str]:
-    """Sentences on how many people, answers and points the screening kept and dropped."""
-    summary = people.summary()
-    everyone = count(summary["participants"], "simulated participant" if summary["simulated"] else "participant")
-    voided = f"Void, as the person gave one over that in the same image: {summary['answers_voided']:,}. "
-    voided = voided if summary["answers_voided"] else ""
-    pending = f" Pending, until more people have judged their images: {summary['pending']:,}."
-    pending = pending if summary["pending"] else ""
-    near, far = summary["answers_at_near_end"], summary["answers_at_far_end"]
-    at_ends = f"At the scale's near end: {near:,}. At its far end: {far:,}." if people.answers.collected_here else ""
-    sentences = [
-        f"Kept {summary['kept']:,} of {everyone}.{pending} The reference has {count(summary['points'], 'point')} "
-        f"on {count(summary['images'], 'image')}.",
-        f"Answers: {summary['answers']:,}. Unusable (empty, 0 or less, or over {people.cut_off_m:.4g} m): "
-        f"{summary['answers_unusable'] - summary['answers_voided']:,}. {voided}{at_ends}".strip(),
-    ]
-    if np.isfinite(summary["retest_r"]):
-        sentences.append(f"The median test–retest correlation, at points judged twice, was {summary['retest_r']:.2f}.")
-    if summary["points_dropped"] or summary["images_dropped"]:
-        sentences.append(
-            f"Dropped {count(summary['points_dropped'], 'point')} with fewer than {MIN_RATERS} kept raters, and "
-            f"{count(summary['images_dropped'], 'image')} left with too few points."
-        )
-    if summary["pooled"]:
-        sentences.append(
-            f"No image has {MIN_POINTS} points, so all are pooled as one image, and intervals resample points."
-        )
-    return sentences

@@ -1,7 +1,6 @@
 """A methods paragraph for a paper, filled in with the study's own numbers. It mentions only steps that were taken."""
 
 from importlib.metadata import version
-from itertools import takewhile
 
 import numpy as np
 
@@ -9,10 +8,8 @@ from howfar.analysis.analyses.results import Results
 from howfar.analysis.io.messages import count
 from howfar.analysis.measures.estimators import Estimators
 from howfar.analysis.measures.similarities import STRICTER
-from howfar.analysis.people.exclusion_rules import BY_NAME, RULES
-from howfar.analysis.people.screened import People
-from howfar.analysis.people.screening import SCALE_IQRS
 from howfar.analysis.report.formatting import AVERAGES, number, which_images
+from howfar.analysis.report.screening import screening_methods
 from howfar.analysis.stats.intervals import RESAMPLES
 
 
@@ -53,7 +50,7 @@ def methods(results: Results) -> str:
         splits += f" (of which a median of {results.usable_splits:,} per image had a rater of every point in each half)"
     fence = " Intervals also allowed for the screening threshold's error." if estimators.at_other_fences else ""
     sentences += [
-        *_screening(people),
+        *screening_methods(people),
         f"{aligned} aligned to the truth by least-squares scale and shift {within}{inverse}.",
         f"Following Kubota and Fukiage (arXiv:2512.08163), similarity was the partial correlation {within}, "
         f"controlling true distance, between {compared} the {average} of a random half of the raters, averaged "
@@ -69,51 +66,6 @@ def methods(results: Results) -> str:
             f"were resampled, and when {unit}s and raters were."
         )
     return " ".join([*sentences, f"Analyses used howfar {version('howfar')} with seed {settings.analysis.seed}."])
-
-
-def _screening(people: People) -> list[str]:
-    summary, settings, max_m = people.summary(), people.view.study.settings, people.cut_off_m
-    voided = summary["answers_voided"]
-    with_them = f", and with the last, the {voided:,} that the same person gave for the same image" if voided else ""
-    start = "median" if settings.screening.fence == "median" else "lower quartile"
-    rules = [
-        f"their correlation with the median of the others was undefined or more than 1.5 interquartile ranges below "
-        f"the {start} (r < {number(summary['threshold'], 2)})"
-    ]
-    if settings.screening.fence == "none":
-        rules = [
-            "their correlation with the median of the others was undefined",
-            "most of their answers were out of range",
-        ]
-    if np.isfinite(summary["highest_scale"]):  # a benchmark of format 1 was screened without these two rules
-        rules += [
-            "most of their answers were out of range",
-            f"their median ratio to the others was outside {summary['lowest_scale']:.2f}–"
-            f"{summary['highest_scale']:.2f} ({SCALE_IQRS} interquartile ranges beyond the quartiles, "
-            "and a factor of 2)",
-        ]
-    standard = next(iter(RULES)).reason
-    if inattentive := summary.get("flow", {}).get(standard, summary["failed_attention"]):
-        rules.append(f"they failed two attention checks ({inattentive:,})")
-    own = takewhile(lambda rule: rule[0] != standard, summary.get("flow", {}).items())
-    first = [f"{'reasons recorded individually' if rule == BY_NAME else rule} ({taken:,})" for rule, taken in own]
-    first_excluded = (
-        f"Our own rules came first, with the number that each excluded: {'; '.join(first)}. " if first else ""
-    )
-    pending = (
-        f" Too few others had judged the images of a further {summary['pending']:,}." if summary["pending"] else ""
-    )
-    sentences = [
-        f"Of {count(summary['answers'], 'answer')}, {summary['answers_unusable'] - voided:,} were discarded as "
-        f"missing, not positive or above {max_m:.3g} m{with_them}.",
-        f"{first_excluded}We excluded people if {'; or if '.join(rules)}. In all, that applied to "
-        f"{summary['participants'] - summary['kept'] - summary['pending']:,} of the {summary['participants']:,}."
-        f"{pending} This left {summary['kept']:,}, and a median of {people.reference.points['raters'].median():g} "
-        "raters per point.",
-    ]
-    if people.reference.method == "scaled":
-        sentences.append("Each person's answers were scaled by their median ratio to the other kept people's.")
-    return sentences
 
 
 def _agreement(estimators: Estimators) -> list[str]:

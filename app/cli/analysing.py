@@ -22,7 +22,7 @@ def screen(study: "Study") -> None:
     The reference is the kept people's average answer at each point. The images of excluded people are offered to new
     participants, within the limit that screening.replace_up_to sets.
     """
-    from howfar.analysis.report.formatting import about_people
+    from howfar.analysis.report.screening import about_people
     from howfar.app.workflows.screening import screen
 
     screened = screen(study)
@@ -76,7 +76,7 @@ def merge(folder: Path, folders: tuple[Path, ...], same_id: "SameId | None") -> 
     click.echo(f"Finishers: {', '.join(f'{people:,} from {name}' for name, people in merged.people.items())}.")
     if merged.twice:
         click.echo(f"Left out, as they are in an earlier study too: {first_few(merged.twice)}.")
-    click.echo(f"It has the settings of {merged.model.folder}, including its screening rules.")
+    click.echo(f"It has the settings of {merged.template.folder}, including its screening rules.")
     conclude([folder], command_line("score", folder))
 
 
@@ -127,7 +127,8 @@ def score_and_print(study: "Study", report: bool, part: str | None = None) -> li
 def _echo_ranking(experiment: "Experiment") -> None:
     from howfar.analysis.measures.similarities import STRICTER
     from howfar.analysis.report.findings import about_accuracy, about_ceiling, about_stricter, about_tradeoff
-    from howfar.analysis.report.formatting import about_people, about_trained, interval, label, number, which_images
+    from howfar.analysis.report.formatting import about_trained, interval, label, number, which_images
+    from howfar.analysis.report.screening import about_people
     from howfar.analysis.report.treatments import treatment_findings
 
     results = experiment.control

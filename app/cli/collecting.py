@@ -44,8 +44,17 @@ def serve(study: "Study", host: str, port: int) -> None:
 @click.option("--participants", type=click.IntRange(1, 100_000), required=True, metavar="N")
 @click.option("--url", help="A server that is already running. Without this, one is started.")
 @click.option("--concurrency", type=click.IntRange(1, 500), default=4, show_default=True, metavar="C")
-@click.option("--dropout", type=Number(0, 1), default=0.0, show_default=True, metavar="SHARE", help="Leave midway.")
-@click.option("--careless", type=Number(0, 1), default=0.1, show_default=True, metavar="SHARE", help="Do not look.")
+@click.option(
+    "--dropout", type=Number(0, 1), default=0.0, show_default=True, metavar="SHARE", help="The share who leave midway."
+)
+@click.option(
+    "--careless",
+    type=Number(0, 1),
+    default=0.1,
+    show_default=True,
+    metavar="SHARE",
+    help="The share who answer at random.",
+)
 def simulate(study: "Study", participants: int, **how: Any) -> None:
     """Send simulated observers through the study. They do not use up the places of real participants."""
     from howfar.app.workflows.simulating import simulate

@@ -38,7 +38,7 @@ def import_() -> None:
 @click.argument("paths", metavar="PATH...", type=EXISTING, nargs=-1, required=True)
 @column_option
 @click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="Read only such rows; with !=, all but those.")
-@click.option("--unit", type=click.Choice(["m", "cm", "mm", "ft", "in", "yd"], False), help="That of the answers.")
+@click.option("--unit", type=click.Choice(["m", "cm", "mm", "ft", "in", "yd"], False), help="The answers' unit.")
 @click.option("--key", help='For answers such as {"Q0": "1.6", "Q1": "7"}, the part that is the distance.')
 @click.option("--person-per-file", is_flag=True, help="Take each file's name for its participant's id.")
 @click.option("--as-given", is_flag=True, help="Accept true distances, positions or points that look mistaken.")

@@ -71,7 +71,13 @@ def plan(study: "Study", budget: int | None, images: int | None, exclusions: flo
 
 @click.command()
 @study_argument
-@click.option("--reliability", type=Number(0.1, 0.995), default=0.9, show_default=True, help="Of the human reference.")
+@click.option(
+    "--reliability",
+    type=Number(0.1, 0.995),
+    default=0.9,
+    show_default=True,
+    help="The reliability wanted of the human reference.",
+)
 @click.option("--models", nargs=2, metavar="A B", help="Two of the study's models, to tell apart.")
 @click.option(
     "--difference",

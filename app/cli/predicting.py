@@ -77,7 +77,9 @@ def models(study: "Study | None") -> None:
 @click.option(
     "--input-size", type=(click.IntRange(1, 8192),) * 2, metavar="H W", help="For a module, hub or ONNX model."
 )
-@click.option("--normalise", type=click.Choice(["imagenet", "none"]), help="Likewise. none: from 0 to 1.")
+@click.option(
+    "--normalise", type=click.Choice(["imagenet", "none"]), help="The input that such a model takes. none: from 0 to 1."
+)
 @click.option("--trust-code", is_flag=True, help="Allow a repository's code to run.")
 @click.option("--clone", metavar="PATH", help="A local clone of the makers' repository, in place of a download.")
 @click.option("--environment", metavar="PATH", help="The Python environment that has the makers' packages.")

@@ -37,7 +37,12 @@ class Terminal:
 
 @click.command()
 @study_argument
-@click.option("--places", type=click.IntRange(1, 100_000), metavar="N", help="In all. [default: the people needed]")
+@click.option(
+    "--places",
+    type=click.IntRange(1, 100_000),
+    metavar="N",
+    help="How many people in all. [default: the people needed]",
+)
 @click.option("--dry-run", is_flag=True, help="Print the request's JSON body, and contact nobody.")
 @yes_option
 def launch(study: "Study", places: int | None, dry_run: bool, yes: bool) -> None:

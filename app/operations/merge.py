@@ -32,7 +32,7 @@ SameId = Literal["same-person", "different-people"]
 class Merged:
     """What `merge` made."""
 
-    model: Study
+    template: Study
     """The study whose settings and stimuli the new one has: the first of those with the most points."""
     people: dict[str, int]
     """How many people who finished came from each study, by the name of its folder."""
@@ -60,10 +60,10 @@ def _merged(folder: Path, studies: Sequence[Study], same_id: SameId | None) -> M
             f"Studies in PostgreSQL are merged as copies, with {URL_VARIABLE} unset. Get each with `howfar fetch` on "
             "another machine, or with `howfar backup` and then `howfar restore`."
         )
-    model = max(studies, key=lambda study: len(study.stimuli.points))
+    template = max(studies, key=lambda study: len(study.stimuli.points))
     for study in studies:
         study.require_open()
-        _require_same_design(model, study)
+        _require_same_design(template, study)
     tables = [_trials(study, name) for study, name in zip(studies, names, strict=True)]
     simulated = [is_simulated(rows) for rows in tables]
     if len(set(simulated)) > 1:
@@ -71,36 +71,36 @@ def _merged(folder: Path, studies: Sequence[Study], same_id: SameId | None) -> M
     visits = pd.concat([_visits(rows).assign(wave=name) for rows, name in zip(tables, names, strict=True)])
     twice = _second_visits(visits, same_id)
     with staged_folder(folder.resolve()) as draft:
-        merged = Study.create(draft, model)
+        merged = Study.create(draft, template)
         for name, rows in zip(names, tables, strict=True):
             rows = rows[~rows["participant"].isin(twice)]
             if len(rows):
-                rows = rows if model.settings.treatments else rows.drop(columns=TREATMENT)
+                rows = rows if template.settings.treatments else rows.drop(columns=TREATMENT)
                 write_csv(merged.responses_folder / f"{name.lstrip('.')}.csv", rows)
         for study in studies:
             _add_missing_models(merged, study)
     kept = visits[visits["finished"] & ~visits.index.isin(twice)]
-    return Merged(model, {name: int((kept["wave"] == name).sum()) for name in names}, twice)
+    return Merged(template, {name: int((kept["wave"] == name).sum()) for name in names}, twice)
 
 
-def _require_same_design(model: Study, study: Study) -> None:
+def _require_same_design(template: Study, study: Study) -> None:
     """Refuse a study whose design, points or pictures differ from those of the study `model`.
 
     Only `model` may have extra images, such as those from `prepare --add`.
     """
-    ours, theirs = _design(model), _design(study)
+    ours, theirs = _design(template), _design(study)
     differences = [
         name if name.startswith("the ") else f"{name} ({ours.get(name)!r} and {theirs.get(name)!r})"
         for name in ours | theirs
         if ours.get(name) != theirs.get(name)
     ]
     for name in [] if differences else study.settings.treatment_names:
-        full, part = _images(model.under(name)), _images(study.under(name))
+        full, part = _images(template.under(name)), _images(study.under(name))
         if differing := [image for image in part if part[image] != full.get(image)]:
             differences = [f"the points or the picture of image {first_few(differing, 3)}"]
     if differences:
         raise UserError(
-            f"{model.folder} and {study.folder} differ in {', '.join(differences)}, so their answers cannot be pooled. "
+            f"{template.folder} and {study.folder} differ in {', '.join(differences)}, so their answers cannot be pooled. "
             "To set them side by side, use `howfar compare`."
         )
 
