@@ -22,6 +22,7 @@ from howfar.analysis.report.findings import findings
 from howfar.analysis.report.latex import ranking_table
 from howfar.analysis.report.methods import methods
 from howfar.analysis.report.scenes import scene_data
+from howfar.analysis.report.screening import about_people
 from howfar.analysis.report.treatments import treatment_findings, treatment_methods
 from howfar.analysis.stats.multiplicity import stars
 from howfar.analysis.study.results_folder import FIGURES, LATEX, REPORT
@@ -38,7 +39,11 @@ def template(name: str) -> Template:
     )
     templates.filters.update(number=formatting.number, stars=stars)
     templates.globals.update(
-        formatting=formatting, verdicts=tradeoff.VERDICTS, similarities=SIMILARITIES, stricter=STRICTER
+        about_people=about_people,
+        formatting=formatting,
+        verdicts=tradeoff.VERDICTS,
+        similarities=SIMILARITIES,
+        stricter=STRICTER,
     )
     return templates.get_template(name)
 

@@ -100,8 +100,8 @@ def _require_same_design(template: Study, study: Study) -> None:
             differences = [f"the points or the picture of image {first_few(differing, 3)}"]
     if differences:
         raise UserError(
-            f"{template.folder} and {study.folder} differ in {', '.join(differences)}, so their answers cannot be pooled. "
-            "To set them side by side, use `howfar compare`."
+            f"{template.folder} and {study.folder} differ in {', '.join(differences)}, so their answers cannot be "
+            "pooled. To set them side by side, use `howfar compare`."
         )
 
 
