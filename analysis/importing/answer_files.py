@@ -75,6 +75,8 @@ class AnswerFiles:
     """The answers that were read from the user's files, and the files and rows that were skipped."""
 
     table: Table
+    given: Sequence[Path]
+    """The files and folders that the user named."""
     files: list[Path]
     empty_files: list[Path]
     """The files that were skipped for having no answers, as when someone left at the consent form."""
@@ -115,7 +117,7 @@ def read_answer_files(study: Study, paths: Sequence[Path], reading: Reading) -> 
             f"the {name} {{{name}}} is a long number that a spreadsheet has rounded, so different ones may have become "
             "the same. Import the file as it was downloaded.",
         )
-    return AnswerFiles(trials, files, empty, not_answers, len(rows) - len(trials.rows))
+    return AnswerFiles(trials, paths, files, empty, not_answers, len(rows) - len(trials.rows))
 
 
 def _is_trials_table(rows: pd.DataFrame) -> bool:

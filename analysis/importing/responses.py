@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from howfar.analysis.importing import plausibility
-from howfar.analysis.importing.answer_files import USE_WHERE, AnswerFiles, Reading, read_answer_files
+from howfar.analysis.importing.answer_files import USE_WHERE, AnswerFiles, Reading
 from howfar.analysis.importing.mixed_rows import require_one_question
 from howfar.analysis.importing.people_twice import already_imported, have_the_same_answers, once_each
 from howfar.analysis.importing.treatments import treatments_to_add
@@ -59,7 +59,7 @@ class Imported:
 @working("Importing answers")
 def import_responses(
     study: Study,
-    paths: Sequence[Path],
+    read: AnswerFiles,
     reading: Reading,
     *,
     simulated: bool = False,
@@ -74,8 +74,6 @@ def import_responses(
     add those people twice. `has_visitors` says that real participants have visited the study's server, after which
     no treatment can be added.
     """
-    study.require_open()
-    read = read_answer_files(study, paths, reading)
     table = _with_trial_columns(read.table) if read.is_trials_table else read.table
     simulated = simulated or is_simulated(table.rows)
     if not read.is_trials_table:
@@ -99,7 +97,7 @@ def import_responses(
             plausibility.require_these_points(answered, stimuli.points)
     rows, left_out = _to_store(table.rows)
     known = already_imported(study, rows, table.path, simulated)
-    for own in collected if read.is_trials_table else ():
+    for own in collected:
         if len(own) and is_simulated(own) == simulated:
             known |= have_the_same_answers(rows, own.drop(columns=[] if TREATMENT in rows else TREATMENT))
     forgotten = forgotten_among(study, rows["participant"])
@@ -115,7 +113,7 @@ def import_responses(
         with staged_folder(study.stimuli_folder) as draft:
             Stimuli(draft, stimuli.points, stimuli.manifest).write()
     if len(rows) and not dry_run:
-        name = f"{paths[0].resolve().stem.lstrip('.')[:80]}-{checksum_of(rows)[:8]}.csv"
+        name = f"{read.given[0].resolve().stem.lstrip('.')[:80]}-{checksum_of(rows)[:8]}.csv"
         written.append(study.responses_folder / name)
         write_csv(written[-1], rows.assign(source="simulated" if simulated else "people"))
     answers = answer_columns(analysed(rows))

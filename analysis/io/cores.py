@@ -64,16 +64,22 @@ def in_the_background(tasks: Sequence[Callable[[], T]]) -> Iterator[list[Future[
     Elsewhere forking is unsafe or impossible, and they run in turn in one thread.
     """
     pool: Executor
+    others = set(multiprocessing.active_children())
     if sys.platform == "linux" and _cores() > 1 and not multiprocessing.current_process().daemon:
         pool = ProcessPoolExecutor(min(_cores(), len(tasks)), multiprocessing.get_context("fork"), _adopt, (tasks,))
         running = [pool.submit(_run_adopted, index) for index in range(len(tasks))]
     else:
         pool = ThreadPoolExecutor(1)
         running = [pool.submit(task) for task in tasks]
+    workers = set(multiprocessing.active_children()) - others
     try:
         yield running
     except BrokenProcessPool:
         raise UserError("A helper process was killed, perhaps for lack of memory. Run the command again.") from None
+    except BaseException:  # such as Ctrl+C, which must not wait for a task
+        for worker in workers:
+            worker.kill()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
 

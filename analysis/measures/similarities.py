@@ -83,7 +83,12 @@ class StricterSimilarity(Similarity):
         return f"beyond_{self.beyond}"
 
 
-SIMILARITY = Similarity(covariates=lambda grid: [grid.ones, grid.truth])
+def _straight_line(grid: Grid) -> list[Floats]:
+    return [grid.ones, grid.truth]
+
+
+# Covariates are named functions, since a lambda would stop a benchmark or its loss from being pickled.
+SIMILARITY = Similarity(covariates=_straight_line)
 """The plain similarity of Kubota and Fukiage, which ranks the models. It controls a straight line on true distance."""
 
 CURVED = StricterSimilarity(

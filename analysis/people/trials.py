@@ -11,6 +11,7 @@ from howfar.analysis.people.answers import Answers
 from howfar.analysis.people.privacy import RECRUITERS_ID, pseudonyms
 from howfar.analysis.people.screened import everyone, screen_treatments
 from howfar.analysis.people.screening import are_usable, cut_off
+from howfar.analysis.people.sources import is_simulated
 from howfar.analysis.people.trial_columns import CODEBOOK, COLLECTED_HERE, IDENTITY, RELEASED, WHOLE_NUMBERS
 from howfar.analysis.study import Study
 from howfar.analysis.study.results_folder import CODEBOOK_FILE, save_results
@@ -53,7 +54,7 @@ def trials_table(study: Study, answers: Answers) -> pd.DataFrame:
 
 def save_trials(study: Study, table: pd.DataFrame) -> list[Path]:
     """Write trials.csv and codebook.md, and return their paths."""
-    who = "simulated people" if (table["source"] == "simulated").any() else "people"
+    who = "simulated people" if is_simulated(table) else "people"
     lines = [
         "# Codebook for trials.csv",
         "",

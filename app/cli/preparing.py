@@ -39,7 +39,7 @@ def init(folder: Path, preset: str | None, changes: dict[str, str], original: "S
     if preset and original:
         raise click.UsageError("Give --preset or --from, not both.")
     study = init(folder, original or preset or "custom", changes)
-    if original and study.settings.recruit.blocked:
+    if original and study.settings.recruit.blocked and "recruit.blocked" not in changes:
         click.echo(f"People who took part in {original.folder} will be kept out.")
     click.echo(f"Put your own consent text in {study.consent_path} before people take part.")
     ready = original and study.is_prepared and study.settings.design.distance == original.settings.design.distance

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from howfar.analysis.importing import responses
-from howfar.analysis.importing.answer_files import Reading
+from howfar.analysis.importing.answer_files import Reading, read_answer_files
 from howfar.analysis.importing.responses import Imported
 from howfar.analysis.io.progress import progress
 from howfar.analysis.models import predictions
@@ -26,12 +26,14 @@ def import_responses(
     dry_run: bool = False,
 ) -> Imported:
     """Add the answers in these tables, or in these folders of tables, to the study. A dry run writes nothing."""
+    study.require_open()
+    read = read_answer_files(study, paths, reading := reading or Reading())
     return responses.import_responses(
         study,
-        paths,
-        reading or Reading(),
+        read,
+        reading,
         simulated=simulated,
-        collected=collected_rows(study),
+        collected=collected_rows(study) if read.is_trials_table else (),
         has_visitors=has_real_visits(study),
         dry_run=dry_run,
     )

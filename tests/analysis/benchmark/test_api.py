@@ -1,3 +1,4 @@
+import pickle
 import re
 import shutil
 import subprocess
@@ -134,3 +135,11 @@ def test_the_manuals_examples_run(benchmark, exported, monkeypatch):
     assert isinstance(names["result"].ranking, pd.DataFrame)
     assert names["result"].plot("ranking")._repr_png_().startswith(b"\x89PNG")
     assert names["result"].name in Benchmark.load("kitti-humans").ranking.index
+
+
+def test_a_benchmark_its_score_and_its_loss_can_be_sent_to_another_process(streets):
+    values = streets.points["truth_m"].to_numpy() ** 0.5
+    score, loss = streets.score(values, kind="depth"), streets.loss("similarity")
+    benchmark, sent_score, sent_loss = pickle.loads(pickle.dumps((streets, score, loss)))
+    assert benchmark.score(values, kind="depth").similarity == sent_score.similarity == score.similarity
+    assert sent_loss(torch.tensor(values)).item() == pytest.approx(1 - score.similarity)

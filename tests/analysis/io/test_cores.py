@@ -1,16 +1,18 @@
+import multiprocessing
 import os
 import signal
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from select import select
 from threading import Barrier
 
 import pytest
 from filelock import FileLock
 
-from howfar.analysis.io.cores import in_processes, once, side_by_side
+from howfar.analysis.io.cores import in_processes, in_the_background, once, side_by_side
 from howfar.analysis.io.messages import UserError
 
 forks = pytest.mark.skipif(sys.platform != "linux" or os.cpu_count() < 2, reason="needs Linux and two cores")
@@ -62,3 +64,10 @@ with filelock.FileLock(sys.argv[1]):
         assert select([parent.stdout], [], [], 30)[0] and parent.stdout.read() == b""  # no worker holds it open
     with FileLock(tmp_path / "lock", timeout=30) as lock:
         assert lock.is_locked
+
+
+@forks
+def test_an_interruption_does_not_wait_for_the_workers():
+    with pytest.raises(KeyboardInterrupt), in_the_background([partial(time.sleep, 600)] * 3):
+        raise KeyboardInterrupt
+    assert multiprocessing.active_children() == []

@@ -4,6 +4,7 @@ import io
 import json
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 from client import Visitor
 from howfar.analysis.people.answers import Answers
+from oracle import random_answers
 from support import configure, execute, howfar, read_csv
 
 ROW = st.fixed_dictionaries(
@@ -88,3 +90,15 @@ def test_status_screen_trials_the_dashboard_and_export_agree(checked, connect, e
     howfar("import", "responses", again, checked / "results/trials.csv")
     assert status(again) == (8, 8 * 32 + 4, 4)
     pd.testing.assert_frame_equal(verdicts(again).set_index("participant"), people)
+
+
+def test_a_persons_median_response_time_is_over_all_of_their_files(study, tmp_path):
+    configure(study, screening__min_response_ms=500, screening__fence="none")
+    points = read_csv(study / "stimuli/points.csv")
+    for seed, (treatment, hasty_ms) in enumerate({"first": 200, "second": 2000}.items()):
+        rows = random_answers(np.random.default_rng(seed), points, points["truth_m"], people=6)
+        times = rows["participant"].map({"p00": hasty_ms, "p01": 300}).fillna(900)
+        rows.assign(treatment=treatment, response_ms=times).to_csv(path := tmp_path / f"{treatment}.csv", index=False)
+        howfar("import", "responses", study, path)
+    howfar("screen", study)
+    assert read_csv(study / "results/participants.csv").query("not kept")["participant"].tolist() == ["p01"]
