@@ -11,6 +11,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from howfar.analysis.analyses.results import score_study
 from howfar.analysis.measures.paired import tests_of as paired_tests_of
+from howfar.analysis.measures.similarities import SIMILARITY
 from howfar.analysis.models import predictions
 from howfar.analysis.models.predictions import Prediction
 from howfar.analysis.people.answers import Answers
@@ -53,7 +54,7 @@ def mean_r(points, a, b):
 
 def test_paired_tests_equal_a_paired_t_test(world):
     results = world[2]
-    per_image = pd.DataFrame(results.aligned.similarity_per_image(), columns=results.aligned.names)
+    per_image = pd.DataFrame(results.aligned.likeness[SIMILARITY].per_image, columns=results.aligned.names)
     tests = results.paired.query("condition == 'aligned' and measure == 'similarity'").set_index(["model", "against"])
     expected, found = stats.ttest_rel(per_image["a"], per_image["unrelated"]), tests.loc["a", "unrelated"]
     assert (found["low"], found["high"]) == pytest.approx(expected.confidence_interval(), abs=0.01)
