@@ -79,7 +79,7 @@ def main(source: Path, folder: Path, illusion: float) -> None:
     patches, log_depth = probe.examples(replace(frames, frames=[f for f in frames.frames if f.name in images]), size)
     probe.fit(patches, log_depth)
 
-    loss, scores, rows = train.loss(kind="metric"), [], []
+    loss, scores, rows = train.loss(kind="metric", covers="frame"), [], []
     for weight in WEIGHTS:
         head = deepcopy(probe.head)
         optimiser = torch.optim.Adam(head.parameters(), LEARNING_RATE)

@@ -143,6 +143,7 @@ class Benchmark:
             measure: "similarity", or "similarity_curved", which a model cannot raise by compressing far distances.
             kind: What the model's values are, as for `score`. You must set it if they are "disparity".
             covers: Which part of the picture the model's maps show, as for `score`. By default, all of it, at any size.
+                Set it if the network's input is not a whole number of its patches, as in "patches:14".
 
         Examples:
             >>> import torch
@@ -245,7 +246,7 @@ class Benchmark:
             family: The name that it shares with related models, such as other sizes of one network.
             trust_scale: For files, accept `depth_scale` even if another common scale fits the truth better.
             covers: Which part of the image a map shows, if their sizes differ: "frame" (all of it), "kitti", "centre",
-                or "TOP:BOTTOM,LEFT:RIGHT".
+                "patches:14" (a value for each patch of 14 × 14 pixels, from the top left) or "TOP:BOTTOM,LEFT:RIGHT".
             depth_scale: The values' units per metre, such as 1000 for millimetres.
             treated: For `Score.effects`, the model's values or maps for other treatments' pictures, by treatment. A
                 function or a module is run on those pictures automatically.

@@ -24,7 +24,7 @@ from howfar.analysis.stats.grid import Floats
 from howfar.analysis.study import Study, View
 from howfar.analysis.study.stimuli import INTRINSICS
 
-CACHE_FORMAT = 2  # raise it whenever a change to howfar could change a value
+CACHE_FORMAT = 3  # raise it whenever a change to howfar could change a value
 LOADING_KEYS = ("weights", "architecture", "environment", "clone", "intrinsics")
 
 

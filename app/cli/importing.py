@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 
 family_option = click.option("--family", help="Models of one family are not counted as independent evidence.")
 covers_option = click.option(
-    "--covers", metavar="frame|kitti|centre|T:B,L:R", help="What a map of another size shows: all, or that part."
+    "--covers",
+    metavar="frame|kitti|centre|patches:N|T:B,L:R",
+    help="What a map of another size shows: all, or that part.",
 )
 simulated_option = click.option("--simulated", is_flag=True, help="Mark them as simulated wherever they appear.")
 

@@ -1,6 +1,6 @@
 """Depth checkpoints in the transformers format."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -41,7 +41,7 @@ def load(model: Model, hardware: Hardware) -> MapSampler:
     }
     loaded = MapModel(
         prepare,
-        partial(family.forward, network.to(hardware.device).eval()),
+        partial(_in_whole_patches, config, partial(family.forward, network.to(hardware.device).eval())),
         kind,
         identity,
         family.name,
@@ -50,6 +50,19 @@ def load(model: Model, hardware: Hardware) -> MapSampler:
         depth_scale=1 if family.kind(config) == "metric" and family.states_its_unit else None,
     )
     return MapSampler(loaded, hardware)
+
+
+def _in_whole_patches(
+    config: Any, forward: Callable[[torch.Tensor], torch.Tensor], pixels: torch.Tensor
+) -> torch.Tensor:
+    """Run the network, unless it would drop pixels that do not fill a patch, and so cover less than its input."""
+    patch = getattr(getattr(config, "backbone_config", None), "patch_size", None)
+    if isinstance(patch, int) and any(side % patch for side in pixels.shape[2:]):
+        raise UserError(
+            f"its processor gives it {pixels.shape[3]} × {pixels.shape[2]} pixels, which its patches of {patch} × "
+            f"{patch} do not fill. Set ensure_multiple_of to {patch} in its preprocessor_config.json."
+        )
+    return forward(pixels)
 
 
 def _config(model: Model) -> Any:

@@ -131,7 +131,7 @@ def test_values_at_the_points_meet_the_same_checks(attached, tmp_path, change, m
 
 
 @pytest.mark.parametrize(
-    ("size", "covers"), [((120, 200), None), ((480, 800), None), ((34, 57), None), ((96, 96), "frame")]
+    ("size", "covers"), [((120, 200), None), ((480, 800), None), ((34, 57), "frame"), ((96, 96), "frame")]
 )
 def test_a_model_that_we_run_may_rescale_the_whole_picture(attached, size, covers):
     benchmark = attached[1]
