@@ -239,6 +239,8 @@ class Benchmark:
                 - a function from a PIL image to its map;
                 - a function of a PIL image and `points`, each a row of x and y, that returns a value for each;
                 - a torch module.
+
+                A value that is not finite, or a hole in a map, means that the model declines that point.
             kind: "metric" (metres), "depth" (larger is farther) or "disparity" (larger is nearer). It can be left
                 out only for the path of a table that states it.
             name: What to call the model in tables and figures: by default, FAMILY/STEP for a checkpoint. In a table of

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from howfar.analysis.datasets.images import read_picture
 from howfar.analysis.io.messages import UserError, count, first_few
+from howfar.analysis.models.absent_rows import require_matching_rows
 from howfar.analysis.models.adapters.points import takes_points
 from howfar.analysis.models.checks import Options, checked, sample_maps
 from howfar.analysis.models.importing import read_predictions
@@ -19,7 +20,7 @@ from howfar.analysis.models.predictions import ANCHORS, Prediction
 from howfar.analysis.models.runner import evaluate
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.study import View
-from howfar.analysis.study.stimuli import POINT
+from howfar.analysis.study.stimuli import POINT, row_of
 
 UNNAMED = "my model"
 
@@ -57,7 +58,7 @@ def as_prediction(view: View, given: Any, options: Options, **running: Any) -> P
 
 
 def _values(view: View, given: Any, options: Options) -> Floats:
-    stimuli, points = view.stimuli, view.stimuli.points
+    stimuli, points, name = view.stimuli, view.stimuli.points, options.model or UNNAMED
     if callable(given):
         stimuli.require_pictures()
         return sample_maps(
@@ -74,8 +75,8 @@ def _values(view: View, given: Any, options: Options) -> Floats:
     if isinstance(given, pd.Series) and given.index.nlevels == len(POINT):
         given = given.reset_index(name="value")
     if isinstance(given, pd.DataFrame):
-        given = _in_order(given, points)
-    values = _array(given.reindex(view.rows) if isinstance(given, pd.Series) else given)
+        given = _in_order(view, given, name)
+    values = _array(_by_row(view, given, name) if isinstance(given, pd.Series) else given)
     if values.shape != (len(points),):
         raise UserError(
             f"These values have the shape {values.shape}. Give one for each of the {len(points):,} rows of "
@@ -84,10 +85,21 @@ def _values(view: View, given: Any, options: Options) -> Floats:
     return values
 
 
-def _in_order(table: pd.DataFrame, points: pd.DataFrame) -> np.ndarray:
+def _by_row(view: View, values: "pd.Series[Any]", model: str) -> "pd.Series[Any]":
+    """A series in the order of the view's points. Its index is that of `benchmark.points`."""
+    index = view.rows.get_indexer(values.index)
+    if values.index.has_duplicates or ((index < 0).any() and (index >= 0).sum() < len(view.rows)):
+        raise UserError("This series' index is not that of benchmark.points. Give it that index, or give an array.")
+    require_matching_rows(view, model, view.stimuli.points.iloc[index[index >= 0]], index[index >= 0])
+    return values.reindex(view.rows)
+
+
+def _in_order(view: View, table: pd.DataFrame, model: str) -> np.ndarray:
     if not {*POINT, "value"} <= set(table) or table.duplicated(POINT).any():
         raise UserError("A table needs the columns image, point and value, with one row for each point.")
-    found = points[POINT].merge(table.astype(dict.fromkeys(POINT, "str")), how="left")
+    points, table = view.stimuli.points, table.astype(dict.fromkeys(POINT, "str"))
+    require_matching_rows(view, model, table, row_of(points, table))
+    found = points[POINT].merge(table, how="left")
     if ((found.reindex(columns=ANCHORS) - points.reindex(columns=ANCHORS)).abs() > 0.5).any(axis=None):
         raise UserError("This table's x and y are not those of benchmark.points, so it was made for other points.")
     return found["value"].to_numpy()
@@ -101,8 +113,13 @@ def _map(image: str, given: Any) -> tuple[str, Floats]:
 
 
 def _array(given: Any) -> Floats:
-    """A float64 copy of an array or a tensor, which may be on any device and may track gradients."""
+    """A float64 copy of an array or a tensor, which may be on any device and may track gradients.
+
+    The masked values of a masked array become NaN.
+    """
     try:
+        if isinstance(given, np.ma.MaskedArray):
+            given = given.astype(np.float64).filled(np.nan)
         return np.array(given.detach().cpu().double().numpy() if hasattr(given, "detach") else given, np.float64)
     except (TypeError, ValueError) as error:
         raise UserError(f"This {type(given).__name__} is not an array of numbers ({error}).") from None

@@ -9,9 +9,11 @@ import pandas as pd
 
 from howfar.analysis.io.messages import UserError, count
 from howfar.analysis.io.progress import progress
+from howfar.analysis.models.framing import MapError, covered_region
+from howfar.analysis.models.lines import fit_lines
 from howfar.analysis.models.predictions import KINDS, Kind, Prediction, check_name
-from howfar.analysis.models.sampling import MapError, covered_region, sample
-from howfar.analysis.stats.grid import Floats, divide
+from howfar.analysis.models.sampling import sample
+from howfar.analysis.stats.grid import Flags, Floats, Indices
 from howfar.analysis.study import View
 from howfar.analysis.study.stimuli import MIN_POINTS, Stimuli, has_positions
 
@@ -57,21 +59,22 @@ def checked(
 ) -> Prediction:
     """Check a model's values, given in the order of the view's points, and return them as a `Prediction`.
 
-    Metric values are converted to metres. Values are refused if they are missing, are all the same, seem to be in
-    another unit, or run against the true distances.
+    A value that is not finite becomes NaN, which marks a point that the model declined. Metric values are converted to
+    metres. The answers are refused if there are none, or if they are all the same, seem to be in another unit, or run
+    against the true distances.
     """
     check_name(model)
-    points = view.stimuli.points
-    _require_everywhere(points, model, np.isfinite(values), "finite value", "Ids are text: 0007 is not 7.")
-    if len(values) > 1 and values.min() == values.max():
-        raise UserError(f"{model} has one value at every point, which is how a failed model looks.")
+    points, values = view.stimuli.points, np.where(np.isfinite(values), values, np.nan)
+    _require_answers(model, values, kind)
     _require_comparable(view, values, model, kind)
     if kind == "metric":
-        _require_everywhere(points, model, values != 0, "distance above 0", "A 0 marks a hole: fill it in.")
+        _refuse_at(
+            points, model, values == 0, "A 0 often marks a hole. To decline a point, leave it empty or give NaN."
+        )
         advice = "Metres cannot be negative. If only their order and spacing count, give --kind depth."
-        _require_everywhere(points, model, values > 0, "distance above 0", advice)
+        _refuse_at(points, model, values < 0, advice)
         slack = 1 if view.has_controls_pixels else SUSPICIOUS_RATIO  # a treatment may well fool a model's scale
-        _require_unit(model, ratio := float(np.median(values / points["truth_m"])), options.depth_scale, slack)
+        _require_unit(model, ratio := float(np.nanmedian(values / points["truth_m"])), options.depth_scale, slack)
         if not options.trust_scale and slack == 1 and options.depth_scale and options.depth_scale != 1:
             _require_no_better_scale(model, ratio, options.depth_scale)
         values = values / (options.depth_scale or 1)
@@ -83,12 +86,13 @@ def require_scorable(view: View, prediction: Prediction) -> None:
     """Refuse stored values that no longer fit the study, which may have changed after they were checked."""
     if prediction.outdated:
         raise UserError(f"{prediction.model} is out of date: {prediction.outdated}. Import or run it again.")
-    values = prediction.values_at(view.stimuli.points)
-    if missing := int((~np.isfinite(values)).sum()):
+    if missing := prediction.never_asked(view.stimuli.points):
         raise UserError(
             f"{prediction.model} has no value at {count(missing, 'point')}: the points have changed. "
             "Import or run it again."
         )
+    values = prediction.values_at(view.stimuli.points)
+    _require_answers(prediction.model, values, prediction.kind)
     _require_comparable(view, values, prediction.model, prediction.kind)
 
 
@@ -122,12 +126,25 @@ def sample_maps(
     return values
 
 
-def _require_everywhere(points: pd.DataFrame, model: str, present: np.ndarray, what: str, advice: str) -> None:
-    if not present.all():
-        lacking = points[~present]
+def _require_answers(model: str, values: Floats, kind: Kind) -> None:
+    """Refuse a model that declined every point, or gave the same answer at all that it did not decline."""
+    answers = values[np.isfinite(values)]
+    if not len(answers):
+        holes = " In a metric map, 0 or less counts as a hole." if kind == "metric" else ""
         raise UserError(
-            f"{model} has no {what} at {count(len(lacking), 'point')}, first image {lacking['image'].iloc[0]}, point "
-            f"{lacking['point'].iloc[0]}. Models are ranked on the same points, so all are needed. {advice}"
+            f"{model} has no finite value at any of the {count(len(values), 'point')}, which is how a failed model "
+            f"looks.{holes}"
+        )
+    if len(values) > 1 and answers.min() == answers.max():
+        raise UserError(f"{model} has one value at every point that it answers, which is how a failed model looks.")
+
+
+def _refuse_at(points: pd.DataFrame, model: str, wrong: Flags, advice: str) -> None:
+    if wrong.any():
+        image, point = points.loc[wrong, ["image", "point"]].iloc[0]
+        raise UserError(
+            f"{model} has no distance above 0 at {count(int(wrong.sum()), 'point')}, first image {image}, point "
+            f"{point}. {advice}"
         )
 
 
@@ -176,19 +193,21 @@ def _require_comparable(view: View, values: Floats, model: str, kind: Kind) -> N
         raise UserError(f"{model} gives depth, and turning that into range needs intrinsics, which the study lacks.")
     if not view.has_controls_pixels:
         return  # on edited pictures, such as inverted ones, a model may really get the order backwards
-    image = view.stimuli.image_numbers
-    # If no image has enough points for a correlation, all points are pooled as one image.
-    image = image if np.bincount(image).max() >= MIN_POINTS else np.zeros_like(image)
-    truth = points["truth_m"].to_numpy()
-    own, true = (
-        each - (np.bincount(image, each) / np.bincount(image))[image]
-        for each in (values, 1 / truth if kind == "disparity" else truth)
-    )
-    both, own_spread, true_spread = (np.bincount(image, each) for each in (own * true, own**2, true**2))
-    r = divide(np.asarray(both, np.float64), np.sqrt(own_spread * true_spread))
-    if (against := int((r < CLEARLY_REVERSED_R).sum())) > len(r) / 2:
+    _require_direction(model, kind, values, points["truth_m"].to_numpy(), view.stimuli.image_numbers)
+
+
+def _require_direction(model: str, kind: Kind, values: Floats, truth: Floats, image: Indices) -> None:
+    """Refuse values that run against the truth in most of the images whose answers show a direction at all."""
+    answered = np.isfinite(values)
+    values, truth, image = values[answered], truth[answered], image[answered]
+    if (enough := np.bincount(image)[image] >= MIN_POINTS).any():
+        values, truth, image = values[enough], truth[enough], image[enough]
+    else:  # no image has enough answers for a correlation, so all are pooled as one image
+        image = np.zeros_like(image)
+    r = fit_lines(values, 1 / truth if kind == "disparity" else truth, image).r
+    if (against := int((r < CLEARLY_REVERSED_R).sum())) > (judged := int(np.isfinite(r).sum())) / 2:
         likely = "depth (or metric)" if kind == "disparity" else "disparity"
         raise UserError(
-            f"{model} is declared as {kind}, but runs against the truth in {against} of {count(len(r), 'image')}. "
+            f"{model} is declared as {kind}, but runs against the truth in {against} of {count(judged, 'image')}. "
             f"Its kind is probably {likely}."
         )

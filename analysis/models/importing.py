@@ -12,6 +12,7 @@ from howfar.analysis.io.files import sha256
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.io.progress import working
 from howfar.analysis.io.user_tables import Table, read_table
+from howfar.analysis.models.absent_rows import require_matching_rows
 from howfar.analysis.models.checks import Options, checked, sample_maps
 from howfar.analysis.models.map_files import match_maps, stacked_maps
 from howfar.analysis.models.predictions import ANCHORS, KINDS, Prediction
@@ -86,6 +87,8 @@ def _from_table(view: View, path: Path, options: Options, renamed: dict[str, str
         is_ours & (rows["value"] != first) & ~(np.isnan(given) & np.isnan(first)),
         "{model} already has another value for image {image}, point {point}. Keep one.",
     )
+    for number in np.flatnonzero(np.isnan(values).any(1)):
+        require_matching_rows(view, names[number], rows[model == number], index[model == number])
     provenance = {"source": path.name, "sha256": sha256(path), "depth_scale": options.depth_scale}
     return [
         checked(view, own, name, kind, replace(options, family=family or options.family), provenance)

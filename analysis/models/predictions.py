@@ -21,10 +21,10 @@ from howfar.analysis.io.files import (
     write_json,
 )
 from howfar.analysis.io.messages import UserError
-from howfar.analysis.stats.grid import Floats
+from howfar.analysis.stats.grid import Floats, Indices
 from howfar.analysis.study import Study, View
 from howfar.analysis.study.publication import Publication
-from howfar.analysis.study.stimuli import POINT, TREATMENTS, Manifest, Stimuli
+from howfar.analysis.study.stimuli import POINT, TREATMENTS, Manifest, Stimuli, row_of
 
 FORMAT = 1
 HUMAN, CEILING = "human", "ceiling"
@@ -43,7 +43,7 @@ class Prediction:
     model: str
     kind: Kind
     values: pd.DataFrame
-    """A row for each point, with the columns image, point, x, y and value."""
+    """A row for each point, with the columns image, point, x, y and value. NaN marks a point that it declined."""
     provenance: dict[str, Any] = field(default_factory=dict)
     simulated: bool = False
     family: str = ""
@@ -70,15 +70,27 @@ class Prediction:
         """For a checkpoint, its position in the training run, such as its epoch. A run's checkpoints share a family."""
         return self.provenance.get("step")
 
+    @property
+    def declined(self) -> int:
+        """The number of points at which the model gave no answer."""
+        return int(self.values["value"].isna().sum())
+
     def values_at(self, points: pd.DataFrame) -> Floats:
-        """The values in the order of `points`. NaN where there is none, or the point has moved."""
-        found = self.values
-        if not all(found[name].array.equals(points[name].array) for name in POINT):
-            found = points[POINT].merge(found, on=POINT, how="left")
-        moved = np.zeros(len(points), bool)
+        """The values in the order of `points`. NaN where the model declined a point, or was never asked about it."""
+        row = self._rows_of(points)
+        return np.where(row < 0, np.nan, self.values["value"].to_numpy(float)[row])
+
+    def never_asked(self, points: pd.DataFrame) -> int:
+        """How many of these points are new, or have moved, since the model gave its values."""
+        return int((self._rows_of(points) < 0).sum())
+
+    def _rows_of(self, points: pd.DataFrame) -> Indices:
+        """For each of the points, the number of its row in `values`, or −1 if it is new or has moved."""
+        in_order = all(self.values[name].array.equals(points[name].array) for name in POINT)
+        row = np.arange(len(points)) if in_order else row_of(self.values, points)
         for name in (name for name in ANCHORS if name in points):
-            moved |= np.abs(found[name].to_numpy(float) - points[name].to_numpy(float)) > 0
-        return np.where(moved, np.nan, found["value"].to_numpy(float))
+            row = np.where(np.abs(self.values[name].to_numpy(float)[row] - points[name].to_numpy(float)) > 0, -1, row)
+        return row
 
 
 class Saved(NamedTuple):
@@ -113,7 +125,7 @@ def is_published(view: View, prediction: Prediction) -> bool:
         return False
     published = load(folder)
     values = [each.values_at(view.stimuli.points) for each in (published, prediction)]
-    if published.kind != prediction.kind or not np.allclose(values[0], values[1], rtol=1e-3):
+    if published.kind != prediction.kind or not _are_alike(*values):
         raise UserError(f"The benchmark was published with other values for {prediction.model}. Give yours a new name.")
     return True
 
@@ -142,9 +154,10 @@ def _was_marked(view: View, prediction: Prediction) -> bool:
         return False
     with suppress(UserError):  # a damaged one is simply replaced
         if (old := load(folder)).trained_on_people:
-            both = old.values.merge(prediction.values, on=POINT)
+            # Only the points that both answered are compared, so that declining one cannot shed the mark.
+            both = old.values.merge(prediction.values, on=POINT).dropna(subset=["value_x", "value_y"])
             same_weights = old.provenance.get("weights", "") == prediction.provenance.get("weights")
-            return same_weights or np.allclose(both["value_x"], both["value_y"], rtol=1e-3)
+            return same_weights or _are_alike(both["value_x"].to_numpy(), both["value_y"].to_numpy())
     return False
 
 
@@ -152,7 +165,12 @@ def _replaces_other_values(view: View, prediction: Prediction) -> bool:
     if not (folder := folder_of(view, prediction.model)).exists():
         return False
     old, new = (each.values_at(view.stimuli.points) for each in (load(folder), prediction))
-    return not np.allclose(old, new, rtol=1e-3)
+    return not _are_alike(old, new)
+
+
+def _are_alike(first: Floats, second: Floats) -> bool:
+    """Whether two runs gave the same values, give or take rounding, and declined the same points."""
+    return np.allclose(first, second, rtol=1e-3, equal_nan=True)
 
 
 def outdate_for(study: Study, new: Stimuli) -> None:
@@ -199,6 +217,8 @@ def load(folder: Path) -> Prediction:
     if about["kind"] not in KINDS:
         raise UserError(f"{folder / 'model.json'}: the kind must be one of {', '.join(KINDS)}.")
     values = read_written_csv(folder / "values.csv", POINT, [*ANCHORS, "value"])
+    if values.empty or values.duplicated(POINT).any() or np.isinf(values["value"]).any():
+        raise UserError(f"{folder / 'values.csv'} is not as howfar wrote it. Restore it, or import the model afresh.")
     outdated = read_text(folder / OUTDATED) if (folder / OUTDATED).exists() else ""
     described = {name: about[name] for name in ("model", "kind", "provenance", "simulated", "family")}
     return Prediction(values=values, outdated=outdated, **described)

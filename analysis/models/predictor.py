@@ -40,7 +40,7 @@ class Job(NamedTuple):
 
 
 Outcome = tuple[str, Floats | str]
-"""An image's id, and either a value for each of its points or a sentence on why there are none."""
+"""An image's id, and either a value for each of its points (NaN where it gives none) or why its map is refused."""
 
 
 @dataclass(frozen=True)

@@ -33,27 +33,22 @@ def corners(size: Size, covers: Region, x: Floats, y: Floats) -> Corners:
     return Corners(rows.repeat(2, axis=1), np.tile(columns, 2), weights)
 
 
-def interpolate(pixels: Floats, at: Corners, x: Floats, y: Floats, *, varies: bool, metric: bool) -> Floats:
-    """The value at each point, from the map's values at its corners. Refuses a hole there, and a flat map.
+def interpolate(pixels: Floats, at: Corners, *, metric: bool) -> Floats:
+    """The value at each point, from the map's values at its corners. A point that touches a hole gets NaN.
 
-    `varies` says whether the map's finite values vary at all. In a `metric` map, 0 or less is a hole too.
+    A hole is a value that is not finite. In a `metric` map, 0 or less is a hole too.
     """
     holes = ~np.isfinite(pixels) | ((pixels <= 0) & metric)  # depth files mark what is missing with 0
-    if (missing := (holes & (at.weights > 0)).any(1)).any():
-        raise MapError(
-            f"has no value {_first(missing, x, y)}: it is not finite there{', or is 0 m or less' if metric else ''}"
-        )
-    if not varies:
-        raise MapError("holds one value everywhere, which is how a failed model looks")
-    values: Floats = (np.where(holes, 0, pixels) * at.weights).sum(1)
-    return values
+    filled = np.where(holes, 0, pixels)
+    # Steps from the first corner are added to it, so that a flat map gives exactly one value, with no rounding error.
+    values = filled[:, 0] + ((filled - filled[:, :1]) * at.weights).sum(1)
+    return np.where((holes & (at.weights > 0)).any(1), np.nan, values)
 
 
 def sample(values: Floats, covers: Region, x: Floats, y: Floats, metric: bool = False) -> Floats:
     """The values at the points (x, y) of a whole map in memory, which shows the region `covers` of its picture."""
-    at, finite = corners((values.shape[0], values.shape[1]), covers, x, y), values[np.isfinite(values)]
-    varies = bool(len(finite) and finite.min() < finite.max())
-    return interpolate(values[at.rows, at.columns], at, x, y, varies=varies, metric=metric)
+    at = corners((values.shape[0], values.shape[1]), covers, x, y)
+    return interpolate(values[at.rows, at.columns], at, metric=metric)
 
 
 def _neighbours(fractions: Floats, pixels: int) -> tuple[Indices, Floats]:

@@ -146,6 +146,12 @@ def predictions(
 
 
 def echo_saved(saved: "Saved") -> None:
-    """Print the name, kind and number of points of a model whose values were saved."""
+    """Print the name and kind of a model whose values were saved, its number of points, and how many it declined."""
     prediction, replacing = saved.prediction, ", in place of its earlier values" if saved.replaced else ""
     click.echo(f"{prediction.model} ({prediction.kind}): {count(len(prediction.values), 'point')}{replacing}.")
+    for treatment, own in {"": prediction, **prediction.treated}.items():
+        if own.declined:
+            click.echo(
+                f"{f'Under {treatment}, it' if treatment else 'It'} declined {own.declined:,} of "
+                f"{count(len(own.values), 'point')}. A point without an answer earns it nothing."
+            )

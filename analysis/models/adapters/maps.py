@@ -7,13 +7,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import groupby, islice
 from typing import NamedTuple
 
-import numpy as np
 import torch
 
 from howfar.analysis.datasets.frames import Intrinsics, Region
 from howfar.analysis.models.adapters.base import MapModel
+from howfar.analysis.models.framing import MapError, Size, covered_region
 from howfar.analysis.models.predictor import Description, Hardware, Job, Outcome, naming
-from howfar.analysis.models.sampling import MapError, Size, corners, covered_region, interpolate
+from howfar.analysis.models.sampling import corners, interpolate
 
 GPU_BATCH = 16
 MAX_DECODERS = 12
@@ -100,16 +100,14 @@ class MapSampler:
 def _sample(maps: torch.Tensor, batch: list[Input], model: MapModel) -> list[Outcome]:
     """Read a batch's maps at their points. Only the pixels around the points leave the device."""
     size, outcomes = (maps.shape[1], maps.shape[2]), list[Outcome]()
-    lowest = maps.nan_to_num(np.inf, np.inf, np.inf).amin((1, 2))
-    highest = maps.nan_to_num(-np.inf, -np.inf, -np.inf).amax((1, 2))
-    for whole, varies, (job, pixels, picture, region) in zip(maps, (lowest < highest).tolist(), batch, strict=True):
+    for whole, (job, pixels, picture, region) in zip(maps, batch, strict=True):
         try:
             if not model.framing_is_known:
                 region = covered_region(size, picture, model.covers, given=(pixels.shape[1], pixels.shape[2]))
             at = corners(size, region, job.x, job.y)
             around = whole.flatten()[torch.from_numpy(at.rows * size[1] + at.columns)].cpu().double().numpy()
             metric = model.kind == "metric" and model.finish is None
-            values = interpolate(around, at, job.x, job.y, varies=varies, metric=metric)
+            values = interpolate(around, at, metric=metric)
             outcomes.append((job.image, model.finish(values) if model.finish else values))
         except MapError as fault:
             outcomes.append((job.image, f"The map of {job.image} {fault}."))

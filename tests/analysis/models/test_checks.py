@@ -86,12 +86,15 @@ def ways_in(folder, benchmark, scratch, values, **options):
         (PADDED, {"covers": "0:256,0:416"}, AS_IT_IS),
         (np.pad(METRES, 8), {"covers": "-8:248,-8:408"}, AS_IT_IS),
         (METRES[:120], {"covers": "0:120,0:400"}, "outside"),
-        (np.where(ROWS < 100, 0, METRES), {}, "0 m or less"),
-        (METRES - 4, {}, "0 m or less"),
+        (np.where(ROWS < 100, 0, METRES), {}, np.where(ROWS < 100, np.nan, METRES)),
+        (METRES - 4, {}, np.where(METRES > 4, METRES - 4, np.nan)),
+        (np.where(ROWS < 100, 0, 10 * METRES), {}, "decimetres"),
+        (-METRES, {}, "0 or less counts as a hole"),
         (METRES - 4, {"kind": "depth"}, METRES - 4),
-        (np.where(ROWS < 100, np.inf, METRES), {"kind": "depth"}, "not finite"),
+        (np.where(ROWS < 100, np.inf, METRES), {"kind": "depth"}, np.where(ROWS < 100, np.nan, METRES)),
+        (np.where(ROWS < 100, np.nan, METRES), {"kind": "disparity"}, "probably depth"),
         (np.where(ROWS == 0, np.nan, METRES), {}, AS_IT_IS),  # far from any point
-        (METRES * 0 + 3, {}, "one value everywhere"),
+        (METRES * 0 + 3, {}, "one value at every point"),
         (METRES, {"kind": "disparity"}, "probably depth"),
         (1 / METRES, {"kind": "depth"}, "probably disparity"),
         (20 / METRES, {}, "probably disparity"),
@@ -107,15 +110,17 @@ def test_every_way_in_gives_one_verdict_on_a_map(attached, tmp_path, values, opt
                 way()
         else:
             expected = METRES if isinstance(verdict, str) else verdict
-            assert way().to_numpy() == pytest.approx(expected[y, x], abs=1e-5), name
+            assert way().to_numpy() == pytest.approx(expected[y, x], abs=1e-5, nan_ok=True), name
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda metres: metres.mask(metres.index == 3, 0), "A 0 marks a hole"),
+        (lambda metres: metres.mask(metres.index == 3, 0), "A 0 often marks a hole"),
         (lambda metres: metres - 3, "no distance above 0"),
-        (lambda metres: metres.mask(metres.index == 3), "no finite value at 1 point"),
+        (lambda metres: metres * np.nan, "no finite value at any of the 128 points"),
+        (lambda metres: 100 * metres.mask(metres.index % 2 == 0), "100 for centimetres"),
+        (lambda metres: 3 + 0 * metres.mask(metres.index == 3), "one value at every point"),
         (lambda metres: 100 * metres, "100 for centimetres"),
         (lambda metres: 0 * metres + 3, "one value at every point"),
     ],

@@ -46,9 +46,9 @@ def test_sampling_equals_resizing_the_map_bilinearly(seed, rows, columns):
 def test_a_hole_spoils_only_the_samples_that_touch_it():
     values = np.array([[1, np.inf, 3, 4]], float)
     assert sample(values, Region(0, 1, 0, 4), np.array([0, 2, 3]), np.zeros(3)).tolist() == [1, 3, 4]
-    for x, fault in ((0.1, "not finite"), (1, "not finite"), (4, "outside")):
-        with pytest.raises(MapError, match=fault):
-            sample(values, Region(0, 1, 0, 4), np.array([x]), np.zeros(1))
+    assert np.isnan(sample(values, Region(0, 1, 0, 4), np.array([0.1, 1]), np.zeros(2))).all()
+    with pytest.raises(MapError, match="outside"):
+        sample(values, Region(0, 1, 0, 4), np.array([4]), np.zeros(1))
 
 
 def test_the_true_depth_files_import_as_the_truth(study, frames, points):
@@ -82,7 +82,7 @@ def test_doubtful_maps_are_refused(study, frames, options, message):
 def test_faulty_maps_are_refused_by_name(study, tmp_path):
     maps = write_maps(tmp_path / "maps", np.ones((240, 400)))
     command = ("import", "predictions", study, maps, "--kind", "depth")
-    assert "0000.npy holds one value everywhere" in refused(study, *command)
+    assert "maps has one value at every point" in refused(study, *command)
     np.save(maps / "0000", np.array([{}]))
     assert "0000.npy cannot be read" in refused(study, *command)
     (maps / "0000.npy").unlink()
@@ -93,8 +93,8 @@ def test_faulty_maps_are_refused_by_name(study, tmp_path):
 
 def test_one_bad_model_in_a_table_imports_none(study, points, tmp_path):
     good = points.assign(model="good", kind="metric", value=points["truth_m"])
-    table = saved(pd.concat([good, good[1:].assign(model="short")]), tmp_path / "m.csv")
-    assert "short has no finite value at 1 point" in refused(study, "import", "predictions", study, table)
+    table = saved(pd.concat([good, good[16:].assign(model="short")]), tmp_path / "m.csv")
+    assert "short has no rows for 1 image: 0000" in refused(study, "import", "predictions", study, table)
     table = saved(pd.concat([good, good[:1].assign(value=1)]), tmp_path / "m.csv")
     assert "line 50: good already has another value" in refused(study, "import", "predictions", study, table)
 

@@ -51,7 +51,7 @@ def test_it_gives_what_the_same_model_gives_as_a_map_under_every_treatment(frame
         (lambda picture, points: points, r"at image 0000, it returned the shape \(16, 2\) for 16 points"),
         (lambda picture, points: 3.0, r"it returned the shape \(\) for 16 points"),
         (lambda picture, points: 1 / 0, "at image 0000, ZeroDivisionError"),
-        (lambda picture, points: np.full(len(points), np.nan), "has no finite value at 48 points"),
+        (lambda picture, points: np.full(len(points), np.nan), "has no finite value at any of the 48 points"),
         (lambda picture, points: -points[:, 1], "declared as disparity, but runs against the truth"),
     ],
 )

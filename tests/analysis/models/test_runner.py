@@ -16,7 +16,6 @@ import transformers
 from click.testing import CliRunner
 from distributed import LocalCluster
 
-from howfar.analysis.io.messages import UserError
 from howfar.analysis.models import adapters, predictions
 from howfar.analysis.models.catalogue import Model, catalogue, resolve
 from howfar.analysis.models.predictor import Hardware
@@ -218,12 +217,11 @@ def test_the_batch_halves_when_memory_runs_out(tmp_path):
     assert halved.values.equals(predict(study, Watched(), name="m", kind="depth").values)
 
 
-@pytest.mark.parametrize(("factor", "fault"), [(np.nan, "not finite"), (0, "one value everywhere")])
-def test_a_bad_map_is_named(study, factor, fault):
+@pytest.mark.parametrize("factor", [np.nan, 0])
+def test_one_empty_or_flat_map_spoils_only_its_own_image(study, factor):
     spoilt = Watched(lambda sizes, maps: maps * factor if len(sizes) == 2 else maps)
-    with pytest.raises(UserError, match=f"The map of 0001 .*{fault}"):
-        predict(study, spoilt, name="m", kind="depth", device="cpu")
-    assert not (study / "predictions").exists()
+    whole, found = (predict(study, each, name="m", kind="depth", device="cpu").values for each in (Watched(), spoilt))
+    np.testing.assert_array_equal(found["value"], whole["value"].mask(whole["image"] == "0001", factor))
 
 
 def test_one_models_failure_does_not_stop_the_others(study, checkpoint, code):
