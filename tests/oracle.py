@@ -39,14 +39,14 @@ def random_answers(rng, points, pattern, people=12, noise=0.1):
 
 
 def score(folder, points, answers, models, **settings):
-    """Score `models`, {name: (kind, values)}, in a study made of these points."""
+    """Score `models`, {name: (kind, values)}, in a study made of these points. Each model has one scale."""
     settings = {"scale.max_m": "120", "analysis.splits": "40"} | {
         key.replace("__", "."): str(value) for key, value in settings.items()
     }
     study = Study.create(folder, changes=settings)
     Stimuli(study.stimuli_folder, points, Manifest(distance=study.settings.design.distance, layout="test")).write()
     for name, (kind, values) in models.items():
-        predictions.save(study.control, Prediction.at(points, np.asarray(values), name, kind, {}))
+        predictions.save(study.control, Prediction.at(points, np.asarray(values), name, kind, {"one_scale": True}))
     return score_study(study, Answers(answers, simulated=True))
 
 

@@ -17,6 +17,7 @@ from howfar.analysis.io.messages import UserError, count, first_few, in_pythons_
 from howfar.analysis.measures.similarities import CURVED
 from howfar.analysis.models import predictions
 from howfar.analysis.models.checks import Options
+from howfar.analysis.models.one_scale import require_one_scale
 from howfar.analysis.models.predictions import Kind, Prediction
 from howfar.analysis.people import reference
 from howfar.analysis.report.formatting import number, which_images, who
@@ -139,6 +140,8 @@ class Benchmark:
     ) -> "SimilarityLoss":
         """A torch module that gives 1 − similarity, with gradients. See `SimilarityLoss` for how to call it.
 
+        In a pooled benchmark, it takes the values to share one scale, as `score` does with `one_scale=True`.
+
         Args:
             measure: "similarity", or "similarity_curved", which a model cannot raise by compressing far distances.
             kind: What the model's values are, as for `score`. You must set it if they are "disparity".
@@ -221,6 +224,7 @@ class Benchmark:
         trust_scale: bool = False,
         covers: str | None = None,
         depth_scale: float | None = None,
+        one_scale: bool = False,
         treated: Mapping[str, Any] | None = None,
         trained_on_people: bool = False,
         step: float | None = None,
@@ -250,6 +254,9 @@ class Benchmark:
             covers: Which part of the image a map shows, if their sizes differ: "frame" (all of it), "kitti", "centre",
                 "patches:14" (a value for each patch of 14 × 14 pixels, from the top left) or "TOP:BOTTOM,LEFT:RIGHT".
             depth_scale: The values' units per metre, such as 1000 for millimetres.
+            one_scale: Whether a relative model's values share one scale and shift in all pictures. It matters only in
+                a pooled benchmark, which has too few points in a picture to fit those. Without it, each map is aligned
+                on its frame's depth, and values at the points alone are refused.
             treated: For `Score.effects`, the model's values or maps for other treatments' pictures, by treatment. A
                 function or a module is run on those pictures automatically.
             trained_on_people: Whether the model was trained on this benchmark's answers. If so, it is marked and is
@@ -291,7 +298,7 @@ class Benchmark:
             trust_scale = trust_scale or not isinstance(model, str | PathLike)
             name = name or (f"{family}/{step:.10g}" if step is not None and family else None)
             options = Options(name, kind, depth_scale, covers, False, family, trust_scale, bool(treated))
-            options = replace(options, trained_on_people=trained_on_people, step=step)
+            options = replace(options, trained_on_people=trained_on_people, step=step, one_scale=one_scale)
             require_kind(model, options)
         try:
             return scored(self._published, self._prediction(model, options, treated or {}, running))
@@ -333,6 +340,7 @@ class Benchmark:
         """The model's checked values for this benchmark's pictures, with any for other treatments' pictures."""
         with in_pythons_words():
             prediction = as_prediction(self._view, model, options, **running)
+            require_one_scale(self._view, prediction)
             at_hand = self._view.other_pictures_at_hand if callable(model) else []
             others = {each.treatment.name: model for each in at_hand if each.treatment.name not in prediction.treated}
             for treatment, given in (others | dict(treated)).items():
@@ -340,6 +348,7 @@ class Benchmark:
                     raise UserError("treated= is for a benchmark's control, and for treatments that change the pixels.")
                 same = replace(options, model=prediction.model, kind=prediction.kind)
                 prediction.treated[treatment] = as_prediction(other, given, same)
+                require_one_scale(other, prediction.treated[treatment])
             return prediction
 
     @property

@@ -31,10 +31,13 @@ from howfar.analysis.people.answers import COLUMNS
 from howfar.analysis.people.privacy import pseudonyms
 from howfar.analysis.study import Study, View, require_vacant
 from howfar.analysis.study.publication import ANSWERS, CHECKSUMS, Publication, published_files
-from howfar.analysis.study.stimuli import INTRINSICS, POINT, POSITION, TREATMENT, Stimuli
+from howfar.analysis.study.stimuli import INTRINSICS, POINT, POSITION, TREATMENT, Stimuli, write_depths
 
 SETTINGS = {"format", "design", "scale", "screening", "analysis", "checks", "export"}
-PROVENANCE = {"backbone", "strategy", "training_data", "licence", "weights", "precision", "trained_on_people", "step"}
+PROVENANCE = {
+    *("backbone", "strategy", "training_data", "licence", "weights", "precision", "trained_on_people", "step"),
+    *(predictions.ONE_SCALE, predictions.ALIGNED),
+}
 DECIMALS = 6  # computed numbers are rounded, because their last digits differ between machines
 
 
@@ -95,7 +98,8 @@ def _write(experiment: Experiment, draft: Path, photographs: bool) -> Publicatio
     for name, table in tables.items():
         write_csv(draft / name, table.round(DECIMALS))
 
-    publication = _publication(experiment, {name: sha256(draft / name) for name in published_files(study)})
+    checksums = {name: sha256(draft / name) for name in published_files(study) if (draft / name).exists()}
+    publication = _publication(experiment, checksums)
     write_json(exported.publication_path, publication)
     write_file(draft / "study.toml", _settings(study, publication))
     resources = list(resources_of(exported, results.scores))
@@ -125,6 +129,7 @@ def _write_stimuli(stimuli: Stimuli, folder: Path, photographs: bool) -> None:
             shutil.copyfile(stimuli.picture_path(image), folder / "images" / f"{image}.png")
     columns = [name for name in (*POINT, "truth_m", *POSITION, "scene", *INTRINSICS) if name in stimuli.points]
     Stimuli(folder, stimuli.points[columns], manifest).write()
+    write_depths(folder, [stimuli.depths])
 
 
 def _pseudonymous_answers(experiment: Experiment) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from howfar.analysis.models.absent_rows import require_matching_rows
 from howfar.analysis.models.adapters.points import takes_points
 from howfar.analysis.models.checks import Options, checked, sample_maps
 from howfar.analysis.models.importing import read_predictions
+from howfar.analysis.models.places import Readings
 from howfar.analysis.models.predictions import ANCHORS, Prediction
 from howfar.analysis.models.runner import evaluate
 from howfar.analysis.stats.grid import Floats
@@ -51,18 +52,20 @@ def as_prediction(view: View, given: Any, options: Options, **running: Any) -> P
     if is_module or takes_points(given):
         running |= {"depth_scale": options.depth_scale, "covers": options.covers, "family": options.family or ""}
         try:
-            return evaluate(view, given, name=name, kind=kind, **options.training, **running)
+            return evaluate(
+                view, given, name=name, kind=kind, one_scale=options.one_scale, **options.training, **running
+            )
         except ValidationError as error:
             raise UserError(f"{error.errors()[0]['loc'][0]}: {error.errors()[0]['msg']}.") from None
-    return checked(view, _values(view, given, options), name, kind, options, {"source": "Python"})
+    return checked(view, _readings(view, given, options), name, kind, options, {"source": "Python"})
 
 
-def _values(view: View, given: Any, options: Options) -> Floats:
+def _readings(view: View, given: Any, options: Options) -> Readings:
     stimuli, points, name = view.stimuli, view.stimuli.points, options.model or UNNAMED
     if callable(given):
         stimuli.require_pictures()
         return sample_maps(
-            stimuli,
+            view,
             lambda image: _map(image, given(read_picture(stimuli.picture_path(image)))),
             options,
             from_pictures=True,
@@ -70,7 +73,7 @@ def _values(view: View, given: Any, options: Options) -> Floats:
     if isinstance(given, Mapping):
         if missing := sorted(set(points["image"]) - set(given)):
             raise UserError(f"There is no map for {count(len(missing), 'image')}: {first_few(missing)}. Ids are text.")
-        return sample_maps(stimuli, lambda image: _map(image, given[image]), options)
+        return sample_maps(view, lambda image: _map(image, given[image]), options)
 
     if isinstance(given, pd.Series) and given.index.nlevels == len(POINT):
         given = given.reset_index(name="value")
@@ -82,7 +85,7 @@ def _values(view: View, given: Any, options: Options) -> Floats:
             f"These values have the shape {values.shape}. Give one for each of the {len(points):,} rows of "
             "benchmark.points, or a dictionary from each image's id to its map."
         )
-    return values
+    return Readings(values)
 
 
 def _by_row(view: View, values: "pd.Series[Any]", model: str) -> "pd.Series[Any]":
@@ -119,7 +122,7 @@ def _array(given: Any) -> Floats:
     """
     try:
         if isinstance(given, np.ma.MaskedArray):
-            given = given.astype(np.float64).filled(np.nan)
+            given = np.ma.filled(given.astype(np.float64), np.nan)
         return np.array(given.detach().cpu().double().numpy() if hasattr(given, "detach") else given, np.float64)
     except (TypeError, ValueError) as error:
         raise UserError(f"This {type(given).__name__} is not an array of numbers ({error}).") from None

@@ -17,7 +17,7 @@ from howfar.analysis.models.predictions import saved_folders
 from howfar.analysis.people.answers import KEY
 from howfar.analysis.study import Study
 from howfar.analysis.study.publication import ANSWERS, POINTS, Publication
-from howfar.analysis.study.stimuli import POINT, TREATMENT
+from howfar.analysis.study.stimuli import DEPTHS, POINT, TREATMENT
 
 REFERENCE, SCORES = "reference.csv", "scores.csv"
 NOT_STATED = "Not stated"
@@ -29,6 +29,7 @@ MEANINGS = {
     "x": "Zero-based pixels from the left.",
     "y": "Zero-based pixels from the top.",
     "truth_m": "The true distance, in metres.",
+    "depth_m": "The true depth along the optical axis, in metres.",
     "participant": "A pseudonym.",
     "distance_m": "The answer, in metres. A person's repeats are averaged.",
     "part": "train or test. No scene is in both.",
@@ -181,6 +182,9 @@ def resources_of(exported: Study, scores: pd.DataFrame) -> Iterator[Resource]:
         ("split", exported.split_path.name, "The part that each image is in.", ["image"]),
         ("scores", SCORES, "Each estimator's accuracy and similarity.", ["model", "condition"]),
     ]
+    if (exported.stimuli_folder / DEPTHS).exists():
+        meaning = "Further true depths, on which each relative map is aligned. Nobody judged them."
+        tables.append(("depths", f"stimuli/{DEPTHS}", meaning, ["image", "x", "y"]))
     for folder in saved_folders(exported.control):
         path = f"predictions/{folder.name}/values.csv"
         tables.append((f"model-{_slug(folder.name)}", path, "A model's values at the points.", POINT))

@@ -1,5 +1,7 @@
 """Choosing the points that people are asked about."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -19,6 +21,7 @@ SUPERPIXELS_PER_POINT = 10
 SEGMENTED_PIXELS = 20_000
 MAX_CANDIDATES = 20_000
 CONTENDERS = 10
+FURTHER_DEPTHS = 400
 
 Pixels = NDArray[np.intp]
 
@@ -38,7 +41,9 @@ def choose_points(
     contenders, the one farthest in the picture from those already chosen. No two points share a superpixel.
     With segments, points lie well inside them, and each has one before any has two.
     """
-    allowed = _clear_of_edges(depth) & _inside(depth.shape, crop) & (depth < cap_m)
+    allowed = (
+        _clear_of_edges(depth) & _mask_of(depth.shape, within_view(crop, whole_frame(*depth.shape))) & (depth < cap_m)
+    )
     if segments is not None:
         allowed &= (segments != 0) & (ndimage.morphological_gradient(segments, (WINDOW_PX, WINDOW_PX)) == 0)
     ys, xs = np.nonzero(allowed)
@@ -66,6 +71,22 @@ def choose_points(
     return rng.permutation(np.column_stack([xs[chosen], ys[chosen]]))
 
 
+def choose_further_depths(
+    depth: Floats, regions: Sequence[Region], cap_m: float | Floats, taken: Pixels, rng: np.random.Generator
+) -> Pixels:
+    """Up to FURTHER_DEPTHS rows of (x, y), drawn evenly from the valid depths that lie in all of the regions.
+
+    The pixels that are `taken` by the frame's points are left out, so that no answer is aligned on its own truth.
+    """
+    allowed = (depth > 0) & (depth < cap_m)
+    for region in regions:
+        allowed &= _mask_of(depth.shape, region)
+    allowed[taken[:, 1], taken[:, 0]] = False
+    pixels = np.flatnonzero(allowed)
+    ys, xs = np.divmod(np.sort(rng.choice(pixels, min(len(pixels), FURTHER_DEPTHS), replace=False)), depth.shape[1])
+    return np.column_stack([xs, ys])
+
+
 def within_view(region: Region, view: Region) -> Region:
     """The part of a region that lies far enough inside a cropped view for a marker to fit."""
     border = max(MIN_BORDER_PX, BORDER_SHARE * (view.right - view.left))
@@ -90,8 +111,8 @@ def _clear_of_edges(depth: Floats) -> NDArray[np.bool_]:
     return clear
 
 
-def _inside(shape: tuple[int, ...], region: Region) -> NDArray[np.bool_]:
-    top, bottom, left, right = within_view(region, whole_frame(*shape))
+def _mask_of(shape: tuple[int, ...], region: Region) -> NDArray[np.bool_]:
+    top, bottom, left, right = region
     rows, columns = np.arange(shape[0])[:, None], np.arange(shape[1])
     return (rows >= top) & (rows < bottom) & (columns >= left) & (columns < right)
 

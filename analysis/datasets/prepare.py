@@ -4,7 +4,7 @@ A frame is one photograph with its depth map. The stimuli are the points and the
 """
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,7 +17,7 @@ from howfar.analysis.datasets.frames import Dataset, Frame, Region
 from howfar.analysis.datasets.images import pixel_checksum, save_picture
 from howfar.analysis.datasets.layouts import manifest as manifest_layout
 from howfar.analysis.datasets.loading import ask_for_scale, grows_downwards, line_of_sight, load
-from howfar.analysis.datasets.points import Pixels, choose_points, within_view
+from howfar.analysis.datasets.points import Pixels, choose_further_depths, choose_points, within_view
 from howfar.analysis.datasets.preview import write_preview
 from howfar.analysis.datasets.segments import read_segments
 from howfar.analysis.datasets.selection import listed_frames, spread_over_scenes
@@ -26,9 +26,20 @@ from howfar.analysis.datasets.user_points import UserPoints
 from howfar.analysis.io.files import sha256, staged_folder, visible
 from howfar.analysis.io.messages import UserError, count, first_few
 from howfar.analysis.io.progress import progress
+from howfar.analysis.stats.grid import Floats
 from howfar.analysis.stats.seeds import generator
 from howfar.analysis.study import Study
-from howfar.analysis.study.stimuli import POSITION, TREATMENTS, Manifest, Picture, Stimuli, edits_of, row_of
+from howfar.analysis.study.stimuli import (
+    MIN_POINTS,
+    POSITION,
+    TREATMENTS,
+    Manifest,
+    Picture,
+    Stimuli,
+    edits_of,
+    row_of,
+    write_depths,
+)
 
 MAX_THREADS = 8
 MAX_SHARE_CROPPED_AWAY = 0.1
@@ -82,9 +93,7 @@ def prepare(
     own = UserPoints(choice.points, dataset.frames, choice.renamed) if choice.points else None
     frames, absent = listed_frames(dataset, choice.split or (None if own else dataset.usual_split))
     if own:
-        frames = [
-            frame if own.need_depth else replace(frame, depth=None) for frame in frames if frame.name in own.tables
-        ]
+        frames = _with_own_points(frames, own, choice.depth_scale or dataset.units_per_metre)
     if choice.add:
         frames = adding.new_frames(study, dataset, frames)
     if (wanted := choice.sample or max(1, len(frames))) > len(frames):
@@ -123,6 +132,10 @@ def prepare(
             _keep_imported_answers_valid(study, stimuli)
             for each in (stimuli, *others):
                 each.write()
+        if stimuli.is_pooled:
+            for view, (editor, folder) in zip(study.picture_versions, marker.outputs, strict=True):
+                kept = [view.stimuli.depths] if choice.add else []
+                write_depths(folder, kept + marker.depths(editor, chosen))
         write_preview([stimuli, *others], study.settings, skipped)
         approve(stimuli)
         if choice.add:
@@ -143,6 +156,8 @@ class _Marker:
     downwards: list[bool] = field(default_factory=list)
     """For each depth map, whether its values grow towards the bottom of the picture, as disparity does."""
     saved: dict[Path, Picture] = field(default_factory=dict)
+    further: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """Further true depths, by the name of their frame, for frames that have too few points to align a map on."""
 
     def __call__(self, frame: Frame) -> pd.DataFrame | None:
         """Choose a frame's points and save each version of its picture. Returns None if it has too few points."""
@@ -151,6 +166,7 @@ class _Marker:
         if frame.depth:
             self.downwards.append(grows_downwards(depth))
         stretch = line_of_sight(frame, depth.shape) if design.distance == "range" else 1.0
+        cap_m = self.choice.cap_m / stretch if self.choice.cap_m else self.dataset.cap_m
         if self.own:
             points = self.own.on(frame, depth * stretch)
         else:
@@ -159,7 +175,6 @@ class _Marker:
             except UserError as error:
                 raise UserError(f"{frame.picture}: {error}") from None
             segments = read_segments(self.choice.segments, frame, depth.shape) if self.choice.segments else None
-            cap_m = self.choice.cap_m / stretch if self.choice.cap_m else self.dataset.cap_m
 
             def choose(region: Region) -> Pixels:
                 rng = generator(self.study.settings.analysis.seed, "points", frame.name)
@@ -172,6 +187,8 @@ class _Marker:
                 return None
             truth = (depth * stretch)[ys, xs]
             points = pd.DataFrame({"point": np.arange(len(xs)).astype(str), "x": xs, "y": ys, "truth_m": truth})
+        if frame.depth and len(points) < MIN_POINTS:
+            self._keep_further_depths(frame, depth, cap_m, points)
         for editor, folder in self.outputs:
             save_picture(shown := editor.picture(frame, picture), path := folder / "images" / f"{frame.name}.png")
             self.saved[path] = Picture(sha256=sha256(path), source=frame.picture.name, pixels=pixel_checksum(shown))
@@ -185,6 +202,11 @@ class _Marker:
         manifest = Manifest(distance=self.study.settings.design.distance, layout=self.dataset.layout, pictures=pictures)
         points = map(editor.points, chosen.values()) if editor.treatment.edit else chosen.values()
         return Stimuli(folder, pd.concat(list(points), ignore_index=True), manifest)
+
+    def depths(self, editor: Editor, chosen: Iterable[Frame]) -> list[pd.DataFrame]:
+        """Each frame's further depths, as they lie in one treatment's pictures."""
+        tables = [self.further[frame.name] for frame in chosen if frame.name in self.further]
+        return list(map(editor.points, tables)) if editor.treatment.edit else tables
 
     def require_depth_not_disparity(self) -> None:
         """Refuse maps that are nearly all larger towards the bottom, unless the user says that they should be."""
@@ -208,9 +230,38 @@ class _Marker:
                 "Widen it, or lower design.points_per_image."
             )
 
+    def _keep_further_depths(self, frame: Frame, depth: Floats, cap_m: float | Floats, points: pd.DataFrame) -> None:
+        height, width = depth.shape
+        try:
+            regions = [self.dataset.crop(height, width), self._narrowest.region(height, width)]
+        except UserError:
+            return  # the user's own points lie on a frame of a size for which the data set has no crop
+        rng = generator(self.study.settings.analysis.seed, "depths", frame.name)
+        xs, ys = choose_further_depths(depth, regions, cap_m, points[["x", "y"]].to_numpy(np.intp), rng).T
+        if len(xs):
+            places = {"image": frame.name, "x": xs, "y": ys, "width": width, "height": height}
+            self.further[frame.name] = pd.DataFrame(places | {"depth_m": depth[ys, xs]})
+
     @property
     def _narrowest(self) -> Editor:
         return min((editor for editor, _ in self.outputs), key=lambda editor: editor.treatment.crop)
+
+
+def _with_own_points(frames: list[Frame], own: UserPoints, units_per_metre: float | None) -> list[Frame]:
+    """The frames that the user's table names, without any depth map that is of no use.
+
+    If the table has every truth, only a pooled study has a use for the maps, and only for those whose unit is known.
+    """
+    frames = [frame for frame in frames if frame.name in own.tables]
+    if own.need_depth:
+        return frames
+    pooled = all(len(own.tables[frame.name].rows) < MIN_POINTS for frame in frames)
+    return [
+        frame
+        if pooled and frame.depth and frame.depth.is_file() and (frame.units_per_metre or units_per_metre)
+        else replace(frame, depth=None)
+        for frame in frames
+    ]
 
 
 def _with_unit(frame: Frame, units_per_metre: float | None) -> Frame:

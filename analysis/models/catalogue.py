@@ -59,6 +59,8 @@ class Model(BaseModel):
     normalise: Literal["imagenet", "none"] | None = None
     depth_scale: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     covers: str | None = None
+    one_scale: bool = False
+    """Whether a relative model's values share one scale and shift in all pictures. Only a pooled study asks."""
     weights: Paths = []
     """Checkpoints to load into it: files, folders or patterns. Each becomes a model of its own."""
     output: OutputKey | None = None

@@ -8,14 +8,18 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.io.messages import UserError, count
-from howfar.analysis.io.progress import progress
-from howfar.analysis.models.framing import MapError, covered_region
 from howfar.analysis.models.lines import fit_lines
-from howfar.analysis.models.predictions import KINDS, Kind, Prediction, check_name
-from howfar.analysis.models.sampling import sample
+from howfar.analysis.models.one_scale import (
+    aligned_on_frames,
+    frames_of_depths,
+    require_not_stretched,
+    require_one_scale,
+)
+from howfar.analysis.models.places import Places, Readings
+from howfar.analysis.models.predictions import ALIGNED, KINDS, ONE_SCALE, Kind, Prediction, check_name
 from howfar.analysis.stats.grid import Flags, Floats, Indices
 from howfar.analysis.study import View
-from howfar.analysis.study.stimuli import MIN_POINTS, Stimuli, has_positions
+from howfar.analysis.study.stimuli import MIN_POINTS, has_positions
 
 SUSPICIOUS_RATIO = 5  # metric values this many times too large or small are more likely in another unit
 USUAL_SCALES = {10: "decimetres", 100: "centimetres", 256: "KITTI's files", 1000: "millimetres"}
@@ -38,6 +42,8 @@ class Options:
     """Whether the user named the treatment. If so, a table's rows for other treatments are ignored, not refused."""
     trained_on_people: bool = False
     step: float | None = None
+    one_scale: bool = False
+    """Whether a relative model's values share one scale and shift in all pictures. Only a pooled study asks."""
 
     def __post_init__(self) -> None:
         if self.kind not in (None, *KINDS):
@@ -55,18 +61,27 @@ class Options:
 
 
 def checked(
-    view: View, values: Floats, model: str, kind: Kind, options: Options, provenance: dict[str, Any]
+    view: View, readings: Readings, model: str, kind: Kind, options: Options, provenance: dict[str, Any]
 ) -> Prediction:
-    """Check a model's values, given in the order of the view's points, and return them as a `Prediction`.
+    """Check what was read of a model, and return its values at the view's points as a `Prediction`.
 
     A value that is not finite becomes NaN, which marks a point that the model declined. Metric values are converted to
     metres. The answers are refused if there are none, or if they are all the same, seem to be in another unit, or run
-    against the true distances.
+    against the true distances. A model that was also read at the frames' further depths is aligned on those.
     """
     check_name(model)
-    points, values = view.stimuli.points, np.where(np.isfinite(values), values, np.nan)
+    points, values = view.stimuli.points, np.where(np.isfinite(readings.values), readings.values, np.nan)
     _require_answers(model, values, kind)
-    _require_comparable(view, values, model, kind)
+    if readings.spans is not None:
+        require_not_stretched(model, readings.spans)
+    if kind != "metric" and options.one_scale:
+        provenance = provenance | {ONE_SCALE: True}
+    if readings.at_depths is not None:
+        values, record = _aligned(view, values, readings.at_depths, model, kind)
+        provenance = provenance | {ALIGNED: record}
+    _require_intrinsics(view, model)
+    if kind == "metric" or options.one_scale or not view.is_pooled:  # or else its values in two pictures do not compare
+        _require_direction_at_points(view, values, model, kind)
     if kind == "metric":
         _refuse_at(
             points, model, values == 0, "A 0 often marks a hole. To decline a point, leave it empty or give NaN."
@@ -93,7 +108,24 @@ def require_scorable(view: View, prediction: Prediction) -> None:
         )
     values = prediction.values_at(view.stimuli.points)
     _require_answers(prediction.model, values, prediction.kind)
-    _require_comparable(view, values, prediction.model, prediction.kind)
+    _require_intrinsics(view, prediction.model)
+    require_one_scale(view, prediction)
+    if ALIGNED not in prediction.provenance:
+        _require_direction_at_points(view, values, prediction.model, prediction.kind)
+
+
+def _aligned(view: View, values: Floats, at_depths: Floats, model: str, kind: Kind) -> tuple[Floats, dict[str, Any]]:
+    """Align each frame's values on its further depths, which also show whether the model has the right kind."""
+    stimuli = view.stimuli
+    if view.has_controls_pixels:
+        _require_direction(model, kind, at_depths, stimuli.depths["depth_m"].to_numpy(), frames_of_depths(stimuli))
+    aligned, record = aligned_on_frames(stimuli, values, at_depths, kind)
+    if np.isnan(aligned).all():
+        raise UserError(
+            f"{model} cannot be aligned on any frame's depth, since in each picture it gives one value, or hardly any. "
+            "If its values share one scale in all pictures, give `--one-scale`, or one_scale=True in Python."
+        )
+    return aligned, record
 
 
 def require_positions(points: pd.DataFrame) -> None:
@@ -105,25 +137,11 @@ def require_positions(points: pd.DataFrame) -> None:
 
 
 def sample_maps(
-    stimuli: Stimuli, map_of: Callable[[str], tuple[str, Floats]], options: Options, *, from_pictures: bool = False
-) -> Floats:
-    """A value for each of the study's points, in their order, read from its image's map.
-
-    `map_of` takes an image's id, and returns a label for error messages and the map. Set `from_pictures` if `map_of`
-    makes each map by running a model on the picture.
-    """
-    require_positions(stimuli.points)
-    values = np.empty(len(stimuli.points))
-    x, y, heights, widths = (stimuli.points[name].to_numpy() for name in ("x", "y", "height", "width"))
-    for image, rows in progress(stimuli.points.groupby("image").indices.items(), "Reading maps"):
-        (label, whole), picture = map_of(str(image)), (int(heights[rows[0]]), int(widths[rows[0]]))
-        try:
-            size = whole.shape[0], whole.shape[1]
-            region = covered_region(size, picture, options.covers, picture if from_pictures else None)
-            values[rows] = sample(whole, region, x[rows], y[rows], metric=options.kind == "metric")
-        except MapError as fault:
-            raise UserError(f"{label} {fault}.") from None
-    return values
+    view: View, map_of: Callable[[str], tuple[str, Floats]], options: Options, *, from_pictures: bool = False
+) -> Readings:
+    """Read each image's map. `Places.read_maps` says what `map_of` and `from_pictures` are."""
+    require_positions(view.stimuli.points)
+    return Places(view, options.kind, options.one_scale).read_maps(map_of, options.covers, from_pictures=from_pictures)
 
 
 def _require_answers(model: str, values: Floats, kind: Kind) -> None:
@@ -187,13 +205,14 @@ def _is_off(ratio: float, factor: float = SUSPICIOUS_RATIO) -> bool:
     return not 1 / factor < ratio < factor
 
 
-def _require_comparable(view: View, values: Floats, model: str, kind: Kind) -> None:
-    points = view.stimuli.points
-    if view.study.settings.design.distance == "range" and "fx" not in points:
+def _require_intrinsics(view: View, model: str) -> None:
+    if view.study.settings.design.distance == "range" and "fx" not in view.stimuli.points:
         raise UserError(f"{model} gives depth, and turning that into range needs intrinsics, which the study lacks.")
-    if not view.has_controls_pixels:
-        return  # on edited pictures, such as inverted ones, a model may really get the order backwards
-    _require_direction(model, kind, values, points["truth_m"].to_numpy(), view.stimuli.image_numbers)
+
+
+def _require_direction_at_points(view: View, values: Floats, model: str, kind: Kind) -> None:
+    if view.has_controls_pixels:  # on edited pictures, such as inverted ones, a model may really get it backwards
+        _require_direction(model, kind, values, view.stimuli.points["truth_m"].to_numpy(), view.stimuli.image_numbers)
 
 
 def _require_direction(model: str, kind: Kind, values: Floats, truth: Floats, image: Indices) -> None:

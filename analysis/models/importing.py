@@ -15,6 +15,7 @@ from howfar.analysis.io.user_tables import Table, read_table
 from howfar.analysis.models.absent_rows import require_matching_rows
 from howfar.analysis.models.checks import Options, checked, sample_maps
 from howfar.analysis.models.map_files import match_maps, stacked_maps
+from howfar.analysis.models.places import Readings
 from howfar.analysis.models.predictions import ANCHORS, KINDS, Prediction
 from howfar.analysis.stats.grid import Indices
 from howfar.analysis.study import Study, View
@@ -87,11 +88,11 @@ def _from_table(view: View, path: Path, options: Options, renamed: dict[str, str
         is_ours & (rows["value"] != first) & ~(np.isnan(given) & np.isnan(first)),
         "{model} already has another value for image {image}, point {point}. Keep one.",
     )
-    for number in np.flatnonzero(np.isnan(values).any(1)):
+    for number in np.flatnonzero(np.isnan(values).any(1)).tolist():
         require_matching_rows(view, names[number], rows[model == number], index[model == number])
     provenance = {"source": path.name, "sha256": sha256(path), "depth_scale": options.depth_scale}
     return [
-        checked(view, own, name, kind, replace(options, family=family or options.family), provenance)
+        checked(view, Readings(own), name, kind, replace(options, family=family or options.family), provenance)
         for own, name, kind, family in zip(values, names, kinds, families, strict=True)
     ]
 
@@ -142,11 +143,11 @@ def _from_maps(view: View, source: Path, options: Options, pattern: str | None, 
             "in any unit) or --kind disparity (larger is nearer)."
         )
     if split:
-        values = sample_maps(stimuli, stacked_maps(stimuli, source, split), options)
+        values = sample_maps(view, stacked_maps(stimuli, source, split), options)
         files, name = [source, split], source.stem
     else:
         paths = match_maps(stimuli, source, pattern) if has_positions(stimuli.points) else {}
-        values = sample_maps(stimuli, lambda image: (str(paths[image]), read_map(paths[image])), options)
+        values = sample_maps(view, lambda image: (str(paths[image]), read_map(paths[image])), options)
         files, name = list(paths.values()), source.resolve().name
     provenance = {
         "source": source.resolve().name,

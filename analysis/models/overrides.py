@@ -32,6 +32,8 @@ def _override(model: Model, given: Mapping[str, Any]) -> Model:
 def _fill_gaps(model: Model, given: Mapping[str, Any]) -> Model:
     if given.keys() & {"depth_scale", "covers"}:
         raise UserError("--depth-scale and --covers describe one model. Run it alone, or put them in models.toml.")
+    if "one_scale" in given:
+        raise UserError("--one-scale describes one model. Run it alone, or put one_scale = true in models.toml.")
     if given.keys() & {"weights", "output", "clone"}:
         raise UserError("--weights, --output and --clone describe one model. Run it alone, or put them in models.toml.")
     own_input = ("input_size", "normalise") if model.prepares_own_input else ()

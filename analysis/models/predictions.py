@@ -34,6 +34,8 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 # Stored beside each value, so that a value is never used for a point that has since moved.
 ANCHORS = ["x", "y"]
 OUTDATED = "outdated.txt"
+# Keys of the provenance: the user said that all of a relative model's values share one scale; or we gave them one.
+ONE_SCALE, ALIGNED = "one_scale", "aligned_on_frames"
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,11 @@ class Prediction:
     def step(self) -> float | None:
         """For a checkpoint, its position in the training run, such as its epoch. A run's checkpoints share a family."""
         return self.provenance.get("step")
+
+    @property
+    def has_one_scale(self) -> bool:
+        """Whether its values in one picture can be compared with those in another."""
+        return self.kind == "metric" or bool(self.provenance.get(ONE_SCALE) or self.provenance.get(ALIGNED))
 
     @property
     def declined(self) -> int:
@@ -125,7 +132,8 @@ def is_published(view: View, prediction: Prediction) -> bool:
         return False
     published = load(folder)
     values = [each.values_at(view.stimuli.points) for each in (published, prediction)]
-    if published.kind != prediction.kind or not _are_alike(*values):
+    gains_a_scale = view.is_pooled and prediction.has_one_scale and not published.has_one_scale
+    if published.kind != prediction.kind or gains_a_scale or not _are_alike(*values):
         raise UserError(f"The benchmark was published with other values for {prediction.model}. Give yours a new name.")
     return True
 

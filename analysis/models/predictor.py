@@ -17,6 +17,7 @@ from howfar.analysis.datasets.frames import Intrinsics
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.models.catalogue import Model, Precision
 from howfar.analysis.models.predictions import Kind
+from howfar.analysis.models.sampling import NO_EXTRAS, Extras
 from howfar.analysis.stats.grid import Floats
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class Job(NamedTuple):
     y: Floats
     camera: Intrinsics | None = None
     """The camera's intrinsics, which are given only to a model that takes them."""
+    extras: Extras = NO_EXTRAS
 
     def read_picture(self) -> Image.Image:
         """The picture, in RGB."""

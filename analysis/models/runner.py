@@ -18,6 +18,7 @@ from howfar.analysis.models import predictions
 from howfar.analysis.models.adapters.points import PointFunction, takes_points
 from howfar.analysis.models.catalogue import Model, Precision
 from howfar.analysis.models.checks import Options, checked
+from howfar.analysis.models.places import Places
 from howfar.analysis.models.predictions import Kind, Prediction, check_name
 from howfar.analysis.models.predictor import Description, Hardware, Job, Predictor
 from howfar.analysis.stats.grid import Floats
@@ -42,7 +43,7 @@ def predict(study: Study | Path | str, model: Callable[..., Any], *, name: str, 
         kind: What its maps hold: "metric" (real distances), "depth" (larger is farther, in any unit) or "disparity"
             (larger is nearer).
         **how: `device`, `precision` and `batch_size`, as for `howfar predict`; and the keys of models.toml, such as
-            `input_size`, `normalise`, `depth_scale`, `covers`, `output` and `family`.
+            `input_size`, `normalise`, `depth_scale`, `covers`, `one_scale`, `output` and `family`.
 
     Returns:
         The prediction that was saved. Its `values` has a row for each of the study's points.
@@ -112,12 +113,13 @@ def run(view: View, model: Model, predictor: Predictor) -> tuple[Prediction, int
 
 def _run_on(view: View, model: Model, predictor: Predictor, loaded: Description) -> tuple[Prediction, int]:
     """Run a model on one treatment's pictures, caching each as it finishes. Also returns the number of cache hits."""
-    stimuli, points = view.stimuli, view.stimuli.points
-    by_size = points.sort_values(["width", "height"], kind="stable")  # so that batches can form
-    rows = {str(image): own.index for image, own in by_size.groupby("image", sort=False)}
-    x, y = points["x"].to_numpy(), points["y"].to_numpy()
+    stimuli, places = view.stimuli, Places(view, loaded.kind, model.one_scale)
+    by_size = stimuli.points.sort_values(["width", "height"], kind="stable")["image"].unique()  # so that batches form
     cameras = cameras_of(view) if loaded.takes_intrinsics else {}
-    jobs = [Job(image, stimuli.picture_path(image), x[at], y[at], cameras.get(image)) for image, at in rows.items()]
+    jobs = [
+        Job(image, stimuli.picture_path(image), at.x, at.y, cameras.get(image), at.extras)
+        for image, at in ((image, places.wanted[image]) for image in by_size)
+    ]
     paths = {job.image: _cache_path(view, loaded, job) for job in jobs} if loaded.identity_is_certain else {}
     found = {image: values for image, path in paths.items() if (values := _cached(path)) is not None}
     cached, wanted = len(found), [job for job in jobs if job.image not in found]
@@ -129,14 +131,12 @@ def _run_on(view: View, model: Model, predictor: Predictor, loaded: Description)
             if paths:
                 write_json(paths[image], outcome.tolist())
 
-    values = np.empty(len(points))
-    for image, at in rows.items():
-        values[at] = found[image]
     source = model.name if re.match(r"(\w{2,}:)?([A-Za-z]:)?[/\\]", model.source) else model.source  # no local paths
     provenance = {"source": source, "device": loaded.device, **loaded.identity, **model.description()}
     provenance |= model.model_dump(include={"depth_scale", "covers"})
-    options = Options(depth_scale=model.depth_scale or loaded.depth_scale, family=model.family or loaded.family)
-    return checked(view, values, model.name, loaded.kind, options, provenance), cached
+    depth_scale, family = model.depth_scale or loaded.depth_scale, model.family or loaded.family
+    options = Options(depth_scale=depth_scale, family=family, one_scale=model.one_scale)
+    return checked(view, places.gathered(found), model.name, loaded.kind, options, provenance), cached
 
 
 def cameras_of(view: View) -> dict[str, Intrinsics]:
@@ -153,7 +153,8 @@ def cameras_of(view: View) -> dict[str, Intrinsics]:
 def _cache_path(view: View, loaded: Description, job: Job) -> Path:
     """A job's file in the cache, named by all that decides its values: model, device, picture, points and camera."""
     model = (CACHE_FORMAT, sorted(loaded.identity.items()), loaded.kind, loaded.device, PIL.__version__)
-    picture = (view.stimuli.manifest.pictures[job.image].sha256, job.x.tolist(), job.y.tolist(), *(job.camera or ()))
+    places = (job.x.tolist(), job.y.tolist(), *job.extras)
+    picture = (view.stimuli.manifest.pictures[job.image].sha256, places, *(job.camera or ()))
     return view.study.cache_folder / sha256(repr(model))[:32] / f"{sha256(repr(picture))[:32]}.json"
 
 

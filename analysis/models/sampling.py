@@ -8,7 +8,19 @@ from howfar.analysis.datasets.frames import Region
 from howfar.analysis.models.framing import MapError, Size, covered_region
 from howfar.analysis.stats.grid import Flags, Floats, Indices
 
-__all__ = ["MapError", "Size", "corners", "covered_region", "interpolate", "sample"]
+__all__ = ["NO_EXTRAS", "Extras", "MapError", "corners", "covered_region", "interpolate", "sample", "with_span"]
+
+
+class Extras(NamedTuple):
+    """What to read from a map besides the values at the study's points."""
+
+    further: int = 0
+    """How many of the places, at the end, are the frame's further depths. The map need not cover those."""
+    span: bool = False
+    """Whether the map's lowest and highest finite values follow the values at the places."""
+
+
+NO_EXTRAS = Extras()
 
 
 class Corners(NamedTuple):
@@ -19,17 +31,20 @@ class Corners(NamedTuple):
     weights: Floats
 
 
-def corners(size: Size, covers: Region, x: Floats, y: Floats) -> Corners:
+def corners(size: Size, covers: Region, x: Floats, y: Floats, further: int = 0) -> Corners:
     """The map's pixels and weights for bilinear samples at the centres of the picture's pixels (x, y).
 
-    Bicubic samples would overshoot at depth edges. The region may reach beyond a picture that was padded.
+    Bicubic samples would overshoot at depth edges. The region may reach beyond a picture that was padded. A
+    place outside it is refused, unless it is among the last `further`. Its weights are then NaN.
     """
     down = (y + 0.5 - covers.top) / (covers.bottom - covers.top)
     across = (x + 0.5 - covers.left) / (covers.right - covers.left)
-    if (outside := (np.abs(down - 0.5) >= 0.5) | (np.abs(across - 0.5) >= 0.5)).any():
+    outside = (np.abs(down - 0.5) >= 0.5) | (np.abs(across - 0.5) >= 0.5)
+    if outside[: len(x) - further].any():
         raise MapError(f"has no value {_first(outside, x, y)}, which lies outside --covers")
     (rows, row_weights), (columns, column_weights) = _neighbours(down, size[0]), _neighbours(across, size[1])
     weights = row_weights.repeat(2, axis=1) * np.tile(column_weights, 2)
+    weights[outside] = np.nan
     return Corners(rows.repeat(2, axis=1), np.tile(columns, 2), weights)
 
 
@@ -45,10 +60,19 @@ def interpolate(pixels: Floats, at: Corners, *, metric: bool) -> Floats:
     return np.where((holes & (at.weights > 0)).any(1), np.nan, values)
 
 
-def sample(values: Floats, covers: Region, x: Floats, y: Floats, metric: bool = False) -> Floats:
+def sample(
+    values: Floats, covers: Region, x: Floats, y: Floats, metric: bool = False, extras: Extras = NO_EXTRAS
+) -> Floats:
     """The values at the points (x, y) of a whole map in memory, which shows the region `covers` of its picture."""
-    at = corners((values.shape[0], values.shape[1]), covers, x, y)
-    return interpolate(values[at.rows, at.columns], at, metric=metric)
+    at = corners((values.shape[0], values.shape[1]), covers, x, y, extras.further)
+    found = interpolate(values[at.rows, at.columns], at, metric=metric)
+    return with_span(found, values) if extras.span else found
+
+
+def with_span(found: Floats, whole: Floats | None) -> Floats:
+    """The values that were `found`, and then the lowest and highest finite values of the map, or NaN for no map."""
+    finite = np.empty(0) if whole is None else whole[np.isfinite(whole)]
+    return np.append(found, [finite.min(), finite.max()] if len(finite) else [np.nan, np.nan])
 
 
 def _neighbours(fractions: Floats, pixels: int) -> tuple[Indices, Floats]:

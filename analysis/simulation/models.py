@@ -5,7 +5,7 @@ from string import ascii_uppercase
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.models.predictions import Kind, Prediction
+from howfar.analysis.models.predictions import ONE_SCALE, Kind, Prediction
 from howfar.analysis.simulation.observers import POINT_BIAS_SD, shared_bias
 from howfar.analysis.stats.seeds import generator
 
@@ -32,7 +32,7 @@ def simulated_estimators(points: pd.DataFrame, seed: int, models: int = 24, fami
         depth = truth * np.exp(size * (likeness * human + np.sqrt(1 - likeness**2) * own))
         kind, letter = KINDS[family % len(KINDS)], ascii_uppercase[family]
         values = {"metric": depth, "depth": 0.1 * depth - 0.2, "disparity": 3 / depth + 0.2}[kind]
-        planted = {"error": size, "likeness": likeness, "seed": seed}
+        planted = {"error": size, "likeness": likeness, "seed": seed, ONE_SCALE: True}
         about = {"simulated": True, "family": f"simulated {letter}"}
         predictions.append(Prediction.at(points, values, f"simulated/{letter}{member + 1}", kind, planted, **about))
     return predictions

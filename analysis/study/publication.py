@@ -11,6 +11,7 @@ from howfar.analysis.io.files import read_versioned_json, sha256
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.study import Study
 from howfar.analysis.study.settings import Analysis
+from howfar.analysis.study.stimuli import DEPTHS
 
 FORMAT = 2
 # Values for the keys that format 1 lacks. Its screening left nobody pending, voided no answers, and excluded nobody
@@ -39,7 +40,7 @@ class Publication(BaseModel):
     analysis: Analysis
     models: list[str]
     sha256: dict[str, str]
-    """The checksum of each of the `published_files`, by its path."""
+    """The checksum of each of the `published_files` that it has, by its path."""
 
     @classmethod
     def of(cls, study: Study, treatment: str = "") -> Self:
@@ -59,9 +60,13 @@ class Publication(BaseModel):
 
 
 def published_files(study: Study) -> list[str]:
-    """The paths, within a benchmark, of the files that its scores depend on: points, answers and split.csv.
+    """The paths, within a benchmark, of the files that its scores depend on: points, depths, answers and split.csv.
 
-    A benchmark of format 1 has no split.csv.
+    Only a pooled study can have depths, and a benchmark of format 1 has no split.csv.
     """
-    others = (each.stimuli_folder.relative_to(study.folder) / "points.csv" for each in study.picture_versions[1:])
-    return [POINTS, ANSWERS, study.split_path.name, *(path.as_posix() for path in others)]
+    folders = [each.stimuli_folder.relative_to(study.folder).as_posix() for each in study.picture_versions]
+    return [
+        *(POINTS, ANSWERS, study.split_path.name),
+        *(f"{folder}/points.csv" for folder in folders[1:]),
+        *(f"{folder}/{DEPTHS}" for folder in folders),
+    ]

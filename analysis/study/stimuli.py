@@ -1,6 +1,6 @@
 """A study's stimuli/ folder: the points, the pictures, and a record of how they were made."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,8 @@ from howfar.analysis.study.settings import Distance, Settings
 FORMAT = 2
 TREATMENTS = "treatments"  # the subfolder of stimuli/, predictions/ and results/ for all treatments but the control
 ATTACHED = "attached.json"
+DEPTHS = "depths.csv"
+DEPTH_COLUMNS = ["image", "x", "y", "depth_m"]
 POINT = ["image", "point"]
 TREATMENT = "treatment"  # the column that names a row's treatment, in any table
 POSITION = ["x", "y", "width", "height"]
@@ -95,6 +97,25 @@ class Stimuli:
         return self.points["image"].factorize()[0]
 
     @cached_property
+    def is_pooled(self) -> bool:
+        """Whether no image has MIN_POINTS points."""
+        return is_pooled(self.points)
+
+    @cached_property
+    def depths(self) -> pd.DataFrame:
+        """Further true depths in these images, on which a pooled study aligns relative maps. There may be none.
+
+        Each row has an image, x, y and depth_m, which is along the optical axis even in a study of range. Nobody is
+        asked about these places, so they are no part of the `fingerprint`.
+        """
+        if not (path := self.folder / DEPTHS).exists():
+            return self.points.iloc[:0].reindex(columns=DEPTH_COLUMNS)
+        depths = read_written_csv(path, DEPTH_COLUMNS[:1], DEPTH_COLUMNS[1:]).reindex(columns=DEPTH_COLUMNS)
+        if not (np.isfinite(depths[DEPTH_COLUMNS[1:]]).all(axis=None) and (depths["depth_m"] > 0).all()):
+            raise UserError(f"{path} must give x, y and a depth_m above 0 in each row. Run `howfar prepare` again.")
+        return depths[depths["image"].isin(self.points["image"])].reset_index(drop=True)
+
+    @cached_property
     def names(self) -> ImageNames:
         """A lookup from each name that a user may give an image, such as its file's name, to the image's id."""
         sources = {image: picture.source for image, picture in self.manifest.pictures.items()}
@@ -146,6 +167,16 @@ class Stimuli:
         points = self.points.reindex(columns=[*POINT, "truth_m", *POSITION]).astype(dict.fromkeys(POSITION, float))
         pictures = sorted((image, picture.sha256) for image, picture in self.manifest.pictures.items())
         return sha256(points.sort_values(POINT).to_csv(index=False, lineterminator="\n") + repr(pictures))
+
+
+def write_depths(folder: Path, tables: Sequence[pd.DataFrame]) -> None:
+    """Write a folder's `Stimuli.depths`, if there are any. An image's rows come from the first table that has it."""
+    taken, known = list[pd.DataFrame](), set[str]()
+    for table in filter(len, tables):
+        taken.append(table.loc[~table["image"].isin(known), DEPTH_COLUMNS])
+        known.update(table["image"].unique())
+    if taken:
+        write_csv(folder / DEPTHS, pd.concat(taken).astype({"x": int, "y": int}).round({"depth_m": 6}))
 
 
 def edits_of(settings: Settings) -> list[tuple[str, dict[str, Any]]]:

@@ -63,6 +63,11 @@ class View:
         """Whether the treatment is the study's first, with which the others are compared."""
         return self.treatment == self.study.control.treatment
 
+    @property
+    def is_pooled(self) -> bool:
+        """Whether the whole study is pooled: it has so few points in each image that all are scored as one image."""
+        return self._whole.stimuli.is_pooled
+
     @cached_property
     def is_held_out(self) -> bool:
         """Whether all of the view's images are in the test part, which no model may have been trained on."""

@@ -27,6 +27,9 @@ covers_option = click.option(
     metavar="frame|kitti|centre|patches:N|T:B,L:R",
     help="What a map of another size shows: all, or that part.",
 )
+one_scale_option = click.option(
+    "--one-scale", is_flag=True, help="Its relative values share one scale in all pictures. For a pooled study."
+)
 simulated_option = click.option("--simulated", is_flag=True, help="Mark them as simulated wherever they appear.")
 
 
@@ -111,6 +114,7 @@ def responses(study: "Study", paths: tuple[Path, ...], simulated: bool, dry_run:
 @depth_scale_option
 @click.option("--trust-scale", is_flag=True, help="Keep to --depth-scale, although another fits the truth better.")
 @covers_option
+@one_scale_option
 @click.option("--pattern", metavar="PATTERN", help="The maps' names within the folder, such as '{image}_disp.npy'.")
 @click.option("--split", type=EXISTING_FILE, help="For one stack of maps, the list of its images in order.")
 @family_option
@@ -141,14 +145,25 @@ def predictions(
     for each in saved:
         if path.is_dir():
             click.echo(f"Read files such as {each.prediction.provenance['first_file']}.")
-        echo_saved(each)
+        echo_saved(study, each)
     conclude([each.folder for each in saved], command_line("score", study.folder))
 
 
-def echo_saved(saved: "Saved") -> None:
-    """Print the name and kind of a model whose values were saved, its number of points, and how many it declined."""
+def echo_saved(study: "Study", saved: "Saved") -> None:
+    """Print the name and kind of a model whose values were saved, and anything that bears on how it will be scored."""
+    from howfar.analysis.models.one_scale import why_left_out
+    from howfar.analysis.models.predictions import ALIGNED
+
     prediction, replacing = saved.prediction, ", in place of its earlier values" if saved.replaced else ""
     click.echo(f"{prediction.model} ({prediction.kind}): {count(len(prediction.values), 'point')}{replacing}.")
+    if fits := prediction.provenance.get(ALIGNED):
+        click.echo(
+            f"The study is pooled, so it was aligned on each frame's own depth, in {count(fits['frames'], 'frame')}."
+        )
+        if fits["reversed"]:
+            click.echo(f"In {count(fits['reversed'], 'frame')} it ran against the truth, and got a scale of 0.")
+    if reason := why_left_out(study.control, prediction):
+        click.echo(f"It will be left out of the scores. {reason}")
     for treatment, own in {"": prediction, **prediction.treated}.items():
         if own.declined:
             click.echo(

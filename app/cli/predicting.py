@@ -1,6 +1,7 @@
 """Running models: models and predict."""
 
 from collections import Counter
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,7 +16,7 @@ from howfar.app.cli.common import (
     open_study,
     study_argument,
 )
-from howfar.app.cli.importing import covers_option, echo_saved, family_option
+from howfar.app.cli.importing import covers_option, echo_saved, family_option, one_scale_option
 
 if TYPE_CHECKING:
     from howfar.analysis.models.events import Event
@@ -71,6 +72,7 @@ def models(study: "Study | None") -> None:
 @click.option("--output", metavar="KEY", help="Which of several outputs is the map: depth, 0 or disp,0.")
 @depth_scale_option
 @covers_option
+@one_scale_option
 @click.option("--name", help="Its name in the results.")
 @family_option
 @click.option("--trained-on-people", is_flag=True, help="It was tuned on the answers of the benchmark's training part.")
@@ -98,11 +100,11 @@ def predict(study: "Study", wanted: tuple[str, ...], **options: Any) -> None:
     """
     from howfar.app.workflows.predicting import predict
 
-    predict(study, wanted, tell=_echo_event, **options)
+    predict(study, wanted, tell=partial(_echo_event, study), **options)
     conclude([], command_line("score", study.folder))
 
 
-def _echo_event(event: "Event") -> None:
+def _echo_event(study: "Study", event: "Event") -> None:
     from howfar.analysis.models.events import Failed, Finished, Skipped, Started
 
     match event:
@@ -113,7 +115,7 @@ def _echo_event(event: "Event") -> None:
         case Skipped(model, reason):
             click.echo(f"Skipped {model.name}: {reason}")
         case Finished(saved, cached):
-            echo_saved(saved)
+            echo_saved(study, saved)
             click.echo(f"Wrote {saved.folder} ({count(cached, 'image')} from the cache)")
         case Failed():
             click.echo("It failed; the reason follows at the end.")

@@ -90,6 +90,11 @@ def prepare(study: "Study", source: Path, renamed: dict[str, str], **given: Any)
             f"That layout has a depth scale of {dataset.units_per_metre:g}. If your data are only named like it, "
             "list them in a table with the columns image and depth."
         )
+    if len(depths := prepared.stimuli.depths):
+        click.echo(
+            f"With so few points in each image, the study is pooled. It keeps {count(len(depths), 'further depth')} "
+            f"from {count(depths['image'].nunique(), 'frame')}, on which relative models' maps will be aligned."
+        )
     if prepared.absent:
         click.echo(
             f"{source} lacks {count(len(prepared.absent), 'frame')} of the split: {first_few(prepared.absent, 3)}."

@@ -18,7 +18,7 @@ from howfar.analysis.people.sources import is_simulated
 from howfar.analysis.people.trial_columns import IDENTITY
 from howfar.analysis.people.trials import stored_trials
 from howfar.analysis.study import Study, View, all_locked, require_vacant
-from howfar.analysis.study.stimuli import POINT, POSITION, TREATMENT
+from howfar.analysis.study.stimuli import POINT, POSITION, TREATMENT, write_depths
 from howfar.app.collection.answers import all_answers
 from howfar.app.design.lock import design_of
 from howfar.app.store.collected import id_checksums
@@ -77,6 +77,9 @@ def _merged(folder: Path, studies: Sequence[Study], same_id: SameId | None) -> M
             if len(rows):
                 rows = rows if template.settings.treatments else rows.drop(columns=TREATMENT)
                 write_csv(merged.responses_folder / f"{name.lstrip('.')}.csv", rows)
+        for view in merged.picture_versions:  # the template may have been prepared without its frames' depths
+            depths = [study.under(view.treatment.name).stimuli.depths for study in (template, *studies)]
+            write_depths(view.stimuli_folder, depths)
         for study in studies:
             _add_missing_models(merged, study)
     kept = visits[visits["finished"] & ~visits.index.isin(twice)]

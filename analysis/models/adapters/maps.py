@@ -13,7 +13,7 @@ from howfar.analysis.datasets.frames import Intrinsics, Region
 from howfar.analysis.models.adapters.base import MapModel
 from howfar.analysis.models.framing import MapError, Size, covered_region
 from howfar.analysis.models.predictor import Description, Hardware, Job, Outcome, naming
-from howfar.analysis.models.sampling import corners, interpolate
+from howfar.analysis.models.sampling import corners, interpolate, with_span
 
 GPU_BATCH = 16
 MAX_DECODERS = 12
@@ -98,17 +98,18 @@ class MapSampler:
 
 
 def _sample(maps: torch.Tensor, batch: list[Input], model: MapModel) -> list[Outcome]:
-    """Read a batch's maps at their points. Only the pixels around the points leave the device."""
+    """Read a batch's maps at their points. Only the pixels around them leave the device, unless a span is wanted."""
     size, outcomes = (maps.shape[1], maps.shape[2]), list[Outcome]()
     for whole, (job, pixels, picture, region) in zip(maps, batch, strict=True):
         try:
             if not model.framing_is_known:
                 region = covered_region(size, picture, model.covers, given=(pixels.shape[1], pixels.shape[2]))
-            at = corners(size, region, job.x, job.y)
+            at = corners(size, region, job.x, job.y, job.extras.further)
             around = whole.flatten()[torch.from_numpy(at.rows * size[1] + at.columns)].cpu().double().numpy()
             metric = model.kind == "metric" and model.finish is None
             values = interpolate(around, at, metric=metric)
-            outcomes.append((job.image, model.finish(values) if model.finish else values))
+            values = model.finish(values) if model.finish else values
+            outcomes.append((job.image, with_span(values, whole.cpu().numpy()) if job.extras.span else values))
         except MapError as fault:
             outcomes.append((job.image, f"The map of {job.image} {fault}."))
     return outcomes

@@ -10,6 +10,7 @@ import numpy as np
 from howfar.analysis.io.messages import UserError, count, first_few
 from howfar.analysis.models.catalogue import Model
 from howfar.analysis.models.predictor import Description, Job, Outcome, declared_kind, naming
+from howfar.analysis.models.sampling import with_span
 
 ONLY_FOR_MAPS = ("input_size", "normalise", "covers", "output")
 
@@ -45,4 +46,4 @@ class PointFunction:
                 values = np.squeeze(np.array(given.tolist() if hasattr(given, "tolist") else given, np.float64))
                 if values.ndim > 1 or values.size != len(job.x):
                     raise UserError(f"it returned the shape {values.shape} for {count(len(job.x), 'point')}.")
-            yield job.image, values.reshape(-1)
+            yield job.image, with_span(values, None) if job.extras.span else values.reshape(-1)
