@@ -37,6 +37,7 @@ MEANINGS = {
     "mean_m": "The kept answers' mean, in metres.",
     "reference_m": "The human reference, in metres: the average that study.toml names as analysis.reference.",
     "value": "The model's output at the point, or empty if it gave none. model.json, beside it, gives its kind.",
+    "unshrunk": "The value without alignment's pull towards the frame's mean. It is not for accuracy.",
     "similarity": "The partial correlation with half of the raters, the true distance controlled.",
     **{each.name: f"The same, with {each.beyond} ({each.habit}) taken out." for each in STRICTER},
     **{each.verdict: f"Whether it is shown to share more with people than {each.habit}." for each in STRICTER},

@@ -1,7 +1,7 @@
 """The checks on a model's values. `predict`, `import predictions` and `Benchmark.score` all go through `checked`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,14 @@ import pandas as pd
 from howfar.analysis.io.messages import UserError, count
 from howfar.analysis.models.lines import fit_lines
 from howfar.analysis.models.one_scale import (
+    FrameFits,
     aligned_on_frames,
     frames_of_depths,
     require_not_stretched,
     require_one_scale,
 )
 from howfar.analysis.models.places import Places, Readings
-from howfar.analysis.models.predictions import ALIGNED, KINDS, ONE_SCALE, Kind, Prediction, check_name
+from howfar.analysis.models.predictions import ALIGNED, KINDS, ONE_SCALE, UNSHRUNK, Kind, Prediction, check_name
 from howfar.analysis.stats.grid import Flags, Floats, Indices
 from howfar.analysis.study import View
 from howfar.analysis.study.stimuli import MIN_POINTS, has_positions
@@ -76,10 +77,13 @@ def checked(
         require_not_stretched(model, readings.spans)
     if kind != "metric" and options.one_scale:
         provenance = provenance | {ONE_SCALE: True}
-    if readings.at_depths is not None:
-        values, record = _aligned(view, values, readings.at_depths, model, kind)
-        provenance = provenance | {ALIGNED: record}
     _require_intrinsics(view, model)
+    about = {"simulated": options.simulated, "family": options.family or ""}
+    if readings.at_depths is not None:
+        fits = _aligned(view, values, readings.at_depths, model, kind)
+        provenance = provenance | options.training | {ALIGNED: fits.record}
+        prediction = Prediction.at(points, fits.values, model, kind, provenance, **about)
+        return replace(prediction, values=prediction.values.assign(**{UNSHRUNK: fits.unshrunk}))
     if kind == "metric" or options.one_scale or not view.is_pooled:  # or else its values in two pictures do not compare
         _require_direction_at_points(view, values, model, kind)
     if kind == "metric":
@@ -93,7 +97,6 @@ def checked(
         if not options.trust_scale and slack == 1 and options.depth_scale and options.depth_scale != 1:
             _require_no_better_scale(model, ratio, options.depth_scale)
         values = values / (options.depth_scale or 1)
-    about = {"simulated": options.simulated, "family": options.family or ""}
     return Prediction.at(points, values, model, kind, provenance | options.training, **about)
 
 
@@ -114,18 +117,18 @@ def require_scorable(view: View, prediction: Prediction) -> None:
         _require_direction_at_points(view, values, prediction.model, prediction.kind)
 
 
-def _aligned(view: View, values: Floats, at_depths: Floats, model: str, kind: Kind) -> tuple[Floats, dict[str, Any]]:
+def _aligned(view: View, values: Floats, at_depths: Floats, model: str, kind: Kind) -> FrameFits:
     """Align each frame's values on its further depths, which also show whether the model has the right kind."""
     stimuli = view.stimuli
     if view.has_controls_pixels:
         _require_direction(model, kind, at_depths, stimuli.depths["depth_m"].to_numpy(), frames_of_depths(stimuli))
-    aligned, record = aligned_on_frames(stimuli, values, at_depths, kind)
-    if np.isnan(aligned).all():
+    fits = aligned_on_frames(stimuli, values, at_depths, kind)
+    if np.isnan(fits.values).all():
         raise UserError(
             f"{model} cannot be aligned on any frame's depth, since in each picture it gives one value, or hardly any. "
             "If its values share one scale in all pictures, give `--one-scale`, or one_scale=True in Python."
         )
-    return aligned, record
+    return fits
 
 
 def require_positions(points: pd.DataFrame) -> None:

@@ -5,7 +5,7 @@ may have a scale and a shift of its own, and so few points cannot fix those. One
 that look like people's, since people too misjudge the size of a whole scene.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from howfar.analysis.models.lines import fit_lines
 from howfar.analysis.models.predictions import Kind, Prediction
 from howfar.analysis.stats.grid import Floats, Indices
 from howfar.analysis.study import View
-from howfar.analysis.study.stimuli import Stimuli
+from howfar.analysis.study.stimuli import Stimuli, range_per_depth
 
 MIN_DEPTHS = 20  # a frame's scale and shift are fitted to no fewer
 SAME_RANGE = 0.001  # of that range. It allows for rounding, as to 16-bit floats
@@ -33,8 +33,18 @@ def frames_of_depths(stimuli: Stimuli) -> Indices:
     return np.asarray(images.get_indexer(pd.Index(stimuli.depths["image"])), np.intp)
 
 
-def aligned_on_frames(stimuli: Stimuli, values: Floats, at_depths: Floats, kind: Kind) -> tuple[Floats, dict[str, Any]]:
-    """The values at the points after each frame's own scale and shift, and a record of those fits.
+class FrameFits(NamedTuple):
+    """A relative model's values at the points, after each frame's own scale and shift."""
+
+    values: Floats
+    unshrunk: Floats
+    """The same without the fit's pull towards the frame's mean. See `Prediction.unshrunk_at`."""
+    record: dict[str, Any]
+    """What was fitted, for the provenance."""
+
+
+def aligned_on_frames(stimuli: Stimuli, values: Floats, at_depths: Floats, kind: Kind) -> FrameFits:
+    """Give each frame's values a scale and a shift of their own.
 
     Each is fitted by least squares at the frame's further depths: to depth, or for a disparity to 1 / depth. The scale
     is never below 0, so a map is never turned round. A map that is flat there, or has too few values there, has no
@@ -45,12 +55,19 @@ def aligned_on_frames(stimuli: Stimuli, values: Floats, at_depths: Floats, kind:
     lines = fit_lines(at_depths, target, frames_of_depths(stimuli), int(image.max()) + 1)
     slope = np.where(lines.answers >= MIN_DEPTHS, lines.slope, np.nan)
     aligned = lines.mean_target[image] + np.maximum(slope, 0)[image] * (values - lines.mean_value[image])
-    return aligned, {
+    depth = stimuli.points["truth_m"].to_numpy()
+    if stimuli.manifest.distance == "range":
+        depth = depth / range_per_depth(stimuli.points).to_numpy()
+    # A fit keeps only the share r² of the truth's distance from the frame's mean, so the rest is put back.
+    lost = 1 - np.where(slope > 0, lines.r, 0) ** 2
+    unshrunk = aligned + lost[image] * ((1 / depth if kind == "disparity" else depth) - lines.mean_target[image])
+    record = {
         "fitted_to": "1 / depth" if kind == "disparity" else "depth",
         "frames": len(slope),
         "reversed": int((slope < 0).sum()),
         "not_fitted": int(np.isnan(slope).sum()),
     }
+    return FrameFits(aligned, unshrunk, record)
 
 
 def require_not_stretched(model: str, spans: Floats) -> None:

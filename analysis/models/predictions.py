@@ -36,6 +36,7 @@ ANCHORS = ["x", "y"]
 OUTDATED = "outdated.txt"
 # Keys of the provenance: the user said that all of a relative model's values share one scale; or we gave them one.
 ONE_SCALE, ALIGNED = "one_scale", "aligned_on_frames"
+UNSHRUNK = "unshrunk"  # a further column of values that were aligned on their frames
 
 
 @dataclass(frozen=True)
@@ -84,12 +85,24 @@ class Prediction:
 
     def values_at(self, points: pd.DataFrame) -> Floats:
         """The values in the order of `points`. NaN where the model declined a point, or was never asked about it."""
-        row = self._rows_of(points)
-        return np.where(row < 0, np.nan, self.values["value"].to_numpy(float)[row])
+        return self._column_at("value", points)
+
+    def unshrunk_at(self, points: pd.DataFrame) -> Floats:
+        """As `values_at`, but without any pull towards each frame's mean. Compare these with people's.
+
+        Aligning a map on its frame draws it towards the frame's mean depth, and a poor map most of all. People's
+        answers can be drawn the same way, so even a map of noise would seem to share their errors. Here the truth is
+        put in the place of that pull, so these values must never be used for accuracy.
+        """
+        return self._column_at(UNSHRUNK if UNSHRUNK in self.values else "value", points)
 
     def never_asked(self, points: pd.DataFrame) -> int:
         """How many of these points are new, or have moved, since the model gave its values."""
         return int((self._rows_of(points) < 0).sum())
+
+    def _column_at(self, name: str, points: pd.DataFrame) -> Floats:
+        row = self._rows_of(points)
+        return np.where(row < 0, np.nan, self.values[name].to_numpy(float)[row])
 
     def _rows_of(self, points: pd.DataFrame) -> Indices:
         """For each of the points, the number of its row in `values`, or −1 if it is new or has moved."""
@@ -224,7 +237,7 @@ def load(folder: Path) -> Prediction:
     about = read_versioned_json(folder / "model.json", FORMAT)
     if about["kind"] not in KINDS:
         raise UserError(f"{folder / 'model.json'}: the kind must be one of {', '.join(KINDS)}.")
-    values = read_written_csv(folder / "values.csv", POINT, [*ANCHORS, "value"])
+    values = read_written_csv(folder / "values.csv", POINT, [*ANCHORS, "value", UNSHRUNK])
     if values.empty or values.duplicated(POINT).any() or np.isinf(values["value"]).any():
         raise UserError(f"{folder / 'values.csv'} is not as howfar wrote it. Restore it, or import the model afresh.")
     outdated = read_text(folder / OUTDATED) if (folder / OUTDATED).exists() else ""

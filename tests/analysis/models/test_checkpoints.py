@@ -75,7 +75,7 @@ def test_each_checkpoint_is_a_model_and_a_nonsensical_one_stops_no_other(study, 
     }[form]
     options = ["--kind", "metric", "--depth-scale", 1000, "--covers", "frame"]
     result = CliRunner().invoke(main, list(map(str, ["predict", study, *words, *options])))
-    assert result.exit_code == 1 and "mine/epoch0 failed: The map of 0000" in result.output
+    assert result.exit_code == 1 and "mine/epoch0 failed: mine/epoch0 has no finite value" in result.output
     assert "[2/3] mine/epoch2," in result.output
     early, late = (saved(study)[f"mine/epoch{epoch}"] for epoch in (2, 10))
     assert [(each.family, each.provenance["step"]) for each in (early, late)] == [("mine", 2), ("mine", 10)]

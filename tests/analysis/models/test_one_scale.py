@@ -109,6 +109,23 @@ def test_no_map_is_turned_round_and_a_flat_one_gives_no_answer(pooled, rooms, tm
     np.testing.assert_allclose(stored(pooled, "m").values["value"], [mean, np.nan, *1 / truth(pooled)[2:]], rtol=1e-3)
 
 
+@pytest.mark.parametrize("kind", ["depth", "disparity"])
+def test_unshrunk_values_have_the_models_own_errors_and_no_pull_to_the_frames_mean(pooled, kind):
+    def noisy(picture):
+        return (FLOOR if kind == "depth" else 20 / FLOOR) + np.random.default_rng(0).normal(0, 3, FLOOR.shape)
+
+    predict(pooled, noisy, name="m", kind=kind)
+    stimuli, power, given = Study.open(pooled).stimuli, 1 if kind == "depth" else -1, noisy(None)
+    found = stored(pooled, "m").unshrunk_at(stimuli.points)
+    for point, value in zip(stimuli.points.itertuples(), found, strict=True):
+        own = stimuli.depths.query("image == @point.image")
+        at_depths, target = given[own["y"].astype(int), own["x"].astype(int)], own["depth_m"] ** power
+        residual = given[int(point.y), int(point.x)] - np.polyval(
+            np.polyfit(target, at_depths, 1), point.truth_m**power
+        )
+        assert value == pytest.approx(point.truth_m**power + np.polyfit(at_depths, target, 1)[0] * residual)
+
+
 def test_a_wrong_kind_is_seen_in_the_frames(pooled, rooms):
     said = refused(pooled, "import", "predictions", pooled, rooms / "stretched", "--kind=depth")
     assert "in 40 of 40 images. Its kind is probably disparity" in said

@@ -390,4 +390,4 @@ def test_onnx_with_a_named_channel_axis_runs_and_is_recorded_where_it_ran(study,
         Model(name="m", source=str(path), kind="depth", normalise="none"), Hardware(torch.device("cuda"))
     )
     assert adapter.describe().device == "cpu"
-    assert adapter.forward(torch.ones(1, 3, 4, 5)).shape == (1, 4, 5)
+    assert adapter.model.forward(torch.ones(1, 3, 4, 5)).shape == (1, 4, 5)
