@@ -49,6 +49,77 @@ def against_the_others(usable, person):
     }
 
 
+def log_correlation(usable, person, others, by_picture):
+    """Fisher's z of a person's log answers with the log median of `others`, and its standard error."""
+    groups = defaultdict(list)
+    for place, value in usable[person].items():
+        if rest := [usable[name][place] for name in others if name != person and place in usable[name]]:
+            groups[place[0] if by_picture else ""].append(np.log([value, median(rest)]))
+    centred = np.array([pair - np.mean(pairs, axis=0) for pairs in groups.values() for pair in pairs])
+    free = len(centred) - len(groups)
+    if free < 4 or centred.std(axis=0).min() < 1e-9:
+        return np.nan, np.nan
+    return np.arctanh(stats.pearsonr(*centred.T).statistic), 1 / np.sqrt(free - 2)
+
+
+def at_chance(usable, suspects):
+    """Who is at chance over all their answers, and who is within pictures."""
+
+    def against(others):
+        return [{name: log_correlation(usable, name, others, within) for name in usable} for within in (False, True)]
+
+    first = against(usable)
+    doubted = {name for each in first for name, (z, error) in each.items() if z <= stats.norm.ppf(0.95) * error}
+    found, errors = [], stats.norm.ppf(0.9995)
+    for both in zip(first, against(set(usable) - doubted - suspects), strict=True):
+        above, below = set(), set()
+        for each in both:
+            upper_quartile = pd.Series([z for z, _ in each.values()]).quantile(0.75)
+            above |= {name for name, (z, error) in each.items() if z - errors * error > 0}
+            below |= {name for name, (z, error) in each.items() if z + errors * error < upper_quartile}
+        found.append(below - above)
+    return found
+
+
+def in_another_unit(usable, names):
+    """Those of `names` who form a separate group of scales, and are taken to have used the wrong unit."""
+    rows = [(name, str(place), np.log(value)) for name in names for place, value in usable[name].items()]
+    table = pd.DataFrame(rows, columns=["person", "place", "log"])
+    design = pd.get_dummies(table[["person", "place"]], dtype=float)
+    fitted = pd.Series(np.linalg.lstsq(design, table["log"])[0], design.columns)
+    logs = pd.Series({name: fitted[f"person_{name}"] for name in names}).sort_values()
+    while len(logs) >= 5:
+        splits = [(logs.iloc[:at], logs.iloc[at:]) for at in range(1, len(logs))]
+        left = [sum(((group - group.mean()) ** 2).sum() for group in split) / len(logs) for split in splits]
+        (near, far), within, size = splits[np.argmin(left)], min(left), len(logs)
+        gap = far.mean() - near.mean()
+        if gap > np.log(2) and min(len(near), len(far)) < max(2, size / 10):
+            logs = max(near, far, key=len)
+            continue
+        z = (np.log(logs.var(ddof=0) / within) + np.log(1 - 2 / np.pi) - 2.4 / (size - 2)) * np.sqrt(size - 2)
+        if stats.norm.sf(z) < 0.01 and 2.5 <= np.exp(gap) <= 4.3 and gap >= 4 * np.sqrt(within):
+            beyond = {name for name in names if fitted[f"person_{name}"] > near.mean() + gap / 2}
+            return beyond if len(far) <= 0.6 * size else set(names) - beyond if len(near) <= size / 3 else set()
+        break
+    return set()
+
+
+def careless(usable, on_the_scale):
+    """Everyone whom the rules for a crowd with many careless people exclude."""
+    suspects = set()
+    for name, own in usable.items():
+        pictures = defaultdict(list)
+        for (image, _), value in own.items():
+            pictures[image].append(value)
+        flat = all(len(set(each)) == 1 for each in pictures.values()) and any(len(v) >= 5 for v in pictures.values())
+        if flat or len(own) < 5 or len(set(own.values())) == 1 or on_the_scale[name] < 0.5:
+            suspects.add(name)
+    overall, within = at_chance(usable, suspects)
+    rest = set(usable) - suspects
+    many = len((overall | within) & rest) >= len(rest) / 5
+    return suspects | within | (overall if many else set()) | in_another_unit(usable, sorted(rest - overall - within))
+
+
 def screen(answers, fence="median"):
     """Each person's agreement, scale and verdict, and the threshold of agreement."""
     usable = usable_answers(answers)
@@ -62,6 +133,7 @@ def screen(answers, fence="median"):
     people["kept"] = (
         (on_the_scale >= 0.5) & (people["agreement"] >= threshold) & people["scale"].between(lowest, highest)
     )
+    people["kept"] &= ~people.index.isin(careless(usable, on_the_scale))
     return people, threshold
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from howfar.analysis.io.messages import UserError, first_few
@@ -11,6 +12,7 @@ from howfar.analysis.study.settings import Screening
 
 ROUNDING_GAP = 1e-9
 BY_NAME = "excluded by the researcher"
+FOR_DIFFERING = ["fence", "crowd"]  # the bases of the rules that `screening.fence = "none"` turns off
 
 
 class Thresholds(NamedTuple):
@@ -29,21 +31,39 @@ class Thresholds(NamedTuple):
 class Rule(NamedTuple):
     """One cause of exclusion."""
 
-    basis: Literal["researcher", "own answers", "overlap", "fence"]
+    basis: Literal["researcher", "own answers", "overlap", "fence", "crowd"]
     """What the rule rests on.
 
     "researcher" is a rule from study.toml, and "own answers" needs nobody else's answers. "overlap" asks whether the
-    person can be compared with others, and "fence" whether they are an outlier among them. These last two exclude a
+    person can be compared with others, and "fence" whether they are an outlier among them. "crowd" also compares them
+    with the others, but in a way that still works when too many are careless to be outliers. These last three exclude a
     person only once enough others have judged the same images.
     """
     reason: str
     applies: "Callable[[pd.DataFrame, Thresholds], pd.Series[bool]]"
     """A function that flags the people to exclude, in the table that `screening.screen` builds with a row for each."""
+    within_pictures: bool = False
+    """Whether the rule needs several points in a picture, so that it is left out where each has only one."""
 
     def worded(self, thresholds: Thresholds) -> str:
         """The rule's reason, with this study's thresholds filled in."""
         return self.reason.format_map(thresholds._asdict())
 
+
+ONE_NUMBER = Rule(
+    "own answers", "one number for all the points of each picture", lambda people, _: people["one_number"], True
+)
+AT_CHANCE = Rule(
+    "crowd", "agreement no better than chance, in a crowd with many such people", lambda people, _: people["at_chance"]
+)
+AT_CHANCE_WITHIN = Rule(
+    "crowd", "agreement within pictures no better than chance", lambda people, _: people["at_chance_within"], True
+)
+WRONG_UNIT = Rule(
+    "crowd",
+    "in a separate group of scales, as if feet and metres were confused",
+    lambda people, _: people["wrong_unit"],
+)
 
 # An excluded person is given the reason of the first rule that applies to them.
 RULES = [
@@ -57,6 +77,7 @@ RULES = [
     Rule(
         "own answers", "the same answer at every point", lambda people, _: people["max"] - people["min"] < ROUNDING_GAP
     ),
+    ONE_NUMBER,
     Rule(
         "overlap",
         f"fewer than {MIN_ANSWERS} answers at points that others judged",
@@ -82,6 +103,9 @@ RULES = [
         "answers under {lowest_scale:.2f} times the others', as if in another unit",
         lambda people, limits: people["scale"] < limits.lowest_scale - ROUNDING_GAP,
     ),
+    AT_CHANCE,
+    AT_CHANCE_WITHIN,
+    WRONG_UNIT,
 ]
 
 
@@ -122,7 +146,7 @@ def require_named_people(settings: Screening, participants: "pd.Series[str]") ->
 
 def first_broken(people: pd.DataFrame, thresholds: Thresholds, rules: list[Rule] = RULES) -> pd.DataFrame:
     """For each person, the `basis` and `reason` of the first rule that applies. Both are empty if none does."""
-    broken = pd.DataFrame("", people.index, ["basis", "reason"])
+    broken = np.full((len(people), 2), "", object)
     for rule in reversed(rules):
-        broken.loc[rule.applies(people, thresholds)] = [rule.basis, rule.worded(thresholds)]
-    return broken
+        broken[rule.applies(people, thresholds).to_numpy(bool)] = [rule.basis, rule.worded(thresholds)]
+    return pd.DataFrame(broken, people.index, ["basis", "reason"], dtype="str")

@@ -1,28 +1,72 @@
 """Measures of each individual: their answers compared with other people's, the truth, and their own repeats."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
 from howfar.analysis.people.answers import KEY
 from howfar.analysis.stats.correlation import ROUNDING
-from howfar.analysis.stats.grid import Floats, Indices
+from howfar.analysis.stats.grid import Flags, Floats, Indices
 from howfar.analysis.study.stimuli import POINT
 
 MIN_ANSWERS = 5  # the fewest from which a correlation or a line is worked out
 
 
-def against_others(usable: pd.DataFrame) -> pd.DataFrame:
-    """Compare each person's answers with the median of the other people's, at the points that others judged too.
+@dataclass(frozen=True)
+class Crowd:
+    """Usable answers as arrays, with an element for each answer. People, pictures and points are numbered from 0."""
 
-    `agreement` is the Pearson r, `scale` the median ratio of their answer to the others', and `compared` the number of
-    those points.
-    """
-    own, person = usable["distance_m"].to_numpy(), usable["participant"]
-    others = median_of_others(usable.groupby(POINT).ngroup().to_numpy(), own)
-    pairs = pd.DataFrame({"x": others, "y": own}, index=person).dropna()
-    fits = _fit_lines(pairs)
-    log_ratio = np.log(pairs["y"] / pairs["x"]).groupby("participant").median()
-    return pd.DataFrame({"agreement": fits["r"], "scale": np.exp(log_ratio), "compared": fits["size"]})
+    names: "pd.Index[str]"
+    """The name of each person, by their number."""
+    person: Indices
+    picture: Indices
+    """One person's look at one image has a number of its own."""
+    point: Indices
+    own: Floats
+    others: Floats
+    """The median of the other people's answers at the same point, or NaN if there are none."""
+
+    @classmethod
+    def of(cls, usable: pd.DataFrame) -> "Crowd":
+        """Number a table that has one answer for each person and point."""
+        person, names = pd.factorize(usable["participant"], sort=True)
+        (image, images), (label, labels) = (pd.factorize(usable[name]) for name in POINT)
+        picture, point = pd.factorize(person * len(images) + image)[0], pd.factorize(image * len(labels) + label)[0]
+        own = usable["distance_m"].to_numpy(float)
+        return cls(pd.Index(names, name="participant"), person, picture, point, own, median_of_others(point, own))
+
+    def against_others(self) -> pd.DataFrame:
+        """Compare each person's answers with the median of the other people's, at the points that others judged too.
+
+        `agreement` is the Pearson r, `scale` the median ratio of their answer to the others', and `compared` the number
+        of those points.
+        """
+        pairs = pd.DataFrame({"x": self.others, "y": self.own}, pd.Index(self.person, name="person")).dropna()
+        fits = _fit_lines(pairs)
+        log_ratio = np.log(pairs["y"] / pairs["x"]).groupby("person").median()
+        table = pd.DataFrame({"agreement": fits["r"], "scale": np.exp(log_ratio), "compared": fits["size"]})
+        return table.set_axis(self.names[table.index.to_numpy()])
+
+    def others_among(self, chosen: Flags) -> Floats:
+        """Like `others`, but only the `chosen` people count among anyone's others."""
+        rows = chosen[self.person]
+        medians = np.array(pd.Series(self.own[rows]).groupby(self.point[rows]).median().reindex(self.point), float)
+        medians[rows] = median_of_others(self.point[rows], self.own[rows])
+        return medians
+
+    def one_number_a_picture(self) -> Flags:
+        """For each person, whether no picture has two different answers of theirs, though one has `MIN_ANSWERS`."""
+        size, one_of_them = np.bincount(self.picture), np.zeros(len(self.own))
+        one_of_them[self.picture] = self.own
+        differs = np.abs(self.own - one_of_them[self.picture]) > ROUNDING * self.own
+        large = size[self.picture] >= MIN_ANSWERS
+        return np.asarray((np.bincount(self.person, large) > 0) & (np.bincount(self.person, differs) == 0))
+
+
+def against_others(usable: pd.DataFrame) -> pd.DataFrame:
+    """Each person's `agreement`, `scale` and `compared`, which `Crowd.against_others` explains."""
+    return Crowd.of(usable).against_others()
 
 
 def against_truth(usable: pd.DataFrame, points: pd.DataFrame, pooled: bool) -> pd.DataFrame:

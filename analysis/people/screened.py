@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from howfar.analysis.io.cores import once
@@ -55,12 +56,20 @@ class People:
         """The median kept person's RMSE in metres. The average answer is more accurate than most individuals."""
         return float(self.participants.query("kept")["rmse_m" if aligned else "rmse_absolute_m"].dropna().median())
 
+    def scale_of_answers(self) -> float:
+        """The geometric mean of answer / truth, over the kept people's own answers at the points that are scored.
+
+        The `scale` of scores.csv is that of reference / truth. A few large answers raise a mean, so it is often larger.
+        """
+        rows = self.screening.kept.merge(self.reference.points[[*POINT, "truth_m"]])
+        return float(np.exp(np.log(rows["distance_m"] / rows["truth_m"]).mean()))
+
     def summary(self) -> dict[str, Any]:
         """Counts of people, answers and points, and the screening's thresholds for outliers.
 
         An exported benchmark holds only the kept people, so it reports the figures of its original screening.
         """
-        participants = self.screening.participants
+        participants, groups = self.screening.participants, self.screening.scale_groups
         scored = {"images": self.reference.points["image"].nunique(), "points": len(self.reference.points)}
         if self.answers.screened:
             published = Publication.of(self.view.study, self.view.treatment.name).people | scored
@@ -74,6 +83,8 @@ class People:
             "failed_attention": int(participants["participant"].isin(self.answers.inattentive).sum()),
             "retest_r": participants.loc[participants["kept"], "retest_r"].astype(float).dropna().median(),
             **self.screening.fences._asdict(),
+            "scale_groups": {key: round(value, 6) for key, value in groups._asdict().items()} if groups else {},
+            "kept_for_want_of_a_fence": int((participants["kept"] & self.screening.unlike_the_careful).sum()),
             "answers": len(self.answers.finished),
             "answers_unusable": int(participants["unusable"].sum()),
             "answers_voided": self.screening.voided,

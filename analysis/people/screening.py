@@ -3,6 +3,8 @@
 Each person is compared with the median of the other people's answers. Their *agreement* is their Pearson r with that
 median, and their *scale* is their median ratio to it. A *fence* is a bound on either, beyond which a person is excluded
 as an outlier. A person is *pending* while too few others have judged their images to decide.
+
+Fences fail once over a quarter of the crowd is careless. The rules of `chance` and `scale_groups` are added for that.
 """
 
 from dataclasses import dataclass, replace
@@ -13,9 +15,19 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.people.answers import CONDUCT, KEY
-from howfar.analysis.people.exclusion_rules import BY_NAME, RULES, Thresholds, first_broken, researchers_rules
-from howfar.analysis.people.individuals import MIN_ANSWERS, against_others, retest_r
-from howfar.analysis.stats.grid import Floats, Indices
+from howfar.analysis.people.chance import are_many, at_chance
+from howfar.analysis.people.exclusion_rules import (
+    BY_NAME,
+    FOR_DIFFERING,
+    RULES,
+    Rule,
+    Thresholds,
+    first_broken,
+    researchers_rules,
+)
+from howfar.analysis.people.individuals import MIN_ANSWERS, Crowd, retest_r
+from howfar.analysis.people.scale_groups import ScaleGroups, fitted_scales, two_groups
+from howfar.analysis.stats.grid import Flags, Floats, Indices
 from howfar.analysis.study import Limits, settings
 from howfar.analysis.study.settings import Fence
 from howfar.analysis.study.stimuli import TREATMENT, is_pooled
@@ -23,6 +35,18 @@ from howfar.analysis.study.stimuli import TREATMENT, is_pooled
 END_OF_SCALE = 0.01  # an answer within this share of an end of the response scale counts as at that end
 SCALE_IQRS, SCALE_FACTOR = 2, 2
 FENCE_RESAMPLES = 500
+COLUMNS = [
+    "participant",
+    "agreement",
+    "kept",
+    "reason",
+    "answers",
+    "unusable",
+    "retest_r",
+    "pending",
+    "scale",
+    "scale_fitted",
+]
 
 
 class Fences(NamedTuple):
@@ -47,8 +71,7 @@ class Fences(NamedTuple):
 
     def crossed_by(self, people: pd.DataFrame) -> "pd.Series[bool]":
         """For each person, whether they are beyond any of the fences."""
-        rules = [rule for rule in RULES if rule.basis == "fence"]
-        return first_broken(people, Thresholds(np.inf, *self), rules)["basis"] != ""
+        return _break_any(people, Thresholds(np.inf, *self), "fence")
 
 
 @dataclass(frozen=True)
@@ -58,8 +81,8 @@ class Screening:
     participants: pd.DataFrame
     """A row for each person, with the verdict in `kept`, `pending` and `reason`.
 
-    The other columns are `participant`, `agreement`, `scale`, `retest_r`, and the counts of usable (`answers`) and
-    `unusable` answers.
+    The other columns are `participant`, `agreement`, `scale`, `scale_fitted`, `retest_r`, and the counts of usable
+    (`answers`) and `unusable` answers.
     """
     rule: "pd.Series[str]"
     """For each row of `participants`, the first of `rules` that applies, or "" if none does."""
@@ -70,7 +93,11 @@ class Screening:
     fence: Fence | None
     fences: Fences
     only_fences_apply: "pd.Series[bool]"
-    """For each row of `participants`, whether the person passed every rule other than the fences."""
+    """For each row of `participants`, whether the person passed every rule that holds even with no fence."""
+    unlike_the_careful: "pd.Series[bool]"
+    """For each row of `participants`, whether a rule with the basis "crowd" applies. With no fence, they are kept."""
+    scale_groups: ScaleGroups | None
+    """The two groups into which the crowd's scales fall, if they do."""
     voided: int
     """How many answers in range were discarded because the person gave one over the cut-off in the same image."""
     at_near_end: int
@@ -96,14 +123,17 @@ class Screening:
         """This screening of one treatment, with the verdicts of `overall`, which screened all treatments together."""
         rows = pd.Index(overall.participants["participant"]).get_indexer(pd.Index(self.participants["participant"]))
         verdicts = overall.participants.iloc[rows].reset_index(drop=True)
+        shared = ["agreement", "kept", "reason", "pending", "scale", "scale_fitted"]
         return replace(
             self,
-            participants=self.participants.assign(**verdicts[["agreement", "kept", "reason", "pending", "scale"]]),
+            participants=self.participants.assign(**verdicts[shared]),
             rule=overall.rule.iloc[rows].reset_index(drop=True),
             rules=overall.rules,
             fence=overall.fence,
             fences=overall.fences,
             only_fences_apply=overall.only_fences_apply.iloc[rows].reset_index(drop=True),
+            unlike_the_careful=overall.unlike_the_careful.iloc[rows].reset_index(drop=True),
+            scale_groups=overall.scale_groups,
         )
 
     def plausible_fences(self, rng: np.random.Generator) -> dict[str, Fences]:
@@ -122,8 +152,12 @@ class Screening:
         return {"lax": self.fences._replace(threshold=lax), "strict": self.fences._replace(threshold=strict)}
 
     def kept_within(self, fences: Fences) -> pd.DataFrame:
-        """The usable answers of the people who would be kept if these fences replaced the study's own."""
-        return self._answers_of(self.only_fences_apply & ~fences.crossed_by(self.participants))
+        """The usable answers of the people who would be kept if these fences replaced the study's own.
+
+        `Fences()` stands for no fence, which also turns off the other rules that exclude people for differing.
+        """
+        differing = fences.crossed_by(self.participants) | (self.unlike_the_careful & bool(np.isfinite(fences).any()))
+        return self._answers_of(self.only_fences_apply & ~differing)
 
     def _answers_of(self, chosen: "pd.Series[bool]") -> pd.DataFrame:
         return self.usable[chosen.to_numpy()[self._person]]
@@ -171,27 +205,35 @@ def screen(
     people["excluded_by_name"] = people["participant"].map(own.exclude).astype("str").fillna(people["excluded_by_name"])
     rules = researchers_rules(own, people) if fence else []
     barred = first_broken(people, Thresholds(cut_off_m, *Fences()), rules)["basis"] != ""
-    people = _set_against_others(people, answers, usable, barred | people["inattentive"])
-    fences = Fences.among(people, fence) if fence else Fences()
-    rules += [rule for rule in RULES if fence and (fence != "none" or rule.basis != "fence")]
+    names = frozenset(people.loc[barred | people["inattentive"], "participant"])
+    crowd = Crowd.of(usable[~usable["participant"].isin(names)])
+    people = _set_against_others(people, crowd, _raters_met(answers, names))
+    fences, groups, unlike_the_careful = Fences(), None, pd.Series(False, people.index)
+    if fence:
+        people, groups = _find_the_careless(people, crowd, cut_off_m)
+        fences = Fences.among(people, fence)
+        unlike_the_careful = _break_any(people, Thresholds(cut_off_m, *fences), "crowd")
+        rules += _standard_rules(fence, several_points=np.bincount(crowd.picture).max(initial=0) > 1)
     broken = first_broken(people, thresholds := Thresholds(cut_off_m, *fences), rules)
     reason, kept = broken["reason"], broken["reason"] == ""
     reason = reason.mask(reason == BY_NAME, f"{BY_NAME}: " + people["excluded_by_name"])
     undecided = ~(people["compared"] >= MIN_ANSWERS) | (people["raters"] < raters_to_decide)
-    pending = broken["basis"].isin(["overlap", "fence"]) & undecided
+    pending = broken["basis"].isin(["overlap", *FOR_DIFFERING]) & undecided
     people = people.assign(
         kept=kept,
         pending=pending,
         reason=reason.mask(pending, "pending until more people judge these images: " + reason),
     )
     return Screening(
-        people[["participant", "agreement", "kept", "reason", "answers", "unusable", "retest_r", "pending", "scale"]],
+        people.reindex(columns=COLUMNS),
         broken["reason"],
         [rule.worded(thresholds) for rule in rules],
         usable,
         fence,
         fences,
-        only_fences_apply=broken["basis"].isin(["", "fence"]),
+        only_fences_apply=broken["basis"].isin(["", *FOR_DIFFERING]),
+        unlike_the_careful=unlike_the_careful,
+        scale_groups=groups,
         voided=int((on_scale & ~is_usable).sum()),
         at_near_end=int((distance[is_usable] <= limits.min_m * (1 + END_OF_SCALE)).sum()),
         at_far_end=int((distance[is_usable] >= limits.max_m * (1 - END_OF_SCALE)).sum()),
@@ -232,17 +274,51 @@ def describe_people(
     ).reset_index()
 
 
-def _set_against_others(
-    people: pd.DataFrame, answers: pd.DataFrame, usable: pd.DataFrame, barred: "pd.Series[bool]"
-) -> pd.DataFrame:
+def _set_against_others(people: pd.DataFrame, crowd: Crowd, raters: "pd.Series[float]") -> pd.DataFrame:
     """Add the columns that compare each person with the others: agreement, scale, compared and raters.
 
-    People who are `barred`, being already excluded, are left out of every comparison.
+    People who are already excluded are not in the `crowd`, and so are left out of every comparison.
     """
-    names = frozenset(people.loc[barred, "participant"])
-    people = people.join(against_others(usable[~usable["participant"].isin(names)]), on="participant")
-    raters = people["participant"].map(_raters_met(answers, names))
-    return people.assign(raters=raters, scale=people["scale"].where(people["agreement"].notna()))
+    people = people.join(crowd.against_others(), on="participant")
+    scale = people["scale"].where(people["agreement"].notna())
+    return people.assign(raters=people["participant"].map(raters), scale=scale)
+
+
+def _find_the_careless(people: pd.DataFrame, crowd: Crowd, cut_off_m: float) -> tuple[pd.DataFrame, ScaleGroups | None]:
+    """Add the columns for the rules that need no quartile to be careful, and give any two groups of scales.
+
+    Each step leaves out the people whom the steps before it flagged. None depends on the fences.
+    """
+    row = pd.Index(people["participant"]).get_indexer(crowd.names)
+
+    def column(values: Flags | Floats, otherwise: float) -> Flags | Floats:
+        everyone = np.full(len(people), otherwise)
+        everyone[row] = values
+        return everyone
+
+    people = people.assign(one_number=column(crowd.one_number_a_picture(), False))
+    suspects = _break_any(people, Thresholds(cut_off_m, *Fences()), "own answers").to_numpy()[row]
+    overall, within = at_chance(crowd, suspects)
+    scales = fitted_scales(crowd, ~(suspects | overall | within))
+    groups = two_groups(scales)
+    return people.assign(
+        at_chance=column(overall & are_many((overall | within)[~suspects]), False),
+        at_chance_within=column(within, False),
+        scale_fitted=column(scales, np.nan),
+        wrong_unit=column(groups.in_wrong_unit(scales), False) if groups else False,
+    ), groups
+
+
+def _standard_rules(fence: Fence, several_points: bool) -> list[Rule]:
+    """Those of `RULES` that are in force with this fence, in a study with or without several points in a picture."""
+    rules = [rule for rule in RULES if several_points or not rule.within_pictures]
+    return [rule for rule in rules if fence != "none" or rule.basis not in FOR_DIFFERING]
+
+
+def _break_any(people: pd.DataFrame, thresholds: Thresholds, basis: str) -> "pd.Series[bool]":
+    """For each person, whether any of the `RULES` with this basis applies."""
+    flags = [rule.applies(people, thresholds).to_numpy(bool) for rule in RULES if rule.basis == basis]
+    return pd.Series(np.any(flags, axis=0), people.index, bool)
 
 
 def _threshold(agreements: Floats, fence: Fence) -> Floats:

@@ -1,22 +1,35 @@
 """What the screening did, in plain sentences for the terminal and the report."""
 
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 
 from howfar.analysis.io.messages import count
-from howfar.analysis.people.exclusion_rules import BY_NAME, RULES
+from howfar.analysis.people.chance import CONFIDENCE, MANY
+from howfar.analysis.people.exclusion_rules import AT_CHANCE, AT_CHANCE_WITHIN, BY_NAME, ONE_NUMBER, RULES, WRONG_UNIT
 from howfar.analysis.people.reference import MIN_RATERS
+from howfar.analysis.people.scale_groups import ScaleGroups, Verdict
 from howfar.analysis.people.screened import People
 from howfar.analysis.people.screening import SCALE_IQRS
 from howfar.analysis.report.formatting import number
 from howfar.analysis.study.stimuli import MIN_POINTS
 
+CHOOSE = "To leave a group out, find its people by scale_fitted in participants.csv and name them in screening.exclude."
+MIXED = "The reference mixes both groups, so do not trust its scale or its absolute errors."
+WHAT_WAS_DONE: dict[Verdict, str] = {
+    "far": "The group with the larger answers seems to have given feet as metres, and is left out.",
+    "near": "The group with the smaller answers seems to have given metres as feet, and is left out.",
+    "not like feet": f"A mix-up of feet and metres would give 3.28, so neither group is left out. {MIXED} {CHOOSE}",
+    "overlapping": f"Some may have confused feet and metres, but the groups overlap too much to tell who. {MIXED}",
+    "too even": f"One group seems to have confused feet and metres, but the answers cannot say which. {MIXED} {CHOOSE}",
+}
+
 
 def about_people(people: People) -> list[str]:
     """Sentences on how many people, answers and points the screening kept and dropped."""
     summary = people.summary()
-    everyone = count(summary["participants"], "simulated participant" if summary["simulated"] else "participant")
+    everyone = _people(summary["participants"], summary["simulated"])
     voided = f"Void, as the person gave one over that in the same image: {summary['answers_voided']:,}. "
     voided = voided if summary["answers_voided"] else ""
     pending = f" Pending, until more people have judged their images: {summary['pending']:,}."
@@ -40,6 +53,61 @@ def about_people(people: People) -> list[str]:
         sentences.append(
             f"No image has {MIN_POINTS} points, so all are pooled as one image, and intervals resample points."
         )
+    return sentences + _warnings(summary, people.view.study.settings.screening.fence != "none")
+
+
+def _warnings(summary: dict[str, Any], fenced: bool) -> list[str]:
+    """What a reader must know about a crowd with many careless people. The report sets apart what starts "Warning"."""
+    warnings = []
+    if groups := _scale_groups(summary):
+        done = WHAT_WAS_DONE[groups.verdict]
+        if groups.verdict in ("far", "near"):
+            check = "The answers cannot prove which group is right, so check that the reference's scale is plausible."
+            done = f"{done} {check}" if fenced else MIXED
+        warnings.append(f"Warning: {_two_groups(groups, summary['simulated'])} {done}")
+    if kept := summary.get("kept_for_want_of_a_fence"):
+        warnings.append(
+            f'Warning: screening.fence = "none" keeps {_people(kept, summary["simulated"])} who agreed with the others '
+            "no better than chance, or seemed to confuse feet and metres. Remove that setting to exclude them."
+        )
+    return warnings
+
+
+def _scale_groups(summary: dict[str, Any]) -> ScaleGroups | None:
+    """The two groups of scales in a summary, if it has any. An older benchmark's summary lacks the key."""
+    return ScaleGroups(**summary["scale_groups"]) if summary.get("scale_groups") else None
+
+
+def _two_groups(groups: ScaleGroups, simulated: bool) -> str:
+    return (
+        f"The crowd's scales fall into two groups: {_people(groups.far, simulated)} gave answers "
+        f"{groups.ratio:.2f} times as large as the other {groups.near:,} did."
+    )
+
+
+def _people(size: int, simulated: bool) -> str:
+    return count(size, "simulated participant" if simulated else "participant")
+
+
+def _methods_for_the_careless(summary: dict[str, Any]) -> list[str]:
+    """The methods' sentences on the rules that hold when many are careless, for those rules that were in force."""
+    flow, sentences = summary.get("flow", {}), []
+    if AT_CHANCE.reason in flow:
+        where = f"over all answers, provided that {MANY:.0%} of the crowd were at chance ({flow[AT_CHANCE.reason]:,})"
+        if AT_CHANCE_WITHIN.reason in flow:
+            where = f"within pictures ({flow[AT_CHANCE_WITHIN.reason]:,} people), and {where}"
+        sentences.append(
+            f"As quartiles fail when many are careless, we also excluded people if the {CONFIDENCE:.1%} Fisher "
+            "interval of their correlation with the others, in logarithms, reached down to 0 and not up to the crowd's "
+            f"upper quartile. We applied this {where}."
+        )
+    groups = _scale_groups(summary)
+    if groups or WRONG_UNIT.reason in flow:
+        tested = "We fitted log answer = person + point, and tested people's scales for two groups (Engelman–Hartigan)."
+        found = _two_groups(groups, summary["simulated"]) if groups else "The test found none."
+        taken = flow.get(WRONG_UNIT.reason, 0)
+        done = f" That excluded a further {taken:,}, as having confused feet and metres." if taken else ""
+        sentences.append(f"{tested} {found}{done}")
     return sentences
 
 
@@ -65,6 +133,8 @@ def screening_methods(people: People) -> list[str]:
             f"{summary['highest_scale']:.2f} ({SCALE_IQRS} interquartile ranges beyond the quartiles, "
             "and a factor of 2)",
         ]
+    if ONE_NUMBER.reason in summary.get("flow", {}):
+        rules.append(f"they gave {ONE_NUMBER.reason}")
     standard = next(iter(RULES)).reason
     if inattentive := summary.get("flow", {}).get(standard, summary["failed_attention"]):
         rules.append(f"they failed two attention checks ({inattentive:,})")
@@ -79,7 +149,9 @@ def screening_methods(people: People) -> list[str]:
     sentences = [
         f"Of {count(summary['answers'], 'answer')}, {summary['answers_unusable'] - voided:,} were discarded as "
         f"missing, not positive or above {max_m:.3g} m{with_them}.",
-        f"{first_excluded}We excluded people if {'; or if '.join(rules)}. In all, that applied to "
+        f"{first_excluded}We excluded people if {'; or if '.join(rules)}.",
+        *_methods_for_the_careless(summary),
+        "In all, that applied to "
         f"{summary['participants'] - summary['kept'] - summary['pending']:,} of the {summary['participants']:,}."
         f"{pending} This left {summary['kept']:,}, and a median of {people.reference.points['raters'].median():g} "
         "raters per point.",

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -9,8 +10,9 @@ from howfar.analysis.people.screened import People
 from howfar.analysis.report.figures.style import BLUE, GREY, INK, VERMILION, WIDTH_IN, log_axis
 from howfar.analysis.report.formatting import AVERAGES, who
 from howfar.analysis.stats.correlation import spearman_brown
+from howfar.analysis.stats.grid import Floats
 
-DISTANCE_BINS = 12
+DISTANCE_BINS, SCALE_BINS = 12, 30
 
 
 def distances(people: People) -> Figure:
@@ -35,7 +37,9 @@ def distances(people: People) -> Figure:
             rasterized=True,
             label=AVERAGES[people.reference.method],
         )
-        axes.plot(trend["truth_m"], trend["reference_m"] / trend_scale, color=VERMILION, lw=2, label="running median")
+        axes.plot(
+            trend["truth_m"], trend["reference_m"] / trend_scale, color=VERMILION, lw=2, label="median in each bin"
+        )
         axes.plot(ends, exact, color=INK, ls="--", lw=1, label="a true answer")
         axes.set_xlabel("True distance (m)")
         log_axis(axes, "x")
@@ -47,31 +51,48 @@ def distances(people: People) -> Figure:
 
 
 def agreement(people: People) -> Figure:
-    """A histogram of each person's agreement with the others, showing the threshold and who was kept."""
+    """A histogram of each person's agreement with the others, showing the threshold and who was kept.
+
+    If the crowd's scales fall into two groups, a histogram of the scales stands beside it.
+    """
     participants = people.screening.participants.dropna(subset="agreement")
     figure = Figure((WIDTH_IN, 2.8))
-    axes = figure.subplots()
+    groups = people.screening.scale_groups
+    axes, *beside = figure.subplots(1, 2 if groups else 1, squeeze=False)[0]
+    if groups:
+        _scales(beside[0], people.screening.participants.dropna(subset="scale_fitted"), groups.boundary)
     threshold, width = people.screening.fences.threshold, 0.02
     # One edge falls on the threshold, so that no bar spans it.
     edge = np.nan_to_num(threshold)
     edges = edge + width * np.arange((participants["agreement"].min() - edge) // width, (1 - edge) // width + 2)
-    kept, values = participants["kept"], participants["agreement"]
-    # Bars for the kept people cover bars for everyone, so the people who were not kept appear stacked on top.
-    not_kept = f"not kept ({(~kept).sum():,})"
-    axes.hist(values, list(edges), color="white", edgecolor=VERMILION, hatch="////", label=not_kept)
-    axes.hist(values[kept], list(edges), color=BLUE, edgecolor=BLUE, label=f"kept ({kept.sum():,})")
+    _histogram(axes, participants["agreement"], participants["kept"], edges)
     if undefined := len(people.screening.participants) - len(participants):
         axes.plot([], [], " ", label=f"not compared ({undefined:,})")
     if np.isfinite(threshold):
         axes.axvline(threshold, color=GREY, ls="--", lw=1, label=f"threshold {threshold:.3f}")
     axes.set(
-        title=f"{who(people).capitalize()}: agreement with the others",
+        title=f"{who(people).capitalize()}: agreement{'' if groups else ' with the others'}",
         xlabel="r with the others' median",
         ylabel="Participants",
     )
-    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend(loc="upper left")
     return figure
+
+
+def _scales(axes: Axes, participants: pd.DataFrame, boundary: float) -> None:
+    scales = participants["scale_fitted"]
+    _histogram(axes, scales, participants["kept"], np.geomspace(scales.min() / 1.05, scales.max() * 1.05, SCALE_BINS))
+    axes.axvline(boundary, color=GREY, ls="--", lw=1)
+    axes.set(title="Their scales fall into two groups", xlabel="Fitted scale")
+    log_axis(axes, "x")
+
+
+def _histogram(axes: Axes, values: "pd.Series[float]", kept: "pd.Series[bool]", edges: Floats) -> None:
+    # Bars for the kept people cover bars for everyone, so the people who were not kept appear stacked on top.
+    not_kept = f"not kept ({(~kept).sum():,})"
+    axes.hist(values, list(edges), color="white", edgecolor=VERMILION, hatch="////", label=not_kept)
+    axes.hist(values[kept], list(edges), color=BLUE, edgecolor=BLUE, label=f"kept ({kept.sum():,})")
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
 
 
 def reliability(people: People, table: pd.DataFrame) -> Figure:
