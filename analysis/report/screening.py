@@ -16,6 +16,10 @@ from howfar.analysis.report.formatting import number
 from howfar.analysis.study.stimuli import MIN_POINTS
 
 CHOOSE = "To leave a group out, find its people by scale_fitted in participants.csv and name them in screening.exclude."
+CHECK = (
+    "The answers cannot prove which group is right, so check that the reference's scale is plausible. If it is not, "
+    "find the other group by scale_fitted in participants.csv and name its people in screening.exclude."
+)
 MIXED = "The reference mixes both groups, so do not trust its scale or its absolute errors."
 WHAT_WAS_DONE: dict[Verdict, str] = {
     "far": "The group with the larger answers seems to have given feet as metres, and is left out.",
@@ -62,8 +66,7 @@ def _warnings(summary: dict[str, Any], fenced: bool) -> list[str]:
     if groups := _scale_groups(summary):
         done = WHAT_WAS_DONE[groups.verdict]
         if groups.verdict in ("far", "near"):
-            check = "The answers cannot prove which group is right, so check that the reference's scale is plausible."
-            done = f"{done} {check}" if fenced else MIXED
+            done = f"{done} {CHECK}" if fenced else MIXED
         warnings.append(f"Warning: {_two_groups(groups, summary['simulated'])} {done}")
     if kept := summary.get("kept_for_want_of_a_fence"):
         warnings.append(
@@ -151,7 +154,7 @@ def screening_methods(people: People) -> list[str]:
         f"missing, not positive or above {max_m:.3g} m{with_them}.",
         f"{first_excluded}We excluded people if {'; or if '.join(rules)}.",
         *_methods_for_the_careless(summary),
-        "In all, that applied to "
+        "In all, these rules excluded "
         f"{summary['participants'] - summary['kept'] - summary['pending']:,} of the {summary['participants']:,}."
         f"{pending} This left {summary['kept']:,}, and a median of {people.reference.points['raters'].median():g} "
         "raters per point.",
