@@ -268,6 +268,7 @@ def exact_scores(study, images):
         each = list(zip(estimate, images, strict=True))
         row = pd.DataFrame([accuracy(values, image.z) for values, image in each]).mean().to_dict()
         if condition == "absolute":
+            row["rmse_common_m"] = row["rmse_m"]
             row["scale"] = geometric_mean(geometric_mean(values / image.z) for values, image in each)
         if name != "human":
             row |= likeness(estimate, everyone["human", condition], images)

@@ -18,13 +18,13 @@ from howfar.analysis.measures.similarities import SIMILARITIES, STRICTER
 from howfar.analysis.stats.error_space import mantel, spearman_interval, spearman_r
 from howfar.analysis.stats.seeds import generator
 
-FORMAT = 2
+FORMAT = 3
 MIN_SHARED = 3
 MIN_FOR_INTERVAL = 5  # model families (groups of related models) needed for a confidence interval
 COLUMNS = [
     *("similarity", "similarity_low", "similarity_high"),
     *(column for each in STRICTER for column in (each.name, each.verdict)),
-    "rmse_common_m",
+    *("rmse_common_m", "coverage", "images_reversed"),
 ]
 ORDERS = {**{name: name for name in SIMILARITIES}, "accuracy": "rmse_common_m"}
 """The rankings of the models that are compared between the studies, each with the column that it sorts by."""

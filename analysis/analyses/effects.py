@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.measures.conditions import OTHERS, PEOPLE, model_estimator
-from howfar.analysis.measures.intervals import over_points
 from howfar.analysis.measures.split_half import SplitHalves, in_condition
 from howfar.analysis.models.predictions import HUMAN, Prediction
 from howfar.analysis.people.reference import Reference
 from howfar.analysis.people.screened import People
 from howfar.analysis.stats.compression import MIN_POINTS, gentle_curves
+from howfar.analysis.stats.controls import or_zero, with_declined_filled
 from howfar.analysis.stats.correlation import ceiling, unit
 from howfar.analysis.stats.grid import Flags, Floats, Regression, dot, mean_defined
 from howfar.analysis.stats.halves import pair
@@ -49,7 +49,7 @@ def effect_table(treated: People, control: People, runs: Runs) -> pd.DataFrame:
         np.concatenate(
             [
                 in_condition(grid, split.values, "aligned"),
-                *(model_estimator(split.arrangement, run[side], max_m).aligned.values for run in runs),
+                *(model_estimator(split.arrangement, run[side], max_m).distances["aligned"].metres for run in runs),
             ],
             axis=1,
         )
@@ -60,19 +60,18 @@ def effect_table(treated: People, control: People, runs: Runs) -> pd.DataFrame:
         # `unit` compares each change with the size of the estimates, so that rounding error does not count as an
         # effect.
         people = unit(controls.residual((halves - halves_before)[..., kept]), halves_before[..., kept])
-        models = unit(
-            controls.residual((whole - whole_before)[:, OTHERS][..., kept]), whole_before[:, OTHERS][..., kept]
-        )
+        effects = with_declined_filled(controls, (whole - whole_before)[:, OTHERS][..., kept], MIN_POINTS)
+        models = or_zero(unit(controls.residual(effects), np.nan_to_num(whole_before[:, OTHERS][..., kept])))
         agreement = mean_defined(dot(*pair(people)), axis=1)
         return np.column_stack([agreement, mean_defined(people @ models.swapaxes(1, 2), axis=1)])
 
     controls = Regression(*gentle_curves(grid))
     similarity: Resampled
     if before.arrangement.pooled:
-        similarity = over_points(before, per_image(controls)[0], lambda kept: per_image(controls.at(kept), kept)[0])
+        similarity = before.jackknife.pooled(per_image(controls)[0], lambda kept: per_image(controls.at(kept), kept)[0])
     else:
-        similarity = before.bootstrap.mean(per_image(controls))
-    size = np.sqrt(grid.mean(((whole - whole_before) / grid.safe_truth) ** 2)).mean(0)
+        similarity = before.jackknife.mean(per_image(controls))
+    size = np.sqrt(grid.mean(np.nan_to_num((whole - whole_before) / grid.safe_truth) ** 2)).mean(0)
     names, best = [HUMAN, *(run[0].model for run in runs)], ceiling(similarity.value[PEOPLE])
     values = (treated.view.treatment.name, names, similarity.value, *similarity.correlation_interval, best, size)
     return pd.DataFrame(dict(zip(COLUMNS, (*values, similarity.fisher_z.p), strict=True)))

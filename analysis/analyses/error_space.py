@@ -12,6 +12,7 @@ import pandas as pd
 
 from howfar.analysis.measures.estimators import Estimators
 from howfar.analysis.measures.intervals import effects_on_reference
+from howfar.analysis.stats.controls import or_zero
 from howfar.analysis.stats.correlation import unit_residual
 from howfar.analysis.stats.error_space import Embedding, embed
 from howfar.analysis.stats.grid import Floats, Indices, mean_defined
@@ -58,14 +59,14 @@ def accurate_third(estimators: Estimators) -> dict[str, Any] | None:
     unrelated = family[:, None] != family
     if not unrelated.any():
         return None
-    units = estimators.unit_residuals[:, third]
+    units = or_zero(estimators.unit_residuals[:, third])
     among: Floats = mean_defined((units @ units.swapaxes(1, 2))[:, unrelated], axis=1)
 
     def with_people(references: Floats) -> Floats:
         return mean_defined(unit_residual(estimators.grid.linear, references) @ units.swapaxes(1, 2), axis=2)
 
-    both = estimators.split_half.bootstrap.mean(np.column_stack([among, with_people(estimators.reference)]))
-    raters = effects_on_reference(estimators.split_half, with_people, "aligned")
+    both = estimators.split_half.over_images.mean(np.column_stack([among, with_people(estimators.split_half.values)]))
+    raters = effects_on_reference(estimators.split_half, with_people, "absolute")
     gap = replace(both.difference(np.array([0]), np.array([1])), raters=raters)
     return {
         "models": estimators.names[third].tolist(),

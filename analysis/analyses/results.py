@@ -21,6 +21,7 @@ from howfar.analysis.measures.conditions import (
     PEOPLE,
     Condition,
     baseline_estimators,
+    cap_of,
     human_estimator,
     model_estimator,
 )
@@ -61,6 +62,11 @@ class Results:
     def aligned(self) -> Estimators:
         """The estimators in the aligned condition, which has all of them."""
         return self.by_condition["aligned"]
+
+    @property
+    def scenes(self) -> int:
+        """The number of scenes, which are the units of evidence. An image with no stated scene is one of its own."""
+        return self.aligned.split_half.arrangement.scenes.nunique()
 
     @property
     def usable_splits(self) -> int:
@@ -178,7 +184,7 @@ class Results:
         """Work out now, side by side, all that `save` writes."""
         split_half, (aligned, absolute) = self.aligned.split_half, self.by_condition.values()
         wanted = [
-            *((split_half, name) for name in ("summary_without_raters", "bootstrap", "consensus")),
+            *((split_half, name) for name in ("summary_without_raters", "jackknife", "consensus")),
             *((each.likeness[measure], "scores") for measure in SIMILARITIES.values() for each in (aligned, absolute)),
             *((self, name) for name in ("scores", "sensitivity", "paired", "tradeoff_tests", "reliability")),
             *((self, name) for name in ("components", "noise_floor", "space", "accurate_third")),
@@ -221,7 +227,8 @@ class Results:
                 each.people_bend_sharply for each in self.aligned.split_half.controls.values()
             ),
             "usable_splits": self.usable_splits,
-            "intervals_resample": self.aligned.split_half.arrangement.resampling_unit,
+            "scenes": self.scenes,
+            "truth_noise": self.aligned.truth_noise,
             "models": self.models,
             "refused": self.refused,
             "part": self.people.view.part or None,
@@ -304,10 +311,11 @@ def _results(
     ranked = [each for each in scorable if not each.trained_on_people or view.is_held_out]
     members = [
         human_estimator(arrangement, people.answers.simulated),
-        *(model_estimator(arrangement, prediction, view.study.limits.max_m) for prediction in ranked),
-        *baseline_estimators(arrangement),
+        *(model_estimator(arrangement, prediction, view.study.limits.max_m, cap_of(view)) for prediction in ranked),
+        *baseline_estimators(arrangement, cap_of(view)),
     ]
-    by_condition = {condition: Estimators(split_half, figures, members, condition) for condition in CONDITIONS}
+    noise = view.study.settings.analysis.truth_noise
+    by_condition = {condition: Estimators(split_half, figures, members, condition, noise) for condition in CONDITIONS}
     for_test_part = [each for each in scorable if each.trained_on_people and not view.is_held_out]
     return Results(people, by_condition, refused, models, ranked, for_test_part)
 

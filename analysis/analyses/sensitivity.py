@@ -17,9 +17,8 @@ from howfar.analysis.measures.estimators import Estimators
 from howfar.analysis.measures.split_half import SplitHalves
 from howfar.analysis.people.reference import build_reference
 from howfar.analysis.people.screening import Fences, Screening
-from howfar.analysis.stats.alignment import align
 from howfar.analysis.stats.averages import Ratings
-from howfar.analysis.stats.correlation import partial_r, unit_residual
+from howfar.analysis.stats.correlation import partial_r
 from howfar.analysis.stats.error_space import spearman_r
 from howfar.analysis.stats.grid import Floats, Grid, mean_defined
 from howfar.analysis.stats.seeds import generator
@@ -86,7 +85,7 @@ def reliability_table(estimators: Estimators) -> pd.DataFrame:
     agreement = estimators.similarity[np.array([PEOPLE])]
     times = sizes / (split_half.arrangement.points["raters"].median() / 2)
     slope = times / (1 + (times - 1) * np.clip(agreement.value, 0, 1)) ** 2
-    resampled = replace(split_half.bootstrap.mean(r), raters=agreement.scaled(agreement.value, slope).raters)
+    resampled = replace(split_half.over_images.mean(r), raters=agreement.scaled(agreement.value, slope).raters)
     low, high = resampled.correlation_interval
     table = pd.DataFrame({"raters": sizes, "reliability": resampled.value, "images": images, "low": low, "high": high})
     return table[2 * table["images"] >= len(estimators.grid)]
@@ -97,15 +96,13 @@ def _variants(estimators: Estimators, screening: Screening) -> Iterator[tuple[st
     grid, arrangement = estimators.grid, estimators.split_half.arrangement
     rng = generator(estimators.split_half.seed, "sensitivity")
 
-    def against(references: Floats) -> Floats:
-        units = unit_residual(grid.linear, align(grid, references).values)
-        return mean_defined(units @ estimators.unit_residuals.swapaxes(1, 2))
+    against = estimators.similarity_to
 
     def rebuilt(answers: pd.DataFrame, method: Averaging) -> Floats:
         points = build_reference(answers, arrangement.points[POINT], method, described=False).points
         return against(arrangement.arrange(arrangement.points[POINT].merge(points, how="left")["reference_m"]))
 
-    yield AS_SCORED, against(estimators.reference)
+    yield AS_SCORED, against(estimators.split_half.values)
     method = estimators.split_half.reference.method
     if screening.fence:
         for fence in (each for each in get_args(Fence) if each != screening.fence):
@@ -124,7 +121,7 @@ def _variants(estimators: Estimators, screening: Screening) -> Iterator[tuple[st
 
     for level in SENSOR_NOISE:
         sensed = (Grid(grid.truth * rng.lognormal(0, level, grid.truth.shape)) for _ in range(DRAWS // 3))
-        r = [mean_defined(partial_r(noisy.linear, estimators.values, estimators.reference)) for noisy in sensed]
+        r = [against(estimators.split_half.values, noisy)[0] for noisy in sensed]
         yield f"{level:.0%} more sensor noise", np.array(r)
 
 

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from howfar.analysis.io.messages import count
 from howfar.analysis.measures.conditions import PEOPLE
 from howfar.analysis.measures.estimators import Estimators
-from howfar.analysis.measures.similarities import SIMILARITIES
+from howfar.analysis.measures.similarities import SIMILARITIES, StricterSimilarity
 from howfar.analysis.stats import curves
 from howfar.analysis.stats.components import COMPONENTS
 from howfar.analysis.stats.curves import Segmented, Tested
@@ -40,8 +41,12 @@ class Tradeoff:
     x: Floats
     y: Floats
     human_x: float
+    unstated: int
+    """How many of those models have no stated family, and so are assumed to be independent."""
     reversal: Reversal | None = None
     """The two-lines test. Both it and the fits below are None where there are too few models or families."""
+    beats_truth_noise: bool = True
+    """False if an inverse U is lost once each model's `Likeness.floor` is taken out of a stricter similarity."""
     quadratic: tuple[Floats, Tested] | None = None
     segmented: Segmented | None = None
     knot_interval: tuple[float, float] = (np.nan, np.nan)
@@ -49,24 +54,40 @@ class Tradeoff:
     @property
     def inverse_u(self) -> bool | None:
         """Whether likeness is shown to rise and then fall with error. None where there are too few models to say."""
-        return self.reversal.inverse_u if self.reversal else None
+        return (self.reversal.inverse_u and self.beats_truth_noise) if self.reversal else None
 
     @property
     def reason(self) -> str:
-        """The reason for the verdict in `inverse_u`, in words."""
+        """The reason for the verdict in `inverse_u`, and anything that it assumes, in words."""
+        return f"{self.finding}. {self.assumption}" if self.assumption else self.finding
+
+    @property
+    def finding(self) -> str:
+        """What the test found, in words that follow its verdict."""
         if self.reversal is None:
             return (
                 f"too few models to say: the test needs {MIN_MODELS} different models from {MIN_FAMILIES} families, "
                 f"and has {len(np.unique(self.x))} from {len(np.unique(self.family))}"
             )
-        lines = self.reversal.lines
-        resampled = "model families, images and raters" if self.measure in SIMILARITIES else "model families"
+        resampled = "model families, scenes and raters" if self.measure in SIMILARITIES else "model families"
+        if not self.beats_truth_noise:
+            return "both slopes are significant, but not once the likeness due to the depth sensor's error is taken out"
         if self.reversal.inverse_u:
             return f"both slopes are significant, and hold when {resampled} are resampled"
-        if lines.rises_then_falls:
+        if self.reversal.lines.rises_then_falls:
             return f"both slopes are significant, but they do not hold when {resampled} are resampled"
         accurate, inaccurate = (TRENDS[sign] for sign in self.reversal.trends)
         return f"as error grows, it {accurate} among the more accurate models, and {inaccurate} among the rest"
+
+    @property
+    def assumption(self) -> str:
+        """A sentence on the models that the verdict took to be independent for want of a family. Empty if none was."""
+        if self.reversal is None or not self.unstated:
+            return ""
+        return (
+            f"The test assumes that the {count(self.unstated, 'model')} with no stated family can count as "
+            "independent. If any are related, state their family and score again."
+        )
 
     def tests(self) -> list[dict[str, Any]]:
         """This trade-off's rows of tradeoff_tests.csv.
@@ -101,6 +122,7 @@ class Tradeoff:
             "inverse_u": self.inverse_u,
             "models": len(self.x),
             "families": len(np.unique(self.family)),
+            "models_without_family": self.unstated,
             "human_rmse_m": np.exp(self.human_x),
             "two_lines_break_rmse_m": self.reversal and np.exp(self.reversal.lines.break_at),
             "quadratic_coefficients": self.quadratic and list(self.quadratic[0]),
@@ -124,15 +146,19 @@ def fit_tradeoff(estimators: Estimators, measure: str, values: Floats, *, with_f
     models = estimators.independent_models[np.isfinite(values[estimators.independent_models])]
     log_rmse = np.log(np.maximum(estimators.rmse_common.value, 1e-12))
     x, y, family = log_rmse[models], values[models], estimators.families(models)
-    known = (estimators.condition, measure, models, family, x, y, float(log_rmse[PEOPLE]))
+    unstated = sum(not estimators.members[index].family for index in models)
+    known = (estimators.condition, measure, models, family, x, y, float(log_rmse[PEOPLE]), unstated)
     if not is_enough(family) or len(np.unique(x)) < MIN_MODELS:
         return Tradeoff(*known)
     families = estimators.resampled_families(models)
-    test = reversal(x, y, families, estimators.measure(measure)[models] if measure in SIMILARITIES else None)
+    sampled = estimators.measure(measure)[models] if measure in SIMILARITIES else None
+    test, beats_truth_noise = reversal(x, y, families, sampled), True
+    if test.inverse_u and isinstance(similarity := SIMILARITIES.get(measure), StricterSimilarity):
+        beats_truth_noise = reversal(x, y - estimators.likeness[similarity].floor[models], families, sampled).inverse_u
     if not with_fits:
-        return Tradeoff(*known, test)
+        return Tradeoff(*known, test, beats_truth_noise)
     fits = curves.quadratic(x, y), curves.segmented(x, y, np.ones((1, len(x)))), curves.knot_interval(x, y, families)
-    return Tradeoff(*known, test, *fits)
+    return Tradeoff(*known, test, beats_truth_noise, *fits)
 
 
 def tradeoff_table(tradeoffs: list[Tradeoff]) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from scipy.special import stdtr, stdtrit
 
 from howfar.analysis.analyses.results import Results
 from howfar.analysis.measures.accuracies import SCALE
+from howfar.analysis.measures.arrangement import scenes_of
 from howfar.analysis.measures.conditions import PEOPLE, Condition
 from howfar.analysis.stats.clustered import two_way_error
 from howfar.analysis.stats.intervals import Resampled
@@ -50,9 +51,11 @@ def treatment_table(by_treatment: Mapping[str, Results]) -> pd.DataFrame:
 def difference(treated: Results, control: Results, measure: str) -> Figure:
     """A measure under a treatment minus that under the control, paired over the images and people that both have."""
     if measure == "compression":
-        (ours, answers), (theirs, others) = _compression(treated), _compression(control)
-        return _with_interval(ours - theirs, pd.concat([answers, others.assign(influence=-others["influence"])]))
-    both = _resampled(treated, measure).beside(_resampled(control, measure))
+        (own, answers), (base, others) = _compression(treated), _compression(control)
+        return _with_interval(own - base, pd.concat([answers, others.assign(influence=-others["influence"])]))
+    ours, theirs = (each.aligned.split_half.arrangement.left_out_together.categories for each in (treated, control))
+    rows = ours.append(theirs).unique().get_indexer(theirs)
+    both = _resampled(treated, measure).beside(_resampled(control, measure), rows)
     change = both.difference(np.array([0]), np.array([1]))
     return Figure(*(float(each[0]) for each in (change.value, *change.interval, change.p)))
 
@@ -88,9 +91,7 @@ def _compression(results: Results) -> tuple[float, pd.DataFrame]:
     centred, mean = logs - logs.groupby(rows["participant"]).transform("mean"), float(slopes.mean())
     spread = (centred["x"] ** 2).groupby(rows["participant"]).transform("sum")
     influence = centred["x"] * (centred["y"] - mean * centred["x"]) / spread / len(slopes)
-    by_scene = results.aligned.split_half.arrangement.resampling_unit == "scene"
-    unit = rows["scene"] if by_scene else rows["image"]
-    return mean, pd.DataFrame({"participant": rows["participant"], "unit": unit, "influence": influence})
+    return mean, pd.DataFrame({"participant": rows["participant"], "unit": scenes_of(rows), "influence": influence})
 
 
 def _with_interval(value: float, answers: pd.DataFrame) -> Figure:

@@ -136,7 +136,7 @@ class Benchmark:
         measure: str = "similarity",
         *,
         kind: Kind = "depth",
-        covers: str = "frame",
+        covers: str | None = None,
     ) -> "SimilarityLoss":
         """A torch module that gives 1 − similarity, with gradients. See `SimilarityLoss` for how to call it.
 
@@ -145,8 +145,8 @@ class Benchmark:
         Args:
             measure: "similarity", or "similarity_curved", which a model cannot raise by compressing far distances.
             kind: What the model's values are, as for `score`. You must set it if they are "disparity".
-            covers: Which part of the picture the model's maps show, as for `score`. By default, all of it, at any size.
-                Set it if the network's input is not a whole number of its patches, as in "patches:14".
+            covers: Which part of the picture the model's maps show, as for `score`. Maps that differ in size from
+                their pictures need it: "frame" if they show all of each, or else a value such as "patches:14".
 
         Examples:
             >>> import torch

@@ -14,8 +14,9 @@ from howfar.analysis.io.messages import UserError, first_few, in_pythons_words
 from howfar.analysis.measures.similarities import SIMILARITIES
 from howfar.analysis.measures.split_half import SplitHalves
 from howfar.analysis.models.checks import Options, require_positions
+from howfar.analysis.models.framing import MapError, covered_region
 from howfar.analysis.models.predictions import Kind
-from howfar.analysis.models.sampling import MapError, corners, covered_region
+from howfar.analysis.models.sampling import corners
 from howfar.analysis.stats.compression import MIN_POINTS, CurveControls
 from howfar.analysis.stats.controls import Controls
 from howfar.analysis.stats.correlation import ROUNDING
@@ -46,13 +47,13 @@ class SimilarityLoss(torch.nn.Module):
     - `loss({image: map})`.
 
     It equals 1 − the score of `benchmark.subset(images)`. It works on the device of its input, and has no state.
-    An image in which the model has no error pattern, as when its map is flat, is left out and has a gradient of 0.
-    If every image is left out, the loss is 1. A NaN among the model's values makes the loss NaN.
+    An image in which the model has no error pattern, as when its map is flat, counts as r = 0 and has a gradient of 0.
+    NaN marks a point that the model declined, which adds nothing. If every value is NaN, so is the loss.
 
     Similarity is blind to the size of an error, so add a loss for accuracy.
     """
 
-    def __init__(self, view: View, split_half: SplitHalves, measure: str, kind: Kind, covers: str) -> None:
+    def __init__(self, view: View, split_half: SplitHalves, measure: str, kind: Kind, covers: str | None) -> None:
         super().__init__()
         if measure not in SIMILARITIES:
             raise UserError(f"The measure '{measure}' is not one of {', '.join(SIMILARITIES)}.")
@@ -130,7 +131,7 @@ class SimilarityLoss(torch.nn.Module):
             split_half.grid,
             arrangement.distance_per_depth,
             split_half.controls[similarity],
-            split_half.pattern(similarity, "aligned").unit,
+            split_half.pattern(similarity).unit,
         )
 
     def _target_for(self, images: list[str]) -> Target | None:
@@ -158,43 +159,49 @@ class SimilarityLoss(torch.nn.Module):
         if target is None:
             return 1 + 0 * output.float().sum()
         values = _precise(output[torch.as_tensor(target.source, device=output.device)])
-        aligned = self._aligned(values.where(_like(target.grid.ones, values) > 0, 0), target)
-        regression = target.controls.regression
-        solver = _like(np.nan_to_num(regression.solver), values)
-        residual = aligned - aligned @ solver @ _like(regression.design, values)
+        answered = values.isfinite().cpu().numpy() * target.grid.ones
+        if not answered.any():
+            return values.sum().float() * np.nan  # a network that has diverged must not pass for one that declines
+        controls, ones = target.controls, _like(answered, values)
+        regression = controls.regression.where_answered(answered)
+        shape = self._shape(values.where(ones > 0, 0), ones, target)
+        residual = shape - shape @ _like(np.nan_to_num(regression.solver), values) @ _like(regression.design, values)
         size = residual.square().sum(-1, keepdim=True)
-        # Written so that NaN counts as defined, and shows in the loss.
-        undefined = size <= max(ROUNDING, 100 * torch.finfo(size.dtype).eps) ** 2 * aligned.square().sum(-1, True)
-        undefined = undefined | (_like(target.controls.undefined[:, None, None], values) > 0)
-        units = (residual * size.where(~undefined, 1).rsqrt()).where(~undefined, 0)
-        if isinstance(target.controls, CurveControls):
-            basis = _like(target.controls.common_basis(units.detach().nan_to_num().cpu().double().numpy()), values)
-            units = units - (basis @ (units.flatten() @ basis)).view_as(units)
-        counted = ~undefined & (_like(np.isfinite(target.pattern[..., :1]), values) > 0)
-        r = (units * _like(np.nan_to_num(target.pattern), values)).sum(-1, keepdim=True).where(counted, 0)
-        return (1 - r.sum() / counted.sum().clamp(min=1)).to(torch.promote_types(output.dtype, torch.float32))
+        no_pattern = size <= max(ROUNDING, 100 * torch.finfo(size.dtype).eps) ** 2 * shape.square().sum(-1, True)
+        no_pattern |= _like(~controls.enough(answered) | controls.undefined[:, None, None], values) > 0
+        units = (residual * size.where(~no_pattern, 1).rsqrt()).where(~no_pattern, 0)
+        if isinstance(controls, CurveControls):
+            basis = _like(controls.common_basis(units.detach().cpu().double().numpy()), values)
+            units = (units - (basis @ (units.flatten() @ basis)).view_as(units) * ones).where(~no_pattern, 0)
+        r, images = (units * _like(np.nan_to_num(target.pattern), values)).sum(), np.isfinite(target.pattern[..., 0])
+        return (1 - r / max(int(images.sum()), 1)).to(torch.promote_types(output.dtype, torch.float32))
 
-    def _aligned(self, values: Tensor, target: Target) -> Tensor:
-        """The values in metres, as `measures.conditions.model_estimator` aligns them."""
-        truth, ones, stretch = (
-            _like(each, values) for each in (target.grid.truth, target.grid.ones, target.distance_per_depth)
-        )
+    def _shape(self, values: Tensor, ones: Tensor, target: Target) -> Tensor:
+        """What similarity reads of the values, as `measures.conditions.model_estimator` gives it.
+
+        `ones` is 1 at each point that was answered, and 0 elsewhere.
+        """
+        truth, stretch = (_like(each, values) for each in (target.grid.truth, target.distance_per_depth))
         if self.kind == "metric":
-            return _fit(values * stretch, truth, ones)
+            fitted, centred, rises = _fit(values * stretch, truth * ones, ones)
+            return fitted.where(rises, centred) * _fit(values, truth * ones, ones)[1].any(-1, keepdim=True)
         depths = (truth / stretch).where(ones > 0, 1)
         if self.kind == "depth":
-            return _fit(values, depths * ones, ones) * stretch
-        return ones * stretch / _fit(values, ones / depths, ones).clamp(min=1 / self._max_m)
+            fitted, centred, rises = _fit(values, depths * ones, ones)
+            return fitted.where(rises, centred) * stretch
+        fitted, centred, rises = _fit(values, ones / depths, ones)
+        return (ones / fitted.clamp(min=1 / self._max_m)).where(rises, -centred) * stretch
 
 
-def _fit(values: Tensor, wanted: Tensor, ones: Tensor) -> Tensor:
-    """Scale and shift each image's values to fit `wanted`, by least squares. Flat values become its mean."""
-    points = ones.sum(-1, keepdim=True)
+def _fit(values: Tensor, wanted: Tensor, ones: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Each image's least-squares fit, its centred values, and whether the fit's scale is above 0."""
+    points = ones.sum(-1, keepdim=True).clamp(min=1)
     centred, mean = values - values.sum(-1, keepdim=True) / points * ones, wanted.sum(-1, keepdim=True) / points
     spread = centred.square().sum(-1, keepdim=True)
     flat = spread <= max(1e-13, 10 * torch.finfo(values.dtype).eps) ** 2 * values.square().sum(-1, keepdim=True)
+    centred = centred.where(~flat, 0)
     scale = (centred * wanted).sum(-1, keepdim=True) / spread.where(~flat, 1)
-    return scale.where(~flat, 0) * centred + mean * ones
+    return scale * centred + mean * ones, centred, scale > 0
 
 
 def _precise(values: Tensor) -> Tensor:

@@ -13,8 +13,8 @@ from howfar.analysis.analyses.effects import COLUMNS as EFFECT_COLUMNS
 from howfar.analysis.analyses.effects import effect_table
 from howfar.analysis.analyses.results import Results
 from howfar.analysis.benchmark.published import Published
-from howfar.analysis.io.messages import UserError
-from howfar.analysis.measures.conditions import OTHERS, PEOPLE, Estimator, model_estimator
+from howfar.analysis.io.messages import UserError, count
+from howfar.analysis.measures.conditions import OTHERS, PEOPLE, Estimator, cap_of, model_estimator
 from howfar.analysis.measures.estimators import Estimators
 from howfar.analysis.measures.likeness import CANNOT_SAY, NO, NOT_SHOWN, YES
 from howfar.analysis.measures.paired import differences
@@ -28,7 +28,7 @@ from howfar.analysis.measures.similarities import (
     StricterSimilarity,
 )
 from howfar.analysis.models.predictions import Prediction
-from howfar.analysis.report.formatting import interval, number, probability, which_images, who
+from howfar.analysis.report.formatting import interval, number, percent, probability, which_images, who
 from howfar.analysis.stats import accuracy
 from howfar.analysis.study.parts import TEST
 
@@ -37,13 +37,14 @@ if TYPE_CHECKING:
 
 RANKING = [
     *("kind", "family", "similarity", "similarity_low", "similarity_high", "rmse_m", "abs_rel", "delta1"),
+    *("rmse_common_m", "coverage", "images_reversed"),
     *(column for each in STRICTER for column in (each.name, each.verdict)),
 ]
 SHARING = {
-    YES: "so it shares more with them than {0.beyond}",
-    NOT_SHOWN: "so it is not shown to share more with them than {0.beyond}",
-    NO: "as it is only {0.nothing_but}, and shares no more with them than {0.beyond}",
-    CANNOT_SAY: "and this benchmark cannot say whether it shares more with them than {0.beyond}",
+    YES: "so it shares more with {1} than {0.beyond}",
+    NOT_SHOWN: "so it is not shown to share more with {1} than {0.beyond}",
+    NO: "as it is only {0.nothing_but}, and shares no more with {1} than {0.beyond}",
+    CANNOT_SAY: "and this benchmark cannot say whether it shares more with {1} than {0.beyond}",
 }
 COMPARABLE = [*SIMILARITIES, "rmse_common_m"]
 MODEL = 1
@@ -152,16 +153,29 @@ class Score:
         return float(self._estimators.rmse.value[MODEL])
 
     @property
+    def rmse_common_m(self) -> float:
+        """The RMSE by which kinds are compared. It differs from `rmse_m` only for a disparity model."""
+        return float(self._estimators.rmse_common.value[MODEL])
+
+    @property
+    def coverage(self) -> float:
+        """The share of the points that the model answered. Give NaN for a point that it declined."""
+        return float(self._estimators.coverage[MODEL])
+
+    @property
+    def images_reversed(self) -> int:
+        """The number of images in which the model has near and far the wrong way round."""
+        return self._estimators.members[MODEL].reversed_images
+
+    @property
     def abs_rel(self) -> float:
         """The absolute error as a share of the true distance, averaged over points and then images."""
-        return float(accuracy.abs_rel(self._estimators.grid, self._estimators.others).mean())
+        return float(accuracy.abs_rel(self._estimators.grid, self._estimators.distances.judged[:, [MODEL]]).mean())
 
     @property
     def delta1(self) -> float:
         """The share of points within a factor of 1.25 of the truth, averaged over images."""
-        return (
-            np.nan if self._refusal else float(accuracy.delta1(self._estimators.grid, self._estimators.others).mean())
-        )
+        return np.nan if self._refusal else float(self._estimators.delta1[MODEL])
 
     @property
     def rank(self) -> int | None:
@@ -228,7 +242,7 @@ class Score:
         images = ["all"] if arrangement.pooled else arrangement.points["image"].unique()
         columns = {
             **{each.name: likeness.per_image[:, MODEL] for each, likeness in estimators.likeness.items()},
-            "rmse_m": accuracy.rmse(estimators.grid, estimators.others)[:, 0],
+            "rmse_m": accuracy.rmse(estimators.grid, estimators.distances.judged)[:, MODEL],
         }
         return pd.DataFrame(columns, pd.Index(images, name="image"))
 
@@ -324,14 +338,24 @@ class Score:
         return "\n  ".join(
             [
                 heading,
-                f"similarity to {who(self._results.people)}: {likeness}",
                 *map(self._about, STRICTER),
-                f"accuracy, aligned: RMSE {self.rmse_m:.3f} m, AbsRel {self.abs_rel:.3f}, delta1 {self.delta1:.3f}",
+                f"the paper's similarity to {who(self._results.people)}: {likeness}",
+                *map(_accuracy, self._in_each_condition),
+                f"coverage {percent(self.coverage)}; near and far reversed in {count(self.images_reversed, 'image')}",
             ]
         )
 
+    @property
+    def _in_each_condition(self) -> list[Estimators]:
+        """People and this model, aligned and then, if it is a metric model, absolute."""
+        absolute = self._results.by_condition["absolute"].with_members(self._estimators.members)
+        return [self._estimators, *([absolute] if len(absolute.members) > MODEL else [])]
+
     def _about(self, similarity: StricterSimilarity) -> str:
-        value, sharing = self._value(similarity), SHARING[self._verdict(similarity)].format(similarity)
+        value, sharing = (
+            self._value(similarity),
+            SHARING[self._verdict(similarity)].format(similarity, who(self._results.people)),
+        )
         figures = f"{number(value)} (95% interval {interval(*self._interval(similarity), 3)})"
         return f"{similarity.label}: {figures if np.isfinite(value) else 'undefined'}, {sharing}"
 
@@ -347,7 +371,7 @@ class Score:
         if self._refusal:
             return CANNOT_SAY
         others = self._results.aligned
-        rivals_p = others.likeness[similarity].scores.fisher_z.p[OTHERS][others.names[OTHERS] != self.name]
+        rivals_p = others.likeness[similarity].p[OTHERS][others.names[OTHERS] != self.name]
         return self._estimators.likeness[similarity].verdicts(rivals_p)[MODEL]
 
     @property
@@ -369,9 +393,8 @@ class Score:
     def _estimators(self) -> Estimators:
         """Just two estimators: people, and then this model."""
         others = self._results.aligned
-        model = model_estimator(
-            others.split_half.arrangement, self._prediction, self._published.view.study.limits.max_m
-        )
+        view, arrangement = self._published.view, others.split_half.arrangement
+        model = model_estimator(arrangement, self._prediction, view.study.limits.max_m, cap_of(view))
         return others.with_members([others.members[PEOPLE], model])
 
     @cached_property
@@ -385,6 +408,18 @@ class Score:
         if ours.view.images != theirs.view.images:
             own, other = (which_images(each.view) or "all images" for each in (ours, theirs))
             raise UserError(f"{self.name} was scored on {own}, and cannot be set against scores on {other}.")
+
+
+def _accuracy(estimators: Estimators) -> str:
+    rmse, abs_rel = (
+        measure(estimators.grid, distances[:, [MODEL]]).mean()
+        for measure, distances in (
+            (accuracy.rmse, estimators.distances.common),
+            (accuracy.abs_rel, estimators.distances.judged),
+        )
+    )
+    delta1 = estimators.delta1[MODEL]
+    return f"accuracy, {estimators.condition}: RMSE {rmse:.3f} m, AbsRel {abs_rel:.3f}, delta1 {delta1:.3f}"
 
 
 def scored(published: Published, prediction: Prediction, refusal: str = "") -> Score:

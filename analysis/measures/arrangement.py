@@ -14,7 +14,7 @@ from howfar.analysis.stats.grid import Floats, Grid, Indices, divide
 from howfar.analysis.study.settings import Distance
 from howfar.analysis.study.stimuli import has_positions, range_per_depth, row_of
 
-MIN_SCENES = 10
+POOLED_GROUPS = 200
 
 
 class Arrangement:
@@ -64,19 +64,21 @@ class Arrangement:
         return Grid(np.nan_to_num(divide(self.grid.truth, self.distance_per_depth)))
 
     @cached_property
-    def resampling_unit(self) -> str:
-        """What intervals resample: "point" in a pooled study, "scene" if enough are named, and otherwise "image"."""
-        scenes = self.points["scene"]
-        return (
-            "point" if self.pooled else "scene" if scenes.ne("").all() and scenes.nunique() >= MIN_SCENES else "image"
-        )
+    def scenes(self) -> "pd.Series[str]":
+        """Each point's scene."""
+        return scenes_of(self.points)
 
     @cached_property
-    def clusters(self) -> Indices:
-        """For each image, the number of the cluster that the bootstrap draws it in: its scene, or the image alone."""
-        if self.resampling_unit == "scene":
-            return pd.factorize(self.points.groupby(self._row)["scene"].first())[0]
-        return np.arange(self._shape[0])
+    def left_out_together(self) -> "pd.Categorical[str]":
+        """What the jackknife leaves each image out with, or each point of a pooled study: usually its scene.
+
+        A pooled statistic is worked out again for each, so more than POOLED_GROUPS scenes are dealt into that many.
+        """
+        if not self.pooled:
+            return pd.Categorical(self.scenes.groupby(self._row).first())
+        if self.scenes.nunique() <= POOLED_GROUPS:
+            return pd.Categorical(self.scenes)
+        return pd.Categorical((pd.util.hash_array(self.scenes.to_numpy(object)) % POOLED_GROUPS).astype(str))
 
     def ratings(self, answers: pd.DataFrame) -> tuple[list[Ratings], int]:
         """Return each image's answers, and the number of people. People are numbered in the order of their ids."""
@@ -91,3 +93,8 @@ class Arrangement:
         table[row, self._column[index]] = distance
         ends = np.searchsorted(image, np.arange(1, len(self.grid)))
         return list(map(Ratings, np.split(rater, ends), np.split(table, ends))), len(people)
+
+
+def scenes_of(points: pd.DataFrame) -> "pd.Series[str]":
+    """Each point's scene. An image with no stated scene is a scene of its own."""
+    return ("scene " + points["scene"]).where(points["scene"] != "", "image " + points["image"])

@@ -4,25 +4,24 @@ An estimator gives a distance at every point. People's average answer comes firs
 condition is "aligned" (scale and shift are fitted to the true distances z in each image) or "absolute" (they are not).
 """
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from howfar.analysis.io.cores import once
 from howfar.analysis.measures import intervals
 from howfar.analysis.measures.accuracies import RMSE, Accuracy
-from howfar.analysis.measures.conditions import OTHERS, PEOPLE, Condition, Estimator, aligned_whatever_the_kind
+from howfar.analysis.measures.conditions import OTHERS, PEOPLE, Condition, Distances, Estimator, whatever_the_kind
 from howfar.analysis.measures.likeness import Likeness
 from howfar.analysis.measures.other_fences import AtOtherFences
 from howfar.analysis.measures.similarities import SIMILARITIES, SIMILARITY
 from howfar.analysis.measures.split_half import SplitHalves
-from howfar.analysis.stats import noise
-from howfar.analysis.stats.alignment import align
+from howfar.analysis.stats import accuracy, noise
+from howfar.analysis.stats.bootstrap import ClusterBootstrap
+from howfar.analysis.stats.controls import Controls, or_zero, with_declined_filled
 from howfar.analysis.stats.correlation import unit_residual
 from howfar.analysis.stats.error_space import correlation_matrix
-from howfar.analysis.stats.grid import Floats, Indices
-from howfar.analysis.stats.intervals import ClusterBootstrap, Resampled
+from howfar.analysis.stats.grid import Floats, Grid, Indices, dot, mean_defined
+from howfar.analysis.stats.intervals import Resampled
 from howfar.analysis.stats.seeds import generator
 
 MIN_RESIDUAL = 0.001  # as a share of the distance; errors this small are finer than any depth sensor measures
@@ -32,29 +31,43 @@ COPY_R = 0.999
 class Estimators:
     """The estimators that have values in one condition, and their scores, each worked out when first asked for.
 
-    `values` is (images, estimators, points), in metres. A score has an entry for each estimator, in the order of
-    `names`. Index it with PEOPLE for people, or with OTHERS for the models and baselines.
+    `values` is (images, estimators, points), in metres, and `shapes` is what similarity reads. In both, a declined
+    point is filled in so that it leaves no residual. `truth_noise` is the most that the depth sensor may err by. A
+    score has an entry for each estimator, in the order of `names`. Index it with PEOPLE for people, or with OTHERS for
+    the models and baselines.
     """
 
     def __init__(
-        self, split_half: SplitHalves, at_other_fences: AtOtherFences, members: list[Estimator], condition: Condition
+        self,
+        split_half: SplitHalves,
+        at_other_fences: AtOtherFences,
+        members: list[Estimator],
+        condition: Condition,
+        truth_noise: float = 0,
     ) -> None:
         self.at_other_fences = at_other_fences
         self.split_half, self.grid, self.condition = split_half, split_half.grid, condition
-        present = [(each, values) for each in members if (values := each.values(condition)) is not None]
-        self.members = [each for each, _ in present]
+        self.members = [each for each in members if condition in each.distances]
         self.names = np.array([each.name for each in self.members])
-        self.values = np.concatenate([values for _, values in present], axis=1)
+        own = (each.distances[condition] for each in self.members)
+        self.distances = Distances(*(np.concatenate(arrays, axis=1) for arrays in zip(*own, strict=True)))
+        self.values = with_declined_filled(self.grid.linear, self.distances.metres)
+        self.shapes = with_declined_filled(self.grid.linear, self.distances.shape)
         self.reference, self.others = self.values[:, PEOPLE, None], self.values[:, OTHERS]
+        self.truth_noise = _no_more_than_any_residual(truth_noise, self.grid, members)
+        """The depth sensor's error that the verdicts allow for, as a share of the distance."""
         self.likeness = {
-            each: Likeness(each, split_half, at_other_fences, self.others, condition) for each in SIMILARITIES.values()
+            each: Likeness(
+                each, split_half, at_other_fences, self.distances.shape[:, OTHERS], condition, self.truth_noise
+            )
+            for each in SIMILARITIES.values()
         }
         """For each measure of similarity, every estimator's score on it."""
         self._resampled_families: dict[bytes, ClusterBootstrap] = {}
 
     def with_members(self, members: list[Estimator]) -> "Estimators":
         """A new set of estimators, scored against the same people in the same condition. People must come first."""
-        return Estimators(self.split_half, self.at_other_fences, members, self.condition)
+        return Estimators(self.split_half, self.at_other_fences, members, self.condition, self.truth_noise)
 
     def table(self, **columns: object) -> pd.DataFrame:
         """A table with a row for each estimator: model, condition, and then these columns."""
@@ -67,8 +80,13 @@ class Estimators:
         return self.rmse_common if column == "rmse_common_m" else self.rmse
 
     def accuracy(self, measure: Accuracy, values: Floats | None = None) -> Resampled:
-        """Each estimator's accuracy by one measure. Pass `values` to score those instead of `self.values`."""
-        values = self.values if values is None else values
+        """Each estimator's accuracy by one measure. Pass `values` to score those instead of its own.
+
+        An error counts a declined point as the estimator's mean answer. A slope or a scale leaves it out, and is
+        not capped.
+        """
+        if values is None:
+            values = self.distances.judged if measure.form == "error" else np.nan_to_num(self.distances.metres)
         return intervals.accuracy(self.split_half, self.at_other_fences, measure, values, self.condition)
 
     @property
@@ -96,14 +114,24 @@ class Estimators:
 
     @once
     def rmse_common(self) -> Resampled:
-        """An RMSE that is fair between depth models and disparity models.
+        """An RMSE that is fair between kinds: a disparity model, which is aligned in 1/z, is fitted once more to z."""
+        return self.rmse if self.condition == "absolute" else self.accuracy(RMSE, self.distances.common)
 
-        A disparity model is aligned in 1/z, which raises its RMSE in metres. So in the aligned condition, every
-        estimator's values are fitted once more to z.
-        """
-        if self.condition == "absolute":
-            return self.rmse
-        return self.accuracy(RMSE, align(self.grid, self.values).values)
+    @property
+    def delta1(self) -> Floats:
+        """Each estimator's share of points within a factor of 1.25 of the truth. A declined point is a miss."""
+        share: Floats = accuracy.delta1(self.grid, self._where_answered).mean(0)
+        return share
+
+    @property
+    def coverage(self) -> Floats:
+        """The share of the points that each estimator answered."""
+        answered: Floats = dot(np.isfinite(self.distances.metres) * 1.0, self.grid.ones).sum(0)
+        return answered / float(self.grid.sizes.sum())
+
+    @property
+    def _where_answered(self) -> Floats:
+        return np.where(np.isnan(self.distances.metres), 0, self.distances.judged)
 
     @once
     def is_disparity(self) -> np.ndarray:
@@ -119,10 +147,7 @@ class Estimators:
     def whatever_the_kind(self) -> "Estimators":
         """The same estimators, with every model aligned by one method that treats depth and disparity alike."""
         arrangement = self.split_half.arrangement
-        members = [
-            each if each.given is None else replace(each, aligned=aligned_whatever_the_kind(arrangement, each.given))
-            for each in self.members
-        ]
+        members = [whatever_the_kind(arrangement, each) if each.role == "model" else each for each in self.members]
         return self.with_members(members)
 
     @once
@@ -131,7 +156,7 @@ class Estimators:
 
         That is its residual after regression on the true distance, scaled to norm 1 in each image.
         """
-        return unit_residual(self.grid.linear, self.values)
+        return unit_residual(self.grid.linear, self.shapes)
 
     @once
     def unshrunk(self) -> Floats:
@@ -139,10 +164,17 @@ class Estimators:
 
         This undoes a side effect of alignment: least squares shrinks a noisy estimator towards the mean.
         """
-        if self.condition == "absolute":
-            return self.values
-        scales = np.concatenate([each.aligned.scale for each in self.members], axis=1)
-        return noise.at_true_spread(self.grid, self.values, scales)
+        return self.values if self.condition == "absolute" else noise.at_true_spread(self.grid, self.shapes)
+
+    def similarity_to(self, references: Floats, grid: Grid | None = None) -> Floats:
+        """Each estimator's plain similarity to each of these references as a whole, (references, estimators).
+
+        `grid` gives other true distances to control.
+        """
+        linear, units = self.grid.linear, self.unit_residuals
+        if grid is not None:
+            linear, units = grid.linear, Controls(grid, [grid.ones, grid.truth], 0).unit_residuals(self.distances.shape)
+        return mean_defined(unit_residual(linear, references) @ or_zero(units).swapaxes(1, 2))
 
     @once
     def models(self) -> Indices:
@@ -185,3 +217,13 @@ class Estimators:
         """
         keys = [(each.family.casefold(), "" if each.family else each.name) for each in self.members]
         return pd.factorize(pd.Series([keys[index] for index in indices], dtype=object))[0]
+
+
+def _no_more_than_any_residual(truth_noise: float, grid: Grid, members: list[Estimator]) -> float:
+    """The sensor's error is in every model's residual, so it is no larger than any. Copies of the truth aside."""
+    shapes = [each.distances["aligned"].shape for each in members if each.role == "model"]
+    if not (truth_noise and shapes):
+        return truth_noise
+    filled = with_declined_filled(grid.linear, np.concatenate(shapes, axis=1))
+    sizes = noise.residual_size(grid, noise.at_true_spread(grid, filled))
+    return float(sizes[sizes >= MIN_RESIDUAL].min(initial=truth_noise))

@@ -1,8 +1,7 @@
-"""Scores with their sampling error: how much they would vary with new images and new raters.
+"""Scores with their sampling error: how much they would vary with new scenes and new raters.
 
-The error due to images comes from a bootstrap of images or scenes. A pooled study, whose points are all treated as one
-image, leaves out groups of points in turn instead. The error due to raters comes from leaving out groups of raters in
-turn. Intervals also allow for the fence, the threshold at which screening excludes people: see `other_fences`.
+Both errors come from the jackknife, which leaves out each scene in turn, and each group of raters in turn. Intervals
+also allow for the fence, the threshold at which screening excludes people: see `other_fences`.
 """
 
 from collections.abc import Callable
@@ -19,8 +18,8 @@ from howfar.analysis.measures.split_half import STEADY_SPLITS, SplitHalves, in_c
 from howfar.analysis.stats.correlation import unit_residual
 from howfar.analysis.stats.grid import Flags, Floats, Grid, divide, mean_defined
 from howfar.analysis.stats.halves import Halves, pattern_of
-from howfar.analysis.stats.intervals import RaterEffects, Resampled, effective_units, jackknife_points, jackknifed, lean
-from howfar.analysis.stats.seeds import generator
+from howfar.analysis.stats.intervals import RaterEffects, Resampled
+from howfar.analysis.stats.jackknife import jackknifed
 
 
 def similarity(
@@ -30,7 +29,7 @@ def similarity(
 
     `units` holds the models' and baselines' residuals after the measure's controls, from `Controls.unit_residuals`.
     """
-    resampled = _similarity(split_half, measure, units, condition)
+    resampled = _similarity(split_half, measure, units)
     agreement = resampled.value[PEOPLE]
     if not agreement > resampled.margin[PEOPLE]:
         return resampled  # the fence matters because careless people dilute agreement, but here none is shown
@@ -39,13 +38,13 @@ def similarity(
     return replace(resampled, fence_shifts=np.hstack([shifts, of_ceiling * resampled.value[OTHERS]]))
 
 
-def _similarity(split_half: SplitHalves, measure: Similarity, units: Floats, condition: Condition) -> Resampled:
-    per_image = split_half.pattern(measure, condition).similarities(units)[:, 0]
-    without_raters = split_half.pattern(measure, condition, without_raters=True).similarities(units)
+def _similarity(split_half: SplitHalves, measure: Similarity, units: Floats) -> Resampled:
+    per_image = split_half.pattern(measure).similarities(units)[:, 0]
+    without_raters = split_half.pattern(measure, without_raters=True).similarities(units)
     if not split_half.arrangement.pooled:
-        return split_half.bootstrap.mean(per_image, without_raters)
+        return split_half.jackknife.mean(per_image, without_raters)
     controls = split_half.controls[measure].regression
-    halves = split_half.halves(condition, STEADY_SPLITS)
+    halves = split_half.halves("absolute", STEADY_SPLITS)
 
     def at(kept: Flags) -> Floats:
         regression = controls.at(kept)
@@ -53,7 +52,7 @@ def _similarity(split_half: SplitHalves, measure: Similarity, units: Floats, con
         return pattern.similarities(unit_residual(regression, units[..., kept])).ravel()
 
     sets = np.split(without_raters[0], without_raters.shape[1] // split_half.rater_groups)
-    return replace(over_points(split_half, per_image[0], at), raters=_pooled_rater_effects(sets))
+    return replace(split_half.jackknife.pooled(per_image[0], at), raters=pooled_rater_effects(sets))
 
 
 def accuracy(
@@ -66,11 +65,11 @@ def accuracy(
     grid, formula = split_half.grid, measure.per_image
     per_image = formula(grid, values)
     if split_half.arrangement.pooled:
-        resampled = over_points(
-            split_half, per_image[0], lambda kept: formula(Grid(grid.truth[..., kept]), values[..., kept]).ravel()
+        resampled = split_half.jackknife.pooled(
+            per_image[0], lambda kept: formula(Grid(grid.truth[..., kept]), values[..., kept]).ravel()
         )
     else:
-        resampled = split_half.bootstrap.mean(per_image)
+        resampled = split_half.jackknife.mean(per_image)
     raters = effects_on_reference(split_half, partial(formula, grid), condition)
     only_people = np.eye(1, values.shape[1], PEOPLE)
     resampled = replace(resampled, raters=raters.combined(lambda effects: effects @ only_people))
@@ -98,9 +97,9 @@ def effects_on_reference(
         per_image(in_condition(split_half.grid, others, condition))[..., None] for others in split_half.other_references
     ]
     if split_half.arrangement.pooled:
-        effects = _pooled_rater_effects([each[0] for each in sets])
+        effects = pooled_rater_effects([each[0] for each in sets])
     else:
-        effects = split_half.bootstrap.rater_effects(divide(sets[0], np.isfinite(sets[0]).sum(0)))
+        effects = split_half.jackknife.rater_effects(divide(sets[0], np.isfinite(sets[0]).sum(0)))
     # Unlike a jackknife's samples, each of these references differs from the real one by a whole standard error. So the
     # squared effects are averaged, not summed.
     return effects.combined(lambda each: each / np.sqrt(sets[0].shape[1] - 1))._replace(groups=split_half.rater_groups)
@@ -116,17 +115,7 @@ def _from_carelessness(shifts: Floats) -> Floats:
     return np.array([np.minimum(lax, 0), np.maximum(strict, 0)])
 
 
-def over_points(split_half: SplitHalves, value: Floats, at: Callable[[Flags], Floats]) -> Resampled:
-    """A pooled study's statistic, `value`, with its sampling error from a jackknife over groups of points.
-
-    `at` computes the statistic from a mask of the points to keep.
-    """
-    points = split_half.grid.truth.shape[-1]
-    draws = jackknife_points(at, points, generator(split_half.seed, "bootstrap"))
-    return Resampled(value, draws, effective_units(draws, points))
-
-
-def _pooled_rater_effects(sets: list[Floats]) -> RaterEffects:
+def pooled_rater_effects(sets: list[Floats]) -> RaterEffects:
     """How much the choice of raters moves a pooled study's estimates, from arrays shaped (samples, estimators).
 
     The first array in `sets` comes from the real groups of raters. In the others, the groups are shuffled at each
@@ -134,3 +123,15 @@ def _pooled_rater_effects(sets: list[Floats]) -> RaterEffects:
     """
     together, *apart = map(jackknifed, sets)
     return RaterEffects(together, np.concatenate(apart) / np.sqrt(len(apart)), len(together))
+
+
+def lean(without_each_group: Floats, other_samples: Floats, variance: float) -> float:
+    """How much farther a skewed estimate's interval must reach upwards, or if negative downwards.
+
+    Such an estimate looks surest just when it falls short. Skew comes from a few extreme raters, seen by leaving each
+    group out, and from the statistic's own curvature, seen in its spread over other samples of raters. The weights are
+    those of the Cornish–Fisher terms at 95% (Hall, 1992).
+    """
+    from_raters = (jackknifed(-without_each_group) ** 3).sum()
+    from_curvature = mean_defined((other_samples - mean_defined(other_samples)) ** 3)
+    return float(np.nan_to_num(divide(1.45 * from_raters + 0.64 * from_curvature, variance)))

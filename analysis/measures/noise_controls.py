@@ -28,9 +28,9 @@ def shared_amplitude(estimators: Estimators) -> Resampled:
     split_half, relative = estimators.split_half, estimators.condition == "aligned"
     terms = partial(noise.amplitude_terms, estimators.grid, estimators.unshrunk[:, OTHERS], relative=relative)
     with_people, between_people = (each[:, 0] for each in terms(split_half.summary.shared_error))
-    amplitude = split_half.bootstrap.ratio(with_people, between_people).value
+    amplitude = split_half.over_images.ratio(with_people, between_people).value
     with_fewer, between_fewer = terms(split_half.summary_without_raters.shared_error)
-    return split_half.bootstrap.ratio(with_people, between_people, with_fewer - amplitude * between_fewer)
+    return split_half.over_images.ratio(with_people, between_people, with_fewer - amplitude * between_fewer)
 
 
 def noise_control_columns(estimators: Estimators) -> dict[str, Floats]:
@@ -40,7 +40,7 @@ def noise_control_columns(estimators: Estimators) -> dict[str, Floats]:
     """
     split_half, grid = estimators.split_half, estimators.grid
     amplitude = shared_amplitude(estimators)
-    has_pattern = np.isfinite(estimators.unit_residuals[:, OTHERS])
+    has_pattern = np.isfinite(unit_residual(grid.linear, estimators.others))
     residuals = np.where(has_pattern, grid.linear.residual(estimators.others), np.nan)
     answers = split_half.halves(estimators.condition, MATCHING_SPLITS)
     halves = np.where(np.isfinite(unit_residual(grid.linear, answers)), grid.linear.residual(answers), np.nan)

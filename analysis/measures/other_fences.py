@@ -74,6 +74,6 @@ def _figures(split_half: SplitHalves) -> dict[str, float]:
         for measure in ACCURACIES:
             figures[f"{condition} {measure.key}"] = measure.per_image(split_half.grid, values)
         for name, similarity in SIMILARITIES.items():
-            figures[f"{condition} {name}"] = split_half.pattern(similarity, condition).agreement
+            figures[f"{condition} {name}"] = split_half.pattern(similarity).agreement
     means = {name: mean_defined(per_image).item() for name, per_image in figures.items()}
     return {name: round(mean, DECIMALS) for name, mean in means.items() if np.isfinite(mean)}

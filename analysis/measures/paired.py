@@ -14,7 +14,7 @@ from howfar.analysis.stats.correlation import ceiling
 from howfar.analysis.stats.grid import Floats, Indices
 from howfar.analysis.stats.multiplicity import q_values, stars
 
-PAIRS_AT_ONCE = 100  # limits memory, as each pair holds all of its bootstrap resamples
+PAIRS_AT_ONCE = 100  # limits memory, as each pair holds a value for every scene
 
 
 def paired_table(estimators: Estimators) -> pd.DataFrame:

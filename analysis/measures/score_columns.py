@@ -7,14 +7,15 @@ import pandas as pd
 
 from howfar.analysis.io.messages import count
 from howfar.analysis.measures.accuracies import ABS_REL, COMPRESSION, RMSE, SCALE, Accuracy
-from howfar.analysis.measures.conditions import PEOPLE
+from howfar.analysis.measures.conditions import OTHERS, PEOPLE
 from howfar.analysis.measures.estimators import Estimators
+from howfar.analysis.measures.likeness import Likeness
 from howfar.analysis.measures.noise_controls import noise_control_columns
 from howfar.analysis.measures.similarities import SIMILARITY, STRICTER, Similarity, StricterSimilarity
 from howfar.analysis.people.screened import People
 from howfar.analysis.stats import accuracy, components
 from howfar.analysis.stats.components import COEFFICIENTS, COMPONENTS
-from howfar.analysis.stats.correlation import partial_r
+from howfar.analysis.stats.correlation import partial_r, unit_residual
 from howfar.analysis.stats.grid import Floats, Grid, Indices, mean_defined
 from howfar.analysis.stats.seeds import generator
 
@@ -25,27 +26,27 @@ def score_table(estimators: Estimators, people: People) -> pd.DataFrame:
     The columns are written in the order of the arguments below. A benchmark export infers each column's type from its
     values.
     """
-    grid, values = estimators.grid, estimators.values
+    grid = estimators.grid
     consensus = estimators.split_half.consensus[estimators.condition]
     aligned = estimators.condition == "aligned"
-    undefined = np.isnan(estimators.likeness[SIMILARITY].per_image).sum(0)
+    plain = estimators.likeness[SIMILARITY]
+    patterned = np.where(np.isfinite(unit_residual(grid.linear, estimators.others)), estimators.others, grid.truth)
     data_set, individual_rmse = people.view.stimuli.manifest.data_set, people.individual_rmse(aligned)
     return estimators.table(
         **_with_interval(RMSE.column, *RMSE.value_and_interval(estimators.rmse)),
-        rmse_common_m=estimators.rmse_common.value if aligned else np.nan,
+        **_with_interval("rmse_common{}_m", *RMSE.value_and_interval(estimators.rmse_common)),
         rmse_individual_m=[individual_rmse if each.role == "human" else np.nan for each in estimators.members],
         **_accuracy(estimators, ABS_REL),
-        delta1=accuracy.delta1(grid, values).mean(0),
+        delta1=estimators.delta1,
+        coverage=estimators.coverage,
         **_similarity(estimators, SIMILARITY),
-        similarity_full=np.append(
-            np.nan, mean_defined(partial_r(grid.linear, estimators.others, estimators.reference))
-        ),
+        similarity_full=np.append(np.nan, estimators.similarity_to(estimators.split_half.values)[0, OTHERS]),
         **{name: column for each in STRICTER for name, column in _stricter(estimators, each).items()},
-        similarity_pooled=np.append(consensus.pooled, _pooled_r(grid, estimators.others, estimators.reference)),
+        similarity_pooled=np.append(consensus.pooled, _pooled_r(grid, patterned, estimators.reference)),
         **{f"{name}_r": r for name, r in zip(COMPONENTS, _component_r(estimators).T, strict=True)},
         **_accuracy(estimators, COMPRESSION),
         **{name: np.nan if aligned else column for name, column in _accuracy(estimators, SCALE).items()},
-        ordinal_accuracy=mean_defined(accuracy.ordinal_accuracy(grid, values)),
+        ordinal_accuracy=_ordinal_accuracy(estimators),
         **noise_control_columns(estimators),
         family=[each.family for each in estimators.members],
         saw_data=[data_set in map(str.upper, each.training_data) for each in estimators.members],
@@ -54,18 +55,18 @@ def score_table(estimators: Estimators, people: People) -> pd.DataFrame:
         role=[each.role for each in estimators.members],
         kind=[each.kind for each in estimators.members],
         simulated=[each.simulated for each in estimators.members],
-        images=len(grid) - undefined,
-        images_undefined=undefined,
-        images_reversed=[each.reversed_images if aligned else 0 for each in estimators.members],
-        points_floored=[int(each.aligned.floored.sum()) if aligned else 0 for each in estimators.members],
+        images=np.isfinite(plain.per_image).sum(0),
+        images_undefined=_without_pattern(plain),
+        images_reversed=[each.reversed_images for each in estimators.members],
+        points_floored=[each.floored_points if aligned else 0 for each in estimators.members],
         note=notes(estimators),
     )
 
 
 def notes(estimators: Estimators) -> list[str]:
     """For each estimator, a note on why its similarities are undefined in some images. It is usually empty."""
-    undefined = {each: np.isnan(likeness.per_image).sum(0) for each, likeness in estimators.likeness.items()}
-    return [_why_undefined(undefined, index) for index in range(len(estimators.members))]
+    undefined = {each: _without_pattern(likeness) for each, likeness in estimators.likeness.items()}
+    return [_why_undefined(undefined, *each) for each in enumerate(np.isfinite(estimators.similarity.value).tolist())]
 
 
 def component_table(estimators: Estimators) -> pd.DataFrame:
@@ -97,6 +98,13 @@ def component_table(estimators: Estimators) -> pd.DataFrame:
     return pd.concat(tables).sort_index(kind="stable")
 
 
+def _without_pattern(likeness: Likeness) -> Indices:
+    """For each estimator, the number of images in which people, or else the estimator itself, have no error pattern."""
+    people = np.isnan(likeness.per_image[:, [PEOPLE]])
+    images: Indices = np.hstack([people, people | ~likeness.has_pattern]).sum(0)
+    return images
+
+
 def _with_interval(name: str, *value_low_high: Floats) -> dict[str, Any]:
     return dict(zip(map(name.format, ("", "_low", "_high")), value_low_high, strict=True))
 
@@ -113,8 +121,20 @@ def _similarity(estimators: Estimators, similarity: Similarity) -> dict[str, Any
 
 def _stricter(estimators: Estimators, similarity: StricterSimilarity) -> dict[str, Any]:
     likeness = estimators.likeness[similarity]
-    test = {f"{similarity.name}_q": likeness.q(), similarity.verdict: likeness.verdicts()}
+    test = {
+        f"{similarity.name}_floor": likeness.floor,
+        f"{similarity.name}_q": likeness.q(),
+        similarity.verdict: likeness.verdicts(),
+    }
     return _similarity(estimators, similarity) | test
+
+
+def _ordinal_accuracy(estimators: Estimators) -> Floats:
+    """The order of the values as they were given. A relative model's is one of depth, even in a study of range."""
+    given = np.concatenate([each.given for each in estimators.members], axis=1)
+    relative = estimators.is_model & [each.kind != "metric" for each in estimators.members]
+    grids = estimators.split_half.arrangement.depths, estimators.grid
+    return np.where(relative, *(mean_defined(accuracy.ordinal_accuracy(grid, given)) for grid in grids))
 
 
 def _component_r(estimators: Estimators) -> Floats:
@@ -132,13 +152,13 @@ def _pooled_r(grid: Grid, estimates: Floats, reference: Floats) -> Floats:
     return r
 
 
-def _why_undefined(undefined: dict[Similarity, Indices], index: int) -> str:
+def _why_undefined(undefined: dict[Similarity, Indices], index: int, scored: bool) -> str:
     """One estimator's note. `undefined` counts the images without a score, by similarity and estimator."""
     plain = undefined[SIMILARITY]
     causes = {
         SIMILARITY: {
             "in which no split gave two halves that can be compared": plain[PEOPLE],
-            "in which the estimate is constant or a linear function of the truth, so that it has no error pattern": (
+            "in which the estimate is constant, a linear function of the truth, or mostly declined": (
                 plain[index] - plain[PEOPLE]
             ),
         }
@@ -156,4 +176,6 @@ def _why_undefined(undefined: dict[Similarity, Indices], index: int) -> str:
         reasons = [f"{count(int(images), 'image')} {cause}" for cause, images in images_by_cause.items() if images > 0]
         if reasons:
             sentences.append(f"{similarity.label.capitalize()} is undefined in {' and '.join(reasons)}.")
+    if scored and any(own[index] > own[PEOPLE] for own in undefined.values()):
+        sentences.append("An image in which the estimate has no pattern counts as 0.")
     return " ".join(sentences)

@@ -8,12 +8,16 @@ and place in the report all follow from that.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from howfar.analysis.stats import compression
 from howfar.analysis.stats.compression import CurveControls, gentle_curves
 from howfar.analysis.stats.controls import Controls
 from howfar.analysis.stats.grid import Floats, Grid
+
+STEP = 1e-4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +50,12 @@ class Similarity:
     def label(self) -> str:
         """Its name in a sentence, such as "curved similarity"."""
         return f"{self.qualifier} similarity".strip()
+
+    def drift(self, grid: Grid) -> Floats:
+        """The derivative of each covariate with respect to log z, (images, covariates, points)."""
+        farther = replace(grid, truth=grid.truth * np.exp(STEP))
+        pairs = zip(self.covariates(farther), self.covariates(grid), strict=True)
+        return np.concatenate([(a - b) / STEP for a, b in pairs if a is not None and b is not None], axis=1)
 
     def controls(self, grid: Grid, reference: Floats, peoples_curve: Floats | None = None) -> Controls:
         """Fit this similarity's controls to the images of `grid`. `reference` is people's average answers there.

@@ -22,7 +22,7 @@ from howfar.analysis.stats.consensus import Consensus, ConsensusTally
 from howfar.analysis.stats.controls import Controls
 from howfar.analysis.stats.grid import Flags, Floats, Grid, Indices, divide
 from howfar.analysis.stats.halves import Halves, Pattern, Summary, draw_splits, summarise
-from howfar.analysis.stats.intervals import ClusterBootstrap, jackknifed
+from howfar.analysis.stats.jackknife import SceneJackknife, jackknifed
 from howfar.analysis.stats.seeds import generator
 from howfar.analysis.study.settings import Analysis, Distance
 
@@ -57,9 +57,14 @@ class SplitHalves:
         return SplitHalves(self.reference.only(images), self.arrangement.distance, self._settings, whole=self)
 
     @once
-    def bootstrap(self) -> ClusterBootstrap:
-        """The resamples of images or scenes that every score shares."""
-        return ClusterBootstrap.draw(self.arrangement.clusters, generator(self.seed, "bootstrap"))
+    def jackknife(self) -> SceneJackknife:
+        """The jackknife over scenes that every score shares."""
+        return SceneJackknife(self.arrangement.left_out_together.codes.astype(np.intp))
+
+    @once
+    def over_images(self) -> SceneJackknife:
+        """The jackknife for a mean over images. A pooled study is one image, so there it gives no interval."""
+        return SceneJackknife(np.zeros(1, np.intp)) if self.arrangement.pooled else self.jackknife
 
     @once
     def controls(self) -> dict[Similarity, Controls]:
@@ -69,13 +74,10 @@ class SplitHalves:
         """
         return {each: each.controls(self.grid, self.values, self._known_curve(each)) for each in SIMILARITIES.values()}
 
-    def pattern(self, similarity: Similarity, condition: Condition, *, without_raters: bool = False) -> Pattern:
-        """The halves' error pattern: what is left of their answers once a similarity's controls are regressed out.
-
-        With `without_raters`, the result has a pattern for each group of raters, computed with that group left out.
-        """
+    def pattern(self, similarity: Similarity, *, without_raters: bool = False) -> Pattern:
+        """The halves' error pattern under a similarity's controls, for all raters or without each group of them."""
         summary = self.summary_without_raters if without_raters else self.summary
-        return (summary.aligned if condition == "aligned" else summary.absolute)[list(self.controls).index(similarity)]
+        return summary.patterns[list(self.controls).index(similarity)]
 
     @once
     def summary(self) -> Summary:
@@ -135,9 +137,10 @@ class SplitHalves:
     def other_references(self) -> list[Floats]:
         """References that other samples of as many raters might have given, (images, references, points).
 
-        The list has one such array for each set in `_samples`. Each reference adds or subtracts the effect of every
-        group of raters, with balanced signs from a Hadamard matrix. Just leaving out one group would move the reference
-        too little: when the reference is near the truth, its error grows whichever way it moves.
+        The list has one such array for each set in `samples`. Each reference adds or subtracts the effect of every
+        group of raters, with signs from a Hadamard matrix, as in balanced repeated replication (McCarthy, 1969). Just
+        leaving out one group would move the reference too little: when the reference is near the truth, its error grows
+        whichever way it moves.
         """
         log_ratios = np.nan_to_num(np.log(divide(self.references_without_raters, self.values)))
         effects = jackknifed(log_ratios.swapaxes(0, 1))
@@ -147,11 +150,11 @@ class SplitHalves:
         # therefore centred, and scaled to the same size.
         signs = signs[signs.std(1) > 0]
         signs = (signs - signs.mean(1, keepdims=True)) / signs.std(1, ddof=1, keepdims=True)
-        return [self.values * np.exp(signs @ each.swapaxes(0, 1)) for each in self._samples(effects)]
+        return [self.values * np.exp(signs @ each.swapaxes(0, 1)) for each in self.samples(effects)]
 
     @once
     def summary_without_raters(self) -> Summary:
-        """`summary` with each group of raters left out in turn, for each set in `_samples`.
+        """`summary` with each group of raters left out in turn, for each set in `samples`.
 
         Where leaving out a group would leave a half with no answer at a point, the half keeps its answer there.
         """
@@ -162,7 +165,7 @@ class SplitHalves:
             by_group = averages.reshape(len(averages), 1 + self.rater_groups, whole.shape[1], -1)
             halves = by_group[:, 1:]
             np.copyto(halves, by_group[:, :1], where=np.isnan(halves))
-            sets = [each[None] for each in self._samples(halves[0])] if self.arrangement.pooled else [halves]
+            sets = [each[None] for each in self.samples(halves[0])] if self.arrangement.pooled else [halves]
             summaries.append(Summary.join([self._summarise(images, each) for each in sets], axis=1))
         return Summary.join(summaries, axis=0)
 
@@ -178,17 +181,17 @@ class SplitHalves:
         staying: Flags = group[:, None] != np.arange(self.rater_groups)
         return staying
 
-    def _samples(self, by_group: Floats) -> list[Floats]:
+    def samples(self, by_group: Floats) -> list[Floats]:
         """The sets of values from which the raters' effects are estimated, each shaped (rater groups, any, points).
 
         The first is `by_group` itself, the values with each group left out. A pooled study adds copies in which the
-        groups are shuffled at each point. Those show the part of the raters' noise that leaving out points already
+        groups are shuffled in each scene. Those show the part of the raters' noise that leaving out points already
         counts.
         """
         if not self.arrangement.pooled:
             return [by_group]
         rng, shape = generator(self.seed, "shuffled groups"), (self.rater_groups, 1, by_group.shape[-1])
-        orders = (np.argsort(rng.random(shape), axis=0) for _ in range(SHUFFLES))
+        orders = (np.argsort(rng.random(shape), axis=0)[..., self.jackknife.scene] for _ in range(SHUFFLES))
         return [by_group, *(np.take_along_axis(by_group, order, axis=0) for order in orders)]
 
     @once

@@ -26,7 +26,7 @@ from howfar.analysis.study import Study, View
 from howfar.analysis.study.publication import Publication
 from howfar.analysis.study.stimuli import POINT, TREATMENTS, Manifest, Stimuli, row_of
 
-FORMAT = 1
+FORMAT = 2
 HUMAN, CEILING = "human", "ceiling"
 BASELINE_PREFIX = "baseline/"
 Kind = Literal["metric", "depth", "disparity"]
@@ -76,7 +76,12 @@ class Prediction:
     @property
     def has_one_scale(self) -> bool:
         """Whether its values in one picture can be compared with those in another."""
-        return self.kind == "metric" or bool(self.provenance.get(ONE_SCALE) or self.provenance.get(ALIGNED))
+        return self.kind == "metric" or self.is_aligned or bool(self.provenance.get(ONE_SCALE))
+
+    @property
+    def is_aligned(self) -> bool:
+        """Whether each of its maps was aligned on its own frame, as a pooled study needs."""
+        return bool(self.provenance.get(ALIGNED))
 
     @property
     def declined(self) -> int:

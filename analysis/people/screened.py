@@ -29,7 +29,7 @@ from howfar.analysis.study.results_folder import save_results
 from howfar.analysis.study.settings import Fence
 from howfar.analysis.study.stimuli import POINT, TREATMENT
 
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass(frozen=True)

@@ -40,10 +40,10 @@ def findings(comparison: Comparison) -> list[str]:
         f"Which models err alike correlates between the studies at r = {number(r, 2)} (Mantel test, {probability(p)})."
     )
     for name, results in zip(comparison.names, comparison.studies, strict=True):
-        verdicts = [tradeoff.VERDICTS[results.tradeoff.inverse_u], *tradeoff.stricter_verdicts(results, "aligned")]
+        verdicts = tradeoff.verdicts_in_words(results, "aligned")
         sentences.append(
-            f"In {name}, accuracy against similarity to {who(results.people)}: {'; '.join(verdicts)}. "
-            + about_stricter(results)
+            f"In {name}, accuracy against similarity to {who(results.people)}, {verdicts}. "
+            + f"{results.tradeoff.assumption} {about_stricter(results)}".strip()
         )
         if control := results.people.view.treatment.name:
             sentences.append(f"Of {name}'s treatments, only the control, {control}, is compared.")

@@ -10,7 +10,8 @@ from howfar.analysis.measures.likeness import CANNOT_SAY, YES
 from howfar.analysis.measures.paired import tests_of
 from howfar.analysis.measures.similarities import STRICTER, StricterSimilarity
 from howfar.analysis.models.predictions import BASELINE_PREFIX, CEILING
-from howfar.analysis.report.formatting import AVERAGES, interval, label, number, probability, who
+from howfar.analysis.report.formatting import AVERAGES, interval, label, label_with_gaps, number, probability, who
+from howfar.analysis.stats.intervals import MIN_SCENES
 from howfar.analysis.stats.reversal import ALPHA
 
 
@@ -18,8 +19,8 @@ def findings(results: Results) -> list[str]:
     """The report's findings, a few sentences each. A finding that does not apply to this study is left out."""
     parts = (
         about_ceiling,
-        _best,
         about_stricter,
+        _best,
         about_accuracy,
         about_tradeoff,
         _noise_floor,
@@ -30,9 +31,9 @@ def findings(results: Results) -> list[str]:
 
 
 def about_tradeoff(results: Results) -> str:
-    """Sentences on whether similarity to people rises and then falls with accuracy (an inverse U), and where it peaks.
+    """Whether likeness to people follows an inverse U over accuracy. Empty without models.
 
-    Empty if the study has no models.
+    Compression alone often gives the paper's measure an inverse U, so the stricter similarities come first.
     """
     tradeoff = results.tradeoff
     if not results.predictions:
@@ -44,32 +45,26 @@ def about_tradeoff(results: Results) -> str:
     if tradeoff.reversal is None:
         return f"Does similarity follow an inverse U over accuracy? There are {tradeoff.reason}.{copies}"
     lines, (low, high) = tradeoff.reversal.lines, tradeoff.knot_interval
-    verdict = "follows an inverse U" if tradeoff.inverse_u else "is not shown to follow an inverse U"
+    stricter = {each: results.tradeoffs["aligned", each.name] for each in STRICTER}
     sentences = [
-        f"Similarity {verdict} over accuracy: {tradeoff.reason}.",
+        f"Beyond {each.beyond}, {'an' if own.inverse_u else 'no'} inverse U over accuracy is shown: {own.finding}."
+        for each, own in stricter.items()
+    ]
+    verdict = "follows an inverse U" if tradeoff.inverse_u else "is not shown to follow an inverse U"
+    doubts = [each.beyond for each, own in stricter.items() if tradeoff.inverse_u and not own.inverse_u]
+    verdict += f", which {' or '.join(doubts)} alone may explain" if doubts else ""
+    sentences += [
+        f"The paper's measure of similarity {verdict}: {tradeoff.finding}.",
         f"Its slope on log RMSE is {number(lines.left.estimate, 2)} below {np.exp(lines.break_at):.3g} m "
         f"({probability(lines.left.p)}), and {number(lines.right.estimate, 2)} above ({probability(lines.right.p)}).",
     ]
     if tradeoff.inverse_u:
         relation = "below" if high < tradeoff.human_x else "above" if low > tradeoff.human_x else "a range that holds"
         sentences.append(
-            f"The peak lies between {np.exp(low):.3g} and {np.exp(high):.3g} m, {relation} the RMSE of the crowd of "
+            f"Its peak lies between {np.exp(low):.3g} and {np.exp(high):.3g} m, {relation} the RMSE of the crowd of "
             f"{who(results.people)} ({np.exp(tradeoff.human_x):.3g} m)."
         )
-        if unstated := sum(not results.aligned.members[index].family for index in tradeoff.models):
-            sentences.append(
-                f"No family was stated for {count(unstated, 'model')}, so each counted as independent: if some are "
-                "related, state that before relying on this verdict."
-            )
-    return " ".join([*sentences, *(_stricter_tradeoff(results, each) for each in STRICTER)]) + copies
-
-
-def _stricter_tradeoff(results: Results, similarity: StricterSimilarity) -> str:
-    stricter, beyond = results.tradeoffs["aligned", similarity.name], similarity.beyond
-    if stricter.inverse_u:
-        return f"An inverse U is {'also ' if results.tradeoff.inverse_u else ''}shown beyond {beyond}."
-    shape = f", so {beyond} alone may explain this shape" if results.tradeoff.inverse_u else " either"
-    return f"No inverse U is shown beyond {beyond}{shape}: {stricter.reason}."
+    return " ".join(filter(None, [*sentences, tradeoff.assumption])) + copies
 
 
 def about_stricter(results: Results) -> str:
@@ -77,28 +72,45 @@ def about_stricter(results: Results) -> str:
 
     A stricter similarity also controls for a trivial reason to resemble people, such as compressing far distances.
     """
-    models, people = results.ranking("aligned").query("role == 'model'"), who(results.people)
-    return "" if models.empty else " ".join(_who_shares_more(models, people, each) for each in STRICTER)
+    models = results.ranking("aligned").query("role == 'model'")
+    return "" if models.empty else " ".join(_who_shares_more(results, models, each) for each in STRICTER)
 
 
-def _who_shares_more(models: pd.DataFrame, people: str, similarity: StricterSimilarity) -> str:
-    verdicts, more = models[similarity.verdict], f"more with {people} than {similarity.beyond}"
+def _who_shares_more(results: Results, models: pd.DataFrame, similarity: StricterSimilarity) -> str:
+    verdicts, more = models[similarity.verdict], f"more with {who(results.people)} than {similarity.beyond}"
     if (verdicts == CANNOT_SAY).all():
-        return f"This study cannot say whether a model shares {more}."
+        return f"This study cannot say whether a model shares {more}, as {_why_no_verdict(results, similarity)}."
     sharing = models[verdicts == YES].sort_values(similarity.name, ascending=False)
     if sharing.empty:
         return (
             f"No model is shown to share {more}: {similarity.habit}, which any two estimators can have in common, "
-            "may account for every similarity here."
+            f"{_or_the_sensor(results)}may account for every similarity here."
         )
-    named = first_few((f"{label(row)} ({number(row[similarity.name], 2)})" for _, row in sharing.iterrows()), 3)
+    named = first_few(
+        (f"{label_with_gaps(row)} ({number(row[similarity.name], 2)})" for _, row in sharing.iterrows()), 3
+    )
     sentence = (
         f"{len(sharing):,} of {count(len(models), 'model')} {'shares' if len(sharing) == 1 else 'share'} {more}. "
         f"By {similarity.label}, which takes that out: {named}."
     )
     if verdicts.iloc[0] == YES:
         return sentence
-    return f"{sentence} The one with the highest similarity, {label(models.iloc[0])}, is not shown to."
+    return f"{sentence} The first by the paper's measure, {label(models.iloc[0])}, is not shown to."
+
+
+def _or_the_sensor(results: Results) -> str:
+    noise = results.aligned.truth_noise
+    return f"and the depth sensor's error, taken as {noise:.1%}, " if noise else ""
+
+
+def _why_no_verdict(results: Results, similarity: StricterSimilarity) -> str:
+    if results.scenes < MIN_SCENES:
+        return _too_few_scenes(results)
+    return f"a test needs {MIN_SCENES} scenes with enough raters, and images with {similarity.lacking} do not count"
+
+
+def _too_few_scenes(results: Results) -> str:
+    return f"a test needs {MIN_SCENES} scenes, and these pictures are from {count(results.scenes, 'scene')}"
 
 
 def about_accuracy(results: Results) -> str:
@@ -135,7 +147,10 @@ def _ceiling(results: Results) -> str:
     between = interval(human["similarity_low"], human["similarity_high"])
     agreement = f"r = {number(human['similarity'], 2)}, 95% interval {between}"
     if np.isnan(human["similarity_low"]):
-        return f"Two halves of the {people} agree at r = {number(human['similarity'], 2)}. One image gives no interval."
+        return (
+            f"Two halves of the {people} agree at r = {number(human['similarity'], 2)}. There are no intervals, "
+            f"as {_too_few_scenes(results)}."
+        )
     if human["similarity"] - human["similarity_low"] > 3 * results.aligned.similarity.margin[PEOPLE]:
         agreement += "; its low end is for a sample in which more careless people pass the screening"
     if not human["similarity_low"] > 0:
@@ -150,7 +165,7 @@ def _ceiling(results: Results) -> str:
 def _stricter_ceiling(results: Results, similarity: StricterSimilarity) -> str:
     human, name, beyond = results.human_scores("aligned"), similarity.name, similarity.beyond
     if human[similarity.verdict] == CANNOT_SAY:
-        return f"Whether that is more than {beyond} cannot be said from images with {similarity.lacking}."
+        return f"Whether that is more than {beyond} cannot be said, as {_why_no_verdict(results, similarity)}."
     between = interval(human[f"{name}_low"], human[f"{name}_high"])
     agreement = f"{similarity.qualifier} r = {number(human[name], 2)}, {between}"
     if human[similarity.verdict] == YES:
@@ -166,7 +181,10 @@ def _best(results: Results) -> str:
     best, accurate = models.iloc[0], models.sort_values("rmse_common_m").iloc[0]
     of_ceiling = best["similarity_normalised"]
     share = f", {of_ceiling:.0%} of the ceiling" if np.isfinite(of_ceiling) else ""
-    sentences = [f"The highest similarity is that of {label(best)}: {number(best['similarity'], 2)}{share}."]
+    sentences = [
+        f"By the paper's measure, which counts compression as shared, the highest similarity is that of "
+        f"{label_with_gaps(best)}: {number(best['similarity'], 2)}{share}."
+    ]
     if models["similarity_low"].notna().any() and not (models["similarity_low"] > 0).any():
         sentences.insert(0, "No model's similarity is reliably above 0.")
     tests = tests_of(results.paired, best["model"]).dropna()
@@ -182,7 +200,7 @@ def _best(results: Results) -> str:
         sentences.append("It falls reliably short of the ceiling.")
     if len(models) > 1:
         sentences.append(
-            f"The most accurate, {label(accurate)} (common RMSE {accurate['rmse_common_m']:.3g} m), "
+            f"The most accurate, {label_with_gaps(accurate)} (RMSE {accurate['rmse_common_m']:.3g} m), "
             f"scores {number(accurate['similarity'], 2)}."
         )
     return " ".join(sentences)
@@ -242,5 +260,7 @@ def _robustness(results: Results) -> str:
     if results.tradeoff.inverse_u is None:
         return sentence
     return sentence + (
-        f" The verdict on the inverse U changes with: {first_few(changed)}." if len(changed) else " The verdict stays."
+        f" The paper's inverse-U verdict changes with: {first_few(changed)}."
+        if len(changed)
+        else " Its inverse-U verdict stays."
     )

@@ -1,5 +1,6 @@
 """Numbers and counts in words, for the terminal and the report alike."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from howfar.analysis.models.predictions import Prediction
 from howfar.analysis.people.screened import People
 from howfar.analysis.study import View
 
+ONLY_ROUNDING = 1e-9
 AVERAGES = {"mean": "mean answer", "median": "median answer", "scaled": "mean of scaled answers"}
 PART_NAMES = {"train": "the training part", "test": "the test part"}
 
@@ -26,7 +28,19 @@ def probability(value: float, name: str = "p") -> str:
 
 def interval(low: float, high: float, decimals: int = 2) -> str:
     """An interval as "0.12 to 0.34", or a dash if it is undefined."""
-    return f"{number(low, decimals)} to {number(high, decimals)}" if np.isfinite(low) else "–"
+    return " to ".join(interval_ends(low, high, decimals)) if np.isfinite(low) else "–"
+
+
+def interval_ends(low: float, high: float, decimals: int = 2) -> tuple[str, str]:
+    """An interval's ends as text. Whether it holds 0 must show, so -0.004 gets more decimals and is not "0.00"."""
+    while any(abs(end) > ONLY_ROUNDING and float(f"{end:.{decimals}f}") == 0 for end in (low, high)):
+        decimals += 1
+    return number(low, decimals), number(high, decimals)
+
+
+def percent(share: float) -> str:
+    """A share as a whole percentage, rounded down, so that 100% means all."""
+    return f"{math.floor(round(100 * share, 6))}%" if np.isfinite(share) else "–"
 
 
 def label(row: "pd.Series[Any]") -> str:
@@ -34,6 +48,13 @@ def label(row: "pd.Series[Any]") -> str:
     name = str(row["model"])
     name = f"{name} (simulated)" if row["simulated"] and "simulated" not in name else name
     return f"{name} (trained on people)" if row.get("trained_on_people") else name
+
+
+def label_with_gaps(row: "pd.Series[Any]") -> str:
+    """`label`, followed by what a reader of a bare score must know: any points declined and any images reversed."""
+    gaps = [f"{percent(row['coverage'])} answered"] if row["coverage"] < 1 else []
+    gaps += [f"{row['images_reversed']} reversed"] if row["images_reversed"] else []
+    return f"{label(row)} [{', '.join(gaps)}]" if gaps else label(row)
 
 
 def which_images(view: View) -> str:

@@ -6,18 +6,18 @@ import numpy as np
 
 from howfar.analysis.analyses.results import Results
 from howfar.analysis.io.messages import count
+from howfar.analysis.measures.conditions import cap_of
 from howfar.analysis.measures.estimators import Estimators
 from howfar.analysis.measures.similarities import STRICTER
 from howfar.analysis.report.formatting import AVERAGES, number, which_images
 from howfar.analysis.report.screening import screening_methods
-from howfar.analysis.stats.intervals import RESAMPLES
 
 
 def methods(results: Results) -> str:
     """The paragraph, as plain text for a paper: participants, screening, alignment, similarity and tests."""
     people, estimators = results.people, results.aligned
     view, summary, points = people.view, people.summary(), people.reference.points
-    settings, unit = view.study.settings, estimators.split_half.arrangement.resampling_unit
+    settings = view.study.settings
     everyone = count(summary["participants"], "simulated observer" if summary["simulated"] else "participant")
     meaning = ""
     if view.stimuli.manifest.pictures:  # an imported table does not say which kind of distance it holds
@@ -26,7 +26,8 @@ def methods(results: Results) -> str:
     models = results.ranking("aligned").query("role == 'model'")
     sentences = [
         f"We analysed distance estimates from {everyone} for {count(summary['points'], 'point')} in "
-        f"{count(summary['images'], 'image')} (true distances {points['truth_m'].min():.3g}–"
+        f"{count(summary['images'], 'image')} of {count(results.scenes, 'scene')} "
+        f"(true distances {points['truth_m'].min():.3g}–"
         f"{points['truth_m'].max():.3g} m{meaning})."
     ]
     if view.part:
@@ -39,7 +40,6 @@ def methods(results: Results) -> str:
             f"{'logarithmic' if settings.scale.spacing == 'log' else 'linear'} scale bar from "
             f"{view.study.limits.min_m:.3g} to {view.study.limits.max_m:.3g} m."
         )
-    resampling = "a jackknife over" if summary["pooled"] else f"{RESAMPLES:,} bootstrap resamples of"
     how_many = count(len(models), "simulated model" if len(models) and models["simulated"].all() else "model")
     average = AVERAGES[people.reference.method]
     aligned = f"Estimates from {how_many} and the {average} were" if len(models) else f"The {average} was"
@@ -51,21 +51,35 @@ def methods(results: Results) -> str:
     fence = " Intervals also allowed for the screening threshold's error." if estimators.at_other_fences else ""
     sentences += [
         *screening_methods(people),
-        f"{aligned} aligned to the truth by least-squares scale and shift {within}{inverse}.",
+        f"{aligned} aligned to the truth by least-squares scale (at least 0) and shift {within}{inverse}.",
         f"Following Kubota and Fukiage (arXiv:2512.08163), similarity was the partial correlation {within}, "
         f"controlling true distance, between {compared} the {average} of a random half of the raters, averaged "
         f"over {splits}{'' if summary['pooled'] else ' and then over images'}.",
         *_agreement(estimators),
-        f"Intervals (95%) and paired tests combined {resampling} {unit}s with a jackknife over raters, with "
+        f"Intervals (95%) and paired tests combined a jackknife over scenes with one over raters, with "
         f"Benjamini–Hochberg correction of the tests.{fence}",
     ]
+    if len(models):
+        sentences += _about_models(results)
     if results.tradeoff.reversal:
         sentences.append(
             "We tested for an inverse U between log RMSE and each similarity with the two-lines test (Simonsohn, "
             f"2018), requiring both slopes to hold when the {results.tradeoff.summary()['families']} model families "
-            f"were resampled, and when {unit}s and raters were."
+            f"were resampled, and when scenes and raters were."
         )
     return " ".join([*sentences, f"Analyses used howfar {version('howfar')} with seed {settings.analysis.seed}."])
+
+
+def _about_models(results: Results) -> list[str]:
+    sentences = ["A point that a model declined added nothing, and an image without an error pattern counted as r = 0."]
+    if np.isfinite(cap_m := cap_of(results.people.view)):
+        sentences.append(f"For accuracy, models' estimates were capped at {cap_m:g} m.")
+    if noise := results.aligned.truth_noise:
+        sentences.append(
+            "A model was called like people only if it exceeded the correlation expected from an error of "
+            f"{noise:.1%} in the true distances, which enters both residuals."
+        )
+    return sentences
 
 
 def _agreement(estimators: Estimators) -> list[str]:

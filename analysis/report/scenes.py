@@ -39,7 +39,8 @@ def scene_data(results: Results, budget: int) -> dict[str, Any] | None:
     shown = np.unique(np.linspace(0, len(images) - 1, MAX_SCENES).round().astype(int))
     rows = np.concatenate([images[index][1] for index in shown])
     errors = (
-        estimators.split_half.arrangement.per_point(estimators.values)[rows] / points["truth_m"].to_numpy()[rows, None]
+        estimators.split_half.arrangement.per_point(estimators.distances.metres)[rows]
+        / points["truth_m"].to_numpy()[rows, None]
         - 1
     )
     similarity = dot(estimators.unit_residuals[shown], estimators.unit_residuals[shown, PEOPLE, None])

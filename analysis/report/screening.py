@@ -54,15 +54,13 @@ def about_people(people: People) -> list[str]:
             f"{count(summary['images_dropped'], 'image')} left with too few points."
         )
     if summary["pooled"]:
-        sentences.append(
-            f"No image has {MIN_POINTS} points, so all are pooled as one image, and intervals resample points."
-        )
-    return sentences + _warnings(summary, people.view.study.settings.screening.fence != "none")
+        sentences.append(f"No image has {MIN_POINTS} points, so all are pooled as one image.")
+    return sentences + warnings_about(people)
 
 
-def _warnings(summary: dict[str, Any], fenced: bool) -> list[str]:
+def warnings_about(people: People) -> list[str]:
     """What a reader must know about a crowd with many careless people. The report sets apart what starts "Warning"."""
-    warnings = []
+    summary, fenced, warnings = people.summary(), people.view.study.settings.screening.fence != "none", []
     if groups := _scale_groups(summary):
         done = WHAT_WAS_DONE[groups.verdict]
         if groups.verdict in ("far", "near"):

@@ -6,6 +6,7 @@ from howfar.analysis.analyses.experiment import Experiment
 from howfar.analysis.io.messages import count, first_few
 from howfar.analysis.models.predictions import HUMAN
 from howfar.analysis.report.formatting import interval, number, probability, who
+from howfar.analysis.report.screening import warnings_about
 from howfar.analysis.stats.reversal import ALPHA
 from howfar.analysis.study.settings import Treatment
 
@@ -23,7 +24,7 @@ def treatment_findings(experiment: Experiment) -> list[str]:
     if table is None:
         return []
     control, findings = experiment.control.people.view.treatment.name, []
-    for name in list(experiment.by_treatment)[1:]:
+    for name, results in list(experiment.by_treatment.items())[1:]:
         changes = [
             f"{NAMES[row['measure']]} {row['difference']:+.3f} "
             f"({interval(row['difference_low'], row['difference_high'], 3)}; {probability(row['q'], 'q')})"
@@ -35,6 +36,7 @@ def treatment_findings(experiment: Experiment) -> list[str]:
         effects = experiment.effects
         own = "" if effects is None else _about_effect(effects[effects["treatment"] == name], people)
         findings.append(f"“{name}”, against “{control}”, {found}. {own}".strip())
+        findings += [f"Under “{name}”: {warning}" for warning in warnings_about(results.people)]
     return findings
 
 

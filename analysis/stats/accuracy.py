@@ -17,7 +17,7 @@ def abs_rel(grid: Grid, estimates: Floats) -> Floats:
 
 
 def delta1(grid: Grid, estimates: Floats) -> Floats:
-    """The share of points with max(ẑ/z, z/ẑ) < 1.25. An estimate of 0 or less fails."""
+    """The share of points with max(ẑ/z, z/ẑ) < 1.25. An estimate of 0 or less fails, and so does NaN."""
     return grid.mean(((estimates < 1.25 * grid.truth) & (grid.truth < 1.25 * estimates)).astype(np.float64))
 
 
@@ -37,10 +37,14 @@ def compression(grid: Grid, estimates: Floats) -> Floats:
 
 
 def ordinal_accuracy(grid: Grid, estimates: Floats) -> Floats:
-    """The share of point pairs put in the true order. Pairs at one true distance are skipped; a tie earns half."""
+    """The share of point pairs put in the true order. Pairs at one true distance are skipped.
+
+    A tie earns half, and a pair with a declined point (NaN) earns nothing.
+    """
     concordance, pairs = np.zeros(estimates.shape[:2]), np.zeros(grid.sizes.shape)
     for gap in range(1, estimates.shape[-1]):
         true_order = np.sign(grid.truth[..., gap:] - grid.truth[..., :-gap]) * grid.ones[..., gap:]
-        concordance += dot(np.sign(estimates[..., gap:] - estimates[..., :-gap]), true_order)
+        order = np.sign(estimates[..., gap:] - estimates[..., :-gap])
+        concordance += dot(np.where(np.isnan(order), -true_order, order), true_order)
         pairs += dot(true_order, true_order)
     return (1 + divide(concordance, pairs)) / 2

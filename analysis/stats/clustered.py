@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from howfar.analysis.stats.grid import Floats, Indices
+from howfar.analysis.stats.intervals import MIN_SCENES
 
 
 class Error(NamedTuple):
@@ -25,6 +26,6 @@ def two_way_error(influences: Floats, person: Indices, image: Indices) -> Error:
         counts.append(count := len(np.unique(cluster)))
         variances.append((np.bincount(cluster, influences) ** 2).sum() * count / max(count - 1, 1))
     by_person, by_image, by_cell = variances
-    if min(counts) < 2:
+    if min(counts) < MIN_SCENES:
         return Error(np.nan, np.nan)
     return Error(float(np.sqrt(max(by_person + by_image - by_cell, by_person, by_image))), min(counts) - 1)

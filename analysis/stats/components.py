@@ -6,7 +6,8 @@ import numpy as np
 
 from howfar.analysis.stats.accuracy import rmse
 from howfar.analysis.stats.alignment import align
-from howfar.analysis.stats.correlation import ROUNDING, partial_r, pearson_r
+from howfar.analysis.stats.controls import or_zero
+from howfar.analysis.stats.correlation import ROUNDING, pearson_r, unit_residual
 from howfar.analysis.stats.grid import Floats, Grid, Regression, divide, dot, mean_defined
 
 COEFFICIENTS = ("scale", "shear_x", "shear_y", "shift")
@@ -25,7 +26,12 @@ def coefficients(spatial: Regression, estimates: Floats) -> Floats:
 def component_r(spatial: Regression, estimates: Floats, reference: Floats) -> Floats:
     """(estimators, COMPONENTS): each coefficient's r across images, then the mean r of what the fit leaves."""
     across_images = pearson_r(*(np.moveaxis(coefficients(spatial, values), 0, -1) for values in (estimates, reference)))
-    return np.column_stack([across_images, mean_defined(partial_r(spatial, estimates, reference))])
+    return np.column_stack(
+        [
+            across_images,
+            mean_defined(dot(or_zero(unit_residual(spatial, estimates)), unit_residual(spatial, reference))),
+        ]
+    )
 
 
 def chance_r(

@@ -60,7 +60,7 @@ class CurveControls(Controls):
     def unit_residuals(self, estimates: Floats) -> Floats:
         """Each estimator's residual, scaled to norm 1 in each image, minus any curve that it follows in all images."""
         units = super().unit_residuals(estimates)
-        return units - self._common_curves.of(units)
+        return units - self._common_curves.of(units) * np.isfinite(estimates)
 
     def common_basis(self, units: Floats) -> Floats:
         """An orthonormal basis for the curve that one estimator follows in all images. See `CommonCurves.basis_for`."""

@@ -37,7 +37,7 @@ class ConsensusTally:
         total, with_z = halves.along(np.concatenate([grid.ones, grid.centre(grid.truth)], axis=1))[:, :, 0]
         squares, mean = halves.squares[:, 0], total / points
         spread, between = squares - total * mean, halves.products[:, 0] - total[:, 0] * mean[:, 1]
-        to_truth = with_z / np.where(spread > 1e-14 * squares, spread, np.inf)  # 0 for a constant half
+        to_truth = np.maximum(with_z, 0) / np.where(spread > 1e-14 * squares, spread, np.inf)  # 0 if flat or reversed
         level, scale = np.stack([mean, np.broadcast_to(mean_z, mean.shape)]), np.stack([np.ones_like(mean), to_truth])
 
         sums = points * level

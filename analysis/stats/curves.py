@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, stdtr, stdtrit
 
+from howfar.analysis.stats.bootstrap import ClusterBootstrap
 from howfar.analysis.stats.correlation import pearson_r
 from howfar.analysis.stats.grid import Floats, Indices, divide
-from howfar.analysis.stats.intervals import ClusterBootstrap
 
 MIN_PER_LINE = 3
 

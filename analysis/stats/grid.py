@@ -57,6 +57,11 @@ class Regression:
         """The same regression, fitted only on the points that the mask keeps."""
         return Regression(self.design[..., points])
 
+    def where_answered(self, answered: Floats) -> "Regression":
+        """The same regression, fitted in each image only on the points at which `answered` is 1."""
+        design = self.design * answered
+        return self if (design == self.design).all() else Regression(design)
+
     def coefficients(self, values: Floats) -> Floats:
         """The fitted weight of each covariate, (images, estimators, covariates)."""
         return values @ self.solver

@@ -57,9 +57,8 @@ class SharedError(NamedTuple):
 class Summary(NamedTuple):
     """All that scoring keeps of the halves: their error pattern under each set of controls, and their errors' size."""
 
-    absolute: list[Pattern]
-    aligned: list[Pattern]
-    """The patterns after aligning the halves to the truth. Both lists have one for each regression of `summarise`."""
+    patterns: list[Pattern]
+    """A pattern for each regression that `summarise` was given. They are the same in both conditions."""
     shared_error: SharedError
 
     @classmethod
@@ -69,9 +68,8 @@ class Summary(NamedTuple):
         def joined(tuples: Iterable[Iterable[Floats]]) -> list[Floats]:
             return [np.concatenate(arrays, axis) for arrays in zip(*tuples, strict=True)]
 
-        absolute, aligned, shared = zip(*parts, strict=True)
-        patterns = ([Pattern(*joined(each)) for each in zip(*lists, strict=True)] for lists in (absolute, aligned))
-        return cls(next(patterns), next(patterns), SharedError(*joined(shared)))
+        patterns, shared = zip(*parts, strict=True)
+        return cls([Pattern(*joined(each)) for each in zip(*patterns, strict=True)], SharedError(*joined(shared)))
 
 
 class Halves:
@@ -134,25 +132,15 @@ def to_unit(remainder: Floats, original: Floats) -> Floats:
 
 
 def summarise(regressions: Sequence[Regression], halves: Halves) -> Summary:
-    """Reduce some images' halves to what scoring needs. The first of the regressions must be the one on [1, z].
-
-    Aligning a half to the truth only multiplies its residual by a factor. So the aligned patterns differ from the
-    absolute ones only where a half's slope on z is not positive.
-    """
+    """Reduce some images' halves to what scoring needs. The first of the regressions must be the one on [1, z]."""
     linear, left = regressions[0], [halves.left_by(regression) for regression in regressions]
+    patterns = [
+        _pattern(halves, regression, to_unit(squares, halves.squares), products)
+        for regression, (squares, products) in zip(regressions, left, strict=True)
+    ]
     (slope,) = halves.along(linear.solver[:, None, :, 1])
-
-    def patterns(signs: Floats | float) -> list[Pattern]:
-        return [
-            _pattern(halves, regression, signs * to_unit(squares, halves.squares), products)
-            for regression, (squares, products) in zip(regressions, left, strict=True)
-        ]
-
-    absolute, is_reversed = patterns(1), ((slope <= 0) & halves.complete[:, :, None]).any()
-    aligned = patterns(np.where(slope == 0, np.nan, np.sign(slope))) if is_reversed else absolute
     shared = (mean_defined(np.where(halves.complete, each, np.nan), -1) for each in (left[0][1], slope.mean(2)))
-    residual = halves.mean_residual(linear, np.ones_like(slope), halves.complete)
-    return Summary(absolute, aligned, SharedError(residual, *shared))
+    return Summary(patterns, SharedError(halves.mean_residual(linear, np.ones_like(slope), halves.complete), *shared))
 
 
 def pattern_of(regression: Regression, halves: Halves) -> Pattern:

@@ -4,21 +4,22 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from howfar.analysis.stats.bootstrap import ClusterBootstrap
 from howfar.analysis.stats.correlation import unit
 from howfar.analysis.stats.curves import Lines
 from howfar.analysis.stats.grid import Floats, Grid, divide, dot, mean_defined
 from howfar.analysis.stats.halves import SharedError, pair
-from howfar.analysis.stats.intervals import ClusterBootstrap, Resampled
+from howfar.analysis.stats.intervals import Resampled
 
 FLOOR_STEPS = 400
 IMAGES_AT_ONCE = 32  # so that the arrays stay in the processor's cache
 MARGINS_ABOVE_CEILING = 2  # about four standard errors, since every model gets a chance to stop the curve
 
 
-def at_true_spread(grid: Grid, aligned: Floats, scale: Floats) -> Floats:
-    """Undo alignment's shrinkage and reversals: each image's estimates get the spread of its true distances."""
+def at_true_spread(grid: Grid, shapes: Floats) -> Floats:
+    """Undo alignment's shrinkage: centre each image's estimates, and give them the spread of its true distances."""
     spread: Floats = np.linalg.norm(grid.centre(grid.truth), axis=-1, keepdims=True)
-    return unit(grid.centre(aligned), aligned) * np.sign(scale)[..., None] * spread
+    return unit(grid.centre(shapes), shapes) * spread
 
 
 def slope_on_truth(grid: Grid, estimates: Floats) -> Floats:

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.interpolate import CubicSpline
 
+from howfar.analysis.stats.bootstrap import ClusterBootstrap
 from howfar.analysis.stats.curves import MIN_PER_LINE, Lines, Tested, robust_slope
 from howfar.analysis.stats.grid import Flags, Floats, Indices
-from howfar.analysis.stats.intervals import ClusterBootstrap, Resampled
+from howfar.analysis.stats.intervals import Resampled
 
 ALPHA = 0.05
 MIN_MODELS = 12

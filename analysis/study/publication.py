@@ -13,7 +13,7 @@ from howfar.analysis.study import Study
 from howfar.analysis.study.settings import Analysis
 from howfar.analysis.study.stimuli import DEPTHS
 
-FORMAT = 2
+FORMAT = 3
 # Values for the keys that format 1 lacks. Its screening left nobody pending, voided no answers, and excluded nobody
 # for answering too large or too small.
 NOT_IN_FORMAT_1 = {"pending": 0, "answers_voided": 0, "lowest_scale": None, "highest_scale": None}

@@ -190,6 +190,8 @@ class Analysis(Section):
     splits: int = Field(default=1000, ge=1, le=20_000)
     seed: int = Field(default=0, ge=0)
     reference: Averaging = "mean"
+    truth_noise: float = Field(default=0.02, ge=0, le=0.5)
+    """The depth sensor's error, as a share of the distance. It is 0 for rendered scenes."""
 
 
 class Export(Section):

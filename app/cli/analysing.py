@@ -125,10 +125,10 @@ def score_and_print(study: "Study", report: bool, part: str | None = None) -> li
 
 
 def _echo_ranking(experiment: "Experiment") -> None:
-    from howfar.analysis.measures.similarities import STRICTER
     from howfar.analysis.report.findings import about_accuracy, about_ceiling, about_stricter, about_tradeoff
-    from howfar.analysis.report.formatting import about_trained, interval, label, number, which_images
+    from howfar.analysis.report.formatting import about_trained, which_images
     from howfar.analysis.report.screening import about_people
+    from howfar.analysis.report.terminal import absolute_rows, ranking_rows
     from howfar.analysis.report.treatments import treatment_findings
 
     results = experiment.control
@@ -137,27 +137,10 @@ def _echo_ranking(experiment: "Experiment") -> None:
     if view.study.settings.treatments:
         click.echo("\n".join([*treatment_findings(experiment), "", f"Under the control, {view.treatment.name}:"]))
     click.echo("\n".join(about_people(results.people)) + "\n")
-    echo_table(
-        [
-            "aligned",
-            "RMSE (m)",
-            "AbsRel",
-            "similarity",
-            "95% interval",
-            "of ceiling",
-            *(heading for each in STRICTER for heading in (each.qualifier, f"beyond {each.beyond}")),
-        ],
-        (
-            [
-                label(row),
-                *(number(row[name]) for name in ("rmse_m", "abs_rel", "similarity")),
-                interval(row["similarity_low"], row["similarity_high"]),
-                number(row["similarity_normalised"], 2),
-                *(cell for each in STRICTER for cell in (number(row[each.name]), row[each.verdict])),
-            ]
-            for _, row in results.ranking("aligned").iterrows()
-        ),
-    )
+    echo_table(*ranking_rows(results))
+    if len(results.ranking("absolute")) > 1:
+        click.echo()
+        echo_table(*absolute_rows(results))
     found = (about(results) for about in (about_ceiling, about_stricter, about_accuracy, about_tradeoff))
     click.echo("\n" + "\n".join(filter(None, found)) + "\n")
     for reason in results.analyses_left_out:

@@ -134,6 +134,8 @@ def power(study: "Study", reliability: float, exclusions: float, **aims: Any) ->
             for k, r, n, low, high, paid, cost in size.designs
         ),
     )
+    if projection.images_per_scene > 1:
+        click.echo(f"That is with {projection.images_per_scene:.3g} images from each scene, as in the pilot.")
     click.echo("A pilot with more images, from more scenes, narrows the range.\n")
     if contrasts:
         click.echo(

@@ -152,7 +152,7 @@ class Overview:
         people, split_half = next(iter(screened.values())), np.nan  # the control's, once it has any
         if len(people.reference.points):
             halves = SplitHalves(people.reference, self.study.settings.design.distance, Analysis(splits=LIVE_SPLITS))
-            split_half = mean_defined(halves.pattern(SIMILARITY, "aligned").agreement).item()
+            split_half = mean_defined(halves.pattern(SIMILARITY).agreement).item()
         table = everyone(screened).set_index("participant")[columns]
         return Quality(
             table, imported, problem, people.screening.fences.threshold, split_half, people.summary()["retest_r"]

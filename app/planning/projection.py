@@ -19,6 +19,7 @@ from howfar.analysis.measures.similarities import SIMILARITY
 from howfar.analysis.measures.split_half import SplitHalves
 from howfar.analysis.people.reference import build_reference
 from howfar.analysis.people.screened import People
+from howfar.analysis.stats.controls import or_zero
 from howfar.analysis.stats.correlation import spearman_brown, unit_residual
 from howfar.analysis.stats.grid import Floats, divide
 from howfar.analysis.stats.halves import pair
@@ -30,7 +31,7 @@ POWER = 0.8
 CRITICAL = float(ndtri(1 - ALPHA / 2))
 USUAL_DIFFERENCE = 0.05
 SPLITS, STAND_INS = 50, 10
-MIN_IMAGES = 5  # the fewest from which to estimate the variance between images
+MIN_SCENES = 5  # the fewest from which to estimate the variance between images
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class Projection:
     degrees_of_freedom: float
     difference: float
     basis: str
+    images_per_scene: float
+    """The pilot's. Scenes are the units of evidence, so a plan holds only if it takes as many images from each."""
 
     @classmethod
     @working("Projecting")
@@ -61,9 +64,10 @@ class Projection:
         """
         points, one_rater = estimators.split_half.arrangement.points, one_rater_reliability(estimators)
         images, raters = points["image"].nunique(), 1 / (1 / points["raters"]).mean()
-        if images < MIN_IMAGES or np.isnan(one_rater):
+        scenes = estimators.split_half.arrangement.scenes.nunique()
+        if scenes < MIN_SCENES or np.isnan(one_rater):
             raise UserError(
-                f"The pilot does not show that raters err alike. It needs {MIN_IMAGES} images or more, each judged by "
+                f"The pilot does not show that raters err alike. It needs {MIN_SCENES} scenes or more, each judged by "
                 "several people. Collect more, or plan from the simulated observer with --simulated."
             )
 
@@ -86,7 +90,7 @@ class Projection:
         typical = float(np.median(variances)), float(np.median(rater_variances))
         if np.isnan(typical).any():
             raise UserError("No model could have a similarity here: the true distances within an image do not vary.")
-        return cls(one_rater, *typical, raters, max(gaps.units.min() - 1, 1), difference, basis)
+        return cls(one_rater, *typical, raters, max(gaps.units.min() - 1, 1), difference, basis, images / scenes)
 
     def reliability(self, raters: Floats | float) -> Floats:
         """The reliability with this many raters: the partial correlation between two separate groups of that size."""
@@ -99,16 +103,16 @@ class Projection:
     def power(self, images: Floats, raters: int) -> Floats:
         """The chance that a paired test finds the difference, with this many images and raters of each.
 
-        Taking CRITICAL² / 2 off the images allows for the test's t distribution (Guenther, 1981).
+        Taking CRITICAL² / 2 scenes off the images allows for the test's t distribution (Guenther, 1981).
         """
-        effective = np.maximum(images - CRITICAL**2 / 2, 0)
+        effective = np.maximum(images - self.images_per_scene * CRITICAL**2 / 2, 0)
         chance: Floats = ndtr(self.difference * np.sqrt(effective / self._variance(raters)) - CRITICAL)
         return chance
 
     def images_for(self, raters: int) -> int:
         """How many images, with this many raters each, are needed to find the difference with 80% power."""
         effective = (CRITICAL + ndtri(POWER)) ** 2 * self._variance(raters) / self.difference**2
-        return max(MIN_IMAGES, math.ceil(effective + CRITICAL**2 / 2))
+        return math.ceil(max(MIN_SCENES * self.images_per_scene, effective + self.images_per_scene * CRITICAL**2 / 2))
 
     def images_range(self, raters: int) -> tuple[int, int]:
         """`images_for` at both ends of a 95% chi-squared interval for the pilot's variance."""
@@ -163,9 +167,9 @@ def _estimates(estimators: Estimators, models: tuple[str, str] | None) -> tuple[
         if unknown := [name for name in models if name not in indices]:
             scored = first_few(indices) or "none"
             raise UserError(f"{unknown[0]} has no similarity in this study. These have: {scored}.")
-        return estimators.values[:, [indices[name] for name in models]], " and ".join(models)
+        return estimators.shapes[:, [indices[name] for name in models]], " and ".join(models)
     if len(estimators.independent_models) >= 2:
-        return estimators.values[:, estimators.independent_models], "a typical pair of this study's models"
+        return estimators.shapes[:, estimators.independent_models], "a typical pair of this study's models"
     images, _, points = estimators.grid.truth.shape
     errors = generator(estimators.split_half.seed, "power").lognormal(0, 0.1, (images, STAND_INS, points))
     return estimators.grid.truth * errors, "two simulated models with unrelated errors"
@@ -173,7 +177,7 @@ def _estimates(estimators: Estimators, models: tuple[str, str] | None) -> tuple[
 
 def _covariance_from_half(estimators: Estimators, estimates: Floats) -> Floats:
     """The covariance between the estimates' similarities in one image that comes from which raters fall in a half."""
-    halves = unit_residual(estimators.grid.linear, estimators.split_half.halves("aligned", SPLITS))
-    disagreement = np.subtract(*pair(halves)) @ unit_residual(estimators.grid.linear, estimates).swapaxes(1, 2)
+    halves = unit_residual(estimators.grid.linear, estimators.split_half.halves("absolute", SPLITS))
+    disagreement = np.subtract(*pair(halves)) @ or_zero(unit_residual(estimators.grid.linear, estimates)).swapaxes(1, 2)
     rows = np.nan_to_num(disagreement[np.isfinite(disagreement).any(-1)])
     return divide(rows.T @ rows, 2 * len(rows))

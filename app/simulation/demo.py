@@ -25,6 +25,7 @@ SETTINGS = {
     "checks.repeated_screens": "0",
     "scale.min_m": "0.5",
     "scale.max_m": "15",
+    "analysis.truth_noise": "0",  # its simulated people and models start from the recorded depth, with no sensor error
 }
 MOST_PARTICIPANTS = 500  # the study fills long before
 

@@ -49,8 +49,7 @@ class Scored:
         scores = oracle.exact_scores(self.given, self.images).rename_axis(["model", "condition"]).sort_index()
         for name, columns in UNDEFINED.items():
             scores.loc[name, scores.columns.intersection(columns)] = np.nan
-        absolute = scores.index.get_level_values("condition") == "absolute"
-        return scores.assign(rmse_common_m=scores["rmse_common_m"].mask(absolute))
+        return scores
 
     def models(self, condition):
         return {name: values for (name, at), values in self.estimates.items() if at == condition and name != "human"}

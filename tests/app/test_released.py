@@ -16,6 +16,8 @@ pytestmark = pytest.mark.slow
 RELEASES = SHARED.parent / "released"
 PAPERS_MEASURES = ["rmse_m", "abs_rel", "delta1", "similarity", "similarity_full", "scale_r", "shear_y_r", "residual_r"]
 ROUNDED = 1e-6  # a benchmark's tables have six decimals
+REVERSED = "baseline/image-height"  # in inverted pictures, where alignment used to turn it round
+TESTS_AND_NOTES = ["p", "q", "stars", "similarity_curved_q", "note"]
 
 study_and_backup = pytest.mark.parametrize("name", ["study", "restored"])
 
@@ -48,12 +50,24 @@ def who_is_kept(study):
     return read_csv(study / "results/participants.csv").set_index("participant")["kept"].to_dict()
 
 
-def assert_same_table(found, stored, atol):
-    """Every stored row and column is still there, with its values. There may be new columns."""
+def assert_same_table(path, stored, atol):
+    """Every stored row and column is still there, with its values, but for what the changelog says has moved."""
     stored = read_csv(stored)
-    pd.testing.assert_frame_equal(
-        read_csv(found)[stored.columns], stored, atol=atol, rtol=0, check_dtype=False, obj=str(found)
-    )
+    found = read_csv(path)[stored.columns]
+    assert len(found) == len(stored)
+    if path.parent.name == "inverted":
+        if path.name == "error_space.csv":
+            return  # every place in it depends on the reversed baseline
+        found, stored = (each[~stored.eq(REVERSED).any(axis=1)] for each in (found, stored))
+    ends = stored.filter(regex="(^|_)(low|high)($|_)").columns
+    exact = stored.columns.difference([*ends, *TESTS_AND_NOTES])
+    np.testing.assert_allclose(found[ends].astype(float), stored[ends].astype(float), atol=0.02, err_msg=str(path))
+    known = found[exact].where(stored[exact].notna() | (exact != "rmse_common_m"))  # absolute rows now have it too
+    pd.testing.assert_frame_equal(known, stored[exact], atol=atol, rtol=0, check_dtype=False, obj=str(path))
+
+
+def unreversed(scores):
+    return scores.drop(REVERSED, level="model")
 
 
 def resume_at_the_sixth_screen(http, participant):
@@ -166,7 +180,9 @@ class TestReleaseC3636d3:
             found, stored = (
                 measures(folder / place / "scores.csv") for folder in (study / "results", released / "stored")
             )
-            pd.testing.assert_frame_equal(found, stored, atol=1e-9, rtol=0)
+            pd.testing.assert_frame_equal(unreversed(found), unreversed(stored), atol=1e-9, rtol=0)
+        inverted = read_csv(study / "results/treatments/inverted/scores.csv").set_index("model")
+        assert inverted.loc[REVERSED, "images_reversed"] == 8
         scale = read_csv(study / "results/treatments.csv").query("measure == 'scale'").set_index("treatment")
         assert scale.loc["inverted", "value"] / scale.loc["upright", "value"] == pytest.approx(0.9, abs=0.02)
         assert scale.loc["inverted", "q"] < 0.05
@@ -176,7 +192,7 @@ class TestReleaseC3636d3:
         assert "inverted" in (released / "study/results/report.html").read_text(encoding="utf-8")
 
     @study_and_backup
-    def test_a_study_gives_every_number_of_every_stored_table(self, released, name):
+    def test_a_study_gives_the_numbers_of_every_stored_table(self, released, name):
         howfar("score", released / name, "--no-report")
         tables = [path.relative_to(released / "stored") for path in (released / "stored").rglob("*.csv")]
         assert len(tables) == 24
@@ -216,7 +232,7 @@ class TestReleaseC3636d3:
             assert_same_table(folder / "results" / table, folder / table, atol=ROUNDED)
         inverted = "treatments/inverted/scores.csv"
         found, stored = measures(folder / "results" / inverted), measures(released / "stored" / inverted)
-        pd.testing.assert_frame_equal(found, stored, atol=ROUNDED)
+        pd.testing.assert_frame_equal(unreversed(found), unreversed(stored), atol=ROUNDED)
 
     def test_a_benchmark_keeps_its_split_treatments_photographs_and_published_scores_in_python(self, released):
         benchmark = Benchmark.load(released / "benchmark")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from howfar.analysis.datasets.caps import CAPS_M
 from howfar.analysis.datasets.frames import Dataset, Frame, Intrinsics, Region, first_stem
 from howfar.analysis.datasets.layouts.folders import paired_frames, within
 from howfar.analysis.io.files import read_text, visible
@@ -31,7 +32,7 @@ def frame_in_line(line: str) -> str:
     return first_stem(line)
 
 
-_dataset = partial(Dataset, units_per_metre=256, cap_m=80, crop=garg_crop, frame_in_line=frame_in_line)
+_dataset = partial(Dataset, units_per_metre=256, cap_m=CAPS_M["KITTI"], crop=garg_crop, frame_in_line=frame_in_line)
 
 
 def read_drives(source: Path) -> Dataset | None:
@@ -73,7 +74,7 @@ def read_selection(source: Path) -> Dataset | None:
         for path in within(source, "groundtruth_depth/*.png", 2)
         if (found := re.fullmatch(rf"({DRIVE})_groundtruth_depth_(\d+)_image_(0[23])", path.stem))
     ]
-    return Dataset("KITTI val_selection_cropped", frames, 256, cap_m=80) if frames else None
+    return Dataset("KITTI val_selection_cropped", frames, 256, cap_m=CAPS_M["KITTI"]) if frames else None
 
 
 def read_calibrated_folders(source: Path) -> Dataset | None:

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from howfar.analysis.datasets.caps import CAPS_M
 from howfar.analysis.datasets.frames import Dataset, Frame, Intrinsics, Region, first_stem
 from howfar.analysis.datasets.layouts.folders import within
 from howfar.analysis.datasets.maps import read_array
@@ -71,4 +72,6 @@ def read_training_list(source: Path) -> Dataset | None:
 
 def nyu_dataset(frames: list[Frame], units_per_metre: float) -> Dataset:
     """These frames with NYU's conventions: a cap of 10 m, the Eigen crop, and its split lists."""
-    return Dataset("NYU Depth v2", frames, units_per_metre, cap_m=10, crop=eigen_crop, frame_in_line=frame_in_line)
+    return Dataset(
+        "NYU Depth v2", frames, units_per_metre, cap_m=CAPS_M["NYU"], crop=eigen_crop, frame_in_line=frame_in_line
+    )

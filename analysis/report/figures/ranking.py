@@ -4,12 +4,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from howfar.analysis.analyses.results import Results
-from howfar.analysis.measures.accuracies import RMSE
 from howfar.analysis.measures.likeness import YES
 from howfar.analysis.measures.similarities import SIMILARITIES, STRICTER
 from howfar.analysis.report.figures.scatter import short
 from howfar.analysis.report.figures.style import GREY, ORANGE, PALE, ROLES, VERMILION, WIDTH_IN, name_rows
-from howfar.analysis.report.formatting import label, which_images, who
+from howfar.analysis.report.formatting import label_with_gaps, which_images, who
 
 
 def ranking(results: Results, picked: str = "") -> Figure:
@@ -21,7 +20,7 @@ def ranking(results: Results, picked: str = "") -> Figure:
         1, len(SIMILARITIES) + 1, width_ratios=[3] * len(SIMILARITIES) + [2]
     )
     verdicts = {axes: each.verdict for axes, each in zip(stricter, STRICTER, strict=True)}
-    for axes, name in zip(panels, [*(name + "{}" for name in SIMILARITIES), RMSE.column], strict=True):
+    for axes, name in zip(panels, [*(name + "{}" for name in SIMILARITIES), "rmse_common{}_m"], strict=True):
         for role, rows in scores.groupby("role"):
             style = ROLES[str(role)]
             value, low, high = (rows[name.format(end)] for end in ("", "_low", "_high"))
@@ -40,8 +39,8 @@ def ranking(results: Results, picked: str = "") -> Figure:
             axes.axvline(ceiling, color=VERMILION, ls="--", lw=1)
             where = (ceiling, 1), (0, 2), ("data", "axes fraction"), "offset points"
             axes.annotate(f"ceiling {ceiling:.2f}", *where, color=VERMILION, ha="right")
-    name_rows(similarity, [short(label(row)) for _, row in scores.iterrows()])
-    similarity.set(xlabel=f"Similarity to\n{who(results.people)}{part and f', on {part}'}")
+    name_rows(similarity, [short(label_with_gaps(row)) for _, row in scores.iterrows()])
+    similarity.set(xlabel=f"The paper's similarity to\n{who(results.people)}{part and f', on {part}'}")
     for axes, each in zip(stricter, STRICTER, strict=True):
         axes.set(xlabel=f"{each.label.capitalize()} (filled:\nmore than {each.beyond})")
     error.set(xlabel="RMSE,\naligned (m)", xlim=(0, None))

@@ -51,11 +51,10 @@ def accuracy_against_similarity(
     if len(own := rows[rows["model"] == picked]):
         axes.plot(own["error"], own[measure], "o", ms=16, mfc="none", mec=INK, mew=1.5, label=short(picked))
     label_error_axis(axes, condition)
-    title = f"{condition.capitalize()}: {VERDICTS[tradeoff.inverse_u]}"
     if isinstance(similarity, StricterSimilarity):
-        title = title.replace(":", f", beyond {similarity.beyond}:")
-    elif tradeoff.inverse_u is not None:
-        title += "".join(f". {each[0].upper()}{each[1:]}" for each in stricter_verdicts(results, condition))
+        title = f"{condition.capitalize()}, beyond {similarity.beyond}: {VERDICTS[tradeoff.inverse_u]}"
+    else:
+        title = f"{condition.capitalize()}, {verdicts_in_words(results, condition)}"
     axes.set_title(title, pad=22)
     axes.set_ylabel(similarity_title(results.people, similarity))
     key = axes.get_legend_handles_labels()
@@ -65,12 +64,12 @@ def accuracy_against_similarity(
     return figure
 
 
-def stricter_verdicts(results: Results, condition: Condition) -> list[str]:
-    """The inverse-U verdict for each stricter similarity, in words such as "beyond compression: no inverse U shown".
-
-    A stricter similarity also controls for a trivial reason to resemble people, such as compressing far distances.
-    """
-    return [f"beyond {each.beyond}: {VERDICTS[results.tradeoffs[condition, each.name].inverse_u]}" for each in STRICTER]
+def verdicts_in_words(results: Results, condition: Condition) -> str:
+    """Every similarity's inverse-U verdict, ending with the paper's: "beyond compression: no inverse U shown; ..."."""
+    names = {f"beyond {each.beyond}": each.name for each in STRICTER} | {"by the paper's measure": SIMILARITY.name}
+    return "; ".join(
+        f"{words}: {VERDICTS[results.tradeoffs[condition, name].inverse_u]}" for words, name in names.items()
+    )
 
 
 def components(results: Results, condition: Condition) -> Figure:
@@ -175,7 +174,7 @@ def with_error(results: Results, condition: Condition) -> pd.DataFrame:
 def label_error_axis(axes: Axes, condition: Condition, brief: bool = False) -> None:
     """Make x a logarithmic axis of `error`. Call it once the data are drawn."""
     axes.set_xlabel(
-        ("Common RMSE, aligned (m)" if condition == "aligned" else "RMSE, absolute (m)")
+        ("RMSE, aligned (m)" if condition == "aligned" else "RMSE, absolute (m)")
         + ("" if brief else ": more accurate to the left")
     )
     axes.margins(0.07)

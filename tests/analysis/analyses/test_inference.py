@@ -17,8 +17,9 @@ from howfar.analysis.models.predictions import Prediction
 from howfar.analysis.people.answers import Answers
 from howfar.analysis.stats import error_space, noise
 from howfar.analysis.stats.averages import by_group_size
+from howfar.analysis.stats.bootstrap import ClusterBootstrap
 from howfar.analysis.stats.grid import Grid
-from howfar.analysis.stats.intervals import ClusterBootstrap, Resampled
+from howfar.analysis.stats.intervals import Resampled
 from oracle import plain_partial_r, random_answers, random_points, row, score
 
 
@@ -104,7 +105,7 @@ def test_the_floor_curve_finds_an_exact_floor_and_stops_at_the_ceiling():
     residuals = np.hypot(own, 0.02)
     r = 0.6 * own / residuals
     families = ClusterBootstrap.draw(np.arange(4), np.random.default_rng(0))
-    exact = Resampled(r, r[None], np.full(4, 100))
+    exact = Resampled(r, np.zeros((100, 4)), np.full(4, 100))
     free, stopped = (
         noise.floor_curve(np.log(residuals), exact, residuals, ceiling, families) for ceiling in (9, 0.595)
     )

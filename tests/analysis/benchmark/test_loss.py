@@ -85,8 +85,10 @@ def test_a_pooled_benchmarks_batch_is_one_image(tmp_path, measure):
     pooled = Benchmark.load(tmp_path / "pooled")
     values, chosen = values_for(pooled, "depth"), np.random.default_rng(0).permutation(60)[:25]
     images, loss = list(points["image"][chosen]), pooled.loss(measure)
-    assert loss(values).item() == pytest.approx(1 - getattr(pooled.score(values, "depth"), measure), abs=1e-5)
-    expected = pooled.subset(images).score(points.assign(value=values.numpy()), "depth")
+    assert loss(values).item() == pytest.approx(
+        1 - getattr(pooled.score(values, "depth", one_scale=True), measure), abs=1e-5
+    )
+    expected = pooled.subset(images).score(points.assign(value=values.numpy()), "depth", one_scale=True)
     with pytest.raises(UserError, match="larger batches"):
         loss(values[chosen[:4], None], images[:4])
     assert loss(values[chosen, None], images).item() == pytest.approx(1 - getattr(expected, measure), abs=1e-5)
@@ -103,7 +105,8 @@ def test_the_gradient_is_the_numerical_one(streets, measure, kind):
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("measure", MEASURES)
 def test_maps_in_any_form_give_their_score(streets, measure, device):
-    images, loss, generator = ["00020", "00012", "00003"], streets.loss(measure, kind="disparity"), torch.Generator()
+    images, generator = ["00020", "00012", "00003"], torch.Generator()
+    loss = streets.loss(measure, kind="disparity", covers="frame")
     maps = torch.linspace(1, 5, 47)[:, None] + torch.rand(3, 47, 90, generator=generator.manual_seed(0))
     by_id = dict(zip(images, maps, strict=True))
     expected = getattr(streets.subset(images).score(by_id, "disparity", covers="frame"), measure)
@@ -116,26 +119,26 @@ def test_maps_in_any_form_give_their_score(streets, measure, device):
 
 @pytest.mark.parametrize("kind", ["metric", "depth", "disparity"])
 @pytest.mark.parametrize("measure", MEASURES)
-def test_a_flat_map_is_left_out_with_a_finite_gradient(answered, streets, measure, kind):
-    loss = Benchmark.load(answered.with_name("exported")).loss(measure, kind=kind)
+def test_a_flat_map_counts_as_0_with_a_finite_gradient(answered, streets, measure, kind):
+    loss = Benchmark.load(answered.with_name("exported")).loss(measure, kind=kind, covers="frame")
     sloping = torch.linspace(1, 5, 40)[:, None] + torch.linspace(0, 1, 60)
     for level in (0, 1e-20, 0.7, 1e9):
         maps = torch.stack([torch.full((40, 60), float(level)), sloping]).requires_grad_()
         both, alone = loss(maps, ["0000", "0001"]), loss(maps[:1], ["0000"])
-        assert both.item() == pytest.approx(loss(maps[1:], ["0001"]).item(), abs=1e-6)
+        assert both.item() == pytest.approx((1 + loss(maps[1:], ["0001"]).item()) / 2, abs=1e-6)
         assert alone.item() == 1
         (both + alone).backward()
         assert maps.grad[1].isfinite().all()
         assert maps.grad[1].any()
         assert not maps.grad[0].any()
         # Where people were asked for range, a flat map is a wall, which has an error pattern.
-        as_range = streets.loss(measure, kind=kind)(maps, ["00020", "00021"])
+        as_range = streets.loss(measure, kind=kind, covers="frame")(maps, ["00020", "00021"])
         assert torch.autograd.grad(as_range, maps)[0].isfinite().all()
 
 
 def test_a_diverged_model_shows_in_the_loss(streets):
     values = values_for(streets, "depth")
-    values[0] = np.nan
+    values[:] = np.nan
     assert all(streets.loss(measure)(values).isnan() for measure in MEASURES)
 
 
@@ -179,7 +182,9 @@ def test_the_dataset_holds_the_photographs_points_and_answers_and_feeds_the_loss
     (batch,) = DataLoader(train.dataset((60, 100), "imagenet"), batch_size=8, shuffle=True)
     module = type("Net", (torch.nn.Module,), {"forward": staticmethod(network)})()
     expected = train.score(module, "disparity", input_size=(60, 100), normalise="imagenet")
-    loss = train.loss(kind="disparity")
+    with pytest.raises(UserError, match="covers"):
+        train.loss(kind="disparity")(network(batch["pixels"]), batch["image"])
+    loss = train.loss(kind="disparity", covers="frame")
     assert loss(network(batch["pixels"]), batch["image"]).item() == pytest.approx(1 - expected.similarity, abs=1e-5)
     rows = torch.arange(60.0)[None, :, None].expand(len(batch["y"]), 60, 100)
     assert torch.allclose(loss.at_points(rows, batch["image"]).float(), batch["y"], atol=1e-4)

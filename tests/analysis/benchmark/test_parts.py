@@ -63,9 +63,9 @@ def test_each_part_has_the_wholes_scores_in_its_images_and_its_own_ceiling_and_r
         )
         assert part.ceiling == pytest.approx(part.ranking.loc["human", "similarity"] ** 0.5)
         assert part.ceiling != streets.ceiling
-        # Half of the images widen an interval, but by far less than mistaking the whole's figures for its own would.
+        # Half of the scenes widen an interval, but by far less than mistaking the whole's figures for its own would.
         widths = [np.ptp(each["simulated/A1"].interval) for each in (part, streets)]
-        assert 0.8 < widths[0] / widths[1] < 2
+        assert 0.8 < widths[0] / widths[1] < 2.5
         assert widths[0] != pytest.approx(widths[1])
     assert not set(streets.split("train").points["scene"]) & set(streets.split("test").points["scene"])
     with pytest.raises(UserError, match="on the test part, and cannot be set against scores on all"):
@@ -171,7 +171,7 @@ def test_a_series_is_read_by_its_index_in_the_whole(streets):
     own = values[streets.points["image"].isin(test.points["image"])]
     expected = test.score(own.to_numpy(), "depth").similarity
     assert [test.score(each, "depth").similarity for each in (values, own, own[::-1])] == [expected] * 3
-    with pytest.raises(UserError, match="no finite value"):
+    with pytest.raises(UserError, match="index is not that of"):
         test.score(own.reset_index(drop=True), "depth")
 
 

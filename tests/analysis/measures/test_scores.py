@@ -169,20 +169,19 @@ def test_a_range_study_turns_true_depth_into_true_range(world, tmp_path, kind):
     assert results.scores.query("model == 'm'")["rmse_m"].max() == pytest.approx(0, abs=1e-9)
 
 
-@pytest.mark.parametrize(("scenes", "unit"), [(1, "image"), (9, "image"), (12, "scene")])
-def test_intervals_are_t_intervals_over_images_or_scenes(tmp_path, scenes, unit):
+@pytest.mark.parametrize("scenes", [3, 9, 36])
+def test_intervals_are_t_intervals_over_scenes(tmp_path, scenes):
     rng = np.random.default_rng(2)
     points = random_points(rng, [8] * 36)
     points["scene"] = (points["image"].astype(int) % scenes).astype(str)
     pattern = points["truth_m"] * rng.lognormal(0, 0.15, len(points))
     results = score(tmp_path, points, random_answers(rng, points, pattern), {})
     split_half = results.by_condition["aligned"].split_half
-    values = split_half.pattern(SIMILARITY, "aligned").agreement[:, 0]
-    values = values.reshape(-1, scenes).mean(0) if unit == "scene" else values
+    values = split_half.pattern(SIMILARITY).agreement[:, 0]
+    values = values.reshape(-1, scenes).mean(0)
     expected = stats.ttest_1samp(values, 0).confidence_interval()
     over_images = replace(results.aligned.similarity, raters=None)
-    assert split_half.arrangement.resampling_unit == unit
-    assert 2 * over_images.margin[0] == pytest.approx(expected.high - expected.low, rel=0.05)
+    assert 2 * over_images.margin[0] == pytest.approx(expected.high - expected.low)
 
 
 def test_there_is_no_ceiling_without_agreement():

@@ -126,6 +126,20 @@ def test_unshrunk_values_have_the_models_own_errors_and_no_pull_to_the_frames_me
         assert value == pytest.approx(point.truth_m**power + np.polyfit(at_depths, target, 1)[0] * residual)
 
 
+@pytest.mark.parametrize("kind", ["depth", "disparity"])
+def test_maps_that_are_mostly_noise_do_not_borrow_peoples_pull_to_the_frames_mean(pooled, kind):
+    rng = np.random.default_rng(0)
+
+    def noisy(picture):
+        return (FLOOR if kind == "depth" else 20 / FLOOR) + rng.normal(0, 20, FLOOR.shape)
+
+    predict(pooled, noisy, name="m", kind=kind)
+    howfar("score", pooled, "--no-report")
+    found = read_csv(pooled / "results/scores.csv").set_index("model").loc["m"]
+    assert abs(found["similarity"]) < 0.4 and found["beyond_compression"] == "not shown"
+    assert found["rmse_common_m"] > 0.3  # its accuracy is still that of its own values
+
+
 def test_a_wrong_kind_is_seen_in_the_frames(pooled, rooms):
     said = refused(pooled, "import", "predictions", pooled, rooms / "stretched", "--kind=depth")
     assert "in 40 of 40 images. Its kind is probably disparity" in said

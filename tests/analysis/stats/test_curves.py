@@ -7,8 +7,8 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from howfar.analysis.stats import curves
+from howfar.analysis.stats.bootstrap import ClusterBootstrap
 from howfar.analysis.stats.correlation import spearman_brown
-from howfar.analysis.stats.intervals import ClusterBootstrap
 from howfar.analysis.stats.multiplicity import q_values, stars
 from howfar.analysis.stats.reversal import reversal, smooth, two_lines
 
