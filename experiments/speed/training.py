@@ -53,7 +53,7 @@ def main() -> None:
         return time.perf_counter() - start
 
     begin_table()
-    for size, (measure, loss) in product(SIZES, {each: train.loss(each) for each in MEASURES}.items()):
+    for size, (measure, loss) in product(SIZES, {each: train.loss(each, covers="frame") for each in MEASURES}.items()):
         training = partial(step, torch.rand(BATCH, 3, *size, device=device))
         maps = torch.rand(BATCH, 1, *size, device=device, requires_grad=True)
         batches = rng.permutation(train.points["image"].unique())[: STEPS * BATCH].reshape(STEPS, BATCH).tolist()

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import click
 import numpy as np
+import pandas as pd
 
 from howfar.analysis.stats.seeds import generator
 from howfar.analysis.study import Study
 from howfar.app.cli.common import EXISTING_FOLDER, Command
 from howfar.app.collection.answers import all_answers
-from howfar.experiments.validation import hostile, planted, treatments
+from howfar.experiments.validation import hostile, parts, planted, treatments
 from howfar.experiments.validation.common import Finding, Rng
 from howfar.experiments.validation.real_people import separate_groups
 from howfar.experiments.validation.worlds import WORLDS
@@ -25,7 +26,7 @@ SINGLE_METHODS: list[Check] = [*planted.CHECKS, hostile.unbiased_raters, hostile
 @click.command(cls=Command, help=__doc__)
 @click.option("--studies", type=click.IntRange(1), default=1000, show_default=True)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-@click.option("--only", type=click.Choice(["worlds", "methods", "treatments"]), help="[default: all]")
+@click.option("--only", type=click.Choice(["worlds", "methods", "treatments", "parts"]), help="[default: all]")
 @click.option("--real", type=EXISTING_FOLDER, metavar="STUDY", help="Instead, cut this study's people into groups.")
 @click.option("--groups", type=click.IntRange(2), default=9, show_default=True, help="For --real.")
 def main(studies: int, seed: int, only: str | None, real: Path | None, groups: int) -> None:
@@ -41,6 +42,8 @@ def main(studies: int, seed: int, only: str | None, real: Path | None, groups: i
             found += _tabulate(pool.map(partial(_in_world, studies, seed), WORLDS))
         if not real and only in (None, "methods"):
             found += _list(pool.map(partial(_run, studies, seed), SINGLE_METHODS))
+        if not real and only in (None, "parts"):
+            _earnings(pool.map(partial(_without_parts, studies, seed), parts.WHERE_PARTS_MATTER))
     sys.exit(not all(finding.holds for finding in found))
 
 
@@ -50,6 +53,20 @@ def _in_world(studies: int, seed: int, name: str) -> list[Finding]:
         for shared in (False, True)
         for each in hostile.check_world(WORLDS[name], shared, studies, generator(seed, name, shared))
     ]
+
+
+def _without_parts(studies: int, seed: int, name: str) -> pd.DataFrame:
+    return parts.coverage_without_parts(WORLDS[name], studies, generator(seed, name, "parts"))
+
+
+def _earnings(by_world: Iterable[pd.DataFrame]) -> None:
+    """A row for each part of an interval, at the figure where it earns the most. Coverage above 95% earns nothing."""
+    table = pd.concat(by_world, keys=parts.WHERE_PARTS_MATTER)
+    whole = table.pop(parts.WHOLE)
+    click.echo("\n| Left out | World | Figure | Coverage with it | Without |\n|---|---|---|--:|--:|")
+    for part, without in table.items():
+        best = int(np.argmax(whole.clip(upper=0.95) - without))
+        click.echo(f"| {part} | {' | '.join(table.index[best])} | {whole.iloc[best]:.1%} | {without.iloc[best]:.1%} |")
 
 
 def _run(studies: int, seed: int, check: Check) -> list[Finding]:

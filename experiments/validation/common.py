@@ -47,12 +47,14 @@ def coverage(what: str, covered: Sequence[bool] | Flags) -> Finding:
 def screened_people(screening: Screening, points: pd.DataFrame, settings: Analysis) -> Estimators:
     """Build the aligned `Estimators` as `howfar score` does, with the kept people and no models."""
     split_half = SplitHalves(build_reference(screening.kept, points, settings.reference), "depth", settings)
-    return people_alone(split_half, at_other_fences(screening, points, "depth", settings))
+    return people_alone(split_half, at_other_fences(screening, points, "depth", settings), settings.truth_noise)
 
 
-def people_alone(split_half: SplitHalves, figures: AtOtherFences) -> Estimators:
+def people_alone(split_half: SplitHalves, figures: AtOtherFences, truth_noise: float = 0) -> Estimators:
     """Build the aligned `Estimators` with these people and no models."""
-    return Estimators(split_half, figures, [human_estimator(split_half.arrangement, simulated=True)], "aligned")
+    return Estimators(
+        split_half, figures, [human_estimator(split_half.arrangement, simulated=True)], "aligned", truth_noise
+    )
 
 
 def with_models(people: Estimators, models: list[Prediction]) -> Estimators:

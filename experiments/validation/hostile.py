@@ -30,7 +30,7 @@ from howfar.experiments.validation.worlds import IN_TEAMS, WORLDS, Draw, World
 FALSE_FINDINGS, POWER = (0, 0.1), (0.9, 1)
 SPLITS = 50
 MANY_MODELS_EVERY = 4  # 32 models are slow to score, so only one study in so many has them
-ALIKE, AS_DISPARITY, SAME_CURVE, NOISELESS = 1, 2, 3, 4
+ALIKE, AS_DISPARITY, SAME_CURVE, NOISELESS, ALIKE_GIVING_UP, UNRELATED_GIVING_UP = range(1, 7)
 
 
 def check_world(world: World, shared: bool, studies: int, rng: Rng) -> Iterator[Finding]:
@@ -42,8 +42,8 @@ def check_world(world: World, shared: bool, studies: int, rng: Rng) -> Iterator[
     calls, per_study = [], []
     for study in range(studies):
         draw = world.draw(shared, rng)
-        people = _screened(world, draw)
-        called, found = _four_models(people, draw, shared)
+        people = screened(world, draw)
+        called, found = _four_models(world, people, draw, shared)
         calls.append(called | (_many_models(people, draw, shared) if study % MANY_MODELS_EVERY == 0 else {}))
         per_study.append(found)
     for what, rate in pd.DataFrame(calls).astype(float).mean().items():
@@ -61,7 +61,7 @@ def unbiased_raters(studies: int, rng: Rng) -> Iterator[Finding]:
         ("the same, one point an image", WORLDS["one point an image, cut off at 120 m"]),
         ("scaled reference, one point an image, in teams", IN_TEAMS),
     ):
-        crowds = (_screened(world, world.draw(False, rng)) for _ in range(studies))
+        crowds = (screened(world, world.draw(False, rng)) for _ in range(studies))
         agreement = np.mean([np.nanmean(people.likeness[SIMILARITY].per_image) for people in crowds])
         yield Finding(f"Agreement of unbiased raters: {name}", agreement, -0.05, 0.05)
 
@@ -70,7 +70,7 @@ def people_in_feet(studies: int, rng: Rng) -> Iterator[Finding]:
     """Check how far the reference moves when 8% of people give feet as metres."""
 
     def level(world: World) -> float:
-        references = (_screened(world, world.draw(True, rng)).split_half.reference.points for _ in range(studies))
+        references = (screened(world, world.draw(True, rng)).split_half.reference.points for _ in range(studies))
         return float(np.mean([np.log(each["reference_m"] / each["truth_m"]).mean() for each in references]))
 
     cases: list[tuple[float, Averaging, tuple[float, ...]]] = [
@@ -85,14 +85,21 @@ def people_in_feet(studies: int, rng: Rng) -> Iterator[Finding]:
         yield Finding(what, np.exp(with_feet - without), *bounds)
 
 
-def _screened(world: World, draw: Draw) -> Estimators:
-    settings = Analysis(splits=SPLITS, seed=int(draw.rng.integers(2**32)), reference=world.reference)
+def screened(world: World, draw: Draw) -> Estimators:
+    """The people of one study, screened and ready to be scored, with no models."""
+    seed, noise = int(draw.rng.integers(2**32)), max(world.truth_noise, Analysis().truth_noise)
+    settings = Analysis(splits=SPLITS, seed=seed, reference=world.reference, truth_noise=noise)
     screening = screen(draw.answers, LIMITS, "median", cut_off_m=cut_off(LIMITS, draw.points))
     return screened_people(screening, draw.points, settings)
 
 
-def _four_models(people: Estimators, draw: Draw, shared: bool) -> tuple[dict[str, bool], dict[str, tuple[float, ...]]]:
-    estimators = with_models(people, draw.four_models())
+def _four_models(
+    world: World, people: Estimators, draw: Draw, shared: bool
+) -> tuple[dict[str, bool], dict[str, tuple[float, ...]]]:
+    models = draw.four_models()
+    if world.giving_up:
+        models += [draw.giving_up(models[index - 1], world.giving_up) for index in (ALIKE, SAME_CURVE)]
+    estimators = with_models(people, models)
     beyond = np.array(estimators.likeness[CURVED].verdicts()) == YES
     itself = [  # an undefined p counts as a false finding
         not differences(estimators, measure, np.array([ALIKE]), np.array([AS_DISPARITY]))["p"].item() >= ALPHA
@@ -117,6 +124,15 @@ def _four_models(people: Estimators, draw: Draw, shared: bool) -> tuple[dict[str
     bounds["a model's RMSE"] = tuple(
         each[ALIKE] for each in (estimators.rmse.value, *estimators.rmse.positive_interval)
     )
+    if world.giving_up:
+        calls[f"{real}: the model with the pattern does, though it gives up"] = beyond[ALIKE_GIVING_UP]
+        calls["false: an unrelated model that gives up does"] = beyond[UNRELATED_GIVING_UP]
+        pair = np.array([ALIKE_GIVING_UP]), np.array([ALIKE])
+        likeness, error = (
+            differences(estimators, each, *pair).iloc[0] for each in ("similarity_curved", "rmse_common_m")
+        )
+        calls["false: giving up is rewarded"] = not (likeness["low"] <= 0 <= error["high"])
+        bounds["paired difference, giving up"] = tuple(likeness[["difference", "low", "high"]])
     return calls, bounds
 
 

@@ -15,10 +15,11 @@ from howfar.analysis.measures.similarities import SIMILARITY
 from howfar.analysis.measures.split_half import SplitHalves
 from howfar.analysis.models.predictions import Prediction
 from howfar.analysis.people.reference import build_reference
+from howfar.analysis.stats.bootstrap import ClusterBootstrap
 from howfar.analysis.stats.curves import knot_interval
 from howfar.analysis.stats.error_space import spearman_interval, spearman_r
 from howfar.analysis.stats.grid import Floats, Indices
-from howfar.analysis.stats.intervals import ClusterBootstrap, Resampled
+from howfar.analysis.stats.intervals import Resampled
 from howfar.analysis.stats.noise import FloorCurve
 from howfar.analysis.stats.reversal import reversal
 from howfar.analysis.study.settings import Analysis

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,9 @@ PATTERN_SD = 0.15  # like every SD here, of log distance
 FAVOURITES = np.array([1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 60, 75, 100, 150, 200, 500])
 FEET_PER_METRE = 3.28
 FAMILIES = 16
+FRAME_SD = 0.2  # how much of an error differs between two frames of one scene, as a share of its SD
+GivingUp = Literal["declines", "ties", "reverses"]
+Carelessness = Literal["one number a picture", "guessing", "feet"]
 
 
 def power(truth: Floats, exponent: Floats | float = 0.6) -> Floats:
@@ -34,11 +38,15 @@ class Draw:
     pattern: Floats
     curved: Floats
     """People's curve of the truth, at each point."""
+    truth: Floats
+    """The real distances. Those in `points` are what the depth sensor recorded."""
+    original: Indices
+    """For each point, the number of the same point in the first frame of its scene."""
     rng: Rng
 
     def four_models(self) -> list[Prediction]:
         """Four models: one that carries the pattern, the same as 1/z, and two that only compress."""
-        truth = self.points["truth_m"].to_numpy()
+        truth = self.truth
         alike = power(truth, 0.8) * np.exp(0.1 * self.pattern + 0.08 * self._noise())
         return [
             self._model("alike", alike),
@@ -47,9 +55,21 @@ class Draw:
             self._model("noiseless", power(truth, 0.4)),
         ]
 
+    def giving_up(self, model: Prediction, how: GivingUp) -> Prediction:
+        """A copy of a model that gives up in every fourth image. One that declines skips other points too."""
+        values = model.values["value"]
+        by_image, chosen = values.groupby(self.points["image"]), self.points["image"].astype(int) % 4 == 0
+        declined = chosen | (by_image.rank(ascending=False) <= 2) | (self.rng.random(len(values)) < 0.1)
+        changed = {
+            "declines": values.mask(declined),
+            "ties": values.mask(chosen, 10),
+            "reverses": values.mask(chosen, by_image.transform("min") + by_image.transform("max") - values),
+        }
+        return self._model(f"{model.model}, which {how}", changed[how].to_numpy())
+
     def many_models(self) -> list[Prediction]:
         """32 models, two in each family. Those of middling accuracy compress most, and carry most of the pattern."""
-        truth, machine, models = self.points["truth_m"].to_numpy(), self._noise(), []
+        truth, machine, models = self.truth, self._noise(), []
         for family, position in enumerate(np.linspace(-1, 1, FAMILIES)):
             kin, middling = self._noise(), 1 - abs(position)
             for size in (0.1 * 4**position, 0.11 * 4**position):
@@ -59,7 +79,7 @@ class Draw:
         return models
 
     def _noise(self) -> Floats:
-        return self.rng.standard_normal(len(self.points))
+        return _alike_within_scenes(self.original, self.rng)
 
     def _model(self, name: str, values: Floats, kind: Kind = "metric", family: object = "") -> Prediction:
         return Prediction.at(self.points, values, name, kind, {}, simulated=True, family=str(family))
@@ -95,14 +115,31 @@ class World:
     in_teams: bool = False
     """People who share one image share all of them."""
     reference: Averaging = "mean"
+    frames: tuple[int, ...] = ()
+    """How many near-identical frames each scene has. By default, every image is a scene of its own."""
+    truth_noise: float = 0
+    """The depth sensor's error at each point. Where it is above the default setting, the study declares it."""
+    truth_bias: float = 0
+    """How much too far the sensor reads at 75 m. The bias grows with distance, and differs between images."""
+    giving_up: GivingUp | None = None
+    careless: tuple[Carelessness, ...] = ()
+    """The ways in which `careless_share` of the people answer, in equal parts."""
+    careless_share: float = 0.4
 
     def draw(self, shared: bool, rng: Rng) -> Draw:
         """New points, and new people's answers. `shared` gives the people the pattern that some models carry."""
         points = street_points(self.images, rng, self.points)
-        pattern = rng.standard_normal(len(points))
-        curved = self.curve(points["truth_m"].to_numpy().reshape(self.images, -1)).ravel()
+        frames = np.array(self.frames or (1,) * self.images)
+        first = np.repeat(frames.cumsum() - frames, frames)  # for each image, the first frame of its scene
+        original = (first[:, None] * self.points + np.arange(self.points)).ravel()
+        points[["x", "y", "truth_m"]] = points[["x", "y", "truth_m"]].iloc[original].reset_index(drop=True)
+        points["scene"] = first.repeat(self.points).astype(str)
+        truth, pattern = points["truth_m"].to_numpy(), _alike_within_scenes(original, rng)
+        curved = self.curve(truth.reshape(self.images, -1)).ravel()
         answers = self._answers(points, curved, PATTERN_SD * pattern if shared else 0 * pattern, rng)
-        return Draw(points, answers, pattern, curved, rng)
+        bias = self.truth_bias * rng.uniform(0.5, 1, self.images).repeat(self.points) * truth / 75
+        recorded = truth * (1 + bias) * rng.lognormal(0, self.truth_noise, len(truth))
+        return Draw(points.assign(truth_m=recorded), answers, pattern, curved, truth, original, rng)
 
     def _answers(self, points: pd.DataFrame, curved: Floats, pattern: Floats, rng: Rng) -> pd.DataFrame:
         dealt = self._deal(rng)
@@ -124,6 +161,15 @@ class World:
         distance = np.where(among_people(self.in_feet), FEET_PER_METRE * distance, distance)
         at_random = among_people(self.guessers) | (rng.random(len(row)) < self.lapses)
         distance = np.where(at_random, LIMITS.max_m ** rng.random(len(row)), distance)
+        rank = rng.permutation(self.people)[person]
+        for number, way in enumerate(self.careless):
+            chosen = (rank < round(self.careless_share * self.people)) & (rank % len(self.careless) == number)
+            instead = {
+                "one number a picture": pd.Series(distance).groupby([person, image]).transform("median").to_numpy(),
+                "guessing": LIMITS.max_m ** rng.random(len(row)),
+                "feet": FEET_PER_METRE * distance,
+            }
+            distance = np.where(chosen, instead[way], distance)
         if self.favourite_numbers:
             distance = FAVOURITES[np.abs(np.log(distance[:, None] / FAVOURITES)).argmin(1)]
         names = np.array([f"simulated-{number:03d}" for number in range(self.people)])
@@ -139,6 +185,13 @@ class World:
             dealt.append(np.lexsort((ties, raters / popularity))[:number])
             raters[dealt[-1]] += 1
         return dealt
+
+
+def _alike_within_scenes(original: Indices, rng: Rng) -> Floats:
+    """A standard normal error for each point, which is nearly the same in all the frames of its scene."""
+    shared, own = rng.standard_normal((2, len(original)))
+    errors: Floats = np.sqrt(1 - FRAME_SD**2) * shared[original] + FRAME_SD * own
+    return errors
 
 
 WORLDS = {
@@ -171,6 +224,21 @@ WORLDS = {
     ),
     "median reference": World(heavy_tails=True, reference="median"),
     "scaled reference": World(scale_sd=0.4, reference="scaled"),
+    "3 scenes of 12 frames": World(images=36, frames=(12,) * 3),
+    "6 scenes of 2 to 12 frames": World(images=36, frames=(2, 3, 4, 6, 9, 12)),
+    "one point an image, 50 scenes of 4": World(
+        scale_sd=0.3, images=200, points=1, people=60, images_each=(60, 60), frames=(4,) * 50
+    ),
+    "a truth with 2% noise, 120 images": World(images=120, people=150, truth_noise=0.02),
+    "a truth with 5% noise, declared": World(truth_noise=0.05),
+    "a truth that reads up to 15% far": World(truth_bias=0.15, truth_noise=0.01),
+    "models that decline": World(giving_up="declines"),
+    "models that tie": World(giving_up="ties"),
+    "models that reverse": World(giving_up="reverses"),
+    "40% give one number a picture": World(careless=("one number a picture",)),
+    "40% guess": World(careless=("guessing",)),
+    "40% give feet": World(careless=("feet",)),
+    "40% careless in all three ways": World(careless=("one number a picture", "guessing", "feet")),
 }
 IN_TEAMS = World(
     lambda z: z, 0.4, images=200, points=1, people=120, images_each=(20, 20), in_teams=True, reference="scaled"

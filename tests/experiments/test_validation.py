@@ -6,7 +6,7 @@ import pytest
 from howfar.analysis.stats.seeds import generator
 from howfar.analysis.study import Study
 from howfar.app.collection.answers import all_answers
-from howfar.experiments.validation import hostile, planted
+from howfar.experiments.validation import hostile, parts, planted
 from howfar.experiments.validation.common import Finding
 from howfar.experiments.validation.real_people import separate_groups
 from howfar.experiments.validation.worlds import WORLDS
@@ -27,6 +27,9 @@ QUICK_WORLDS = [
     "everyone judges every image",
     "8 images",
     "scaled reference",
+    "6 scenes of 2 to 12 frames",
+    "a truth with 5% noise, declared",
+    "40% careless in all three ways",
 ]
 # These findings are averages, not rates. A few studies give them closely, so their bounds stay as they are.
 AVERAGES = ("A noiseless copy", "Shared amplitude", "Recovered floor /", "Reliability of")
@@ -91,6 +94,13 @@ def test_the_hostile_worlds_taken_together(shared):
 def test_neither_the_cut_off_nor_scaling_nor_feet_bend_the_reference(check):
     findings = list(check(40, generator(0, check.__name__)))
     assert findings and all(each.holds for each in findings), findings
+
+
+def test_intervals_fail_without_the_jackknife_over_scenes_or_over_raters():
+    found = parts.coverage_without_parts(WORLDS["personal scales, cut off at 120 m"], 60, generator(0, "parts"))
+    assert (found[parts.WHOLE] > 0.85).all()
+    assert found.loc["compression", "the jackknife over scenes"] < 0.7
+    assert found.loc["log_scale", "the jackknife over raters"] < 0.8
 
 
 def test_separate_groups_of_real_people_cover_everyones_accuracy(shared, tmp_path):
