@@ -225,15 +225,19 @@ def compression(estimate, z):
     return regress(np.log(estimate[positive]), np.log(z[positive]))[0][0]
 
 
-def accuracy(estimate, z):
+def in_order(estimate, z):
     pairs = [(i, j) for i, j in combinations(range(len(z)), 2) if z[i] != z[j]]
+    return fmean((1 + np.sign((estimate[i] - estimate[j]) * (z[i] - z[j]))) / 2 for i, j in pairs)
+
+
+def accuracy(estimate, z):
     return {
         "rmse_m": rmse(estimate, z),
         "rmse_common_m": rmse(align(estimate, z), z),
         "abs_rel": abs_rel(estimate, z),
         "delta1": fmean(a > 0 and max(a / b, b / a) < 1.25 for a, b in zip(estimate, z, strict=True)),
         "compression": compression(estimate, z),
-        "ordinal_accuracy": fmean((1 + np.sign((estimate[i] - estimate[j]) * (z[i] - z[j]))) / 2 for i, j in pairs),
+        "ordinal_accuracy": in_order(estimate, z),
     }
 
 
@@ -267,6 +271,10 @@ def exact_scores(study, images):
     for (name, condition), estimate in everyone.items():
         each = list(zip(estimate, images, strict=True))
         row = pd.DataFrame([accuracy(values, image.z) for values, image in each]).mean().to_dict()
+        if name in study.models:  # the order is that of the values as given, before any are floored
+            kind, given = study.models[name]
+            rising = -given if kind == "disparity" else given
+            row["ordinal_accuracy"] = fmean(in_order(rising[image.rows], image.z) for image in images)
         if condition == "absolute":
             row["rmse_common_m"] = row["rmse_m"]
             row["scale"] = geometric_mean(geometric_mean(values / image.z) for values, image in each)

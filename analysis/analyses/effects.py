@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.measures.conditions import OTHERS, PEOPLE, model_estimator
+from howfar.analysis.measures.conditions import OTHERS, PEOPLE, Estimator, model_estimator
 from howfar.analysis.measures.split_half import SplitHalves, in_condition
 from howfar.analysis.models.predictions import HUMAN, Prediction
 from howfar.analysis.people.reference import Reference
@@ -25,7 +25,7 @@ from howfar.analysis.study.stimuli import POINT
 
 SPLITS = 50
 COLUMNS = ["treatment", "model", "effect_similarity", "effect_similarity_low", "effect_similarity_high"]
-COLUMNS += ["ceiling", "effect_size", "p"]
+COLUMNS += ["ceiling", "effect_size", "coverage", "p"]
 
 Runs = Sequence[tuple[Prediction, Prediction]]
 """A pair for each model: its prediction under a treatment, and its prediction under the control."""
@@ -49,7 +49,7 @@ def effect_table(treated: People, control: People, runs: Runs) -> pd.DataFrame:
         np.concatenate(
             [
                 in_condition(grid, split.values, "aligned"),
-                *(model_estimator(split.arrangement, run[side], max_m).distances["aligned"].metres for run in runs),
+                *(_where_upright(model_estimator(split.arrangement, run[side], max_m)) for run in runs),
             ],
             axis=1,
         )
@@ -71,10 +71,16 @@ def effect_table(treated: People, control: People, runs: Runs) -> pd.DataFrame:
         similarity = before.jackknife.pooled(per_image(controls)[0], lambda kept: per_image(controls.at(kept), kept)[0])
     else:
         similarity = before.jackknife.mean(per_image(controls))
-    size = np.sqrt(grid.mean(np.nan_to_num((whole - whole_before) / grid.safe_truth) ** 2)).mean(0)
+    change = np.where(grid.ones > 0, (whole - whole_before) / grid.safe_truth, np.nan)
+    size, coverage = mean_defined(np.sqrt(mean_defined(change**2, -1))), np.isfinite(change).sum((0, 2)) / len(points)
     names, best = [HUMAN, *(run[0].model for run in runs)], ceiling(similarity.value[PEOPLE])
     values = (treated.view.treatment.name, names, similarity.value, *similarity.correlation_interval, best, size)
-    return pd.DataFrame(dict(zip(COLUMNS, (*values, similarity.fisher_z.p), strict=True)))
+    return pd.DataFrame(dict(zip(COLUMNS, (*values, coverage, similarity.fisher_z.p), strict=True)))
+
+
+def _where_upright(model: Estimator) -> Floats:
+    """Its aligned values, but NaN in a flat or reversed image, where any "effect" is only that its pattern is gone."""
+    return np.where(model.upright, model.distances["aligned"].shape, np.nan)
 
 
 def _split(people: People, points: pd.DataFrame) -> SplitHalves:

@@ -280,8 +280,7 @@ class Score:
         both = self._estimators.with_members([*self._estimators.members, other._estimators.members[MODEL]])
         test = differences(both, measure, np.array([MODEL]), np.array([MODEL + 1]))
         first, second = (
-            each.name + (" (trained on these answers)" if each._may_have_seen_the_answers else "")
-            for each in (self, other)
+            each.name + (f" ({'; '.join(each._cautions)})" if each._cautions else "") for each in (self, other)
         )
         return Difference(first, second, *test.iloc[0].tolist())
 
@@ -321,6 +320,16 @@ class Score:
             raise UserError(self._refusal)
         return self._published.save(self._prediction)
 
+    @property
+    def _cautions(self) -> list[str]:
+        """What a reader must know of this model before setting its score against another's."""
+        cautions = {
+            "trained on these answers": self._may_have_seen_the_answers,
+            f"coverage {percent(self.coverage)}": self.coverage < 1,
+            f"{count(self.images_reversed, 'image')} reversed": self.images_reversed > 0,
+        }
+        return [words for words, applies in cautions.items() if applies]
+
     def __repr__(self) -> str:
         about = [self._prediction.kind, *(["trained on these people"] if self.trained_on_people else [])]
         part = which_images(self._published.view)
@@ -333,7 +342,7 @@ class Score:
             f"{number(self.similarity)} (95% interval {interval(*self.interval, 3)}), "
             f"{number(100 * self.similarity_normalised, 0)}% of the ceiling{rank}"
             if np.isfinite(self.similarity)
-            else "undefined, since no error is left once the truth is controlled"
+            else "undefined, since no error is left once the truth is controlled, or too few points were answered"
         )
         return "\n  ".join(
             [

@@ -3,7 +3,8 @@
 An estimator is any of those three. In the "absolute" condition, its distances count as they are, so only people and
 metric models take part. In the "aligned" condition, a scale and a shift are first fitted to the truth in each image.
 
-A model may decline a point, which gives NaN. That must earn it nothing, by any measure: see `Distances`.
+A model may decline a point, which gives NaN. That must earn it nothing that it could not have had by answering: see
+`Distances`.
 """
 
 from collections.abc import Callable
@@ -16,7 +17,7 @@ import numpy as np
 from howfar.analysis.datasets.caps import CAPS_M
 from howfar.analysis.measures.arrangement import Arrangement
 from howfar.analysis.models.baselines import baselines
-from howfar.analysis.models.predictions import HUMAN, Kind, Prediction
+from howfar.analysis.models.predictions import ALIGNED, HUMAN, Kind, Prediction
 from howfar.analysis.stats.alignment import Aligned, align, align_any_kind, align_disparity
 from howfar.analysis.stats.grid import Flags, Floats, Grid, mean_defined
 from howfar.analysis.study import View
@@ -64,6 +65,8 @@ class Estimator:
     """The largest depth that the data set records."""
     unshrunk: Floats | None = None
     """If its maps were aligned on their frames, what similarity reads for `given`: see `Prediction.unshrunk_at`."""
+    upright: Flags | bool = True
+    """Whether each image is neither flat nor reversed, so that alignment kept its pattern: (images, 1, 1)."""
 
 
 def human_estimator(arrangement: Arrangement, simulated: bool) -> Estimator:
@@ -107,7 +110,8 @@ def model_estimator(arrangement: Arrangement, prediction: Prediction, max_m: flo
     if kind == "metric":
         given = values * stretch
         aligned = _where_answered(align, arrangement.grid, given)
-        aligned = aligned._replace(shape=aligned.shape * _varies(arrangement.grid, values))  # one depth has many ranges
+        varies = _varies(arrangement.grid, values)  # one depth has many ranges, but no pattern of the model's own
+        aligned = aligned._replace(shape=aligned.shape * varies, reversed=aligned.reversed & varies[..., 0])
         distances["absolute"] = _distances(arrangement, given, aligned.shape, cap_m)
     else:
         # The model's unknown shift applies along the optical axis, so it is fitted before depth is converted to range
@@ -122,7 +126,9 @@ def model_estimator(arrangement: Arrangement, prediction: Prediction, max_m: flo
         kind,
         given,
         distances,
-        reversed_images=int(aligned.reversed.sum()),
+        reversed_images=prediction.provenance[ALIGNED]["reversed"]
+        if prediction.is_aligned
+        else int(aligned.reversed.sum()),
         floored_points=int(aligned.floored.sum()),
         simulated=prediction.simulated,
         family=prediction.family,
@@ -131,6 +137,7 @@ def model_estimator(arrangement: Arrangement, prediction: Prediction, max_m: flo
         step=prediction.step,
         cap_m=cap_m,
         unshrunk=unshrunk,
+        upright=~aligned.reversed[..., None] & np.nan_to_num(aligned.shape).any(-1, keepdims=True),
     )
 
 

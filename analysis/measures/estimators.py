@@ -26,6 +26,7 @@ from howfar.analysis.stats.seeds import generator
 
 MIN_RESIDUAL = 0.001  # as a share of the distance; errors this small are finer than any depth sensor measures
 COPY_R = 0.999
+MIN_ATTEMPTED = 0.95  # of the points. Giving up raises error and lowers similarity, which would draw an inverse U
 
 
 class Estimators:
@@ -51,8 +52,10 @@ class Estimators:
         self.names = np.array([each.name for each in self.members])
         own = (each.distances[condition] for each in self.members)
         self.distances = Distances(*(np.concatenate(arrays, axis=1) for arrays in zip(*own, strict=True)))
-        self.values = with_declined_filled(self.grid.linear, self.distances.metres)
         self.shapes = with_declined_filled(self.grid.linear, self.distances.shape)
+        self._gave_up = ~self.shapes.any(-1, keepdims=True)  # the images with one value, or with too few answers
+        flat = self.grid.mean(self.distances.judged)[..., None] * self.grid.ones
+        self.values = np.where(self._gave_up, flat, with_declined_filled(self.grid.linear, self.distances.metres))
         self.reference, self.others = self.values[:, PEOPLE, None], self.values[:, OTHERS]
         self.truth_noise = _no_more_than_any_residual(truth_noise, self.grid, members)
         """The depth sensor's error that the verdicts allow for, as a share of the distance."""
@@ -188,19 +191,29 @@ class Estimators:
 
     @once
     def correlations(self) -> Floats:
-        """The mean partial r between every two estimators, (estimators, estimators)."""
-        return correlation_matrix(self.unit_residuals)
+        """The mean partial r between every two estimators, (estimators, estimators).
+
+        An image in which a model has no pattern counts as 0.
+        """
+        units = self.unit_residuals
+        r = correlation_matrix(np.concatenate([units[:, PEOPLE, None], or_zero(units[:, OTHERS])], axis=1))
+        return np.where(np.eye(len(r)) * r > 0, 1, r)
 
     @once
     def independent_models(self) -> Indices:
         """The indices of the models that count in tests across models.
 
         A model is left out if it is a copy of an earlier one (r above COPY_R), if it all but equals the truth
-        (`residual_size` under MIN_RESIDUAL), or if it was trained on people's answers.
+        (`residual_size` under MIN_RESIDUAL), if it was trained on people's answers, or if it gave up: under
+        MIN_ATTEMPTED of the points are answered, in images that are not flat.
         """
         untrained = np.array([not each.trained_on_people for each in self.members])
-        models = self.models[(untrained & (self.residual_size >= MIN_RESIDUAL))[self.models]]
-        return np.extract(~np.tril(self.correlations[np.ix_(models, models)] > COPY_R, -1).any(1), models)
+        attempted = (np.isfinite(self.distances.metres) * ~self._gave_up * self.grid.ones).sum((0, 2))
+        counts = untrained & (self.residual_size >= MIN_RESIDUAL) & (attempted >= MIN_ATTEMPTED * self.grid.sizes.sum())
+        models: Indices = self.models[counts[self.models]]
+        if not len(models):
+            return models
+        return np.extract(~np.tril(correlation_matrix(self.unit_residuals[:, models]) > COPY_R, -1).any(1), models)
 
     def resampled_families(self, indices: Indices) -> ClusterBootstrap:
         """Bootstrap resamples of the estimators at these indices, in which whole families are drawn together."""
@@ -220,10 +233,14 @@ class Estimators:
 
 
 def _no_more_than_any_residual(truth_noise: float, grid: Grid, members: list[Estimator]) -> float:
-    """The sensor's error is in every model's residual, so it is no larger than any. Copies of the truth aside."""
+    """The sensor's error is in every model's residual, so it is no larger than any.
+
+    Copies of the truth are set aside. So are models that declined a point or left an image flat, whose residual would
+    be that of the points they chose.
+    """
     shapes = [each.distances["aligned"].shape for each in members if each.role == "model"]
+    shapes = [each for each in shapes if np.isfinite(each).all() and each.any(-1).all()]
     if not (truth_noise and shapes):
         return truth_noise
-    filled = with_declined_filled(grid.linear, np.concatenate(shapes, axis=1))
-    sizes = noise.residual_size(grid, noise.at_true_spread(grid, filled))
+    sizes = noise.residual_size(grid, noise.at_true_spread(grid, np.concatenate(shapes, axis=1)))
     return float(sizes[sizes >= MIN_RESIDUAL].min(initial=truth_noise))

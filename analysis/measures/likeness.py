@@ -88,7 +88,7 @@ class Likeness:
         """
         r, q, (low, _) = self.scores.value, self.q(rivals_p), self.scores.correlation_interval
         cases = {
-            NO: np.isnan(r) & np.isfinite(r[PEOPLE]),
+            NO: np.isnan(r) & np.isfinite(r[PEOPLE]) & np.append(True, self._answered_enough),
             CANNOT_SAY: np.isnan(q),
             YES: (q < ALPHA) & (low > self.floor),
         }
@@ -105,7 +105,8 @@ class Likeness:
         split_half, controls = self._split_half, self._split_half.controls[self._similarity]
         exposed = partial(relative_exposure, controls.regression, self._similarity.drift(split_half.grid))
         people = exposed(split_half.values, split_half.pattern(self._similarity).unit)
-        everyone = np.concatenate([people, exposed(controls.filled(self._estimates), self._units)], axis=1)
+        others = exposed(controls.filled(self._estimates), self._units) * np.isfinite(self._estimates)
+        everyone = np.concatenate([people, others], axis=1)
         per_image = np.where(np.isfinite(self.per_image), self._truth_noise**2 * dot(everyone, people), np.nan)
         return np.clip(mean_defined(per_image), 0, LARGEST_R)
 
@@ -114,6 +115,12 @@ class Likeness:
         """The two-sided p-value of each score against its `floor`, on Fisher's z. It is 1 for a score below that."""
         z = self.scores.fisher_z
         return replace(z, value=np.maximum(z.value - np.arctanh(self.floor), 0)).p
+
+    @property
+    def _answered_enough(self) -> Flags:
+        """Whether each model and baseline answered enough points for a score in any image."""
+        answered = np.isfinite(self._estimates) * self._split_half.grid.ones
+        return np.asarray(self._split_half.controls[self._similarity].enough(answered)[..., 0].any(0))
 
     @once
     def _patterns(self) -> Floats:

@@ -26,7 +26,10 @@ def shared_amplitude(estimators: Estimators) -> Resampled:
     it is not biased by the model's own noise.
     """
     split_half, relative = estimators.split_half, estimators.condition == "aligned"
-    terms = partial(noise.amplitude_terms, estimators.grid, estimators.unshrunk[:, OTHERS], relative=relative)
+    grid, estimates = estimators.grid, estimators.unshrunk[:, OTHERS]
+    # An image that a model gave up carries none of the pattern, just as the truth would.
+    estimates = np.where(np.isnan(estimates) & np.isfinite(estimates).any(0), grid.truth, estimates)
+    terms = partial(noise.amplitude_terms, grid, estimates, relative=relative)
     with_people, between_people = (each[:, 0] for each in terms(split_half.summary.shared_error))
     amplitude = split_half.over_images.ratio(with_people, between_people).value
     with_fewer, between_fewer = terms(split_half.summary_without_raters.shared_error)
@@ -45,12 +48,17 @@ def noise_control_columns(estimators: Estimators) -> dict[str, Floats]:
     answers = split_half.halves(estimators.condition, MATCHING_SPLITS)
     halves = np.where(np.isfinite(unit_residual(grid.linear, answers)), grid.linear.residual(answers), np.nan)
     rng, shuffles = generator(split_half.seed, "shuffle"), -(-SHUFFLED_IMAGES // len(grid))
-    controls = [noise.variance_matched_r(noise.shuffled(grid, residuals, rng), halves) for _ in range(shuffles)]
+    gave_up = ~has_pattern[..., 0] & has_pattern[..., 0].any(0)
+
+    def matched(own: Floats) -> Floats:
+        return np.where(gave_up, 0, noise.variance_matched_r(own, halves))
+
+    controls = [matched(noise.shuffled(grid, residuals, rng)) for _ in range(shuffles)]
     for_others = {
         "shared_amplitude": amplitude.value,
         "shared_amplitude_low": amplitude.value - amplitude.margin,
         "shared_amplitude_high": amplitude.value + amplitude.margin,
-        "variance_matched": mean_defined(noise.variance_matched_r(residuals, halves)),
+        "variance_matched": mean_defined(matched(residuals)),
         "variance_matched_shuffled": mean_defined(np.concatenate(controls)),
     }
     columns = {name: np.append(np.nan, values) for name, values in for_others.items()}

@@ -30,7 +30,6 @@ def score_table(estimators: Estimators, people: People) -> pd.DataFrame:
     consensus = estimators.split_half.consensus[estimators.condition]
     aligned = estimators.condition == "aligned"
     plain = estimators.likeness[SIMILARITY]
-    patterned = np.where(np.isfinite(unit_residual(grid.linear, estimators.others)), estimators.others, grid.truth)
     data_set, individual_rmse = people.view.stimuli.manifest.data_set, people.individual_rmse(aligned)
     return estimators.table(
         **_with_interval(RMSE.column, *RMSE.value_and_interval(estimators.rmse)),
@@ -42,7 +41,7 @@ def score_table(estimators: Estimators, people: People) -> pd.DataFrame:
         **_similarity(estimators, SIMILARITY),
         similarity_full=np.append(np.nan, estimators.similarity_to(estimators.split_half.values)[0, OTHERS]),
         **{name: column for each in STRICTER for name, column in _stricter(estimators, each).items()},
-        similarity_pooled=np.append(consensus.pooled, _pooled_r(grid, patterned, estimators.reference)),
+        similarity_pooled=np.append(consensus.pooled, _pooled_r(grid, estimators.others, estimators.reference)),
         **{f"{name}_r": r for name, r in zip(COMPONENTS, _component_r(estimators).T, strict=True)},
         **_accuracy(estimators, COMPRESSION),
         **{name: np.nan if aligned else column for name, column in _accuracy(estimators, SCALE).items()},
@@ -145,10 +144,15 @@ def _component_r(estimators: Estimators) -> Floats:
 
 
 def _pooled_r(grid: Grid, estimates: Floats, reference: Floats) -> Floats:
+    """One partial r over all points. An image without a pattern counts as 0, as in a mean over images."""
+
     def as_one_image(values: Floats) -> Floats:
         return values.swapaxes(0, 1).reshape(1, values.shape[1], grid.truth.size)
 
-    r: Floats = partial_r(Grid(as_one_image(grid.truth)).linear, as_one_image(estimates), as_one_image(reference))[0]
+    has_pattern = np.isfinite(unit_residual(grid.linear, estimates))
+    patterned = as_one_image(np.where(has_pattern, estimates, grid.truth))
+    r: Floats = partial_r(Grid(as_one_image(grid.truth)).linear, patterned, as_one_image(reference))[0]
+    r *= np.sqrt(has_pattern[..., 0].mean(0))  # the r itself has already shrunk by the other square root
     return r
 
 

@@ -40,7 +40,7 @@ def about_tradeoff(results: Results) -> str:
         return ""
     copies = ""
     if results.not_counted:
-        why = "as copies of another model or of the truth, or as trained on people"
+        why = "as copies of another model or of the truth, as trained on people, or as giving up on many points"
         copies = f" Not counted, {why}: {first_few(results.not_counted)}."
     if tradeoff.reversal is None:
         return f"Does similarity follow an inverse U over accuracy? There are {tradeoff.reason}.{copies}"

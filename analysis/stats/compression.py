@@ -25,8 +25,15 @@ CURVE_P, NO_CURVE = 0.01, -1
 
 
 def gentle_curves(grid: Grid) -> list[Floats]:
-    """The covariates [1, z, √z, log z]."""
-    return [grid.ones, grid.truth, np.sqrt(grid.truth), np.log(grid.safe_truth)]
+    """The covariates [1, z, √z, log z], and two more where z is range.
+
+    An estimator that compresses depth gives ranges that depend on a point's direction too. The two allow for that.
+    """
+    curves = [grid.ones, grid.truth, np.sqrt(grid.truth), np.log(grid.safe_truth)]
+    if grid.stretch is None:
+        return curves
+    off_axis = grid.stretch - grid.ones
+    return [*curves, off_axis, off_axis * np.sqrt(grid.truth)]
 
 
 class CurveControls(Controls):

@@ -85,13 +85,15 @@ class Grid:
     """From −½ at the picture's left edge to ½ at its right."""
     up: Floats | None = None
     """From −½ at the bottom edge to ½ at the top."""
+    stretch: Floats | None = None
+    """If `truth` is range, the range divided by the depth along the optical axis."""
 
     def __len__(self) -> int:
         return len(self.truth)
 
     def __getitem__(self, images: slice | Indices) -> "Grid":
-        right, up = (None if known is None else known[images] for known in (self.right, self.up))
-        part = Grid(self.truth[images], right, up)
+        right, up, stretch = (None if known is None else known[images] for known in (self.right, self.up, self.stretch))
+        part = Grid(self.truth[images], right, up, stretch)
         for name in ("linear", "spatial"):  # fitting them again would cost more than using them
             vars(part)[name] = (regression := getattr(self, name)) and regression[images]
         return part

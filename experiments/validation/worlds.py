@@ -56,9 +56,10 @@ class Draw:
         ]
 
     def giving_up(self, model: Prediction, how: GivingUp) -> Prediction:
-        """A copy of a model that gives up in every fourth image. One that declines skips other points too."""
+        """A copy of a model that gives up in about one image in four. One that declines skips other points too."""
         values = model.values["value"]
-        by_image, chosen = values.groupby(self.points["image"]), self.points["image"].astype(int) % 4 == 0
+        by_image, image = values.groupby(self.points["image"]), pd.factorize(self.points["image"])[0]
+        chosen = (self.rng.random(image.max() + 1) < 0.25)[image]
         declined = chosen | (by_image.rank(ascending=False) <= 2) | (self.rng.random(len(values)) < 0.1)
         changed = {
             "declines": values.mask(declined),

@@ -7,8 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from howfar.analysis import Benchmark
-from howfar.analysis.models.predictions import load, saved_folders
+from howfar.analysis.analyses.effects import effect_table
+from howfar.analysis.models.predictions import Prediction, load, saved_folders
 from howfar.analysis.study import Study
+from howfar.analysis.study.stimuli import range_per_depth
 from howfar.experiments.simulated import populate, street_points
 from oracle import plain_partial_r, random_answers, row, score
 from support import howfar, read_csv
@@ -68,6 +70,11 @@ def test_an_image_that_a_model_gives_up_counts_as_zero(tmp_path, kind, instead):
     assert few["similarity"] == pytest.approx(per_image["all"][:3].sum() / 20)
     assert (few["images"], few["images_undefined"]) == (20, 17) and "counts as 0" in few["note"]
     assert few["similarity_curved"] < row(results, "all")["similarity_curved"] / 4
+    whole = row(results, "all")
+    for column in ("similarity_pooled", "shared_amplitude", "variance_matched", "residual_r"):
+        assert 0 < few[column] < whole[column] / 3, column
+    assert results.space.matrix.loc["few", "human"] == pytest.approx(few["similarity_full"])
+    assert "few" in results.not_counted and "all" not in results.not_counted
     tests = results.paired.query("model == 'all' and against == 'few' and condition == 'aligned'").set_index("measure")
     assert tests.loc["similarity", "low"] > 0 > tests.loc["rmse_common_m", "high"]
 
@@ -96,6 +103,38 @@ def test_similarity_does_not_jump_where_a_slope_crosses_zero(tmp_path, kind):
     above, below = row(results, "above"), row(results, "below")
     assert (above["images_reversed"], below["images_reversed"]) == (0, 20)
     assert abs(above["similarity"]) > 0.5 and above["similarity"] == pytest.approx(below["similarity"], abs=0.005)
+
+
+def test_too_few_answers_give_no_verdict_and_do_not_shrink_the_sensors_error(tmp_path):
+    place = np.arange(len(TRUTH)) % 16
+    fine = TRUTH * np.random.default_rng(4).lognormal(0, 0.022, len(TRUTH))
+    results = scored(tmp_path, **{f"{n}": ("metric", np.where(place < n, fine, np.nan)) for n in (5, 7, 8)})
+    assert [row(results, name)["beyond_compression"] for name in "578"] == ["cannot say", "cannot say", "not shown"]
+    assert results.aligned.truth_noise == 0.02
+
+
+def test_going_flat_or_reversing_under_a_treatment_is_no_effect_like_peoples(tmp_path):
+    calmer = random_answers(np.random.default_rng(5), POINTS, TRUTH**0.9 * PATTERN**0.5, noise=0.05)
+    treated, control = score(tmp_path / "a", POINTS, calmer, {}).people, scored(tmp_path / "b").people
+    under = {"alike": MODEL / PATTERN**0.25, "flat": np.full(len(MODEL), 10.0), "reversed": -MODEL}
+    runs = [
+        [Prediction.at(POINTS, each, name, "depth", {}) for each in (np.where(IMAGE < 2, under["alike"], own), MODEL)]
+        for name, own in under.items()
+    ]
+    table = effect_table(treated, control, runs).set_index("model").loc[list(under)]
+    assert table["coverage"].tolist() == [1, 0.1, 0.1]
+    assert table["effect_similarity"].tolist() == pytest.approx([0.8, 0.08, 0.08], rel=0.2)
+
+
+def test_in_a_study_of_range_a_constant_with_jitter_shares_nothing_beyond_compression(tmp_path):
+    points, rng = POINTS.assign(fx=500.0, fy=500.0, cx=620.0, cy=187.0), np.random.default_rng(6)
+    stretch = range_per_depth(points).to_numpy()
+    answers = random_answers(rng, points := points.assign(truth_m=TRUTH * stretch), TRUTH**0.6 * stretch, noise=0.1)
+    models = {"jitter": ("metric", rng.normal(10, 1e-4, len(TRUTH))), "curve": ("depth", np.sqrt(TRUTH) * PATTERN**0.1)}
+    results = score(tmp_path, points, answers, models, design__distance="range")
+    for name in models:
+        found = row(results, name)
+        assert found["similarity"] > 0.25 and found["beyond_compression"] == "not shown"
 
 
 @pytest.fixture(scope="module")
@@ -139,6 +178,7 @@ def test_gaps_absolute_accuracy_and_one_rmse_are_shown_wherever_a_score_is(kitti
     answered = np.isfinite(values)
     times = np.exp(np.log(values / benchmark.points["truth_m"])[answered].mean())
     assert result.table.loc["absolute", "scale"] == pytest.approx(times)  # which must not hide how far out it is
+    assert "gappy (coverage 90%; 7 images reversed) minus" in repr(result.compare(benchmark["upydnet_kitti"]))
     result.save()
     said = howfar("score", kitti)
     howfar("export", kitti, tmp_path / "again")

@@ -56,7 +56,7 @@ def test_the_planted_inverse_u_is_found_and_recorded(scored):
 def test_the_report_sorts_and_shows_scenes_offline(scored, page):
     page.goto((scored / "results/report.html").as_uri())
     scores = read_csv(scored / "results/scores.csv").query("condition == 'aligned'")
-    expect(page.locator(".findings")).to_contain_text("Similarity follows an inverse U")
+    expect(page.locator(".findings")).to_contain_text("Beyond compression, an inverse U over accuracy is shown")
     expect(page.locator("#methods-text")).to_contain_text("for 320 points in 20 images")
     table = page.locator("table.sortable").first
     for ascending in (False, True):
