@@ -35,7 +35,8 @@ def unpacked_wheel(tmp_path):
 def test_the_demo_runs_from_a_wheel_without_any_extra_or_a_utf8_locale(tmp_path, unpacked_wheel):
     program = (
         "import sys, warnings; warnings.filterwarnings('error', category=EncodingWarning, module='howfar');"
-        f"sys.modules.update(dict.fromkeys({OPTIONAL}));"
+        "from importlib.machinery import PathFinder as Finder; find = Finder.find_spec;"
+        f"Finder.find_spec = lambda name, *rest: None if name in {OPTIONAL} else find(name, *rest);"
         "from howfar.app import cli; cli.main(standalone_mode=False);"
         "assert cli.__file__.startswith(sys.path[1])"
     )

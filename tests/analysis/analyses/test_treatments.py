@@ -64,7 +64,7 @@ def lower_and_redder_is_nearer(picture):
 def test_an_experiment_from_simulated_people_to_a_benchmark(tmp_path):
     frames, treatments = (
         write_frames(tmp_path / "frames", 6),
-        '[{name="a"}, {name="b", upside_down=true}, {name="c", exposure_ms=90}]',
+        '[{name="a"}, {name="b", blur=0.02}, {name="c", exposure_ms=90}]',
     )
     study = make_study(
         tmp_path / "s", frames, treatments=treatments, design__images_per_participant=3, design__raters_per_image=6

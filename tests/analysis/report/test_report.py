@@ -62,7 +62,7 @@ def test_the_report_sorts_and_shows_scenes_offline(scored, page):
     for ascending in (False, True):
         table.get_by_role("button", name=re.compile("^RMSE")).click()
         names = [name.removesuffix(" (simulated)") for name in table.locator("tbody th").all_inner_texts()]
-        assert names == scores.sort_values("rmse_m", ascending=ascending)["model"].tolist()
+        assert names == scores.sort_values("rmse_common_m", ascending=ascending)["model"].tolist()
 
     page.locator("#scene-model").select_option(label="simulated/Q1")
     page.get_by_role("button", name="Previous").click()
