@@ -48,7 +48,7 @@ class Arrangement:
         if not has_positions(points):
             return Grid(truth)
         right, up = (points["x"] + 0.5) / points["width"] - 0.5, 0.5 - (points["y"] + 0.5) / points["height"]
-        stretch = self.arrange(range_per_depth(points)) if self.distance == "range" else None
+        stretch = self.distance_per_depth if self.distance == "range" else None
         return Grid(truth, self.arrange(right), self.arrange(up), stretch)
 
     @cached_property

@@ -20,7 +20,7 @@ from howfar.analysis.stats.bootstrap import ClusterBootstrap
 from howfar.analysis.stats.controls import Controls, or_zero, with_declined_filled
 from howfar.analysis.stats.correlation import unit_residual
 from howfar.analysis.stats.error_space import correlation_matrix
-from howfar.analysis.stats.grid import Floats, Grid, Indices, dot, mean_defined
+from howfar.analysis.stats.grid import Flags, Floats, Grid, Indices, mean_defined
 from howfar.analysis.stats.intervals import Resampled
 from howfar.analysis.stats.seeds import generator
 
@@ -129,8 +129,11 @@ class Estimators:
     @property
     def coverage(self) -> Floats:
         """The share of the points that each estimator answered."""
-        answered: Floats = dot(np.isfinite(self.distances.metres) * 1.0, self.grid.ones).sum(0)
-        return answered / float(self.grid.sizes.sum())
+        return self._share_of_points(np.isfinite(self.distances.metres))
+
+    def _share_of_points(self, chosen: Flags) -> Floats:
+        points: Floats = (chosen * self.grid.ones).sum((0, 2))
+        return points / float(self.grid.sizes.sum())
 
     @property
     def _where_answered(self) -> Floats:
@@ -208,8 +211,8 @@ class Estimators:
         MIN_ATTEMPTED of the points are answered, in images that are not flat.
         """
         untrained = np.array([not each.trained_on_people for each in self.members])
-        attempted = (np.isfinite(self.distances.metres) * ~self._gave_up * self.grid.ones).sum((0, 2))
-        counts = untrained & (self.residual_size >= MIN_RESIDUAL) & (attempted >= MIN_ATTEMPTED * self.grid.sizes.sum())
+        attempted = self._share_of_points(np.isfinite(self.distances.metres) & ~self._gave_up)
+        counts = untrained & (self.residual_size >= MIN_RESIDUAL) & (attempted >= MIN_ATTEMPTED)
         models: Indices = self.models[counts[self.models]]
         if not len(models):
             return models
