@@ -42,6 +42,9 @@ from howfar.analysis.study.publication import Publication
 from howfar.analysis.study.results_folder import save_results
 from howfar.analysis.study.stimuli import MIN_POINTS
 
+ABOUT_PEOPLE = ("components", "reliability")
+"""The tables, besides the scores, that say something in a study without models. It gets no others."""
+
 
 @dataclass(frozen=True)
 class Results:
@@ -205,8 +208,10 @@ class Results:
             "reliability": self.reliability,
             **(self.space.tables() if self.space else dict.fromkeys(["error_space", "error_correlations"])),
         }
-        marked = {
-            name: None if table is None else table.assign(simulated_people=simulated) for name, table in tables.items()
+        marked = dict.fromkeys(tables) | {
+            name: table.assign(simulated_people=simulated)
+            for name, table in tables.items()
+            if table is not None and (self.predictions or name in ABOUT_PEOPLE)
         }
         tradeoff = {
             "format": FORMAT,
@@ -235,7 +240,7 @@ class Results:
             "ranked_on_test_part_only": [prediction.model for prediction in self.for_test_part],
             "analyses_left_out": self.analyses_left_out,
         }
-        records = {"tradeoff": tradeoff, "scoring": scoring}
+        records = {"tradeoff": tradeoff if self.predictions else None, "scoring": scoring}
         return self.people.save() + save_results(
             self.people.view.results_folder, {"scores": self.scores, **marked}, records
         )

@@ -177,7 +177,7 @@ def _stricter_ceiling(results: Results, similarity: StricterSimilarity) -> str:
 def _best(results: Results) -> str:
     models = results.ranking("aligned").query("role == 'model'")
     if models["similarity"].isna().all():
-        return "" if len(models) else "No model has been scored yet."
+        return ""
     best, accurate = models.iloc[0], models.sort_values("rmse_common_m").iloc[0]
     of_ceiling = best["similarity_normalised"]
     share = f", {of_ceiling:.0%} of the ceiling" if np.isfinite(of_ceiling) else ""

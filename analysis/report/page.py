@@ -56,7 +56,7 @@ def write_reports(experiment: Experiment) -> list[Path]:
 
 
 def write_report(results: Results, experiment: Experiment | None = None) -> list[Path]:
-    """Write the figures, ranking.tex and report.html to results/, and return their paths in that order."""
+    """Write the figures, ranking.tex if there are models, and report.html. Returns their paths in that order."""
     view, folder = results.people.view, results.people.view.results_folder
     conditions = [condition for condition, estimators in results.by_condition.items() if len(estimators.members) > 1]
     drawings = _treatment_figures(experiment) | _figures(results, conditions)
@@ -80,9 +80,10 @@ def write_report(results: Results, experiment: Experiment | None = None) -> list
         experiment=experiment,
         treatment_findings=treatment_findings(experiment) if experiment else [],
     )
-    write_file(folder / LATEX, ranking_table(results))
-    write_file(folder / REPORT, page)
-    return [folder / FIGURES, folder / LATEX, folder / REPORT]
+    files = {LATEX: ranking_table(results), REPORT: page} if results.predictions else {REPORT: page}
+    for name, text in files.items():
+        write_file(folder / name, text)
+    return [folder / name for name in (FIGURES, *files)]
 
 
 def _rendered(draw: Drawing) -> dict[str, bytes]:
@@ -100,7 +101,7 @@ def _treatment_figures(experiment: Experiment | None) -> dict[str, Drawing]:
 
 def _figures(results: Results, conditions: list[Condition]) -> dict[str, Drawing]:
     """How to draw each figure that this study's data allow, by its name."""
-    found: dict[str, Drawing] = {"ranking": partial(ranking.ranking, results)}
+    found: dict[str, Drawing] = {"ranking": partial(ranking.ranking, results)} if results.predictions else {}
     for condition in conditions if results.predictions else ():
         found[f"accuracy-{condition}"] = partial(tradeoff.accuracy_against_similarity, results, condition)
     for condition in conditions if results.predictions else ():

@@ -36,19 +36,23 @@ RESULT_FILES = (
 def save_results(folder: Path, tables: Mapping[str, pd.DataFrame | None], records: Mapping[str, object]) -> list[Path]:
     """Write tables as NAME.csv and records as NAME.json in a folder of results, and return their paths.
 
-    If a table is None, its file from an earlier run is removed, so that no stale result is left.
+    None, or a table without rows, is not written. Its file from an earlier run is removed, so that none is stale.
     """
     written = []
     for name, table in tables.items():
         path = folder / f"{name}.csv"
-        if table is None:
+        if table is None or table.empty:
             path.unlink(missing_ok=True)
         else:
             write_csv(path, table)
             written.append(path)
     for name, record in records.items():
-        written.append(folder / f"{name}.json")
-        write_json(written[-1], record)
+        path = folder / f"{name}.json"
+        if record is None:
+            path.unlink(missing_ok=True)
+        else:
+            write_json(path, record)
+            written.append(path)
     return written
 
 
