@@ -9,10 +9,10 @@ import pandas as pd
 
 from howfar.analysis.analyses.effects import effect_table
 from howfar.analysis.analyses.results import Results, score_part, score_people
-from howfar.analysis.analyses.treatments import treatment_table
+from howfar.analysis.analyses.treatments import Contrasts, treatment_table
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.people.answers import Answers
-from howfar.analysis.people.screened import people_of, screen_treatments
+from howfar.analysis.people.screened import People, people_of, screen_treatments
 from howfar.analysis.stats.multiplicity import q_values
 from howfar.analysis.study import Study
 from howfar.analysis.study.parts import PARTS, TEST
@@ -44,10 +44,22 @@ class Experiment:
         """The results of the other treatments."""
         return list(self.by_treatment.values())[1:]
 
+    @property
+    def people(self) -> dict[str, People]:
+        """The people under each treatment that could be scored."""
+        return {name: results.people for name, results in self.by_treatment.items()}
+
+    @cached_property
+    def contrasts(self) -> Contrasts:
+        """How people's own answers differ from those under the control."""
+        return Contrasts(self.people)
+
     @cached_property
     def treatments(self) -> pd.DataFrame | None:
         """treatments.csv, if the study has treatments."""
-        return treatment_table(self.by_treatment) if self.control.people.view.study.settings.treatments else None
+        return (
+            treatment_table(self.people, self.contrasts) if self.control.people.view.study.settings.treatments else None
+        )
 
     @cached_property
     def effects(self) -> pd.DataFrame | None:

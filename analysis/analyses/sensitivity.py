@@ -6,7 +6,6 @@ The reference is the average answer at each point, over the people whom screenin
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -16,13 +15,13 @@ from howfar.analysis.measures.conditions import OTHERS, PEOPLE
 from howfar.analysis.measures.estimators import Estimators
 from howfar.analysis.measures.split_half import SplitHalves
 from howfar.analysis.people.reference import build_reference
-from howfar.analysis.people.screening import Fences, Screening
+from howfar.analysis.people.screening import Screening
 from howfar.analysis.stats.averages import Ratings
 from howfar.analysis.stats.correlation import partial_r
 from howfar.analysis.stats.error_space import spearman_r
 from howfar.analysis.stats.grid import Floats, Grid, mean_defined
 from howfar.analysis.stats.seeds import generator
-from howfar.analysis.study.settings import Averaging, Fence
+from howfar.analysis.study.settings import Averaging
 from howfar.analysis.study.stimuli import POINT
 
 DRAWS = 10
@@ -104,10 +103,9 @@ def _variants(estimators: Estimators, screening: Screening) -> Iterator[tuple[st
 
     yield AS_SCORED, against(estimators.split_half.values)
     method = estimators.split_half.reference.method
-    if screening.fence:
-        for fence in (each for each in get_args(Fence) if each != screening.fence):
-            kept = screening.kept_within(Fences.among(screening.participants, fence))
-            yield "no fence" if fence == "none" else f"fence {fence}", rebuilt(kept, method)
+    for fence in screening.possible_fences:
+        if fence != screening.fence:
+            yield "no fence" if fence == "none" else f"fence {fence}", rebuilt(screening.kept_by(fence), method)
     for other_method, name in REFERENCES.items():
         if other_method != method:
             yield name, rebuilt(screening.kept, other_method)

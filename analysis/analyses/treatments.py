@@ -4,100 +4,119 @@ docs/treatments.md defines its measures.
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
 
-from howfar.analysis.analyses.results import Results
-from howfar.analysis.measures.accuracies import SCALE
-from howfar.analysis.measures.arrangement import scenes_of
-from howfar.analysis.measures.conditions import PEOPLE, Condition
-from howfar.analysis.stats.clustered import two_way_error
-from howfar.analysis.stats.intervals import Resampled
+from howfar.analysis.io.cores import once, side_by_side
+from howfar.analysis.measures.conditions import PEOPLE, human_estimator
+from howfar.analysis.measures.estimators import Estimators
+from howfar.analysis.measures.own_answers import MEASURES, in_logs
+from howfar.analysis.measures.split_half import SplitHalves
+from howfar.analysis.people.reference import build_reference
+from howfar.analysis.people.screened import People
+from howfar.analysis.stats.clustered import Estimate
 from howfar.analysis.stats.multiplicity import q_values
-from howfar.analysis.study.stimuli import POINT
+from howfar.analysis.stats.seeds import generator
+from howfar.analysis.study.settings import Fence
 
-MEASURES = ("scale", "compression", "rmse_m", "agreement")
-SCORES_ROW: dict[str, tuple[Condition, str]] = {
-    "scale": ("absolute", "scale{}"),
-    "rmse_m": ("aligned", "rmse{}_m"),
-    "agreement": ("aligned", "similarity{}"),
-}
+SPLITS = 200
+LEVEL = ["value", "low", "high"]
+DIFFERENCE = ["difference", "difference_low", "difference_high"]
+RATIO = ["ratio", "ratio_low", "ratio_high"]
+COLUMNS = ["treatment", "measure", *LEVEL, *DIFFERENCE, "q", *RATIO, "p", "primary", "people"]
 
-
-class Figure(NamedTuple):
-    """A value or a difference, with its 95% interval and the p-value of a test against 0."""
-
-    value: float
-    low: float
-    high: float
-    p: float = np.nan
+Test = tuple[str, str]
+"""A treatment and a measure."""
 
 
-def treatment_table(by_treatment: Mapping[str, Results]) -> pd.DataFrame:
-    """A row for each treatment and measure. The first treatment is the control, and has no differences."""
-    control, rows = next(iter(by_treatment.values())), []
-    for name, results in by_treatment.items():
-        for measure in MEASURES:
-            change = Figure(np.nan, np.nan, np.nan) if results is control else difference(results, control, measure)
-            rows.append((name, measure, *_level(results, measure)[:3], *change))
-    columns = ["value", "low", "high", "difference", "difference_low", "difference_high", "p"]
-    table = pd.DataFrame(rows, columns=["treatment", "measure", *columns])
-    return table.drop(columns="p").assign(q=q_values(table["p"].to_numpy()))
+class Contrasts:
+    """The kept people's own answers under each treatment, compared with those under the first, the control.
 
-
-def difference(treated: Results, control: Results, measure: str) -> Figure:
-    """A measure under a treatment minus that under the control, paired over the images and people that both have."""
-    if measure == "compression":
-        (own, answers), (base, others) = _compression(treated), _compression(control)
-        return _with_interval(own - base, pd.concat([answers, others.assign(influence=-others["influence"])]))
-    ours, theirs = (each.aligned.split_half.arrangement.left_out_together.categories for each in (treated, control))
-    rows = ours.append(theirs).unique().get_indexer(theirs)
-    both = _resampled(treated, measure).beside(_resampled(control, measure), rows)
-    change = both.difference(np.array([0]), np.array([1]))
-    return Figure(*(float(each[0]) for each in (change.value, *change.interval, change.p)))
-
-
-def _level(results: Results, measure: str) -> Figure:
-    if measure == "compression":
-        return _with_interval(*_compression(results))
-    condition, column = SCORES_ROW[measure]
-    human = results.human_scores(condition)
-    return Figure(*(float(human[column.format(end)]) for end in ("", "_low", "_high")))
-
-
-def _resampled(results: Results, measure: str) -> Resampled:
-    only_people = np.array([PEOPLE])
-    if measure != "scale":
-        return (results.aligned.rmse if measure == "rmse_m" else results.aligned.similarity)[only_people]
-    absolute = results.by_condition["absolute"]
-    log_scale = absolute.accuracy(SCALE, absolute.reference)
-    return log_scale.scaled(np.exp(log_scale.value), np.exp(log_scale.value))
-
-
-def _compression(results: Results) -> tuple[float, pd.DataFrame]:
-    """People's mean compression, and a table from which to work out its standard error.
-
-    A person's compression is the slope of their log answers on the log true distances. The table has a row for each
-    answer: its `participant`, its `unit` (the image or scene), and its `influence` (how far it moves the mean).
+    With a `fence`, the people are those whom it would keep, in place of the study's own fence.
     """
-    people = results.people
-    slopes = people.participants.query("kept").set_index("participant")["compression"].dropna()
-    rows = people.screening.kept.merge(people.view.stimuli.points[[*POINT, "truth_m", "scene"]])
-    rows = rows[rows["participant"].isin(slopes.index)]
-    logs = pd.DataFrame({"x": np.log(rows["truth_m"]), "y": np.log(rows["distance_m"])})
-    centred, mean = logs - logs.groupby(rows["participant"]).transform("mean"), float(slopes.mean())
-    spread = (centred["x"] ** 2).groupby(rows["participant"]).transform("sum")
-    influence = centred["x"] * (centred["y"] - mean * centred["x"]) / spread / len(slopes)
-    return mean, pd.DataFrame({"participant": rows["participant"], "unit": scenes_of(rows), "influence": influence})
+
+    def __init__(self, by_treatment: Mapping[str, People], fence: Fence | None = None) -> None:
+        self.control, *self.others = by_treatment
+        self.kept = {name: people.screening.kept_by(fence) for name, people in by_treatment.items()}
+        self.answers = {name: in_logs(self.kept[name], each.view.stimuli.points) for name, each in by_treatment.items()}
+        hypothesis = by_treatment[self.control].view.study.settings.hypothesis
+        self.primary: Test | None = (hypothesis.treatment, hypothesis.measure) if hypothesis else None
+
+    def estimate(self, treatment: str, measure: str) -> Estimate:
+        """One treatment's difference from the control. For scale and noise, it is the logarithm of a ratio."""
+        return MEASURES[measure].contrast(self.answers[treatment], self.answers[self.control])
+
+    @once
+    def estimates(self) -> dict[Test, Estimate]:
+        """Every treatment's difference from the control, in every measure."""
+        tests = [(treatment, measure) for treatment in self.others for measure in MEASURES]
+        found = side_by_side([partial(self.estimate, *test) for test in tests], "Comparing treatments")
+        return dict(zip(tests, found, strict=True))
+
+    @once
+    def table(self) -> pd.DataFrame:
+        """A row for each treatment and measure. The tests are corrected together, except for the primary one."""
+        rows = []
+        for measure, method in MEASURES.items():
+            levels = {name: method.shown(method.level(answers)) for name, answers in self.answers.items()}
+            for name, level in levels.items():
+                estimate = self.estimates.get((name, measure), Estimate())
+                row = {"treatment": name, "measure": measure, "people": self.kept[name]["participant"].nunique()}
+                change = np.array(method.shown(estimate))
+                if method.is_ratio:
+                    row |= dict(zip(RATIO, change, strict=True))
+                    change = levels[self.control][0] * (change - 1)
+                row |= dict(zip([*LEVEL, *DIFFERENCE], [*level, *change], strict=True))
+                rows.append(row | {"p": estimate.p, "primary": (name, measure) == self.primary})
+        table = pd.DataFrame(rows).reindex(columns=COLUMNS)
+        return table.assign(
+            q=table["p"].where(table["primary"], q_values(table["p"].mask(table["primary"]).to_numpy()))
+        )
 
 
-def _with_interval(value: float, answers: pd.DataFrame) -> Figure:
-    if answers.empty:
-        return Figure(np.nan, np.nan, np.nan)
-    person, unit = (pd.factorize(answers[name])[0] for name in ("participant", "unit"))
-    error, freedom = two_way_error(answers["influence"].to_numpy(), person, unit)
-    margin = float(stdtrit(freedom, 0.975)) * error
-    return Figure(value, value - margin, value + margin, 2 * float(stdtr(freedom, -abs(value) / max(error, 1e-9))))
+def treatment_table(by_treatment: Mapping[str, People], contrasts: Contrasts) -> pd.DataFrame:
+    """treatments.csv: the tests, and then the descriptions, of each treatment in turn."""
+    table = pd.concat([contrasts.table, _descriptions(by_treatment)]).reindex(columns=COLUMNS)
+    order = np.argsort(pd.Index(list(by_treatment)).get_indexer(table["treatment"]), kind="stable")
+    return table.iloc[order].reset_index(drop=True)
+
+
+def _descriptions(by_treatment: Mapping[str, People]) -> pd.DataFrame:
+    """The aligned RMSE and split-half agreement of the crowd's average answer, which are not tested.
+
+    Both improve with more raters, so every treatment has equal numbers here.
+    """
+    rows = []
+    for name, kept in with_equal_raters(by_treatment).items():
+        view = by_treatment[name].view
+        analysis = view.study.settings.analysis
+        reference = build_reference(kept, view.stimuli.points, analysis.reference, described=False)
+        figures = np.full((2, 3), np.nan)
+        if len(reference.points):
+            fewer = analysis.model_copy(update={"splits": min(analysis.splits, SPLITS)})
+            halves = SplitHalves(reference, view.study.settings.design.distance, fewer)
+            crowd = Estimators(halves, {}, [human_estimator(halves.arrangement, simulated=False)], "aligned")
+            rmse, agreement = crowd.rmse, crowd.similarity
+            both = [[rmse.value, *rmse.positive_interval], [agreement.value, *agreement.correlation_interval]]
+            figures = np.array(both)[..., PEOPLE]
+        people = kept["participant"].nunique()
+        rows += [(name, measure, *own, people) for measure, own in zip(("rmse_m", "agreement"), figures, strict=True)]
+    table = pd.DataFrame(rows, columns=["treatment", "measure", *LEVEL, "people"])
+    control = table["treatment"] == table["treatment"].iloc[0]
+    base = table["measure"].map(table[control].set_index("measure")["value"])
+    return table.assign(difference=(table["value"] - base).mask(control), primary=False)
+
+
+def with_equal_raters(by_treatment: Mapping[str, People]) -> dict[str, pd.DataFrame]:
+    """The kept answers, less random raters, so that an image has as many under each treatment that showed it."""
+    kept = {name: people.screening.kept for name, people in by_treatment.items()}
+    seats = pd.concat(rows[["image", "participant"]].drop_duplicates().assign(of=name) for name, rows in kept.items())
+    person, names = pd.factorize(seats["participant"], sort=True)
+    # People keep one place in the queue for all images, so that those who stay give all their answers where they can.
+    seed = next(iter(by_treatment.values())).view.study.settings.analysis.seed
+    seats = seats.iloc[np.argsort(generator(seed, "equal raters").permutation(len(names))[person], kind="stable")]
+    fewest = seats.groupby(["image", "of"]).size().groupby("image").min()
+    seats = seats[seats.groupby(["image", "of"]).cumcount().to_numpy() < seats["image"].map(fewest).to_numpy()]
+    return {name: rows.merge(seats.loc[seats["of"] == name, ["image", "participant"]]) for name, rows in kept.items()}

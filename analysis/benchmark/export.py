@@ -33,7 +33,7 @@ from howfar.analysis.study import Study, View, require_vacant
 from howfar.analysis.study.publication import ANSWERS, CHECKSUMS, Publication, published_files
 from howfar.analysis.study.stimuli import INTRINSICS, POINT, POSITION, TREATMENT, Stimuli, write_depths
 
-SETTINGS = {"format", "design", "scale", "screening", "analysis", "checks", "export"}
+SETTINGS = {"format", "design", "scale", "screening", "analysis", "checks", "export", "hypothesis"}
 PROVENANCE = {
     *("backbone", "strategy", "training_data", "licence", "weights", "precision", "trained_on_people", "step"),
     *(predictions.ONE_SCALE, predictions.ALIGNED),

@@ -9,7 +9,7 @@ Fences fail once over a quarter of the crowd is careless. The rules of `chance` 
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -92,6 +92,8 @@ class Screening:
     """Everyone's usable answers, with a person's repeats at a point averaged."""
     fence: Fence | None
     fences: Fences
+    possible_fences: dict[Fence, Fences]
+    """Where each choice of `screening.fence` would put the fences. It is empty if the answers were screened before."""
     only_fences_apply: "pd.Series[bool]"
     """For each row of `participants`, whether the person passed every rule that holds even with no fence."""
     unlike_the_careful: "pd.Series[bool]"
@@ -131,6 +133,7 @@ class Screening:
             rules=overall.rules,
             fence=overall.fence,
             fences=overall.fences,
+            possible_fences=overall.possible_fences,
             only_fences_apply=overall.only_fences_apply.iloc[rows].reset_index(drop=True),
             unlike_the_careful=overall.unlike_the_careful.iloc[rows].reset_index(drop=True),
             scale_groups=overall.scale_groups,
@@ -150,6 +153,10 @@ class Screening:
             for pool, end in ((np.append(agreements, [0, 0]), 0.025), (agreements, 0.975))
         )
         return {"lax": self.fences._replace(threshold=lax), "strict": self.fences._replace(threshold=strict)}
+
+    def kept_by(self, fence: Fence | None) -> pd.DataFrame:
+        """The usable answers of the people whom this choice of `screening.fence` keeps. None stands for the study's."""
+        return self.kept if fence is None or fence == self.fence else self.kept_within(self.possible_fences[fence])
 
     def kept_within(self, fences: Fences) -> pd.DataFrame:
         """The usable answers of the people who would be kept if these fences replaced the study's own.
@@ -209,9 +216,10 @@ def screen(
     crowd = Crowd.of(usable[~usable["participant"].isin(names)])
     people = _set_against_others(people, crowd, _raters_met(answers, names))
     fences, groups, unlike_the_careful = Fences(), None, pd.Series(False, people.index)
+    possible = {each: Fences.among(people, each) for each in get_args(Fence) if fence}
     if fence:
         people, groups = _find_the_careless(people, crowd, cut_off_m)
-        fences = Fences.among(people, fence)
+        fences = possible[fence]
         unlike_the_careful = _break_any(people, Thresholds(cut_off_m, *fences), "crowd")
         rules += _standard_rules(fence, several_points=np.bincount(crowd.picture).max(initial=0) > 1)
     broken = first_broken(people, thresholds := Thresholds(cut_off_m, *fences), rules)
@@ -231,6 +239,7 @@ def screen(
         usable,
         fence,
         fences,
+        possible,
         only_fences_apply=broken["basis"].isin(["", *FOR_DIFFERING]),
         unlike_the_careful=unlike_the_careful,
         scale_groups=groups,

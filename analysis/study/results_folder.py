@@ -19,9 +19,9 @@ REPORT_FILES = (REPORT, LATEX, f"{FIGURES}/howfar-*")
 TABLES = (
     *("participants", "reference", "scores", "components", "tradeoff_tests", "noise_floor", "paired_tests"),
     *("sensitivity", "sensitivity_by_model", "reliability", "error_space", "error_correlations"),
-    *("demographics", "treatments", "effects", "trials"),
+    *("demographics", "treatments", "effects", "treatment_fences", "trials"),
 )
-RECORDS = ("screening", "scoring", "tradeoff")
+RECORDS = ("screening", "scoring", "tradeoff", "hypothesis")
 RESULT_FILES = (
     *REPORT_FILES,
     *(f"{name}.csv" for name in TABLES),
@@ -36,19 +36,17 @@ RESULT_FILES = (
 def save_results(folder: Path, tables: Mapping[str, pd.DataFrame | None], records: Mapping[str, object]) -> list[Path]:
     """Write tables as NAME.csv and records as NAME.json in a folder of results, and return their paths.
 
-    If a table is None, its file from an earlier run is removed, so that no stale result is left.
+    If one is None, its file from an earlier run is removed, so that no stale result is left.
     """
     written = []
-    for name, table in tables.items():
-        path = folder / f"{name}.csv"
-        if table is None:
-            path.unlink(missing_ok=True)
-        else:
-            write_csv(path, table)
-            written.append(path)
-    for name, record in records.items():
-        written.append(folder / f"{name}.json")
-        write_json(written[-1], record)
+    for contents, suffix, write in ((tables, "csv", write_csv), (records, "json", write_json)):
+        for name, content in contents.items():
+            path = folder / f"{name}.{suffix}"
+            if content is None:
+                path.unlink(missing_ok=True)
+            else:
+                write(path, content)  # type: ignore[arg-type]
+                written.append(path)
     return written
 
 

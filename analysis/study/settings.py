@@ -86,6 +86,15 @@ class Treatment(Section):
         return self.model_dump(exclude={"name", "exposure_ms", "visual_angle_deg"}, exclude_defaults=True)
 
 
+class Hypothesis(Section):
+    """The `[hypothesis]` section: the one primary test, of a treatment against the control."""
+
+    treatment: str
+    measure: Literal["scale", "compression", "noise"]
+    smallest_effect: float = Field(gt=0, le=10)
+    """The smallest effect of interest: a difference in the exponent, or for scale and noise a share, such as 0.05."""
+
+
 UNTREATED = Treatment.model_construct(name="")
 """The one treatment of a study that declares none."""
 
@@ -222,6 +231,7 @@ class Settings(Section):
     questions: list[Question] = Field(default=[], max_length=20)
 
     treatments: list[Treatment] = Field(default=[], max_length=MAX_TREATMENTS)
+    hypothesis: Hypothesis | None = None
 
     @property
     def all_treatments(self) -> list[Treatment]:
@@ -245,6 +255,15 @@ class Settings(Section):
         if len({treatment.name.casefold() for treatment in treatments}) < len(treatments):
             raise ValueError("each treatment needs a name of its own")
         return treatments
+
+    @field_validator("hypothesis")
+    @classmethod
+    def _names_a_treatment(cls, hypothesis: Hypothesis, others: ValidationInfo) -> Hypothesis:
+        names = [treatment.name for treatment in others.data.get("treatments", [])[1:]]
+        if hypothesis.treatment not in names:
+            choice = f"Choose from {', '.join(names)}" if names else "Add two or more [[treatments]] first"
+            raise ValueError(f"its treatment must be one that is compared with the control. {choice}")
+        return hypothesis
 
     @field_validator("checks")
     @classmethod
@@ -311,6 +330,10 @@ def validate(document: tomlkit.TOMLDocument, source: str) -> Settings:
                 f"{source}: a question {found} {problem['loc'][-1]}. Each [[questions]] takes a name, a text and, "
                 "if you like, choices; any other setting goes under its own [section]."
             ) from None
+        if problem["loc"][0] == "hypothesis" and problem["type"] == "missing":
+            raise UserError(
+                f"{source}: {name} is missing. [hypothesis] needs {', '.join(Hypothesis.model_fields)}."
+            ) from None
         if problem["type"] == "extra_forbidden":
             raise UserError(f"{source}: {_unknown(name)}") from None
         if name == "format" and isinstance(problem["input"], int):
@@ -367,7 +390,7 @@ def _fields() -> dict[str, Any]:
     """The type of every setting, by its full name."""
     return {
         f"{section}.{key}": field.annotation
-        for section, values in Settings()
+        for section, values in (*Settings(), ("hypothesis", Hypothesis.model_construct()))
         if isinstance(values, Section)
         for key, field in type(values).model_fields.items()
     }

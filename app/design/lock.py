@@ -12,7 +12,10 @@ from howfar.app.store.location import has_database
 
 
 def design_of(study: Study, stimuli: Stimuli) -> design.LockedDesign:
-    """The locked design: all that would make two people's answers incomparable if it changed between them."""
+    """The locked design: all that would make two people's answers incomparable if it changed between them.
+
+    The hypothesis is locked with it.
+    """
     settings, limits = study.settings, study.limits_for(stimuli)
     locked = {
         "the points": stimuli.fingerprint(),
@@ -28,6 +31,8 @@ def design_of(study: Study, stimuli: Stimuli) -> design.LockedDesign:
         treatments = [each.model_dump(exclude={"pictures"}, exclude_defaults=True) for each in settings.treatments]
         locked["the treatments"] = sha256(repr([treatments, stimuli.manifest.fingerprints]))
         locked["design.treatment_assignment"] = settings.design.treatment_assignment
+    if settings.hypothesis:  # so that nobody can choose it after seeing the answers
+        locked["the hypothesis"] = settings.hypothesis.model_dump()
     return locked
 
 
