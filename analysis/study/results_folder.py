@@ -18,10 +18,10 @@ CODEBOOK_FILE = "codebook.md"
 REPORT_FILES = (REPORT, LATEX, f"{FIGURES}/howfar-*")
 TABLES = (
     *("participants", "reference", "scores", "components", "tradeoff_tests", "noise_floor", "paired_tests"),
-    *("sensitivity", "sensitivity_by_model", "reliability", "error_space", "error_correlations"),
-    *("demographics", "treatments", "effects", "trials"),
+    *("sensitivity", "sensitivity_by_model", "reliability", "error_space", "error_correlations", "moderators"),
+    *("demographics", "treatments", "effects", "treatment_fences", "trials"),
 )
-RECORDS = ("screening", "scoring", "tradeoff")
+RECORDS = ("screening", "scoring", "tradeoff", "hypothesis")
 RESULT_FILES = (
     *REPORT_FILES,
     *(f"{name}.csv" for name in TABLES),
@@ -39,20 +39,14 @@ def save_results(folder: Path, tables: Mapping[str, pd.DataFrame | None], record
     None, or a table without rows, is not written. Its file from an earlier run is removed, so that none is stale.
     """
     written = []
-    for name, table in tables.items():
-        path = folder / f"{name}.csv"
-        if table is None or table.empty:
-            path.unlink(missing_ok=True)
-        else:
-            write_csv(path, table)
-            written.append(path)
-    for name, record in records.items():
-        path = folder / f"{name}.json"
-        if record is None:
-            path.unlink(missing_ok=True)
-        else:
-            write_json(path, record)
-            written.append(path)
+    for contents, suffix, write in ((tables, "csv", write_csv), (records, "json", write_json)):
+        for name, content in contents.items():
+            path = folder / f"{name}.{suffix}"
+            if content is None or (isinstance(content, pd.DataFrame) and content.empty):
+                path.unlink(missing_ok=True)
+            else:
+                write(path, content)  # type: ignore[arg-type]
+                written.append(path)
     return written
 
 
