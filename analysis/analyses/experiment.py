@@ -8,10 +8,12 @@ from pathlib import Path
 import pandas as pd
 
 from howfar.analysis.analyses.effects import effect_table
+from howfar.analysis.analyses.moderators import moderator_table
 from howfar.analysis.analyses.results import Results, score_part, score_people
 from howfar.analysis.analyses.treatments import Contrasts, treatment_table
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.people.answers import Answers
+from howfar.analysis.people.sample import Sample, sample_of
 from howfar.analysis.people.screened import People, people_of, screen_treatments
 from howfar.analysis.stats.multiplicity import q_values
 from howfar.analysis.study import Study
@@ -33,6 +35,18 @@ class Experiment:
     """A note for each treatment that could not be scored, saying why."""
     mistimed: int
     """How many answers were left out because their picture was not shown exactly once, for the time intended."""
+    answers: Answers
+    """Everyone's answers, under all the treatments."""
+
+    @cached_property
+    def sample(self) -> Sample:
+        """Who took part."""
+        return sample_of(self.answers, self.people)
+
+    @cached_property
+    def moderators(self) -> pd.DataFrame:
+        """moderators.csv. It has no rows if nothing varies, or if only a part of the images is scored."""
+        return moderator_table(self.answers, self.people)
 
     @property
     def control(self) -> Results:
@@ -115,6 +129,7 @@ class Experiment:
         """
         simulated = self.control.people.answers.simulated
         tables = {"treatments": self.treatments, "effects": self.effects}
+        tables["moderators"] = self.moderators
         marked = {
             name: None if each is None else each.assign(simulated_people=simulated) for name, each in tables.items()
         }
@@ -134,7 +149,7 @@ def score_experiment(study: Study, answers: Answers) -> Experiment:
     def score(name: str) -> Results:
         return score_people(people_of(study.under(name), screened))
 
-    return Experiment(*_score_each(study.settings.treatment_names, score), answers.mistimed)
+    return Experiment(*_score_each(study.settings.treatment_names, score), answers.mistimed, answers)
 
 
 def _score_each(treatments: Iterable[str], score: Callable[[str], Results]) -> tuple[dict[str, Results], list[str]]:

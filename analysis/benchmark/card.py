@@ -1,7 +1,5 @@
 """The data card: an exported benchmark's README.md, which says what it holds, whom to credit and how it was made."""
 
-import re
-
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from howfar.analysis.analyses.experiment import Experiment
@@ -9,8 +7,9 @@ from howfar.analysis.benchmark.metadata import Resource, description, hub_header
 from howfar.analysis.measures.similarities import STRICTER
 from howfar.analysis.report import formatting
 from howfar.analysis.report.findings import about_accuracy, about_ceiling, about_stricter
+from howfar.analysis.report.markdown import as_text
 from howfar.analysis.report.methods import methods
-from howfar.analysis.report.treatments import treatment_findings, treatment_methods
+from howfar.analysis.report.treatments import treatment_findings
 from howfar.analysis.study import Study
 from howfar.analysis.study.publication import Publication
 
@@ -41,7 +40,7 @@ def data_card(
     templates = Environment(
         loader=PackageLoader(__package__), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
-    templates.filters.update(text=_as_text, number=formatting.number)
+    templates.filters.update(text=as_text, number=formatting.number)
     source = credit_for(manifest.layout)
     return templates.get_template("card.md").render(
         header=hub_header(exported, publication, resources, others_terms=bool(source)),
@@ -55,13 +54,8 @@ def data_card(
         photographs=photographs,
         ranking=results.ranking("aligned"),
         findings=" ".join(about(results) for about in (about_ceiling, about_stricter, about_accuracy)),
-        methods=f"{methods(results)} {treatment_methods(experiment)}".strip(),
+        methods=methods(experiment, results),
         treatments=treatment_findings(experiment),
         formatting=formatting,
         stricter=STRICTER,
     )
-
-
-def _as_text(text: str) -> str:
-    """Escape text onto one line, so that Markdown shows it as it was typed."""
-    return re.sub(r"([\\`*_\[\]<>|#&!~$])", r"\\\1", " ".join(text.split()))

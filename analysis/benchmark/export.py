@@ -165,6 +165,7 @@ def _publication(experiment: Experiment, checksums: dict[str, str]) -> Publicati
         howfar=version("howfar"),
         **_own_record(results),
         treatments={each.people.view.treatment.name: _own_record(each) for each in experiment.others},
+        sample=experiment.sample.model_dump(),
         collected_here=people.answers.collected_here,
         ceiling={
             condition: round(estimators.ceiling, DECIMALS) for condition, estimators in results.by_condition.items()

@@ -15,6 +15,7 @@ from howfar.analysis.io.csv import write_csv
 from howfar.analysis.io.files import staged_folder
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import working
+from howfar.analysis.io.units import units_answered_in
 from howfar.analysis.io.user_tables import OTHER, Table, parse_numbers
 from howfar.analysis.people.answers import analysed, answer_columns, checksum_of
 from howfar.analysis.people.forgetting import forgotten_among
@@ -145,6 +146,8 @@ def _to_store(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         name for name, cells in others.items() if cells.str.len().max() > LONGEST_CELL or may_identify(cells, name)
     ]
     kept = {f"imported_{name}" if name in CODEBOOK else name: others[name] for name in others if name not in left_out}
+    if "typed_unit" not in rows and (units := units_answered_in(rows)) is not None:
+        rows = rows.assign(typed_unit=units)
     ours = rows[[name for name in CODEBOOK if name in rows and name not in WORKED_OUT]]
     return pd.concat(
         [answer_columns(ours), ours.drop(columns=answer_columns(ours).columns), pd.DataFrame(kept)], axis=1

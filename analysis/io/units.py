@@ -66,6 +66,23 @@ def convert_rows(table: Table, column: str, renamed: Mapping[str, str]) -> None:
     table.rows[column] *= metres
 
 
+def units_answered_in(rows: pd.DataFrame) -> "pd.Series[str] | None":
+    """The unit in which each answer was given, such as "ft", or None if no column says.
+
+    That column is `unit`. If the answers were converted before the import, it is any other with "unit" in its heading
+    that holds only units, and more than one.
+    """
+    symbols = {metres: spellings.split()[0] for metres, spellings in _SPELLINGS.items()}
+    if "unit" in rows:
+        return _metres_per(rows["unit"]).map(symbols)
+    for name in rows.columns:
+        if name.startswith(OTHER) and "unit" in name and "tru" not in name:  # "truth_unit" is not about the answers
+            units = _metres_per(rows[name]).map(symbols)
+            if units.nunique() > 1 and (units.notna() | (rows[name] == "")).all():
+                return units
+    return None
+
+
 def _require_no_other_unit_column(table: Table, theirs: str) -> None:
     """Refuse an unmapped column of other units: feet that pass for metres are too plausible to be noticed later."""
     if candidates := [name for name in table.unread if "unit" in name]:

@@ -5,7 +5,7 @@ files both yield it. Only participant, image, point and distance_m are required:
 holds the test trials of people who finished.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from functools import cached_property
 
@@ -77,13 +77,22 @@ class Answers:
 
     `simulated` says that the people are simulated. `collected_here` says that all the answers came through the study's
     own page, so that its settings describe how they were given. `screened` says that they are a benchmark's, which
-    holds only the people who passed the screening.
+    holds only the people who passed the screening. `left_early` names everyone who began at the study's server but
+    does not count as a finisher, even if they gave no answer, with the reason if one is known. It is None if the
+    server's visits were not read.
     """
 
     def __init__(
-        self, rows: pd.DataFrame, *, simulated: bool = False, collected_here: bool = False, screened: bool = False
+        self,
+        rows: pd.DataFrame,
+        *,
+        simulated: bool = False,
+        collected_here: bool = False,
+        screened: bool = False,
+        left_early: Mapping[str, str] | None = None,
     ) -> None:
         self.simulated, self.collected_here, self.screened = simulated, collected_here, screened
+        self.left_early = left_early
         consented = (standings := standing(rows)) > Standing.CONSENT_TAKEN_BACK
         self.rows = completed(rows[consented].reset_index(drop=True))
         """Every row that may be shown or written out, whether or not it counts."""

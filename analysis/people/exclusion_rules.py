@@ -1,7 +1,7 @@
 """The rules by which a person is excluded. docs/statistics.md explains them."""
 
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -44,64 +44,109 @@ class Rule(NamedTuple):
     """A function that flags the people to exclude, in the table that `screening.screen` builds with a row for each."""
     within_pictures: bool = False
     """Whether the rule needs several points in a picture, so that it is left out where each has only one."""
+    criterion: str = ""
+    """The rule as the methods and a preregistration state it, after "excluded for". The reason stands in if it is empty.
+
+    `report.exclusions` fills in any thresholds that it quotes.
+    """
 
     def worded(self, thresholds: Thresholds) -> str:
         """The rule's reason, with this study's thresholds filled in."""
         return self.reason.format_map(thresholds._asdict())
 
 
+NAMED = Rule(
+    "researcher",
+    BY_NAME,
+    lambda people, _: people["excluded_by_name"] != "",
+    criterion="a reason that the researchers recorded individually",
+)
+INATTENTIVE = Rule(
+    "own answers",
+    "failed two attention checks",
+    lambda people, _: people["inattentive"],
+    criterion="failing two attention checks, by answering more than {attention_tolerance:.0%} off",
+)
 ONE_NUMBER = Rule(
-    "own answers", "one number for all the points of each picture", lambda people, _: people["one_number"], True
+    "own answers",
+    "one number for all the points of each picture",
+    lambda people, _: people["one_number"],
+    within_pictures=True,
+    criterion="giving one number for all the points of each picture",
 )
 AT_CHANCE = Rule(
-    "crowd", "agreement no better than chance, in a crowd with many such people", lambda people, _: people["at_chance"]
+    "crowd",
+    "agreement no better than chance, in a crowd with many such people",
+    lambda people, _: people["at_chance"],
+    criterion="agreeing with the others no better than chance, provided that at least {many:.0%} of the sample do so",
 )
 AT_CHANCE_WITHIN = Rule(
-    "crowd", "agreement within pictures no better than chance", lambda people, _: people["at_chance_within"], True
+    "crowd",
+    "agreement within pictures no better than chance",
+    lambda people, _: people["at_chance_within"],
+    within_pictures=True,
+    criterion="agreeing with the others no better than chance within pictures",
 )
 WRONG_UNIT = Rule(
     "crowd",
     "in a separate group of scales, as if feet and metres were confused",
     lambda people, _: people["wrong_unit"],
+    criterion="belonging to a separate group (Engelman–Hartigan test, p < {groups_p}) whose answers differ from the "
+    "rest by a factor of {like_feet[0]} to {like_feet[1]}, as if feet and metres were confused",
 )
 
 # An excluded person is given the reason of the first rule that applies to them.
 RULES = [
-    Rule("own answers", "failed two attention checks", lambda people, _: people["inattentive"]),
+    INATTENTIVE,
     Rule(
         "own answers",
         "most answers were 0 or less, or over {cut_off_m:.4g} m",
         lambda people, _: 2 * people["on_scale"] < people["given"],
+        criterion="giving mostly answers of 0 or less, or over {cut_off_m:.4g} m",
     ),
-    Rule("own answers", f"fewer than {MIN_ANSWERS} usable answers", lambda people, _: ~(people["size"] >= MIN_ANSWERS)),
     Rule(
-        "own answers", "the same answer at every point", lambda people, _: people["max"] - people["min"] < ROUNDING_GAP
+        "own answers",
+        f"fewer than {MIN_ANSWERS} usable answers",
+        lambda people, _: ~(people["size"] >= MIN_ANSWERS),
+        criterion=f"giving fewer than {MIN_ANSWERS} usable answers",
+    ),
+    Rule(
+        "own answers",
+        "the same answer at every point",
+        lambda people, _: people["max"] - people["min"] < ROUNDING_GAP,
+        criterion="giving the same answer at every point",
     ),
     ONE_NUMBER,
     Rule(
         "overlap",
         f"fewer than {MIN_ANSWERS} answers at points that others judged",
         lambda people, _: ~(people["compared"] >= MIN_ANSWERS),
+        criterion=f"sharing fewer than {MIN_ANSWERS} points with the others",
     ),
     Rule(
         "overlap",
         "their answers, or the others', do not vary at the points they share",
         lambda people, _: people["agreement"].isna(),
+        criterion="an undefined agreement",
     ),
     Rule(
         "fence",
         "agreement below {threshold:.3f}",
         lambda people, limits: people["agreement"] < limits.threshold - ROUNDING_GAP,
+        criterion="an agreement more than 1.5 interquartile ranges below the sample's {fence_start}",
     ),
     Rule(
         "fence",
         "answers over {highest_scale:.2f} times the others', as if in another unit",
         lambda people, limits: people["scale"] > limits.highest_scale + ROUNDING_GAP,
+        criterion="a median ratio to the others' answers that is over {scale_factor}, and in logarithms more than "
+        "{scale_iqrs} interquartile ranges above the sample's upper quartile",
     ),
     Rule(
         "fence",
         "answers under {lowest_scale:.2f} times the others', as if in another unit",
         lambda people, limits: people["scale"] < limits.lowest_scale - ROUNDING_GAP,
+        criterion="such a ratio that is under 1/{scale_factor}, and as far below the lower quartile",
     ),
     AT_CHANCE,
     AT_CHANCE_WITHIN,
@@ -109,30 +154,48 @@ RULES = [
 ]
 
 
+def declared_rules(settings: Screening) -> dict[str, Rule]:
+    """The rules on people's conduct that study.toml turns on, in order, by the name of the setting."""
+    shortest, lowest = settings.min_response_ms or 0, settings.min_retest_r
+    rules = {
+        "min_response_ms": Rule(
+            "researcher",
+            f"median response time under {shortest:g} ms",
+            lambda people, _: people["response_ms"] < shortest,
+            criterion=f"a median response time under {shortest:g} ms",
+        ),
+        "min_retest_r": Rule(
+            "researcher",
+            f"test–retest correlation below {lowest}",
+            lambda people, _: people["retest_r"] < lowest,
+            criterion=f"a correlation below {lowest} between first and repeated answers",
+        ),
+        "require_card": Rule(
+            "researcher",
+            "display not measured with a card",
+            lambda people, _: people["card"] != 1,
+            criterion="answering on a display that was not measured with a card",
+        ),
+        "require_blind_spot": Rule(
+            "researcher",
+            "viewing distance not measured by the blind spot",
+            lambda people, _: people["blind_spot"] != 1,
+            criterion="answering from a distance that was not measured by the blind spot",
+        ),
+    }
+    return {name: rules[name] for name in settings.model_dump(include=set(rules), exclude_defaults=True)}
+
+
 def researchers_rules(settings: Screening, people: pd.DataFrame) -> list[Rule]:
     """The exclusion rules that study.toml adds, which are applied before `RULES`.
 
     Refuses a rule that needs something recorded for nobody, such as `min_response_ms` without any response times.
     """
-    shortest, lowest = settings.min_response_ms or 0, settings.min_retest_r
-    declared = {  # each setting's column in the table of people, its reason, and whom it flags
-        "min_response_ms": ("response_ms", f"median response time under {shortest:g} ms", lambda own: own < shortest),
-        "min_retest_r": ("retest_r", f"test–retest correlation below {lowest}", lambda own: own < lowest),
-        "require_card": ("card", "display not measured with a card", lambda own: own != 1),
-        "require_blind_spot": ("blind_spot", "viewing distance not measured by the blind spot", lambda own: own != 1),
-    }
-    rules = [Rule("researcher", BY_NAME, lambda people, _: people["excluded_by_name"] != "")]
-    rules = rules if people["excluded_by_name"].ne("").any() else []
-    for name in settings.model_dump(include=set(declared), exclude_defaults=True):
-        column, reason, flags = declared[name]
-        if people[column].isna().all():
+    declared = declared_rules(settings)
+    for name in declared:
+        if people[column := name.partition("_")[2]].isna().all():  # min_retest_r reads retest_r, and so on
             raise UserError(f"screening.{name} is set, but nobody's {column} was recorded. Remove it from study.toml.")
-        rules.append(Rule("researcher", reason, _on_column(column, flags)))
-    return rules
-
-
-def _on_column(column: str, flags: Callable[[Any], Any]) -> "Callable[[pd.DataFrame, Thresholds], pd.Series[bool]]":
-    return lambda people, _: flags(people[column])
+    return [*([NAMED] if people["excluded_by_name"].ne("").any() else []), *declared.values()]
 
 
 def require_named_people(settings: Screening, participants: "pd.Series[str]") -> None:

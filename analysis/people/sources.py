@@ -1,6 +1,6 @@
 """Joining a study's sources of answers: the files in its responses/ folder, and the rows that its server collected."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -19,21 +19,29 @@ from howfar.analysis.people.answers import (
     completed,
     standing,
 )
+from howfar.analysis.people.circumstances import circumstance_columns
 from howfar.analysis.people.trial_columns import COLLECTED_HERE, IDENTITY
 from howfar.analysis.study import Study
 from howfar.analysis.study.publication import ANSWERS, Publication
 from howfar.analysis.study.stimuli import TREATMENT
 
 
-def gather(study: Study, collected: Sequence[pd.DataFrame] = (), *, every_column: bool = False) -> Answers:
+def gather(
+    study: Study,
+    collected: Sequence[pd.DataFrame] = (),
+    *,
+    every_column: bool = False,
+    left_early: Mapping[str, Mapping[str, str]] | None = None,
+) -> Answers:
     """Join the study's imported answers to any `collected` rows. A real person's answers displace all simulated ones.
 
-    Only the columns that the analysis uses are read from the files, unless `every_column` is asked for.
+    Only the columns that the analysis uses are read from the files, unless `every_column` is asked for. `left_early`
+    is as for `Answers`, once for the "real" visits and once for the "simulated" ones.
     """
     if study.is_benchmark:
         collected_here, rows = Publication.of(study).collected_here, read_stored(study.folder / ANSWERS, every_column)
         return Answers(rows, simulated=is_simulated(rows), collected_here=collected_here, screened=True)
-    imported = (read_stored(path, every_column) for path in imported_files(study))
+    imported = (read_stored(path, every_column, circumstance_columns(study.settings)) for path in imported_files(study))
     sources = [completed(rows) for rows in (*collected, *imported) if len(rows)]
     tested = [rows for rows in sources if (standing(rows) >= Standing.UNFINISHED).any()]
     simulated = bool(tested) and all(map(is_simulated, tested))
@@ -48,7 +56,8 @@ def gather(study: Study, collected: Sequence[pd.DataFrame] = (), *, every_column
             f"Remove the file that holds that id from {study.responses_folder}, rename its ids and import it again."
         )
     here = bool(tested) and all(COLLECTED_HERE in rows and rows[COLLECTED_HERE].eq("True").all() for rows in tested)
-    return Answers(pd.concat(sources, ignore_index=True), simulated=simulated, collected_here=here)
+    left = left_early["simulated" if simulated else "real"] if left_early else None
+    return Answers(pd.concat(sources, ignore_index=True), simulated=simulated, collected_here=here, left_early=left)
 
 
 def imported_files(study: Study) -> list[Path]:
@@ -56,9 +65,9 @@ def imported_files(study: Study) -> list[Path]:
     return visible(study.responses_folder, "*.csv")
 
 
-def read_stored(path: Path, every_column: bool = False) -> pd.DataFrame:
-    """The rows of one of those files, in the columns that the analysis uses, or else in every column."""
-    used = [*RULE_COLUMNS, *CONDUCT, IDENTITY, COLLECTED_HERE]
+def read_stored(path: Path, every_column: bool = False, also: Sequence[str] = ()) -> pd.DataFrame:
+    """The rows of one of those files: in the columns that the scores use and those in `also`, or in every column."""
+    used = [*RULE_COLUMNS, *CONDUCT, IDENTITY, COLLECTED_HERE, *also]
     numeric = ["distance_m", "response_ms", "attention_failed"]
     return read_written_csv(path, [*KEY, "source"], numeric, only=() if every_column else used)
 

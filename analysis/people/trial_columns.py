@@ -40,6 +40,8 @@ CODEBOOK = {
     "screen_width_px": "The display's width, in CSS pixels.",
     "screen_height_px": "The display's height.",
 }
+REPLY = "reply_"
+"""The column of replies to a multiple-choice question has this before the question's name, in lower case."""
 WORKED_OUT = ["kept", "reason", "usable", "scene", "x", "y", "truth_m"]
 """The columns that follow from the study and its screening, and so are not stored with the answers."""
 YES_OR_NO = ["finished", "mistimed", "card", "full_screen"]

@@ -12,7 +12,7 @@ from howfar.analysis.people.privacy import RECRUITERS_ID, pseudonyms
 from howfar.analysis.people.screened import everyone, screen_treatments
 from howfar.analysis.people.screening import are_usable, cut_off
 from howfar.analysis.people.sources import is_simulated
-from howfar.analysis.people.trial_columns import CODEBOOK, COLLECTED_HERE, IDENTITY, RELEASED, WHOLE_NUMBERS
+from howfar.analysis.people.trial_columns import CODEBOOK, COLLECTED_HERE, IDENTITY, RELEASED, REPLY, WHOLE_NUMBERS
 from howfar.analysis.study import Study
 from howfar.analysis.study.results_folder import CODEBOOK_FILE, save_results
 from howfar.analysis.study.stimuli import POINT, TREATMENT
@@ -65,11 +65,17 @@ def save_trials(study: Study, table: pd.DataFrame) -> list[Path]:
         "",
         "| Column | Meaning |",
         "|---|---|",
-        *(f"| `{name}` | {CODEBOOK.get(name, 'From an imported table.')} |" for name in table.columns),
+        *(f"| `{name}` | {_meaning(name)} |" for name in table.columns),
     ]
     written = save_results(study.results_folder, {"trials": table}, {})
     write_file(study.results_folder / CODEBOOK_FILE, "\n".join(lines) + "\n")
     return [*written, study.results_folder / CODEBOOK_FILE]
+
+
+def _meaning(column: str) -> str:
+    if column.startswith(REPLY):
+        return "Their choice in the closing question of this name."
+    return CODEBOOK.get(column, "From an imported table.")
 
 
 def _without_recruiters_ids(participants: "pd.Series[str]") -> "pd.Series[str]":

@@ -38,6 +38,11 @@ def interval_ends(low: float, high: float, decimals: int = 2) -> tuple[str, str]
     return number(low, decimals), number(high, decimals)
 
 
+def listed(items: list[str]) -> str:
+    """A list in words: "a", "a and b", or "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
 def percent(share: float) -> str:
     """A share as a whole percentage, rounded down, so that 100% means all."""
     return f"{math.floor(round(100 * share, 6))}%" if np.isfinite(share) else "–"

@@ -1,73 +1,189 @@
-"""A methods paragraph for a paper, filled in with the study's own numbers. It mentions only steps that were taken."""
+"""A methods section for a paper, filled in with the study's own numbers. It mentions only steps that were taken."""
 
 from importlib.metadata import version
 
 import numpy as np
+import pandas as pd
 
+from howfar.analysis.analyses.experiment import Experiment
 from howfar.analysis.analyses.results import Results
 from howfar.analysis.io.messages import count
 from howfar.analysis.measures.conditions import cap_of
 from howfar.analysis.measures.estimators import Estimators
 from howfar.analysis.measures.similarities import STRICTER
-from howfar.analysis.report.formatting import AVERAGES, number, which_images
-from howfar.analysis.report.screening import screening_methods
+from howfar.analysis.people.sample import Measured, Sample
+from howfar.analysis.report import procedure
+from howfar.analysis.report.exclusions import exclusions
+from howfar.analysis.report.formatting import AVERAGES, listed, number, which_images
+from howfar.analysis.report.tense import Tense
+
+LEFT_EARLY = {
+    "withdrawn": "withdrew",
+    "returned": "returned their submission to the recruiter",
+    "turned away": "had too small a display",
+    "failed comprehension": "failed the question on the instructions",
+}
 
 
-def methods(results: Results) -> str:
-    """The paragraph, as plain text for a paper: participants, screening, alignment, similarity and tests."""
-    people, estimators = results.people, results.aligned
-    view, summary, points = people.view, people.summary(), people.reference.points
-    settings = view.study.settings
-    everyone = count(summary["participants"], "simulated observer" if summary["simulated"] else "participant")
-    meaning = ""
-    if view.stimuli.manifest.pictures:  # an imported table does not say which kind of distance it holds
-        meaning = ", along the optical axis" if settings.design.distance == "depth" else ", along the line of sight"
-    within = "over all points" if summary["pooled"] else "within each image"
-    models = results.ranking("aligned").query("role == 'model'")
+def methods(experiment: Experiment, results: Results) -> dict[str, str]:
+    """The paragraphs, as plain text by their headings.
+
+    All describe the whole experiment, except that "Measures" has the figures of `results`, which is one treatment's.
+    """
+    settings = results.people.view.study.settings
+    paragraphs = {
+        "Participants": _participants(experiment),
+        "Design": _design(experiment),
+        "Task": _task(experiment),
+        "Display": _display(experiment),
+        "Exclusions": exclusions(experiment),
+        "Comparing the treatments": _comparison(experiment),
+        "Measures": _measures(results),
+        "Statistics": _statistics(results),
+        "Software": f"Analyses used howfar {version('howfar')} with seed {settings.analysis.seed}.",
+    }
+    return {heading: text for heading, text in paragraphs.items() if text}
+
+
+def _comparison(experiment: Experiment) -> str:
+    """The measures and tests by which the treatments were compared."""
+    return ""
+
+
+def _participants(experiment: Experiment) -> str:
+    sample, noun = experiment.sample, "simulated observer" if experiment.answers.simulated else "participant"
+    if sample.finished is None:
+        return f"After screening, the analysis included {count(sample.kept, noun)}."
+    left = sum(sample.left_early.values())
+    known = {words: sample.left_early.get(reason, 0) for reason, words in LEFT_EARLY.items()}
+    ways = known | {"stopped before the end": left - sum(known.values())}
+    departures = listed([f"{people:,} {words}" for words, people in ways.items() if people])
+    if sample.counts_every_visit:
+        sentences = [
+            f"In all, {count(sample.finished + left, noun)} began the study.",
+            f"Of them, {departures}, which left {sample.finished:,} who completed it." if left else "All completed it.",
+        ]
+    else:
+        sentences = [
+            f"We had answers from {count(sample.finished, noun)}.",
+            f"Besides them, {departures}." if left else "",
+            "The data do not show how many others were recruited.",
+        ]
+    return " ".join(filter(None, [*sentences, f"After screening, the analysis included {sample.kept:,}."]))
+
+
+def _design(experiment: Experiment) -> str:
+    study, sample = experiment.control.people.view.study, experiment.sample
+    judged = pd.concat(each.screening.kept for each in experiment.people.values()).groupby("participant")["image"]
+    unscored = [f"“{name}”" for name in study.settings.treatment_names if name not in experiment.by_treatment]
     sentences = [
-        f"We analysed distance estimates from {everyone} for {count(summary['points'], 'point')} in "
-        f"{count(summary['images'], 'image')} of {count(results.scenes, 'scene')} "
-        f"(true distances {points['truth_m'].min():.3g}–"
-        f"{points['truth_m'].max():.3g} m{meaning})."
+        procedure.stimuli(study, Tense.PAST),
+        procedure.treatments(study, Tense.PAST, sample.within_people),
+        procedure.allocation(study, Tense.PAST) if experiment.answers.collected_here else "",
+        f"Those who were kept judged a median of {count(round(judged.size().median()), 'point')} in "
+        f"{count(round(judged.nunique().median()), 'image')}.",
+        f"There were too few answers to score {listed(unscored)}." if unscored else "",
     ]
+    return " ".join(filter(None, sentences))
+
+
+def _task(experiment: Experiment) -> str:
+    sample, elsewhere = experiment.sample, "made outside howfar, and imported"
+    if not sample.used_the_page:
+        return f"The answers were {elsewhere}, so howfar has no record of the task or of how it was displayed."
+    task = procedure.task(experiment.control.people.view.study, Tense.PAST, sample.question)
+    if imported := _imported(sample):
+        return f"The answers of {imported:,} were {elsewhere}. For the other {sample.used_the_page:,}: {task}"
+    return task
+
+
+def _imported(sample: Sample) -> int:
+    return sample.finished - sample.used_the_page if sample.finished else 0
+
+
+def _display(experiment: Experiment) -> str:
+    sample = experiment.sample
+    if not sample.used_the_page:
+        return ""
+    if experiment.answers.simulated:
+        return "The observers were simulated, and saw no display."
+    sentences = [
+        "This applies only to those whose answers were not imported." if _imported(sample) else "",
+        procedure.display(experiment.control.people.view.study, Tense.PAST),
+        _measured("display's diagonal", sample.screen_in, "inches", sample.kept),
+        _measured("viewing distance", sample.viewing_distance_cm, "cm", sample.kept),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _measured(what: str, measured: Measured | None, unit: str, kept: int) -> str:
+    if measured is None:
+        return ""
+    sentence = f"The {what} was measured for {measured.people or 'none'} of the {kept:,} who were kept"
+    if not measured.quartiles:
+        return f"{sentence}."
+    low, median, high = measured.quartiles
+    return f"{sentence}, with a median of {median:g} {unit} (quartiles {low:g} and {high:g})."
+
+
+def _measures(results: Results) -> str:
+    people, view = results.people, results.people.view
+    summary, splits = people.summary(), view.study.settings.analysis.splits
+    models = results.ranking("aligned").query("role == 'model'")
+    within = "over all points" if summary["pooled"] else "within each image"
+    averaged = "" if summary["pooled"] else " and then over images"
+    average = AVERAGES[people.reference.method]
+    sentences = []
+    if len(view.study.settings.treatments) > 1:
+        own = f"{'the control, ' if view.is_control else ''}{procedure.named(view.treatment)}"
+        sentences.append(f"Each treatment was scored by itself, and the figures in this paragraph are for {own}.")
+    sentences.append(
+        f"We analysed the estimates for {count(summary['points'], 'point')} in {count(summary['images'], 'image')} of "
+        f"{count(results.scenes, 'scene')}, with a median of {people.reference.points['raters'].median():g} raters per "
+        "point."
+    )
     if view.part:
         sentences.append(f"These were {which_images(view)} of a split by scene; people were screened on all images.")
-    if people.answers.collected_here and not summary["simulated"]:
-        blind_spot = " and their viewing distance from the blind spot" if settings.checks.blind_spot else ""
-        sentences.append(
-            f"Participants were asked to calibrate their screen with a bank card{blind_spot}, so that each photograph "
-            f"would span {view.visual_angle_deg:g}° in width, and answered on a "
-            f"{'logarithmic' if settings.scale.spacing == 'log' else 'linear'} scale bar from "
-            f"{view.study.limits.min_m:.3g} to {view.study.limits.max_m:.3g} m."
-        )
+    if people.reference.method == "scaled":
+        sentences.append("Each person's answers were scaled by their median ratio to the other kept people's.")
     how_many = count(len(models), "simulated model" if len(models) and models["simulated"].all() else "model")
-    average = AVERAGES[people.reference.method]
-    aligned = f"Estimates from {how_many} and the {average} were" if len(models) else f"The {average} was"
+    aligned = (
+        f"Estimates from {how_many} and the crowd's {average} were" if len(models) else f"The crowd's {average} was"
+    )
     inverse = " (in inverse depth for disparity models)" if (models["kind"] == "disparity").any() else ""
     compared = "a model's estimates and" if len(models) else "an estimate and"
-    splits = count(settings.analysis.splits, "split")
-    if results.usable_splits < 0.95 * settings.analysis.splits:
-        splits += f" (of which a median of {results.usable_splits:,} per image had a rater of every point in each half)"
-    fence = " Intervals also allowed for the screening threshold's error." if estimators.at_other_fences else ""
+    usable = ""
+    if results.usable_splits < 0.95 * splits:
+        usable = f" (of which a median of {results.usable_splits:,} per image had a rater of every point in each half)"
     sentences += [
-        *screening_methods(people),
         f"{aligned} aligned to the truth by least-squares scale (at least 0) and shift {within}{inverse}.",
+        f"Accuracy, taken {within}{averaged and ' and then averaged'}, was the root mean square error (RMSE), the mean "
+        "absolute error as a share of the true distance (AbsRel), and the share of estimates within a factor of 1.25 of "
+        "the truth (δ1).",
         f"Following Kubota and Fukiage (arXiv:2512.08163), similarity was the partial correlation {within}, "
         f"controlling true distance, between {compared} the {average} of a random half of the raters, averaged "
-        f"over {splits}{'' if summary['pooled'] else ' and then over images'}.",
-        *_agreement(estimators),
-        f"Intervals (95%) and paired tests combined a jackknife over scenes with one over raters, with "
-        f"Benjamini–Hochberg correction of the tests.{fence}",
+        f"over {count(splits, 'split')}{usable}{averaged}.",
+        *_agreement(results.aligned),
+        *(_about_models(results) if len(models) else []),
     ]
-    if len(models):
-        sentences += _about_models(results)
+    return " ".join(sentences)
+
+
+def _statistics(results: Results) -> str:
+    sentences = ["The 95% intervals of accuracy and similarity combined a jackknife over scenes with one over raters."]
+    if results.aligned.at_other_fences:
+        sentences.append("They also allowed for the screening threshold's error.")
+    if results.predictions:
+        sentences.append(
+            "Paired tests between estimators used the same jackknives, with Benjamini–Hochberg correction."
+        )
     if results.tradeoff.reversal:
         sentences.append(
             "We tested for an inverse U between log RMSE and each similarity with the two-lines test (Simonsohn, "
             f"2018), requiring both slopes to hold when the {results.tradeoff.summary()['families']} model families "
             f"were resampled, and when scenes and raters were."
         )
-    return " ".join([*sentences, f"Analyses used howfar {version('howfar')} with seed {settings.analysis.seed}."])
+    return " ".join(sentences)
 
 
 def _about_models(results: Results) -> list[str]:

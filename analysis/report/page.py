@@ -14,16 +14,20 @@ from howfar.analysis.analyses.results import Results
 from howfar.analysis.io.cores import in_processes
 from howfar.analysis.io.files import write_file
 from howfar.analysis.measures.conditions import OTHERS, Condition
+from howfar.analysis.measures.own_answers import MEASURES
 from howfar.analysis.measures.paired import tests_of
 from howfar.analysis.measures.similarities import SIMILARITIES, STRICTER
+from howfar.analysis.people.circumstances import MIN_PEOPLE
 from howfar.analysis.report import formatting
 from howfar.analysis.report.figures import error_space, people, ranking, runs, style, tradeoff, treatments
 from howfar.analysis.report.findings import findings
 from howfar.analysis.report.latex import ranking_table
 from howfar.analysis.report.methods import methods
+from howfar.analysis.report.moderators import moderator_findings, moderator_methods
+from howfar.analysis.report.procedure import named
 from howfar.analysis.report.scenes import scene_data
 from howfar.analysis.report.screening import about_people
-from howfar.analysis.report.treatments import treatment_findings, treatment_methods
+from howfar.analysis.report.treatments import treatment_findings
 from howfar.analysis.stats.multiplicity import stars
 from howfar.analysis.study.results_folder import FIGURES, LATEX, REPORT
 
@@ -41,6 +45,9 @@ def template(name: str) -> Template:
     templates.globals.update(
         about_people=about_people,
         formatting=formatting,
+        named=named,
+        own_measures=MEASURES,
+        min_people=MIN_PEOPLE,
         verdicts=tradeoff.VERDICTS,
         similarities=SIMILARITIES,
         stricter=STRICTER,
@@ -51,15 +58,21 @@ def template(name: str) -> Template:
 def write_reports(experiment: Experiment) -> list[Path]:
     """Write each treatment's report. The control's leads with their comparison. Returns its files, itself last."""
     for results in experiment.others:
-        write_report(results)
-    return write_report(experiment.control, None if experiment.treatments is None else experiment)
+        write_report(results, experiment)
+    return write_report(experiment.control, experiment)
 
 
 def write_report(results: Results, experiment: Experiment | None = None) -> list[Path]:
-    """Write the figures, ranking.tex if there are models, and report.html. Returns their paths in that order."""
+    """Write the figures, ranking.tex if there are models, and report.html. Returns their paths in that order.
+
+    `experiment` is the one that `results` are part of. Without it, they are a study of their own.
+    """
+    experiment = experiment or Experiment({"": results}, [], 0, results.people.answers)
+    is_main = results is experiment.control
+    compares = is_main and experiment.treatments is not None
     view, folder = results.people.view, results.people.view.results_folder
     conditions = [condition for condition, estimators in results.by_condition.items() if len(estimators.members) > 1]
-    drawings = _treatment_figures(experiment) | _figures(results, conditions)
+    drawings = _treatment_figures(experiment if compares else None) | _figures(results, conditions)
     results.work_out()
     with rc_context(style.SETTINGS):
         drawn = in_processes([partial(_rendered, draw) for draw in drawings.values()], "Drawing")
@@ -69,16 +82,19 @@ def write_report(results: Results, experiment: Experiment | None = None) -> list
         results=results,
         view=view,
         record=results.people.record(),
-        findings=findings(results),
+        findings=findings(results) + (moderator_findings(experiment) if is_main else []),
         conditions=conditions,
         figures=figures,
         best=best,
         against_best=tests_of(results.paired, best),
         excluded=results.people.screening.excluded.sort_values("agreement"),
         scenes=scene_data(results, BUDGET_BYTES - TEXT_BYTES - sum(map(len, figures.values()))),
-        methods=f"{methods(results)} {treatment_methods(experiment)}" if experiment else methods(results),
+        methods=methods(experiment, results)
+        | {"Exploratory analyses": moderator_methods(experiment) if is_main else ""},
+        moderators=experiment.moderators if is_main else [],
+        compares=compares,
         experiment=experiment,
-        treatment_findings=treatment_findings(experiment) if experiment else [],
+        treatment_findings=treatment_findings(experiment) if compares else [],
     )
     files = {LATEX: ranking_table(results), REPORT: page} if results.predictions else {REPORT: page}
     for name, text in files.items():

@@ -1,18 +1,13 @@
 """What the screening did, in plain sentences for the terminal and the report."""
 
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from howfar.analysis.io.messages import count
-from howfar.analysis.people.chance import CONFIDENCE, MANY
-from howfar.analysis.people.exclusion_rules import AT_CHANCE, AT_CHANCE_WITHIN, BY_NAME, ONE_NUMBER, RULES, WRONG_UNIT
 from howfar.analysis.people.reference import MIN_RATERS
 from howfar.analysis.people.scale_groups import ScaleGroups, Verdict
 from howfar.analysis.people.screened import People
-from howfar.analysis.people.screening import SCALE_IQRS
-from howfar.analysis.report.formatting import number
 from howfar.analysis.study.stimuli import MIN_POINTS
 
 CHOOSE = "To leave a group out, find its people by scale_fitted in participants.csv and name them in screening.exclude."
@@ -74,6 +69,11 @@ def warnings_about(people: People) -> list[str]:
     return warnings
 
 
+def about_scale_groups(summary: dict[str, Any]) -> str:
+    """A sentence on the two groups into which the crowd's scales fall. Empty if they do not."""
+    return _two_groups(groups, summary["simulated"]) if (groups := _scale_groups(summary)) else ""
+
+
 def _scale_groups(summary: dict[str, Any]) -> ScaleGroups | None:
     """The two groups of scales in a summary, if it has any. An older benchmark's summary lacks the key."""
     return ScaleGroups(**summary["scale_groups"]) if summary.get("scale_groups") else None
@@ -88,75 +88,3 @@ def _two_groups(groups: ScaleGroups, simulated: bool) -> str:
 
 def _people(size: int, simulated: bool) -> str:
     return count(size, "simulated participant" if simulated else "participant")
-
-
-def _methods_for_the_careless(summary: dict[str, Any]) -> list[str]:
-    """The methods' sentences on the rules that hold when many are careless, for those rules that were in force."""
-    flow, sentences = summary.get("flow", {}), []
-    if AT_CHANCE.reason in flow:
-        where = f"over all answers, provided that {MANY:.0%} of the crowd were at chance ({flow[AT_CHANCE.reason]:,})"
-        if AT_CHANCE_WITHIN.reason in flow:
-            where = f"within pictures ({flow[AT_CHANCE_WITHIN.reason]:,} people), and {where}"
-        sentences.append(
-            f"As quartiles fail when many are careless, we also excluded people if the {CONFIDENCE:.1%} Fisher "
-            "interval of their correlation with the others, in logarithms, reached down to 0 and not up to the crowd's "
-            f"upper quartile. We applied this {where}."
-        )
-    groups = _scale_groups(summary)
-    if groups or WRONG_UNIT.reason in flow:
-        tested = "We fitted log answer = person + point, and tested people's scales for two groups (Engelman–Hartigan)."
-        found = _two_groups(groups, summary["simulated"]) if groups else "The test found none."
-        taken = flow.get(WRONG_UNIT.reason, 0)
-        done = f" That excluded a further {taken:,}, as having confused feet and metres." if taken else ""
-        sentences.append(f"{tested} {found}{done}")
-    return sentences
-
-
-def screening_methods(people: People) -> list[str]:
-    """The sentences that a methods paragraph needs on which answers and people were left out, and why."""
-    summary, settings, max_m = people.summary(), people.view.study.settings, people.cut_off_m
-    voided = summary["answers_voided"]
-    with_them = f", and with the last, the {voided:,} that the same person gave for the same image" if voided else ""
-    start = "median" if settings.screening.fence == "median" else "lower quartile"
-    rules = [
-        f"their correlation with the median of the others was undefined or more than 1.5 interquartile ranges below "
-        f"the {start} (r < {number(summary['threshold'], 2)})"
-    ]
-    if settings.screening.fence == "none":
-        rules = [
-            "their correlation with the median of the others was undefined",
-            "most of their answers were out of range",
-        ]
-    if np.isfinite(summary["highest_scale"]):  # a benchmark of format 1 was screened without these two rules
-        rules += [
-            "most of their answers were out of range",
-            f"their median ratio to the others was outside {summary['lowest_scale']:.2f}–"
-            f"{summary['highest_scale']:.2f} ({SCALE_IQRS} interquartile ranges beyond the quartiles, "
-            "and a factor of 2)",
-        ]
-    if ONE_NUMBER.reason in summary.get("flow", {}):
-        rules.append(f"they gave {ONE_NUMBER.reason}")
-    standard = next(iter(RULES)).reason
-    if inattentive := summary.get("flow", {}).get(standard, summary["failed_attention"]):
-        rules.append(f"they failed two attention checks ({inattentive:,})")
-    own = takewhile(lambda rule: rule[0] != standard, summary.get("flow", {}).items())
-    first = [f"{'reasons recorded individually' if rule == BY_NAME else rule} ({taken:,})" for rule, taken in own]
-    first_excluded = (
-        f"Our own rules came first, with the number that each excluded: {'; '.join(first)}. " if first else ""
-    )
-    pending = (
-        f" Too few others had judged the images of a further {summary['pending']:,}." if summary["pending"] else ""
-    )
-    sentences = [
-        f"Of {count(summary['answers'], 'answer')}, {summary['answers_unusable'] - voided:,} were discarded as "
-        f"missing, not positive or above {max_m:.3g} m{with_them}.",
-        f"{first_excluded}We excluded people if {'; or if '.join(rules)}.",
-        *_methods_for_the_careless(summary),
-        "In all, these rules excluded "
-        f"{summary['participants'] - summary['kept'] - summary['pending']:,} of the {summary['participants']:,}."
-        f"{pending} This left {summary['kept']:,}, and a median of {people.reference.points['raters'].median():g} "
-        "raters per point.",
-    ]
-    if people.reference.method == "scaled":
-        sentences.append("Each person's answers were scaled by their median ratio to the other kept people's.")
-    return sentences

@@ -72,25 +72,3 @@ def described(treatment: Treatment) -> str:
         f"{treatment.visual_angle_deg or 0:g}° wide": treatment.visual_angle_deg,
     }
     return ", ".join(words for words, applies in parts.items() if applies)
-
-
-def treatment_methods(experiment: Experiment) -> str:
-    """The sentences that a methods paragraph needs about the treatments, if there are any."""
-    if experiment.treatments is None:
-        return ""
-    treatments = experiment.control.people.view.study.settings.treatments
-    listed = "; ".join(f"{each.name} ({described(each)})" if described(each) else each.name for each in treatments)
-    kept = [set(results.people.screening.participants["participant"]) for results in experiment.by_treatment.values()]
-    design = "within" if sum(map(len, kept)) > len(set().union(*kept)) else "between"
-    others = "pictures" if design == "within" else "treatment"
-    effects = (
-        " An estimator's effect was its aligned estimate under a treatment less that under the control. Effect "
-        "similarity was the partial correlation of a model's effect with half of the raters', controlling true "
-        "distance, its square root and its logarithm, with intervals over images."
-    )
-    return (
-        f"The treatments, {design} people, were: {listed}. The figures above are for the first, the control. "
-        f"Each person was screened once, against the others who had the same {others}. Each treatment was scored by "
-        "itself. Differences from the control allowed for new images and raters, with Benjamini–Hochberg correction."
-        + ("" if experiment.effects is None else effects)
-    )

@@ -179,6 +179,13 @@ class Study:
         return read_text(self.consent_path)
 
     @property
+    def question(self) -> str:
+        """The words above each trial, such as "How far ahead is each point?". Empty if texts.toml leaves them out."""
+        texts = settings.read_document(self.texts_path).unwrap() if self.texts_path.exists() else {}
+        section = texts.get(f"question_{self.settings.design.distance}")
+        return str(section.get("prompt", "")) if isinstance(section, dict) else ""
+
+    @property
     def publication_path(self) -> Path:
         """The file that records how a benchmark was exported. Other studies do not have it."""
         return self.folder / "benchmark.json"

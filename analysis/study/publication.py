@@ -34,6 +34,8 @@ class Publication(BaseModel):
     """People's scores with a laxer and a stricter exclusion threshold, which widen the intervals. Not in format 1."""
     treatments: dict[str, dict[str, Any]] = {}
     """For each treatment but the control, its own `people`, `at_other_fences` and `models`."""
+    sample: dict[str, Any] = {}
+    """Who took part, over all treatments: the fields of `people.sample.Sample`. An older benchmark has none."""
     collected_here: bool
     ceiling: dict[str, float | None]
     scale: dict[str, float]

@@ -11,6 +11,7 @@ import pandas as pd
 
 from howfar.analysis.io.progress import working
 from howfar.analysis.people.answers import CONDUCT, RULE_COLUMNS, Answers
+from howfar.analysis.people.circumstances import circumstance_columns, reply_columns
 from howfar.analysis.people.sources import gather
 from howfar.analysis.study import Study
 from howfar.analysis.study.stimuli import TREATMENT
@@ -19,6 +20,8 @@ from howfar.app.store.location import has_database
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
+
+    from howfar.app.store.tables import VisitKind
 
 KINDS: Final = ("real", "simulated")
 
@@ -46,6 +49,20 @@ def all_answers(study: Study, *, every_column: bool = False) -> Answers:
     return gather(study, collected_rows(study, every_column=every_column), every_column=every_column)
 
 
+@working("Reading answers")
+def answers_to_report(study: Study) -> Answers:
+    """`all_answers`, with what the methods and the moderators also need: people's circumstances, and who left early."""
+    with current_visits(study) as connection:
+        if connection is None:
+            return gather(study)
+        from howfar.app.store.collected import answer_rows, left_early
+
+        columns = [*columns_used(study), *circumstance_columns(study.settings)]
+        tables = [_with_replies(answer_rows(connection, kind, columns), connection, kind, study) for kind in KINDS]
+        left: dict[str, dict[str, str]] = {kind: left_early(connection, kind) for kind in KINDS}
+    return gather(study, tables, left_early=left)
+
+
 def collected_rows(study: Study, *, every_column: bool = False) -> list[pd.DataFrame]:
     """The answers that the study's server collected: a table of real people's, and one of simulated people's."""
     with current_visits(study) as connection:
@@ -53,8 +70,10 @@ def collected_rows(study: Study, *, every_column: bool = False) -> list[pd.DataF
             return []
         from howfar.app.store.collected import answer_rows
 
-        tables = [answer_rows(connection, kind, None if every_column else columns_used(study)) for kind in KINDS]
-    return [_at_their_own_angles(rows, study) for rows in tables] if every_column else tables
+        if not every_column:
+            return [answer_rows(connection, kind, columns_used(study)) for kind in KINDS]
+        tables = [_with_replies(answer_rows(connection, kind), connection, kind, study) for kind in KINDS]
+    return [_at_their_own_angles(rows, study) for rows in tables]
 
 
 def columns_used(study: Study) -> list[str]:
@@ -70,6 +89,16 @@ def has_real_visits(study: Study) -> bool:
 
     with database(study) as engine:
         return census(engine).has_real_people
+
+
+def _with_replies(rows: pd.DataFrame, connection: "Connection", kind: "VisitKind", study: Study) -> pd.DataFrame:
+    """The rows with a column for each multiple-choice question. A reply that is none of its choices is left out."""
+    from howfar.app.store.collected import replies_to
+
+    for column, question in reply_columns(study.settings).items():
+        replies = rows["participant"].map(replies_to(connection, kind, question.name)).astype("str")
+        rows = rows.assign(**{column: replies.where(replies.isin(question.choices))})
+    return rows
 
 
 def _at_their_own_angles(rows: pd.DataFrame, study: Study) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from howfar.analysis.io.messages import count
 from howfar.analysis.people.screened import People, everyone
+from howfar.analysis.study import Study
 from howfar.app.design.allocation import people_needed_for, people_still_needed
 from howfar.app.store.collected import visit_id_of
 from howfar.app.store.copying import is_fetched_copy
@@ -13,6 +14,16 @@ from howfar.app.store.location import has_database
 from howfar.app.store.tables import Coverage, VisitKind
 
 MIN_FINISHERS_TO_REPLACE = 30
+
+
+def finishers_before_replacing(study: Study) -> int:
+    """How many people must finish before the fence is steady enough for anyone to be replaced."""
+    return min(people_needed_for(study), MIN_FINISHERS_TO_REPLACE)
+
+
+def most_replaced(study: Study) -> int:
+    """How many excluded people may be replaced in all."""
+    return int(study.settings.screening.replace_up_to * people_needed_for(study))
 
 
 def replace_excluded(screened: Mapping[str, People]) -> str:
@@ -28,8 +39,8 @@ def replace_excluded(screened: Mapping[str, People]) -> str:
     worst_first = verdicts.query("~kept & ~pending").sort_values("agreement", na_position="first")["participant"]
     visits = [visit for name in worst_first if (visit := visit_id_of(kind, name)) is not None]
     images, needed = study.stimuli.points["image"].unique(), people_needed_for(study)
-    steady = finishers >= (enough := min(needed, MIN_FINISHERS_TO_REPLACE))
-    cap = int(study.settings.screening.replace_up_to * needed) if steady else 0
+    steady = finishers >= (enough := finishers_before_replacing(study))
+    cap = most_replaced(study) if steady else 0
 
     def spare(finished: int, raters: Coverage) -> int:
         return needed + cap - finished - people_still_needed(images, raters, study.settings)

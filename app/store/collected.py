@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Select, exists, select
 
 from howfar.analysis.people.privacy import identity_of
 from howfar.analysis.people.trial_columns import COLLECTED_HERE, RELEASED, YES_OR_NO
-from howfar.app.store.tables import Answer, Base, Calibration, Identity, Visit, VisitKind
+from howfar.app.store.tables import Answer, Base, Calibration, Identity, Reply, Visit, VisitKind
 
 NAME_PREFIX: dict[VisitKind, str] = {"real": "visit", "simulated": "simulated", "preview": "preview"}
 CHECKSUM_PREFIX = "checksum/"  # of an identity in a fetched copy
@@ -103,6 +103,19 @@ def visits_table(connection: Connection, kind: VisitKind) -> pd.DataFrame:
     table = table.astype(dict.fromkeys(["started_at", "seen_at", "finished_at"], "datetime64[us]"))
     minutes = (table["finished_at"] - table["started_at"]).dt.total_seconds() / 60
     return table.assign(minutes=minutes.round(1), released=table["released"].astype("str").fillna(""))
+
+
+def left_early(connection: Connection, kind: VisitKind) -> dict[str, str]:
+    """Those who did not finish, or who took back their answers, by name. Each has the visit's `Release`, or ""."""
+    gone = Visit.finished_at.is_(None) | Visit.released.in_(["withdrawn", "returned"])
+    visits = connection.execute(select(Visit.id, Visit.released).where(Visit.kind == kind, gone))
+    return {participant_name(kind, visit_id): released or "" for visit_id, released in visits}
+
+
+def replies_to(connection: Connection, kind: VisitKind, question: str) -> dict[str, str]:
+    """Each person's reply to one of the closing questions, by their name."""
+    query = select(Reply.visit_id, Reply.reply).join(Visit).where(Visit.kind == kind, Reply.question == question)
+    return {participant_name(kind, visit_id): reply for visit_id, reply in connection.execute(query)}
 
 
 def rows_of(connection: Connection, table: type[Base], kind: VisitKind, visit_id: int | None = None) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from howfar.analysis.io.cores import in_the_background
 from howfar.analysis.study import Study, all_locked, require_vacant, with_lock
 from howfar.analysis.study.publication import Publication
 from howfar.analysis.study.results_folder import remove_report
-from howfar.app.collection.answers import all_answers
+from howfar.app.collection.answers import all_answers, answers_to_report
 
 if TYPE_CHECKING:
     from howfar.analysis.analyses.comparison import Comparison
@@ -48,7 +48,7 @@ def score(study: Study, *, report: bool = True, part: str | None = None) -> Scor
     `part` is "train" or "test", to score only that part of the images.
     """
     # The answers are read while the statistics are imported, which takes about as long.
-    with in_the_background([partial(all_answers, study)]) as (reading,):
+    with in_the_background([partial(answers_to_report, study)]) as (reading,):
         from howfar.analysis.analyses.experiment import score_experiment
 
         answers = reading.result()
@@ -86,5 +86,5 @@ def export(study: Study, folder: Path, *, photographs: bool = False) -> Exported
     from howfar.analysis.benchmark import export as exporting
 
     require_vacant(folder)
-    experiment = score_experiment(study, all_answers(study))
+    experiment = score_experiment(study, answers_to_report(study))
     return Exported(experiment, exporting.export(experiment, folder, photographs))

@@ -1,0 +1,52 @@
+"""What the moderators show, in plain sentences for the terminal and the report."""
+
+import pandas as pd
+
+from howfar.analysis.analyses.experiment import Experiment
+from howfar.analysis.analyses.moderators import ORDER
+from howfar.analysis.measures.own_answers import MEASURES
+from howfar.analysis.people.circumstances import MIN_PEOPLE
+from howfar.analysis.report.formatting import listed, probability, who
+from howfar.analysis.stats.reversal import ALPHA
+
+
+def moderator_findings(experiment: Experiment) -> list[str]:
+    """A sentence for each level that differs reliably from the level that it was tested against."""
+    table, people = experiment.moderators, who(experiment.control.people)
+    others = table[["moderator", "level", "measure", "value", "people"]].rename(columns={"level": "against"})
+    reliable = table[table["q"] < ALPHA].merge(
+        others, on=["moderator", "against", "measure"], suffixes=("", "_against")
+    )
+    return [_finding(rows, people) for _, rows in reliable.groupby(["moderator", "level"], sort=False)]
+
+
+def _finding(rows: pd.DataFrame, people: str) -> str:
+    first = rows.iloc[0]
+    differences = [
+        f"their {MEASURES[row['measure']].label} is {row['value']:.2f}{' of the truth' * (row['measure'] == 'scale')} "
+        f"against {row['value_against']:.2f} ({probability(row['q'], 'q')})"
+        for _, row in rows.iterrows()
+    ]
+    if first["moderator"] == ORDER:
+        groups = f"In the {first['level']} of {people}'s trials, compared with the {first['against']}"
+    else:
+        groups = (
+            f"For the {first['people']:,} {people} whose {first['moderator']} is “{first['level']}”, compared with the "
+            f"{first['people_against']:,} with “{first['against']}”"
+        )
+    return f"Exploratory: {groups}, {listed(differences)}."
+
+
+def moderator_methods(experiment: Experiment) -> str:
+    """The methods' sentences on the moderators. Empty if none varied."""
+    if experiment.moderators.empty:
+        return ""
+    treatments = " Levels were compared within treatments." if experiment.others else ""
+    return (
+        f"We explored how scale, exponent and noise went with {listed(list(experiment.moderators['moderator'].unique()))}, "
+        "in the kept participants' first answer at each point. Scale was the geometric mean of answer / truth. The "
+        "exponent was the mean of each participant's slope of log answer on log truth. Noise was the standard deviation "
+        "of log answers about their point's mean, once each participant's own line was taken out. Each level with at "
+        f"least {MIN_PEOPLE} participants was tested against the largest, with errors clustered by participant and by "
+        f"scene, and Benjamini–Hochberg correction over all these tests.{treatments}"
+    )
