@@ -5,14 +5,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from howfar.analysis.analyses.effects import effect_table
+from howfar.analysis.analyses.effects import SIMILARITY, Effects, shared_points
+from howfar.analysis.analyses.hypothesis import PrimaryTest
 from howfar.analysis.analyses.results import Results, score_part, score_people
-from howfar.analysis.analyses.treatments import Contrasts, treatment_table
+from howfar.analysis.analyses.treatments import LEVEL, Contrasts, treatment_table
 from howfar.analysis.io.messages import UserError, first_few
+from howfar.analysis.models.predictions import HUMAN
 from howfar.analysis.people.answers import Answers
-from howfar.analysis.people.screened import People, people_of, screen_treatments
+from howfar.analysis.people.screened import FORMAT, People, people_of, screen_treatments
 from howfar.analysis.stats.multiplicity import q_values
 from howfar.analysis.study import Study
 from howfar.analysis.study.parts import PARTS, TEST
@@ -61,22 +64,42 @@ class Experiment:
             treatment_table(self.people, self.contrasts) if self.control.people.view.study.settings.treatments else None
         )
 
+    @property
+    def primary_test(self) -> PrimaryTest | None:
+        """The test of the study's hypothesis, if it declares one."""
+        return self.contrasts.primary_test if self.control.people.view.study.settings.hypothesis else None
+
     @cached_property
     def effects(self) -> pd.DataFrame | None:
         """effects.csv, or None unless a treatment changes the pictures and can be compared with the control."""
-        before = {prediction.model: prediction for prediction in self.control.predictions}
-        tables = [
-            effect_table(
-                results.people,
-                self.control.people,
-                [(each, before[each.model]) for each in results.predictions if each.model in before],
-            )
-            for results in self._with_other_pixels
-        ]
-        if not (tables := [table for table in tables if len(table)]):
+        return _corrected([each.table() for each in self._effects]) if self._effects else None
+
+    @cached_property
+    def at_other_fences(self) -> pd.DataFrame | None:
+        """treatment_fences.csv: every test again, with the people whom each other choice of fence keeps.
+
+        None without a second treatment, and for a benchmark, which holds only the people who were kept.
+        """
+        screening, tables = self.control.people.screening, []
+        for fence in screening.possible_fences if self.others else ():
+            if fence != screening.fence:
+                contrasts = Contrasts(self.people, fence)
+                own = contrasts.table[contrasts.table["treatment"] != contrasts.control]
+                if primary := contrasts.primary_test:
+                    own = own.assign(verdict=np.where(own["primary"], primary.verdict, ""))
+                tables.append(own.assign(fence=fence, model=HUMAN))
+                kept = contrasts.kept
+                if alike := [
+                    each.similarities(kept[each.treatment], kept[contrasts.control]) for each in self._effects
+                ]:
+                    named = _corrected(alike).rename(columns=dict(zip(SIMILARITY, LEVEL, strict=True)))
+                    tables.append(
+                        named.assign(fence=fence, measure=SIMILARITY[0], primary=False).drop(columns="ceiling")
+                    )
+        if not tables:
             return None
-        table = pd.concat(tables, ignore_index=True)
-        return table.drop(columns="p").assign(q=q_values(table["p"].to_numpy()))
+        table, first = pd.concat(tables, ignore_index=True), ["fence", "treatment", "model", "measure"]
+        return table[[*first, *table.columns.drop(first)]].astype({"people": "Int64"})
 
     @property
     def left_out(self) -> list[str]:
@@ -114,13 +137,28 @@ class Experiment:
         Returns the folder of each treatment other than the control, and then the paths of the remaining files.
         """
         simulated = self.control.people.answers.simulated
-        tables = {"treatments": self.treatments, "effects": self.effects}
+        tables = {"treatments": self.treatments, "effects": self.effects, "treatment_fences": self.at_other_fences}
+        primary = self.primary_test
+        records = {"hypothesis": primary and {"format": FORMAT, **primary.record(), "simulated_people": simulated}}
         marked = {
             name: None if each is None else each.assign(simulated_people=simulated) for name, each in tables.items()
         }
         remove_treatment_results(self.control.people.view.results_folder)
         others = [results.save()[0].parent for results in self.others]
-        return others + self.control.save() + save_results(self.control.people.view.results_folder, marked, {})
+        return others + self.control.save() + save_results(self.control.people.view.results_folder, marked, records)
+
+    @cached_property
+    def _effects(self) -> list[Effects]:
+        before = {prediction.model: prediction for prediction in self.control.predictions}
+        return [
+            Effects(
+                results.people,
+                self.control.people,
+                [(each, before[each.model]) for each in results.predictions if each.model in before],
+            )
+            for results in self._with_other_pixels
+            if len(shared_points(results.people, self.control.people))
+        ]
 
     @property
     def _with_other_pixels(self) -> list[Results]:
@@ -135,6 +173,13 @@ def score_experiment(study: Study, answers: Answers) -> Experiment:
         return score_people(people_of(study.under(name), screened))
 
     return Experiment(*_score_each(study.settings.treatment_names, score), answers.mistimed)
+
+
+def _corrected(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """The tables as one, with their p values corrected together."""
+    table = pd.concat(tables, ignore_index=True)
+    table.insert(list(table).index("p"), "q", q_values(table["p"].to_numpy()))
+    return table
 
 
 def _score_each(treatments: Iterable[str], score: Callable[[str], Results]) -> tuple[dict[str, Results], list[str]]:

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from howfar.analysis.analyses.hypothesis import PrimaryTest
 from howfar.analysis.io.cores import once, side_by_side
 from howfar.analysis.measures.conditions import PEOPLE, human_estimator
 from howfar.analysis.measures.estimators import Estimators
@@ -41,8 +42,8 @@ class Contrasts:
         self.control, *self.others = by_treatment
         self.kept = {name: people.screening.kept_by(fence) for name, people in by_treatment.items()}
         self.answers = {name: in_logs(self.kept[name], each.view.stimuli.points) for name, each in by_treatment.items()}
-        hypothesis = by_treatment[self.control].view.study.settings.hypothesis
-        self.primary: Test | None = (hypothesis.treatment, hypothesis.measure) if hypothesis else None
+        self._hypothesis = hypothesis = by_treatment[self.control].view.study.settings.hypothesis
+        self._primary = (hypothesis.treatment, hypothesis.measure) if hypothesis else ("", "")
 
     def estimate(self, treatment: str, measure: str) -> Estimate:
         """One treatment's difference from the control. For scale and noise, it is the logarithm of a ratio."""
@@ -54,6 +55,11 @@ class Contrasts:
         tests = [(treatment, measure) for treatment in self.others for measure in MEASURES]
         found = side_by_side([partial(self.estimate, *test) for test in tests], "Comparing treatments")
         return dict(zip(tests, found, strict=True))
+
+    @property
+    def primary_test(self) -> PrimaryTest | None:
+        """The test of the study's hypothesis, if it declares one. It is undecided until its treatment has answers."""
+        return self._hypothesis and PrimaryTest(self._hypothesis, self.estimates.get(self._primary, Estimate()))
 
     @once
     def table(self) -> pd.DataFrame:
@@ -69,7 +75,7 @@ class Contrasts:
                     row |= dict(zip(RATIO, change, strict=True))
                     change = levels[self.control][0] * (change - 1)
                 row |= dict(zip([*LEVEL, *DIFFERENCE], [*level, *change], strict=True))
-                rows.append(row | {"p": estimate.p, "primary": (name, measure) == self.primary})
+                rows.append(row | {"p": estimate.p, "primary": (name, measure) == self._primary})
         table = pd.DataFrame(rows).reindex(columns=COLUMNS)
         return table.assign(
             q=table["p"].where(table["primary"], q_values(table["p"].mask(table["primary"]).to_numpy()))

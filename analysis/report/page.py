@@ -23,7 +23,7 @@ from howfar.analysis.report.latex import ranking_table
 from howfar.analysis.report.methods import methods
 from howfar.analysis.report.scenes import scene_data
 from howfar.analysis.report.screening import about_people
-from howfar.analysis.report.treatments import treatment_findings, treatment_methods
+from howfar.analysis.report.treatments import NAMES, treatment_findings, treatment_methods
 from howfar.analysis.stats.multiplicity import stars
 from howfar.analysis.study.results_folder import FIGURES, LATEX, REPORT
 
@@ -42,6 +42,7 @@ def template(name: str) -> Template:
         about_people=about_people,
         formatting=formatting,
         verdicts=tradeoff.VERDICTS,
+        measure_names=NAMES,
         similarities=SIMILARITIES,
         stricter=STRICTER,
     )
@@ -92,8 +93,10 @@ def _rendered(draw: Drawing) -> dict[str, bytes]:
 def _treatment_figures(experiment: Experiment | None) -> dict[str, Drawing]:
     found: dict[str, Drawing] = {}
     if experiment and experiment.treatments is not None:
-        found["treatments"] = partial(treatments.responses, experiment, experiment.treatments)
-    if experiment and experiment.effects is not None and experiment.control.predictions:
+        found["treatments"] = partial(
+            treatments.responses, experiment.treatments, formatting.who(experiment.control.people)
+        )
+    if experiment and experiment.effects is not None and experiment.effects["images"].notna().any():
         found["effects"] = partial(treatments.effects, experiment.effects)
     return found
 

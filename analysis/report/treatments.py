@@ -1,62 +1,154 @@
 """What a study's treatments did, in plain sentences."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
 from howfar.analysis.analyses.experiment import Experiment
+from howfar.analysis.analyses.hypothesis import EQUIVALENCE_LEVEL, PrimaryTest
 from howfar.analysis.io.messages import count, first_few
+from howfar.analysis.measures.own_answers import MEASURES
 from howfar.analysis.models.predictions import HUMAN
 from howfar.analysis.report.formatting import interval, number, probability, who
 from howfar.analysis.report.screening import warnings_about
+from howfar.analysis.report.tests_in_words import size_in_words
 from howfar.analysis.stats.reversal import ALPHA
 from howfar.analysis.study.settings import Treatment
 
-NAMES = {
-    "scale": "scale",
-    "compression": "compression exponent",
-    "rmse_m": "aligned RMSE (m)",
-    "agreement": "agreement",
-}
+NAMES = {name: each.label for name, each in MEASURES.items()} | {"rmse_m": "aligned RMSE (m)", "agreement": "agreement"}
+MODELS_NAMED = 6
 
 
 def treatment_findings(experiment: Experiment) -> list[str]:
-    """A finding for each treatment but the control: how it changed people's answers, and which models changed alike."""
+    """The verdict on any hypothesis, and then how each treatment changed people's answers and the models' values."""
     table, people = experiment.treatments, who(experiment.control.people)
     if table is None:
         return []
-    control, findings = experiment.control.people.view.treatment.name, []
-    for name, results in list(experiment.by_treatment.items())[1:]:
-        changes = [
-            f"{NAMES[row['measure']]} {row['difference']:+.3f} "
-            f"({interval(row['difference_low'], row['difference_high'], 3)}; {probability(row['q'], 'q')})"
-            for _, row in table[(table["treatment"] == name) & (table["q"] < ALPHA)].iterrows()
-        ]
-        found = (
-            f"changed for {people}: {', '.join(changes)}" if changes else f"is not shown to change {people}'s figures"
-        )
-        effects = experiment.effects
-        own = "" if effects is None else _about_effect(effects[effects["treatment"] == name], people)
-        findings.append(f"“{name}”, against “{control}”, {found}. {own}".strip())
-        findings += [f"Under “{name}”: {warning}" for warning in warnings_about(results.people)]
+    control, *others = experiment.by_treatment
+    findings = [_about_hypothesis(experiment, test, control)] if (test := experiment.primary_test) else []
+    for name in others:
+        tests = table[(table["treatment"] == name) & table["measure"].isin(MEASURES)]
+        findings.append(f"“{name}”, against “{control}”, {_about_people(experiment, tests, people)}")
+        if experiment.effects is not None and len(rows := experiment.effects[experiment.effects["treatment"] == name]):
+            findings += filter(None, (_about_models(rows[rows["model"] != HUMAN]), _about_effect(experiment, rows)))
+        findings += [f"Under “{name}”: {warning}" for warning in warnings_about(experiment.people[name])]
     return findings
 
 
-def _about_effect(rows: pd.DataFrame, people: str) -> str:
-    if rows.empty:
+def _about_hypothesis(experiment: Experiment, test: PrimaryTest, control: str) -> str:
+    hypothesis, measure = test.hypothesis, test.measure
+    question = (
+        f"The primary test asks whether “{hypothesis.treatment}” changes the {measure.label}, against “{control}”."
+    )
+    if np.isnan(test.estimate.p):
+        return f"{question} It is undecided, as there are too few people or scenes to make it."
+    smallest = f"the smallest effect of interest, {size_in_words(hypothesis.measure, hypothesis.smallest_effect)}"
+    inner = interval(*measure.shown(test.estimate, EQUIVALENCE_LEVEL)[1:], 3)
+    verdict = {
+        "effect": "The verdict is an effect.",
+        "equivalence": f"The verdict is equivalence: the 90% interval ({inner}) rules out {smallest}.",
+        "undecided": f"The verdict is undecided: the data rule out neither 0 nor {smallest} (90% interval {inner}).",
+    }[test.verdict]
+    value, low, high = measure.shown(test.estimate)
+    found = (
+        f"The {'ratio' if measure.is_ratio else 'difference'} is {number(value)} (95% interval {interval(low, high, 3)}"
+    )
+    sentences = f"{question} {found}; {probability(test.estimate.p)}, uncorrected). {verdict}"
+    if experiment.at_other_fences is None:
+        return sentences
+    again = experiment.at_other_fences.query("primary")
+    changed = [
+        f"With {_fence(row['fence'])}, it is {row['verdict']}."
+        for _, row in again.iterrows()
+        if row["verdict"] != test.verdict
+    ]
+    return " ".join(
+        [sentences, *(changed or [f"It is the same with {' and with '.join(map(_fence, again['fence']))}."])]
+    )
+
+
+def _about_people(experiment: Experiment, tests: pd.DataFrame, people: str) -> str:
+    """The rest of a sentence that starts with a treatment's name, and any further sentences."""
+    if tests["q"].isna().all():
+        return f"cannot be tested, as there are too few {people} or scenes."
+    found, others = tests[tests["q"] < ALPHA], tests[tests["q"] >= ALPHA]
+    unchanged = " or ".join(", ".join(NAMES[name] for name in others["measure"]).rsplit(", ", 1))
+    if found.empty:
+        return f"is not shown to change {people}'s {unchanged}."
+    changes = ", and ".join(
+        _change(row, _survival(experiment, row, row["difference"], "difference")) for _, row in found.iterrows()
+    )
+    return f"changed {people}'s {changes}." + (f" It is not shown to change their {unchanged}." if unchanged else "")
+
+
+def _change(row: "pd.Series[Any]", survival: str) -> str:
+    if MEASURES[row["measure"]].is_ratio:
+        size = f"by a factor of {row['ratio']:.3f} ({interval(row['ratio_low'], row['ratio_high'], 3)}"
+    else:
+        size = f"by {row['difference']:+.3f} ({interval(row['difference_low'], row['difference_high'], 3)}"
+    return f"{NAMES[row['measure']]} {size}; {probability(row['q'], 'p' if row['primary'] else 'q')}{survival})"
+
+
+def _survival(experiment: Experiment, row: "pd.Series[Any]", found: float, column: str) -> str:
+    """Whether a finding holds, in the same direction, at the other fences. `column` has its size there."""
+    if (table := experiment.at_other_fences) is None:
         return ""
-    human, models = rows[rows["model"] == HUMAN].iloc[0], rows[rows["model"] != HUMAN]
-    agreement = f"r = {number(human['effect_similarity'], 2)}"
+    test = row["treatment"], row.get("model", HUMAN), row.get("measure", "effect_similarity")
+    again = table[table[["treatment", "model", "measure"]].eq(test).all(axis=1)]
+    lost = again.loc[~((again["q"] < ALPHA) & (again[column] * found > 0)), "fence"]
+    return f"; but not with {' or '.join(map(_fence, lost))}" if len(lost) else "; with any fence, or none"
+
+
+def _fence(fence: str) -> str:
+    return "no fence" if fence == "none" else f"the fence “{fence}”"
+
+
+def _about_models(models: pd.DataFrame) -> str:
+    """What the treatment did to the models whose order it changed most."""
+    if models.empty:
+        return ""
+    sentences = []
+    for _, row in models.sort_values("order_change", key=abs, ascending=False).head(MODELS_NAMED).iterrows():
+        changes = [
+            f"its order from {number(row['order_control'], 2)} to {number(row['order'], 2)}",
+            f"its aligned RMSE from {number(row['rmse_control_m'], 2)} to {number(row['rmse_m'], 2)} m",
+        ]
+        if np.isfinite(row["scale"]):
+            changes.append(f"its scale from {number(row['scale_control'], 2)} to {number(row['scale'], 2)}")
+        swapped = ""
+        if row["images_reversed"] or row["images_reversed_control"]:
+            swapped = (
+                f" It has near and far reversed in {row['images_reversed']} of {count(row['images'], 'image')}, "
+                f"against {row['images_reversed_control']} under the control."
+            )
+        sentences.append(f"For {row['model']}, it took {', '.join(changes[:-1])} and {changes[-1]}.{swapped}")
+    rest = f" effects.csv has the other {len(models) - MODELS_NAMED:,}." if len(models) > MODELS_NAMED else ""
+    return f"“{models['treatment'].iloc[0]}” was given to {count(len(models), 'model')}. {' '.join(sentences)}{rest}"
+
+
+def _about_effect(experiment: Experiment, rows: pd.DataFrame) -> str:
+    human, models, people = rows.iloc[0], rows.iloc[1:], who(experiment.control.people)
+    if np.isnan(human["effect_similarity"]):
+        return ""
+
+    def size(row: "pd.Series[Any]") -> str:
+        return f"r = {row['effect_similarity']:.2f}{_survival(experiment, row, 1, 'value')}"
+
+    start = f"Point by point, “{human['treatment']}”"
     if not (human["q"] < ALPHA and human["effect_similarity"] > 0):
-        return f"Point by point, halves of the {people} are not shown to be moved alike ({agreement})."
-    sentence = f"Point by point, it moves halves of the {people} alike ({agreement}; ceiling {human['ceiling']:.2f})."
+        agreement = number(human["effect_similarity"], 2)
+        return f"{start} is not shown to move halves of the {people} alike (r = {agreement})."
+    sentence = f"{start} moves halves of the {people} alike ({size(human)})."
     if models.empty:
         return sentence
     alike = models[(models["q"] < ALPHA) & (models["effect_similarity"] > 0)]
-    best = alike.sort_values("effect_similarity", ascending=False)
-    named = first_few((f"{row['model']} ({row['effect_similarity']:.2f})" for _, row in best.iterrows()), 3)
     if alike.empty:
         return f"{sentence} No model is shown to be affected at the same points as {people} are."
-    share = f"{len(alike):,} of {count(len(models), 'model')} ({named}) {'is' if len(alike) == 1 else 'are'}"
-    return f"{sentence} {share} affected at the same points as {people} are."
+    best = alike.sort_values("effect_similarity", ascending=False)
+    named = first_few((f"{row['model']} ({size(row)})" for _, row in best.iterrows()), 3)
+    share = f"{len(alike):,} of {count(len(models), 'model')} {'is' if len(alike) == 1 else 'are'}"
+    return f"{sentence} {share} affected at the same points as {people} are: {named}."
 
 
 def described(treatment: Treatment) -> str:

@@ -3,68 +3,60 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
-from howfar.analysis.analyses.experiment import Experiment
+from howfar.analysis.measures.own_answers import MEASURES
 from howfar.analysis.models.predictions import HUMAN
 from howfar.analysis.report.figures.scatter import short
-from howfar.analysis.report.figures.style import BLUE, GREY, ROLES, VERMILION, WIDTH_IN
-from howfar.analysis.report.formatting import who
+from howfar.analysis.report.figures.style import GREY, ROLES, VERMILION, WIDTH_IN, name_rows
 from howfar.analysis.stats.multiplicity import stars
 
-# For each measure: its panel's title, and the condition and column of scores.csv with the models' values, if any.
-PANELS = {
-    "scale": ("Scale (× the truth)", "absolute", "scale"),
-    "compression": ("Compression exponent", "absolute", "compression"),
-    "rmse_m": ("RMSE, aligned (m)", "aligned", "rmse_common_m"),
-    "agreement": ("Agreement of halves", "", ""),
-}
+TITLES = {"scale": "Scale (× the truth)", "compression": "Exponent", "noise": "Noise (SD of log answers)"}
+# For each panel about models: its label, its columns in effects.csv, and the value that means no change.
+PANELS = [
+    ("Change in aligned RMSE (m)", "rmse_change{}_m", 0),
+    ("Change in order", "order_change{}", 0),
+    ("Scale (× the control's)", "scale_change{}", 1),
+    ("Effect similarity", "effect_similarity{}", 0),
+]
 MAX_MODELS = 25
 
 
-def responses(experiment: Experiment, table: pd.DataFrame) -> Figure:
-    """Each measure under each treatment: people with their intervals, and a thin line for each model."""
-    names, figure = list(experiment.by_treatment), Figure((WIDTH_IN, 3.8))
-    scores = pd.concat([each.scores.assign(treatment=name) for name, each in experiment.by_treatment.items()])
-    key = {}
-    for axes, (measure, (title, condition, column)) in zip(figure.subplots(1, 4), PANELS.items(), strict=True):
-        models = scores[(scores["role"] == "model") & (scores["condition"] == condition)]
-        for _, own in models.groupby("model"):
-            (key["a model"],) = axes.plot(
-                own["treatment"].map(names.index), own[column], ".-", color=BLUE, lw=0.8, alpha=0.5
-            )
-        rows, x = table[table["measure"] == measure], np.arange(len(names))
-        axes.vlines(x, rows["low"], rows["high"], color=VERMILION, zorder=3)
-        (key[who(experiment.control.people)],) = axes.plot(x, rows["value"], lw=2, zorder=3, **ROLES["human"])
-        labels = [f"{name} {stars(q)}".strip() for name, q in zip(names, rows["q"], strict=True)]
+def responses(table: pd.DataFrame, people: str) -> Figure:
+    """People's scale, exponent and noise under each treatment, with intervals. A grey line marks the control's."""
+    figure = Figure((WIDTH_IN, 3.2))
+    panels = figure.subplots(1, len(MEASURES))
+    for axes, measure in zip(panels, MEASURES, strict=True):
+        rows = table[table["measure"] == measure]
+        axes.axhline(rows["value"].iloc[0], color=GREY, lw=0.8)
+        axes.vlines(x := np.arange(len(rows)), rows["low"], rows["high"], color=VERMILION)
+        axes.plot(x, rows["value"], ls="", **ROLES["human"])
+        labels = [f"{name} {stars(q)}".strip() for name, q in zip(rows["treatment"], rows["q"], strict=True)]
         axes.set_xticks(x, labels, rotation=35, ha="right", rotation_mode="anchor")
-        axes.set(title=title, xlim=(-0.4, len(names) - 0.6))
-    figure.legend(list(key.values()), list(key), loc="outside lower center", ncols=2)
+        axes.set(title=TITLES[measure], xlim=(-0.5, len(rows) - 0.5))
+    panels[0].set_ylabel(people.capitalize())
     return figure
 
 
 def effects(table: pd.DataFrame) -> Figure:
-    """A panel for each treatment that changes the pictures: how closely its effect on each model matches people's.
-
-    The effect at a point is the aligned estimate under the treatment minus that under the control.
-    """
+    """A row of panels for each treatment that changes the pictures, with what it did to each model, by name."""
     order = table[table["model"] != HUMAN].groupby("model")["effect_similarity"].mean().sort_values(ascending=False)
     names, treatments = [HUMAN, *order.index[:MAX_MODELS]], table["treatment"].unique()
-    columns = min(4, len(treatments))
-    lines = -(-len(treatments) // columns)
-    figure = Figure((WIDTH_IN, lines * (1.2 + 0.24 * len(names))))
-    panels = figure.subplots(lines, columns, sharex=True, sharey=True, squeeze=False).ravel()
-    for axes in panels[len(treatments) :]:
-        axes.remove()
-    for axes, treatment in zip(panels, treatments, strict=False):
+    panels = [each for each in PANELS if table[each[1].format("")].notna().any()] or PANELS
+    figure = Figure((WIDTH_IN, 0.4 + len(treatments) * (0.7 + 0.24 * len(names))))
+    lines = figure.subplots(len(treatments), len(panels), sharex="col", squeeze=False)
+    for line, treatment in zip(lines, treatments, strict=True):
         rows = table[table["treatment"] == treatment].set_index("model").reindex(names).reset_index()
-        for role, own in (("human", rows[:1]), ("model", rows[1:])):
-            axes.hlines(
-                own.index, own["effect_similarity_low"], own["effect_similarity_high"], color=ROLES[role]["color"]
-            )
-            axes.plot(own["effect_similarity"], own.index, ls="", ms=5, **ROLES[role])
-        axes.axvline(0, color=GREY, lw=0.8)
+        for axes, (label, column, unchanged) in zip(line, panels, strict=True):
+            for role, own in (("human", rows[:1]), ("model", rows[1:])):
+                value, low, high = (own[column.format(end)] for end in ("", "_low", "_high"))
+                axes.hlines(own.index, low, high, color=ROLES[role]["color"])
+                axes.plot(value, own.index, ls="", ms=5, **ROLES[role])
+            axes.axvline(unchanged, color=GREY, lw=0.8)
+            axes.xaxis.set_major_locator(MaxNLocator(4))
+            axes.set(xlabel=label if treatment == treatments[-1] else "", ylim=(len(names) - 0.4, -0.6), yticks=[])
         if np.isfinite(ceiling := rows["ceiling"].iloc[0]):
-            axes.axvline(ceiling, color=VERMILION, ls="--", lw=1)
-        axes.set_yticks(range(len(names)), list(map(short, names)))
-        axes.set(title=treatment, xlabel="Effect similarity (dashed: ceiling)", ylim=(len(names) - 0.4, -0.6))
+            line[-1].axvline(ceiling, color=VERMILION, ls="--", lw=1)
+        line[0].set_title(treatment)
+        name_rows(line[0], list(map(short, names)))
     return figure
