@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.io.files import sha256
+from howfar.analysis.study.stimuli import scene_names
 
 Part = Literal["train", "test"]
 TRAIN: Part = "train"
@@ -22,7 +23,7 @@ def split_by_scene(points: pd.DataFrame, seed: int, fixed: pd.DataFrame | None =
     A scene that has an image in an earlier, `fixed` table stays on that image's side.
     """
     images = points.drop_duplicates("image").sort_values("image")
-    scenes = images["scene"].mask(images["scene"] == "", images["image"])
+    scenes = scene_names(images)
     draws = scenes.map(lambda scene: int(sha256(f"{seed} {scene}")[:12], 16) / 16**12)
     cuts = np.unique(draws)[:-1]  # each is the last draw that the test part would take
     if not len(cuts):

@@ -200,6 +200,11 @@ def is_pooled(points: pd.DataFrame) -> bool:
     return bool(points.groupby("image").size().max() < MIN_POINTS)
 
 
+def scene_names(points: pd.DataFrame) -> "pd.Series[str]":
+    """Each row's scene. An image that has none is a scene of its own."""
+    return points["scene"].mask(points["scene"] == "", points["image"])
+
+
 def row_of(points: pd.DataFrame, table: pd.DataFrame) -> "np.ndarray[Any, np.dtype[np.intp]]":
     """For each row of a table with image and point, the number of its row in `points`, or −1 if it has none."""
     known, asked = np.zeros(len(points), np.int64), np.zeros(len(table), np.int64)

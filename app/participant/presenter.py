@@ -25,7 +25,7 @@ class Presenter:
         self._frames: dict[Cell, dict[str, Any]] = {}
         self.pictures: dict[str, Path] = {}
         for name in study.settings.treatment_names:
-            self._learn(study.under(name), study.widest_angle_deg)
+            self._learn(study.under(name))
         self.texts = texts_of(study)
         self.page_settings = {
             "texts": self.texts,
@@ -67,20 +67,13 @@ class Presenter:
                 state["feedback"] = self._feedback(visit)
         return state
 
-    def _learn(self, view: View, widest_deg: float) -> None:
-        """Store one treatment's points and pictures, and how they are shown. The page is never sent its name."""
-        stimuli, treatment = view.stimuli, view.treatment
-        viewing: dict[str, float] = {"exposure_ms": treatment.exposure_ms} if treatment.exposure_ms else {}
-        if (angle := view.visual_angle_deg) != widest_deg:
-            viewing["share_of_width"] = share_of_width(angle, widest_deg)
-        for row in stimuli.points.to_dict("records"):
-            self._points[row["image"], treatment.name, row["point"]] = row
-        for row in stimuli.points.drop_duplicates("image").to_dict("records"):
-            # A picture's address is its checksum, which cannot be guessed and tells nothing about the data set.
-            checksum = stimuli.manifest.pictures[row["image"]].sha256
-            self.pictures[checksum] = stimuli.picture_path(row["image"]).resolve()
-            size = {"width": int(row["width"]), "height": int(row["height"])}
-            self._frames[row["image"], treatment.name] = {"picture": checksum, **size, **viewing}
+    def _learn(self, view: View) -> None:
+        """Store one treatment's points and pictures, and how they are shown."""
+        for row in view.stimuli.points.to_dict("records"):
+            self._points[row["image"], view.treatment.name, row["point"]] = row
+        for image, frame in frames_of(view).items():
+            self.pictures[frame["picture"]] = view.stimuli.picture_path(image).resolve()
+            self._frames[image, view.treatment.name] = frame
 
     def _shown(self, trial: Trial) -> dict[str, Any]:
         cell = trial["image"], trial.get("treatment", "")
@@ -105,3 +98,18 @@ class Presenter:
             for answer in self._visits.answers(visit)
             if answer.phase == "test"
         ]
+
+
+def frames_of(view: View) -> dict[str, dict[str, Any]]:
+    """By image, what the page is told of its picture under one treatment. It is never told the treatment's name."""
+    stimuli, exposure_ms, widest_deg = view.stimuli, view.treatment.exposure_ms, view.study.widest_angle_deg
+    viewing: dict[str, float] = {"exposure_ms": exposure_ms} if exposure_ms else {}
+    if (angle := view.visual_angle_deg) != widest_deg:
+        viewing["share_of_width"] = share_of_width(angle, widest_deg)
+    frames = {}
+    for row in stimuli.points.drop_duplicates("image").to_dict("records"):
+        # A picture's address is its checksum, which cannot be guessed and tells nothing about the data set.
+        checksum = stimuli.manifest.pictures[row["image"]].sha256
+        size = {"width": int(row["width"]), "height": int(row["height"])}
+        frames[row["image"]] = {"picture": checksum, **size, **viewing}
+    return frames

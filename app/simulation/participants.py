@@ -3,6 +3,7 @@
 import math
 import secrets
 from collections import Counter
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -10,16 +11,22 @@ import numpy as np
 
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import progress
-from howfar.analysis.simulation.observers import Observer, shared_bias, typical_distance
+from howfar.analysis.simulation.effects import Effect
+from howfar.analysis.simulation.observers import NO_EFFECTS, Observer, Population
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.stats.seeds import generator
 from howfar.analysis.study import Study
+from howfar.analysis.study.stimuli import row_of
 from howfar.app.access.keys import key_for
+from howfar.app.participant.presenter import frames_of
 from howfar.app.participant.scale import ScaleBar
 from howfar.app.participant.task import CORRECT_CHOICE
 from howfar.app.simulation.client import Client
 
 PX_PER_MM, DISTANCE_CM = 3.6, 55
+
+Look = tuple[str, int | None, float | None]
+"""How a picture is shown: its checksum, for how long, and at what share of the widest treatment's width."""
 
 
 class Acknowledged(NamedTuple):
@@ -33,23 +40,26 @@ class Acknowledged(NamedTuple):
 class Simulation:
     """Sends simulated people to the server at `url`.
 
-    `dropout` is the share of them who leave midway, and `careless` the share who answer without looking.
+    `dropout` is the share of them who leave midway, and `careless` the share who answer without looking. `effects`
+    are planted in their answers, by the treatment's name.
     """
 
-    def __init__(self, study: Study, url: str, dropout: float, careless: float) -> None:
+    def __init__(
+        self, study: Study, url: str, dropout: float, careless: float, effects: Mapping[str, Effect] = NO_EFFECTS
+    ) -> None:
         self._study, self._url, self._dropout, self._careless = study, url, dropout, careless
         self._angle_deg = study.widest_angle_deg
         self._key, self._ends = key_for(study, "simulated"), ScaleBar.of(study).ends["m"]
         self._closed: str | None = None
         self.acknowledged: list[Acknowledged] = []
-        self._anchor_m = typical_distance(study.stimuli.points)
-        # The server never sends true distances, so the observers look them up here. Treatments have no effect on them.
-        self._truth_and_bias: dict[tuple[str, float, float], tuple[float, float]] = {}
-        for each in study.picture_versions:
-            points, pictures = each.stimuli.points, each.stimuli.manifest.pictures
-            checksums = (pictures[image].sha256 for image in points["image"])
-            seen = zip(points["truth_m"], shared_bias(points, study.settings.analysis.seed), strict=True)
-            self._truth_and_bias.update(zip(zip(checksums, points["x"], points["y"], strict=True), seen, strict=True))
+        self._population = Population(study.stimuli.points, study.limits, study.settings.analysis.seed, effects)
+        # The server sends neither true distances nor treatments' names, so both are looked up by what it shows.
+        self._points: dict[tuple[Look, float, float], tuple[int, str]] = {}
+        for view in study.treatments:
+            points, frames = view.stimuli.points, frames_of(view)
+            rows = row_of(study.stimuli.points, points)
+            for row, image, x, y in zip(rows, points["image"], points["x"], points["y"], strict=True):
+                self._points[_look(frames[image]), x, y] = row, view.treatment.name
 
     def run(self, participants: int, concurrency: int) -> Counter[str]:
         """Send people through the study, and count how many finished, dropped out, or found it full or paused."""
@@ -69,7 +79,7 @@ class Simulation:
             return self._closed
         visit = reply["visit"]
         rng = generator(self._study.settings.analysis.seed, "observer", visit["participant"])
-        observer = Observer.draw(self._anchor_m, self._study.limits, self._careless, rng)
+        observer = self._population.draw(self._careless, rng)
         trials = visit["screens"]
         answered = int(rng.integers(len(trials))) if rng.random() < self._dropout else len(trials)
 
@@ -91,12 +101,18 @@ class Simulation:
     def _respond(self, trial: dict[str, Any], observer: Observer) -> Floats:
         if "target" in trial:
             asked = np.array([trial["target"]["m"]], dtype=np.float64)
-            return asked if observer.manner == "careful" else observer.respond(asked, np.zeros_like(asked))
+            return asked if observer.manner == "careful" else observer.respond_without_looking(1)
         try:
-            seen = [self._truth_and_bias[trial["picture"], at["x"], at["y"]] for at in trial["points"]]
+            seen = [self._points[_look(trial), at["x"], at["y"]] for at in trial["points"]]
         except KeyError:
-            raise UserError(f"{self._url} serves other points than those in {self._study.folder}.") from None
-        return observer.respond(*np.transpose(seen))
+            raise UserError(
+                f"{self._url} serves other points or treatments than those in {self._study.folder}."
+            ) from None
+        return observer.respond(np.array([row for row, _ in seen]), np.array([treatment for _, treatment in seen]))
+
+
+def _look(frame: Mapping[str, Any]) -> Look:
+    return frame["picture"], frame.get("exposure_ms"), frame.get("share_of_width")
 
 
 def measurement(angle_deg: float) -> dict[str, Any]:

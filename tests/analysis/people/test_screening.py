@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from howfar.analysis.people.individuals import against_truth, median_of_others
 from howfar.analysis.people.reference import build_reference
 from howfar.analysis.people.screening import screen
-from howfar.analysis.simulation.observers import Observer
 from howfar.analysis.study import Limits
 from oracle import random_answers, random_points
 
@@ -133,11 +132,3 @@ def test_thin_points_drop_out_and_then_thin_images(split_half):
     reference = build_reference(answers[~thin], points)
     assert (reference.points_dropped, reference.images_dropped, len(reference.points)) == (4, 1, 7)
     assert not reference.pooled
-
-
-def test_simulated_observers_compress_and_some_are_careless():
-    truth = np.geomspace(2, 80, 200)
-    observers = [Observer.draw(10, LIMITS, 0.2, np.random.default_rng(seed)) for seed in range(500)]
-    careful = [observer.respond(truth, np.zeros(200)) for observer in observers if observer.manner == "careful"]
-    assert len(careful) / 500 == pytest.approx(0.8, abs=0.05)
-    assert np.polyfit(np.log(truth), np.log(careful).mean(0), 1)[0] == pytest.approx(0.8, abs=0.02)
