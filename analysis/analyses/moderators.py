@@ -71,7 +71,7 @@ def _compared(
 def _first_answers(answers: Answers, by_treatment: Mapping[str, People]) -> pd.DataFrame:
     """The kept people's first usable answer at each point, with its treatment and the number of its trial.
 
-    Repeats are left out. They come from the first half of the trials, which would seem less noisy if they were averaged.
+    Repeats are left out. They are of trials in the first half, which averaging would make seem less noisy.
     """
     given = answers.finished.assign(**{TREATMENT: answers.rows[TREATMENT]}, trial=trial_numbers(answers.rows))
     given = given[given["distance_m"] > 0].sort_values("trial", kind="stable").drop_duplicates([*KEY, TREATMENT])

@@ -45,7 +45,7 @@ class Rule(NamedTuple):
     within_pictures: bool = False
     """Whether the rule needs several points in a picture, so that it is left out where each has only one."""
     criterion: str = ""
-    """The rule as the methods and a preregistration state it, after "excluded for". The reason stands in if it is empty.
+    """The rule as the methods and a preregistration state it, after "excluded for". If empty, the reason is used.
 
     `report.exclusions` fills in any thresholds that it quotes.
     """

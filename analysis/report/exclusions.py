@@ -47,7 +47,7 @@ def criterion(rule: Rule, study: Study) -> str:
 def terms(rules: Collection[Rule], study: Study, tense: Tense, within_people: bool) -> str:
     """Sentences that define the terms in these rules, and say with whom a person is compared."""
     sentences = [
-        f"A participant's agreement {tense.was} the Pearson correlation of their answers with the median of the others'."
+        f"A participant's agreement {tense.was} the Pearson correlation of their answers with the others' median."
     ]
     if AT_CHANCE in rules:
         sentences.append(

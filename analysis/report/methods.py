@@ -157,9 +157,9 @@ def _measures(results: Results) -> str:
         usable = f" (of which a median of {results.usable_splits:,} per image had a rater of every point in each half)"
     sentences += [
         f"{aligned} aligned to the truth by least-squares scale (at least 0) and shift {within}{inverse}.",
-        f"Accuracy, taken {within}{averaged and ' and then averaged'}, was the root mean square error (RMSE), the mean "
-        "absolute error as a share of the true distance (AbsRel), and the share of estimates within a factor of 1.25 of "
-        "the truth (δ1).",
+        f"Accuracy, taken {within}{averaged and ' and then averaged'}, was the root mean square error (RMSE), the "
+        "mean absolute error as a share of the true distance (AbsRel), and the share of estimates within a factor of "
+        "1.25 of the truth (δ1).",
         f"Following Kubota and Fukiage (arXiv:2512.08163), similarity was the partial correlation {within}, "
         f"controlling true distance, between {compared} the {average} of a random half of the raters, averaged "
         f"over {count(splits, 'split')}{usable}{averaged}.",

@@ -42,11 +42,12 @@ def moderator_methods(experiment: Experiment) -> str:
     if experiment.moderators.empty:
         return ""
     treatments = " Levels were compared within treatments." if experiment.others else ""
+    moderators = listed(list(experiment.moderators["moderator"].unique()))
     return (
-        f"We explored how scale, exponent and noise went with {listed(list(experiment.moderators['moderator'].unique()))}, "
-        "in the kept participants' first answer at each point. Scale was the geometric mean of answer / truth. The "
-        "exponent was the mean of each participant's slope of log answer on log truth. Noise was the standard deviation "
-        "of log answers about their point's mean, once each participant's own line was taken out. Each level with at "
-        f"least {MIN_PEOPLE} participants was tested against the largest, with errors clustered by participant and by "
-        f"scene, and Benjamini–Hochberg correction over all these tests.{treatments}"
+        f"We explored how scale, exponent and noise went with {moderators}, in the kept participants' first answer at "
+        "each point. Scale was the geometric mean of answer / truth. The exponent was the mean of each participant's "
+        "slope of log answer on log truth. Noise was the standard deviation of log answers about their point's mean, "
+        f"once each participant's own line was taken out. Each level with at least {MIN_PEOPLE} participants was "
+        "tested against the largest, with errors clustered by participant and by scene, and Benjamini–Hochberg "
+        f"correction over all these tests.{treatments}"
     )

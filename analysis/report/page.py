@@ -27,7 +27,7 @@ from howfar.analysis.report.moderators import moderator_findings, moderator_meth
 from howfar.analysis.report.procedure import named
 from howfar.analysis.report.scenes import scene_data
 from howfar.analysis.report.screening import about_people
-from howfar.analysis.report.treatments import treatment_findings
+from howfar.analysis.report.treatments import NAMES, treatment_findings
 from howfar.analysis.stats.multiplicity import stars
 from howfar.analysis.study.results_folder import FIGURES, LATEX, REPORT
 
@@ -49,6 +49,7 @@ def template(name: str) -> Template:
         own_measures=MEASURES,
         min_people=MIN_PEOPLE,
         verdicts=tradeoff.VERDICTS,
+        measure_names=NAMES,
         similarities=SIMILARITIES,
         stricter=STRICTER,
     )
@@ -109,8 +110,10 @@ def _rendered(draw: Drawing) -> dict[str, bytes]:
 def _treatment_figures(experiment: Experiment | None) -> dict[str, Drawing]:
     found: dict[str, Drawing] = {}
     if experiment and experiment.treatments is not None:
-        found["treatments"] = partial(treatments.responses, experiment, experiment.treatments)
-    if experiment and experiment.effects is not None and experiment.control.predictions:
+        found["treatments"] = partial(
+            treatments.responses, experiment.treatments, formatting.who(experiment.control.people)
+        )
+    if experiment and experiment.effects is not None and experiment.effects["images"].notna().any():
         found["effects"] = partial(treatments.effects, experiment.effects)
     return found
 

@@ -1,7 +1,7 @@
 """A study's stimuli, design, task and display in words, from its settings alone.
 
-The methods and the preregistration share these sentences. `allocation`, `task` and `display` describe howfar's own page,
-and so are not true of imported answers.
+The methods and the preregistration share these sentences. `allocation`, `task` and `display` describe howfar's own
+page, and so are not true of imported answers.
 """
 
 from howfar.analysis.io.messages import count
@@ -61,8 +61,8 @@ def allocation(study: Study, tense: Tense) -> str:
             "raters, with ties broken at random."
         )
     return (
-        f"{sentence} A participant's images {tense.were} divided as evenly as possible among the treatments, and nobody "
-        f"{tense('judged', 'judge')} an image under two."
+        f"{sentence} A participant's images {tense.were} divided as evenly as possible among the treatments, and "
+        f"nobody {tense('judged', 'judge')} an image under two."
     )
 
 
@@ -119,7 +119,8 @@ def _checks(study: Study, tense: Tense) -> str:
         sentences.insert(0, f"They {tense('had', 'have')} two attempts to pass a question on the instructions.")
     if checks.attention:
         sentences.append(
-            f"Among the trials, {count(checks.attention, 'attention check')} {tense('asked', 'ask')} for a stated number."
+            f"Among the trials, {count(checks.attention, 'attention check')} {tense('asked', 'ask')} for a given "
+            "number."
         )
     if checks.repeated_screens:
         sentences.append(
