@@ -26,10 +26,11 @@ from howfar.analysis.study.stimuli import TREATMENT
 UNITS = {"m": "metres", "ft": "feet", "cm": "centimetres", "mm": "millimetres", "in": "inches", "yd": "yards"}
 METHODS = {"drag": "dragging", "keys": "arrow keys", "typing": "typing"}
 DISTANCE_BANDS_CM, SCREEN_BANDS_IN = (50, 60), (15, 20)
-ORDER, HALVES = "order of trials", ["first half", "second half"]
+UNIT, ORDER = "unit", "order of trials"
+HALVES = ["first half", "second half"]
 COLUMNS = [
     *("moderator", "level", "measure", "value", "low", "high", "people", "q"),
-    *("against", "difference", "difference_low", "difference_high"),
+    *("against", "difference", "difference_low", "difference_high", "p"),
 ]
 
 
@@ -51,20 +52,20 @@ def moderator_table(answers: Answers, by_treatment: Mapping[str, People]) -> pd.
     logs = _pooled(rows, by_treatment)
     groups = {name: {level: logs[moderators[name] == level] for level in sizes[name].index} for name in varying}
     tasks = [partial(_compared, name, groups[name], sizes[name], measure) for name in varying for measure in MEASURES]
-    table = pd.DataFrame([row for found in side_by_side(tasks, "Moderators") for row in found])
-    return table.assign(q=q_values(table["p"].to_numpy())).dropna(subset="value")[COLUMNS].reset_index(drop=True)
+    table = pd.DataFrame([row for found in side_by_side(tasks, "Moderators") for row in found], columns=COLUMNS)
+    return table.assign(q=q_values(table["p"].to_numpy())).dropna(subset="value").reset_index(drop=True)
 
 
 def _compared(
     moderator: str, groups: Mapping[str, pd.DataFrame], people: "pd.Series[int]", name: str
-) -> list[dict[str, Any]]:
-    """The table's rows for one moderator and one measure, with `p` in the place of `q`."""
+) -> list[tuple[Any, ...]]:
+    """The table's rows for one moderator and one measure, still without `q`."""
     measure, largest, found = MEASURES[name], str(people.idxmax()), []
     for level, rows in groups.items():
         contrast = Estimate() if level == largest else measure.contrast(rows, groups[largest])
         against = "" if level == largest else largest
-        cells = (*measure.shown(measure.level(rows)), people[level], contrast.p, against, *measure.shown(contrast))
-        found.append(dict(zip(COLUMNS, (moderator, level, name, *cells), strict=True)) | {"p": contrast.p})
+        cells = (*measure.shown(measure.level(rows)), people[level], np.nan, against, *measure.shown(contrast))
+        found.append((moderator, level, name, *cells, contrast.p))
     return found
 
 
@@ -82,7 +83,7 @@ def _first_answers(answers: Answers, by_treatment: Mapping[str, People]) -> pd.D
 def _levels_of_people(people: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     """Each person's level of each moderator that is between people, from their `circumstances`."""
     levels = {
-        "unit": _named(people["typed_unit"], UNITS),
+        UNIT: _named(people["typed_unit"], UNITS),
         "viewing distance": _bands(people["viewing_distance_cm"], DISTANCE_BANDS_CM, "cm"),
         "screen size": _bands(people["screen_in"], SCREEN_BANDS_IN, "inches"),
         "input method": _named(people["method"], METHODS),

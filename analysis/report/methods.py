@@ -69,7 +69,10 @@ def _participants(experiment: Experiment) -> str:
             f"Besides them, {departures}." if left else "",
             "The data do not show how many others were recruited.",
         ]
-    return " ".join(filter(None, [*sentences, f"After screening, the analysis included {sample.kept:,}."]))
+    sentences.append(f"After screening, the analysis included {sample.kept:,}.")
+    if experiment.answers.simulated:
+        sentences.append("The participants in what follows are these simulated observers.")
+    return " ".join(filter(None, sentences))
 
 
 def _design(experiment: Experiment) -> str:
@@ -88,12 +91,12 @@ def _design(experiment: Experiment) -> str:
 
 
 def _task(experiment: Experiment) -> str:
-    sample, elsewhere = experiment.sample, "made outside howfar, and imported"
+    sample = experiment.sample
     if not sample.used_the_page:
-        return f"The answers were {elsewhere}, so howfar has no record of the task or of how it was displayed."
+        return "The answers were imported, so howfar has no record of the task or of how it was displayed."
     task = procedure.task(experiment.control.people.view.study, Tense.PAST, sample.question)
     if imported := _imported(sample):
-        return f"The answers of {imported:,} were {elsewhere}. For the other {sample.used_the_page:,}: {task}"
+        return f"The answers of {imported:,} were imported, and what follows applies to the rest. {task}"
     return task
 
 

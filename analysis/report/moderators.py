@@ -3,7 +3,7 @@
 import pandas as pd
 
 from howfar.analysis.analyses.experiment import Experiment
-from howfar.analysis.analyses.moderators import ORDER
+from howfar.analysis.analyses.moderators import ORDER, UNIT
 from howfar.analysis.measures.own_answers import MEASURES
 from howfar.analysis.people.circumstances import MIN_PEOPLE
 from howfar.analysis.report.formatting import listed, probability, who
@@ -11,30 +11,40 @@ from howfar.analysis.stats.reversal import ALPHA
 
 
 def moderator_findings(experiment: Experiment) -> list[str]:
-    """A sentence for each level that differs reliably from the level that it was tested against."""
+    """A sentence for each level that differs reliably from the level that it was tested against.
+
+    The scale in each unit is given even if it does not, because a crowd that mixes units mixes their scales.
+    """
     table, people = experiment.moderators, who(experiment.control.people)
+    notable = (table["q"] < ALPHA) | ((table["moderator"] == UNIT) & (table["measure"] == "scale"))
     others = table[["moderator", "level", "measure", "value", "people"]].rename(columns={"level": "against"})
-    reliable = table[table["q"] < ALPHA].merge(
+    pairs = table[notable].merge(
         others, on=["moderator", "against", "measure"], suffixes=("", "_against")
     )
-    return [_finding(rows, people) for _, rows in reliable.groupby(["moderator", "level"], sort=False)]
+    return [_finding(rows, people) for _, rows in pairs.groupby(["moderator", "level"], sort=False)]
 
 
 def _finding(rows: pd.DataFrame, people: str) -> str:
     first = rows.iloc[0]
     differences = [
-        f"their {MEASURES[row['measure']].label} is {row['value']:.2f}{' of the truth' * (row['measure'] == 'scale')} "
-        f"against {row['value_against']:.2f} ({probability(row['q'], 'q')})"
+        f"the {MEASURES[row['measure']].label} is {row['value']:.2f}{' of the truth' * (row['measure'] == 'scale')} "
+        f"against {row['value_against']:.2f} ({_evidence(row['q'])})"
         for _, row in rows.iterrows()
     ]
     if first["moderator"] == ORDER:
-        groups = f"In the {first['level']} of {people}'s trials, compared with the {first['against']}"
+        groups = f"in the {first['level']} of {people}'s trials, compared with the {first['against']}"
     else:
         groups = (
-            f"For the {first['people']:,} {people} whose {first['moderator']} is “{first['level']}”, compared with the "
-            f"{first['people_against']:,} with “{first['against']}”"
+            f"for the {first['people']:,} {people} whose {first['moderator']} is “{first['level']}”, compared with the "
+            f"{first['people_against']:,} for whom it is “{first['against']}”"
         )
     return f"Exploratory: {groups}, {listed(differences)}."
+
+
+def _evidence(q: float) -> str:
+    if q < ALPHA:
+        return probability(q, "q")
+    return f"{probability(q, 'q')}, so this may be chance" if q >= ALPHA else "too few scenes or people for a test"
 
 
 def moderator_methods(experiment: Experiment) -> str:

@@ -17,7 +17,7 @@ LEAD_IN_MS, MASK_MS = 400, 500  # as in static/trial/exposure.js
 
 def named(treatment: Treatment) -> str:
     """A treatment's name in quotes, and what it does if its settings say."""
-    return f"“{treatment.name}” ({does})" if (does := described(treatment)) else f"“{treatment.name}”"
+    return f"“{treatment.name}” ({does})" if (does := described(treatment)) not in ("", treatment.name) else f"“{treatment.name}”"
 
 
 def stimuli(study: Study, tense: Tense) -> str:
@@ -34,13 +34,14 @@ def stimuli(study: Study, tense: Tense) -> str:
 
 
 def treatments(study: Study, tense: Tense, within_people: bool) -> str:
-    """A sentence on the treatments. Empty unless there are several."""
+    """Sentences on the treatments. Empty unless there are several."""
     control, *others = study.settings.all_treatments
     if not others:
         return ""
     return (
         f"There {tense.were} {len(others) + 1} treatments, varied {'within' if within_people else 'between'} "
-        f"participants: the control, {named(control)}, and {listed(list(map(named, others)))}."
+        f"participants. The control {tense.was} {named(control)}, and the "
+        f"{f'others {tense.were}' if len(others) > 1 else f'other {tense.was}'} {listed(list(map(named, others)))}."
     )
 
 
