@@ -21,6 +21,7 @@ nav:
       - Collecting: collecting.md
       - The task: task.md
       - Treatments: treatments.md
+      - Moderators: moderators.md
       - Recruiting: recruiting.md
       - Deploying: deploying.md
       - Operating: operating.md

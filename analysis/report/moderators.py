@@ -18,9 +18,7 @@ def moderator_findings(experiment: Experiment) -> list[str]:
     table, people = experiment.moderators, who(experiment.control.people)
     notable = (table["q"] < ALPHA) | ((table["moderator"] == UNIT) & (table["measure"] == "scale"))
     others = table[["moderator", "level", "measure", "value", "people"]].rename(columns={"level": "against"})
-    pairs = table[notable].merge(
-        others, on=["moderator", "against", "measure"], suffixes=("", "_against")
-    )
+    pairs = table[notable].merge(others, on=["moderator", "against", "measure"], suffixes=("", "_against"))
     return [_finding(rows, people) for _, rows in pairs.groupby(["moderator", "level"], sort=False)]
 
 

@@ -17,7 +17,11 @@ LEAD_IN_MS, MASK_MS = 400, 500  # as in static/trial/exposure.js
 
 def named(treatment: Treatment) -> str:
     """A treatment's name in quotes, and what it does if its settings say."""
-    return f"“{treatment.name}” ({does})" if (does := described(treatment)) not in ("", treatment.name) else f"“{treatment.name}”"
+    return (
+        f"“{treatment.name}” ({does})"
+        if (does := described(treatment)) not in ("", treatment.name)
+        else f"“{treatment.name}”"
+    )
 
 
 def stimuli(study: Study, tense: Tense) -> str:

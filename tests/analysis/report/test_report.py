@@ -172,6 +172,22 @@ def test_a_report_speaks_only_of_what_its_study_has(tmp_path, sizes, models):
     assert bool(re.search("within (an|each) image|resample images", text)) == (sizes[0] > 1)
 
 
+def test_without_models_nothing_empty_is_written_and_earlier_files_go(answered, tmp_path):
+    study = shutil.copytree(answered, tmp_path / "study", ignore=shutil.ignore_patterns("results"))
+    howfar("score", study, "--no-report")
+    assert (study / "results/tradeoff.json").exists()
+    shutil.rmtree(study / "predictions")
+    assert not re.search(r"\b[Mm]odels?\b", howfar("score", study))
+    assert {path.name for path in (study / "results").glob("*.*")} == {
+        *("participants.csv", "reference.csv", "scores.csv", "components.csv", "reliability.csv"),
+        *("screening.json", "scoring.json", "report.html"),
+    }
+    page = (study / "results/report.html").read_text(encoding="utf-8")
+    assert set(re.findall('href="#(.*?)"', page)) <= set(re.findall('id="(.*?)"', page))
+    text = re.sub(r"<(script|style).*?</\1>|<[^>]*>", " ", page, flags=re.DOTALL)
+    assert not re.search(r"\b[Mm]odels?\b|Left out|paired_tests", text)
+
+
 def test_few_usable_splits_are_reported(tmp_path):
     rng = np.random.default_rng(0)
     points = random_points(rng, [1] * 30)
