@@ -79,8 +79,8 @@ def unusable_answers(study: Study, tense: Tense) -> str:
     return " ".join(sentences)
 
 
-def exclusions(experiment: Experiment) -> str:
-    """The methods' paragraph: the rules that were applied, and how many people and answers they took."""
+def exclusion_rules(experiment: Experiment) -> str:
+    """The methods' paragraph on the rules that were applied."""
     study, sample = experiment.control.people.view.study, experiment.sample
     sentences = [unusable_answers(study, Tense.PAST)]
     if rules := _applied_rules(experiment):
@@ -89,6 +89,12 @@ def exclusions(experiment: Experiment) -> str:
             f"Participants were excluded for the first of these that applied: {numbered}.",
             terms(rules, study, Tense.PAST, sample.within_people),
         ]
+    return " ".join(sentences)
+
+
+def exclusions(experiment: Experiment) -> str:
+    """The methods' paragraph on how many people the rules took under each treatment, and how many answers."""
+    sentences, sample = [], experiment.sample
     under: dict[str, list[str]] = {}  # within people, several treatments often have the very same figures
     for name, people in experiment.people.items():
         under.setdefault(_outcome(people), []).append(f"“{name}”")

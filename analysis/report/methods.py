@@ -13,7 +13,7 @@ from howfar.analysis.measures.estimators import Estimators
 from howfar.analysis.measures.similarities import STRICTER
 from howfar.analysis.people.sample import Measured, Sample
 from howfar.analysis.report import procedure
-from howfar.analysis.report.exclusions import exclusions
+from howfar.analysis.report.exclusions import exclusion_rules, exclusions
 from howfar.analysis.report.formatting import AVERAGES, listed, number, which_images
 from howfar.analysis.report.tense import Tense
 
@@ -36,6 +36,7 @@ def methods(experiment: Experiment, results: Results) -> dict[str, str]:
         "Design": _design(experiment),
         "Task": _task(experiment),
         "Display": _display(experiment),
+        "Exclusion rules": exclusion_rules(experiment),
         "Exclusions": exclusions(experiment),
         "Comparing the treatments": _comparison(experiment),
         "Measures": _measures(results),

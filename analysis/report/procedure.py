@@ -30,10 +30,12 @@ def stimuli(study: Study, tense: Tense) -> str:
     meaning = ""
     if study.stimuli.manifest.pictures:  # an imported table does not say which kind of distance it holds
         meaning = " along the optical axis" if study.settings.design.distance == "depth" else " along the line of sight"
+    images, scenes = points["image"].nunique(), scenes_of(points).nunique()
+    of_scenes = f" of {count(scenes, 'scene')}" if scenes < images else ""
     return (
-        f"The stimuli {tense.were} {count(points['image'].nunique(), 'image')} of "
-        f"{count(scenes_of(points).nunique(), 'scene')}, with {count(len(points), 'target point')} in all, at true "
-        f"distances of {points['truth_m'].min():.3g} to {points['truth_m'].max():.3g} m{meaning}."
+        f"The stimuli {tense.were} {count(images, 'image')}{of_scenes}, "
+        f"with {count(len(points), 'target point')} in all, at true distances of "
+        f"{points['truth_m'].min():.3g} to {points['truth_m'].max():.3g} m{meaning}."
     )
 
 
