@@ -13,6 +13,7 @@ from howfar.analysis.analyses.hypothesis import PrimaryTest
 from howfar.analysis.io.cores import once, side_by_side
 from howfar.analysis.measures.conditions import PEOPLE, human_estimator
 from howfar.analysis.measures.estimators import Estimators
+from howfar.analysis.measures.fence_error import fence_variances
 from howfar.analysis.measures.own_answers import MEASURES, in_logs
 from howfar.analysis.measures.split_half import SplitHalves
 from howfar.analysis.people.reference import build_reference
@@ -42,12 +43,18 @@ class Contrasts:
         self.control, *self.others = by_treatment
         self.kept = {name: people.screening.kept_by(fence) for name, people in by_treatment.items()}
         self.answers = {name: in_logs(self.kept[name], each.view.stimuli.points) for name, each in by_treatment.items()}
+        self._from_fences = {name: fence_variances(people, fence) for name, people in by_treatment.items()}
         self._hypothesis = hypothesis = by_treatment[self.control].view.study.settings.hypothesis
         self._primary = (hypothesis.treatment, hypothesis.measure) if hypothesis else ("", "")
 
     def estimate(self, treatment: str, measure: str) -> Estimate:
         """One treatment's difference from the control. For scale and noise, it is the logarithm of a ratio."""
-        return MEASURES[measure].contrast(self.answers[treatment], self.answers[self.control])
+        estimate = MEASURES[measure].contrast(self.answers[treatment], self.answers[self.control])
+        return estimate.less_sure(sum(self._from_fences[name].get(measure, 0) for name in (treatment, self.control)))
+
+    def level(self, treatment: str, measure: str) -> Estimate:
+        """A measure under one treatment. For scale and noise, it is a logarithm."""
+        return MEASURES[measure].level(self.answers[treatment]).less_sure(self._from_fences[treatment].get(measure, 0))
 
     @once
     def estimates(self) -> dict[Test, Estimate]:
@@ -66,7 +73,7 @@ class Contrasts:
         """A row for each treatment and measure. The tests are corrected together, except for the primary one."""
         rows = []
         for measure, method in MEASURES.items():
-            levels = {name: method.shown(method.level(answers)) for name, answers in self.answers.items()}
+            levels = {name: method.shown(self.level(name, measure)) for name in self.answers}
             for name, level in levels.items():
                 estimate = self.estimates.get((name, measure), Estimate())
                 row = {"treatment": name, "measure": measure, "people": self.kept[name]["participant"].nunique()}

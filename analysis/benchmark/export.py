@@ -25,6 +25,7 @@ from howfar.analysis.io.csv import write_csv
 from howfar.analysis.io.files import scratch_folder, sha256, staged_folder, write_file, write_json
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import progress, working
+from howfar.analysis.measures.fence_error import fence_variances
 from howfar.analysis.models import predictions
 from howfar.analysis.people import reference
 from howfar.analysis.people.answers import COLUMNS
@@ -152,6 +153,7 @@ def _own_record(results: Results) -> dict[str, Any]:
             key: round(value, DECIMALS) if isinstance(value, float) else value for key, value in summary.items()
         },
         "at_other_fences": results.aligned.at_other_fences,
+        "fence_variances": fence_variances(results.people) if results.people.view.study.settings.treatments else {},
         "models": [prediction.model for prediction in (*results.predictions, *results.for_test_part)],
     }
 

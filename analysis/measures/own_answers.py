@@ -51,6 +51,10 @@ class Measure(ABC):
     def contrast(self, rows: pd.DataFrame, control: pd.DataFrame) -> Estimate:
         """The measure in `rows` less that in `control`, paired by person and by point where both have the same."""
 
+    @abstractmethod
+    def among(self, rows: pd.DataFrame, names: "pd.Series[str]", counts: Floats) -> Floats:
+        """The level, give or take a constant, in many samples of people. `counts` is (..., names): who is in each."""
+
     def shown(self, estimate: Estimate, level: float = 0.95) -> tuple[float, float, float]:
         """An estimate and the ends of its interval as they are reported: as factors, if the measure is a ratio."""
         numbers = np.array([estimate.value, *estimate.interval(level)])
@@ -70,6 +74,10 @@ class Scale(Measure):
     def contrast(self, rows: pd.DataFrame, control: pd.DataFrame) -> Estimate:
         """The logarithm of the ratio of the two scales."""
         return _difference(self._outcomes(rows), self._outcomes(control))
+
+    def among(self, rows: pd.DataFrame, names: "pd.Series[str]", counts: Floats) -> Floats:
+        """The mean over each sample's answers."""
+        return _among(self._outcomes(rows), 1.0, names, counts)
 
     def _outcomes(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows.assign(outcome=rows["log_answer"] - rows["log_truth"], weight=1.0)
@@ -95,6 +103,10 @@ class Exponent(Measure):
         centred, levels = both["centred"].to_numpy(), Term(_codes(both, "participant") * 2 + treated)
         return _coefficient(both, treated * centred, [levels, *_pairing(both, treated, centred)])
 
+    def among(self, rows: pd.DataFrame, names: "pd.Series[str]", counts: Floats) -> Floats:
+        """The mean of each sample's slopes."""
+        return _among(rows := self._outcomes(rows), rows["centred"].to_numpy(), names, counts)
+
     def _outcomes(self, rows: pd.DataFrame) -> pd.DataFrame:
         """These weights make one regression over all answers give the plain mean of people's slopes."""
         person = _codes(rows, "participant")
@@ -119,6 +131,11 @@ class Noise(Measure):
         images = min(_images_each(each).median() for each in (rows, control))
         (own, rows), (base, control) = (self._outcomes(each, _lines(each, images)) for each in (rows, control))
         return _of_sd(_difference(rows, control), np.log(own / base))
+
+    def among(self, rows: pd.DataFrame, names: "pd.Series[str]", counts: Floats) -> Floats:
+        """The logarithm of each sample's SD, about the points' means over everyone."""
+        variances = _among(self._outcomes(rows, _codes(rows, "participant"))[1], 1.0, names, counts)
+        return np.log(np.where(variances > 0, variances, np.nan)) / 2
 
     def _outcomes(self, rows: pd.DataFrame, line: Indices) -> tuple[float, pd.DataFrame]:
         """The noise's variance, and each answer's own estimate of it, as a multiple of that.
@@ -161,6 +178,12 @@ def _difference(rows: pd.DataFrame, control: pd.DataFrame) -> Estimate:
 def _coefficient(rows: pd.DataFrame, regressor: Floats, controls: list[Term]) -> Estimate:
     outcome, weights = rows["outcome"].to_numpy(), rows["weight"].to_numpy()
     return coefficient(outcome, regressor, controls, weights, _codes(rows, "participant"), _codes(rows, "scene"))
+
+
+def _among(rows: pd.DataFrame, regressor: Floats | float, names: "pd.Series[str]", counts: Floats) -> Floats:
+    """The coefficient of the regressor in each sample of people."""
+    person, weights = pd.Index(names).get_indexer(pd.Index(rows["participant"])), rows["weight"] * regressor
+    return divide(*(counts @ np.bincount(person, weights * each, len(names)) for each in (rows["outcome"], regressor)))
 
 
 def _pairing(both: pd.DataFrame, treated: Flags, covariate: Floats | float) -> list[Term]:

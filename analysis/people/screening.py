@@ -62,12 +62,8 @@ class Fences(NamedTuple):
         if fence == "none":
             return cls()
         defined = people.loc[people["agreement"].notna(), ["agreement", "scale"]].astype(float)
-        low, high = np.log(defined["scale"]).quantile([0.25, 0.75])
-        return cls(
-            float(_threshold(defined["agreement"].to_numpy(), fence)) if len(defined) else np.nan,
-            float(np.minimum(np.exp(low - SCALE_IQRS * (high - low)), 1 / SCALE_FACTOR)),
-            float(np.maximum(np.exp(high + SCALE_IQRS * (high - low)), SCALE_FACTOR)),
-        )
+        agreements, scales = defined.to_numpy().T
+        return cls(*map(float, (_threshold(agreements, fence), *_scale_bounds(scales)))) if len(defined) else cls()
 
     def crossed_by(self, people: pd.DataFrame) -> "pd.Series[bool]":
         """For each person, whether they are beyond any of the fences."""
@@ -104,6 +100,8 @@ class Screening:
     """How many answers in range were discarded because the person gave one over the cut-off in the same image."""
     at_near_end: int
     at_far_end: int
+    with_other_treatments: bool = False
+    """Whether the verdicts are from one screening of all treatments together."""
 
     @cached_property
     def kept(self) -> pd.DataFrame:
@@ -137,6 +135,7 @@ class Screening:
             only_fences_apply=overall.only_fences_apply.iloc[rows].reset_index(drop=True),
             unlike_the_careful=overall.unlike_the_careful.iloc[rows].reset_index(drop=True),
             scale_groups=overall.scale_groups,
+            with_other_treatments=True,
         )
 
     def plausible_fences(self, rng: np.random.Generator) -> dict[str, Fences]:
@@ -153,6 +152,24 @@ class Screening:
             for pool, end in ((np.append(agreements, [0, 0]), 0.025), (agreements, 0.975))
         )
         return {"lax": self.fences._replace(threshold=lax), "strict": self.fences._replace(threshold=strict)}
+
+    def kept_in_resamples(self, fence: Fence, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Resample the people, and count how often each is drawn and kept: twice (resamples, rows of `participants`).
+
+        In the first array, each resample has fences of its own. In the second, it has those of the people as they are.
+        """
+        rows = np.flatnonzero(self.participants["agreement"].notna())
+        drawn = rng.choice(rows, (FENCE_RESAMPLES, len(rows)))
+        agreements, scales = (self.participants[name].to_numpy(float)[drawn] for name in ("agreement", "scale"))
+        own = np.array([_threshold(agreements, fence), *_scale_bounds(scales)]).repeat(len(rows), axis=1)
+        everyone = pd.DataFrame({"agreement": agreements.ravel(), "scale": scales.ravel()})
+        eligible = (self.only_fences_apply & ~self.unlike_the_careful).to_numpy()[drawn.ravel()]
+        cells = (drawn + len(self.participants) * np.arange(FENCE_RESAMPLES)[:, None]).ravel()
+        anew, fixed = (
+            np.bincount(cells, eligible & ~fences.crossed_by(everyone), FENCE_RESAMPLES * len(self.participants))
+            for fences in (Fences(*own), self.possible_fences[fence])
+        )
+        return anew.reshape(FENCE_RESAMPLES, -1) * 1.0, fixed.reshape(FENCE_RESAMPLES, -1) * 1.0
 
     def kept_by(self, fence: Fence | None) -> pd.DataFrame:
         """The usable answers of the people whom this choice of `screening.fence` keeps. None stands for the study's."""
@@ -334,6 +351,13 @@ def _threshold(agreements: Floats, fence: Fence) -> Floats:
     """The lowest agreement that is kept, from the quartiles along the last axis."""
     q1, median, q3 = np.quantile(np.sort(agreements), [0.25, 0.5, 0.75], axis=-1)
     return np.asarray((median if fence == "median" else q1) - 1.5 * (q3 - q1))
+
+
+def _scale_bounds(scales: Floats) -> tuple[Floats, Floats]:
+    """The lowest and highest scales that are kept, from the quartiles along the last axis."""
+    low, high = np.quantile(np.log(scales), [0.25, 0.75], axis=-1)
+    reach = SCALE_IQRS * (high - low)
+    return np.minimum(np.exp(low - reach), 1 / SCALE_FACTOR), np.maximum(np.exp(high + reach), SCALE_FACTOR)
 
 
 def _raters_met(answers: pd.DataFrame, barred: frozenset[str]) -> "pd.Series[float]":

@@ -6,7 +6,7 @@ for that, much as by Bell and McCaffrey (2002).
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +61,10 @@ class Estimate:
     def degrees_of_freedom(self) -> float:
         """Those of the error: one less than the people or the scenes, whichever are fewer."""
         return max(min(self.people, self.scenes), MIN_SCENES) - 1
+
+    def less_sure(self, variance: float) -> "Estimate":
+        """The same estimate, with this much more variance from the choice of people."""
+        return replace(self, variance=self.variance._replace(people=self.variance.people + variance))
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """The low and high ends of a confidence interval."""

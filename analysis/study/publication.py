@@ -32,8 +32,10 @@ class Publication(BaseModel):
     """The summary of the original screening. A benchmark's people are not screened again."""
     at_other_fences: dict[str, dict[str, float]] = {}
     """People's scores with a laxer and a stricter exclusion threshold, which widen the intervals. Not in format 1."""
+    fence_variances: dict[str, float] = {}
+    """What the screening adds to the variance of each measure that treatments are compared on."""
     treatments: dict[str, dict[str, Any]] = {}
-    """For each treatment but the control, its own `people`, `at_other_fences` and `models`."""
+    """For each treatment but the control, its own `people`, `at_other_fences`, `fence_variances` and `models`."""
     collected_here: bool
     ceiling: dict[str, float | None]
     scale: dict[str, float]

@@ -1,4 +1,4 @@
-"""Experiments with two treatments: in simulated worlds where the effect is known, and on real people labelled at random."""
+"""Experiments with two treatments: in simulated worlds with known effects, and on real people labelled at random."""
 
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -71,7 +71,11 @@ def new_study(folder: Path, scenes: int, rng: Rng) -> Study:
     study = Study.create(folder, changes={"treatments": treatments, "scale.max_m": "500", "analysis.splits": "40"})
     image, point = np.indices((IMAGES, POINTS)).reshape(2, -1)
     logs = rng.uniform(-1.25, 1.25, len(image))
-    ids = {"image": np.char.zfill(image.astype(str), 2), "point": point.astype(str), "scene": (image % scenes).astype(str)}
+    ids = {
+        "image": np.char.zfill(image.astype(str), 2),
+        "point": point.astype(str),
+        "scene": (image % scenes).astype(str),
+    }
     points = pd.DataFrame({**ids, "truth_m": ANCHOR_M * np.exp(logs - logs.mean())})
     manifest = Manifest(distance="depth", layout="simulated", edits=edits_of(study.settings))
     for each in study.picture_versions:
@@ -89,7 +93,9 @@ def answers_in(world: World, points: pd.DataFrame, planted: Mapping[str, float],
 
     def varying(measure: str) -> Floats:
         """The effect on each look at an image."""
-        own = rng.normal(0, world.by_person, people)[person] + rng.normal(0, world.by_scene, IMAGES)[order % world.scenes]
+        own = (
+            rng.normal(0, world.by_person, people)[person] + rng.normal(0, world.by_scene, IMAGES)[order % world.scenes]
+        )
         spread = world.by_person**2 + world.by_scene**2 if measure == "noise" else 0  # varying would raise the mean
         return np.asarray(treated * (planted[measure] + own - spread))
 
@@ -120,7 +126,9 @@ def check_world(world: World, studies: int, rng: Rng) -> Iterator[Finding]:
         null, real = ([each[measure] for each in found[planted]] for planted in (False, True))
         if measure != "noise" or world.noise_factor == 1:
             yield Finding(f"false {measure}", np.mean([each.p < ALPHA for each in null]), 0, MOST_FALSE)
-        yield Finding(f"estimate of {measure}", np.mean([each.value for each in real]) - np.mean([each.value for each in null]))
+        yield Finding(
+            f"estimate of {measure}", np.mean([each.value for each in real]) - np.mean([each.value for each in null])
+        )
         if measure != "noise":  # people's noise has parts that the treatment leaves alone, so its true ratio is less
             covered = [low <= size <= high for low, high in (each.interval() for each in real)]
             yield Finding(f"coverage of {measure}", np.mean(covered), 1 - MOST_FALSE, 1)
@@ -163,7 +171,11 @@ def effects_in(study: Study, case: str, kind: Kind, rng: Rng) -> pd.DataFrame:
     return effect_table(people[NAMES[1]], people[NAMES[0]], [(treated, control)])
 
 
-CASES = ("both only get noisier", "people lose their pattern, and the model gets noisier", "each changes in its own way")
+CASES = (
+    "both only get noisier",
+    "people lose their pattern, and the model gets noisier",
+    "each changes in its own way",
+)
 ALIKE = "both change alike"
 KINDS: tuple[Kind, ...] = ("metric", "depth", "disparity")
 
@@ -177,7 +189,9 @@ def effect_similarity(studies: int, rng: Rng) -> Iterator[Finding]:
                 model = pd.DataFrame([effects_in(study, case, kind, rng).iloc[1] for _ in range(studies)])
                 similarity = model["effect_similarity"]
                 if case == ALIKE:
-                    yield Finding(f"{case} ({kind}): over the ceiling", (similarity / model["ceiling"]).mean(), 0.6, 1.05)
+                    yield Finding(
+                        f"{case} ({kind}): over the ceiling", (similarity / model["ceiling"]).mean(), 0.6, 1.05
+                    )
                 else:
                     yield Finding(f"{case} ({kind}): effect similarity", similarity.mean(), -0.03, 0.03)
                     yield Finding(f"{case} ({kind}): called alike or opposite", (model["p"] < ALPHA).mean(), 0, 0.1)
