@@ -8,7 +8,7 @@ import pandas as pd
 from howfar.analysis.people.answers import KEY
 from howfar.analysis.stats.correlation import ROUNDING
 from howfar.analysis.stats.grid import Flags, Floats, Indices
-from howfar.analysis.study.stimuli import POINT
+from howfar.analysis.study.stimuli import POINT, TREATMENT
 
 MIN_ANSWERS = 5  # the fewest from which a correlation or a line is worked out
 
@@ -86,9 +86,14 @@ def against_truth(usable: pd.DataFrame, points: pd.DataFrame, pooled: bool) -> p
 
 
 def retest_r(answers: pd.DataFrame) -> "pd.Series[float]":
-    """Each person's test–retest correlation: their first answers with their last, at points that they judged again."""
-    repeated = answers[answers.duplicated(KEY, keep=False)].groupby(KEY)["distance_m"]
-    return _fit_lines(pd.DataFrame({"x": repeated.first(), "y": repeated.last()}).reset_index(POINT, drop=True))["r"]
+    """Each person's test–retest correlation: their first answers with their last, at points that they judged again.
+
+    It takes in all their treatments, but an answer under another treatment is no repeat.
+    """
+    key = [name for name in (*KEY, TREATMENT) if name in answers]
+    repeated = answers[answers.duplicated(key, keep=False)].groupby(key)["distance_m"]
+    pairs = pd.DataFrame({"x": repeated.first(), "y": repeated.last()})
+    return _fit_lines(pairs.set_axis(pairs.index.get_level_values("participant")))["r"]
 
 
 def median_of_others(group: Indices, values: Floats) -> Floats:

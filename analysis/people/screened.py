@@ -22,7 +22,7 @@ from howfar.analysis.people.answers import COLUMNS, Answers
 from howfar.analysis.people.exclusion_rules import require_named_people
 from howfar.analysis.people.individuals import against_truth
 from howfar.analysis.people.reference import MIN_RATERS, Reference, build_reference
-from howfar.analysis.people.screening import Screening, cut_off, screen
+from howfar.analysis.people.screening import COUNTS, Screening, cut_off, screen
 from howfar.analysis.study import Study, View
 from howfar.analysis.study.publication import Publication
 from howfar.analysis.study.results_folder import save_results
@@ -81,7 +81,7 @@ class People:
             "pending": int(participants["pending"].sum()),
             "flow": self.screening.flow,
             "failed_attention": int(participants["participant"].isin(self.answers.inattentive).sum()),
-            "retest_r": participants.loc[participants["kept"], "retest_r"].astype(float).dropna().median(),
+            "retest_r": median_retest_r(participants),
             **self.screening.fences._asdict(),
             "scale_groups": {key: round(value, 6) for key, value in groups._asdict().items()} if groups else {},
             "kept_for_want_of_a_fence": int((participants["kept"] & self.screening.unlike_the_careful).sum()),
@@ -166,7 +166,8 @@ def screen_treatments(study: Study, answers: Answers) -> dict[str, People]:
     rows, overall = answers.finished, None
     if fence and TREATMENT in rows and rows.groupby("participant")[TREATMENT].nunique().gt(1).mean() > 0.5:
         pixels = {name: str(study.under(name).stimuli_folder) for name in study.settings.treatment_names}
-        overall = screened(rows[COLUMNS].assign(image=rows["image"] + "\n" + rows[TREATMENT].map(pixels)), fence)
+        shown = rows["image"] + "\n" + rows[TREATMENT].map(pixels)
+        overall = screened(rows[[*COLUMNS, TREATMENT]].assign(image=shown), fence)
     found = {}
     for name in study.settings.treatment_names:
         if len((own := answers.under(name)).finished):
@@ -178,9 +179,14 @@ def screen_treatments(study: Study, answers: Answers) -> dict[str, People]:
 
 
 def everyone(screened: Mapping[str, People]) -> pd.DataFrame:
-    """The screening's verdict on each person, whichever treatments they had."""
-    tables = [people.screening.participants for people in screened.values()]
-    return pd.concat(tables, ignore_index=True).drop_duplicates("participant")
+    """The screening's verdict on each person, whichever treatments they had, with their answers counted over all."""
+    rows = pd.concat([people.screening.participants for people in screened.values()], ignore_index=True)
+    return rows.assign(**rows.groupby("participant")[COUNTS].transform("sum")).drop_duplicates("participant")
+
+
+def median_retest_r(participants: pd.DataFrame) -> float:
+    """The median test–retest correlation of those who are kept."""
+    return float(participants.loc[participants["kept"], "retest_r"].astype(float).dropna().median())
 
 
 def _raters_to_decide(study: Study, answers: Answers) -> int:

@@ -47,6 +47,7 @@ COLUMNS = [
     "scale",
     "scale_fitted",
 ]
+COUNTS = ["answers", "unusable"]
 
 
 class Fences(NamedTuple):
@@ -120,13 +121,15 @@ class Screening:
         return {rule: int(taken.get(rule, 0)) for rule in self.rules}
 
     def judged_as(self, overall: "Screening") -> "Screening":
-        """This screening of one treatment, with the verdicts of `overall`, which screened all treatments together."""
+        """This screening of one treatment, with the verdicts of `overall`, which screened all treatments together.
+
+        Only the counts of answers stay the treatment's own. Every other column describes the person.
+        """
         rows = pd.Index(overall.participants["participant"]).get_indexer(pd.Index(self.participants["participant"]))
         verdicts = overall.participants.iloc[rows].reset_index(drop=True)
-        shared = ["agreement", "kept", "reason", "pending", "scale", "scale_fitted"]
         return replace(
             self,
-            participants=self.participants.assign(**verdicts[shared]),
+            participants=verdicts.assign(**self.participants[COUNTS]),
             rule=overall.rule.iloc[rows].reset_index(drop=True),
             rules=overall.rules,
             fence=overall.fence,

@@ -16,7 +16,7 @@ from howfar.analysis.io.messages import UserError
 from howfar.analysis.measures.similarities import SIMILARITY
 from howfar.analysis.measures.split_half import SplitHalves
 from howfar.analysis.people.answers import Answers, failed_checks
-from howfar.analysis.people.screened import everyone, screen_treatments
+from howfar.analysis.people.screened import everyone, median_retest_r, screen_treatments
 from howfar.analysis.people.sources import gather, imported_files, is_simulated, read_stored
 from howfar.analysis.stats.grid import mean_defined
 from howfar.analysis.study import Study
@@ -154,9 +154,7 @@ class Overview:
             halves = SplitHalves(people.reference, self.study.settings.design.distance, Analysis(splits=LIVE_SPLITS))
             split_half = mean_defined(halves.pattern(SIMILARITY).agreement).item()
         table = everyone(screened).set_index("participant")[columns]
-        return Quality(
-            table, imported, problem, people.screening.fences.threshold, split_half, people.summary()["retest_r"]
-        )
+        return Quality(table, imported, problem, people.screening.fences.threshold, split_half, median_retest_r(table))
 
 
 def _steps(visits: pd.DataFrame) -> pd.DataFrame:

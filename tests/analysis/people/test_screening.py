@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from howfar.analysis.people.individuals import against_truth, median_of_others
+from howfar.analysis.people.individuals import against_truth, median_of_others, retest_r
 from howfar.analysis.people.reference import build_reference
 from howfar.analysis.people.screening import screen
 from howfar.analysis.study import Limits
@@ -132,3 +132,11 @@ def test_thin_points_drop_out_and_then_thin_images(split_half):
     reference = build_reference(answers[~thin], points)
     assert (reference.points_dropped, reference.images_dropped, len(reference.points)) == (4, 1, 7)
     assert not reference.pooled
+
+
+def test_an_answer_under_another_treatment_is_no_repeat():
+    first = pd.DataFrame({"participant": "p", "image": "i", "point": list("abcde"), "distance_m": [1.0, 2, 3, 4, 5]})
+    free, again = first.assign(treatment="free"), first.assign(treatment="free", distance_m=[2.0, 1, 3, 4, 5])
+    brief = first.assign(treatment="brief", distance_m=[5.0, 4, 3, 2, 1])
+    assert retest_r(pd.concat([free, brief])).empty
+    assert retest_r(pd.concat([free, again, brief]))["p"] == pytest.approx(0.9)

@@ -4,12 +4,13 @@ import json
 import math
 from datetime import timedelta
 
+import numpy as np
 import pytest
 
 from client import MEASURED, Visitor, enrol
 from howfar.app.participant import routes
 from howfar.app.participant.viewing import blind_spot_distance_cm
-from support import change_setting, howfar, query, read_csv, refused
+from support import change_setting, configure, howfar, query, read_csv, refused, set_treatments
 
 pytestmark = pytest.mark.usefixtures("either_database")
 
@@ -60,6 +61,23 @@ def test_repeats_are_averaged_and_give_test_retest_reliability(checked):
     kept = pairs.loc[people.index[people["kept"]] + 1].mean(axis=1).groupby(["image", "point"]).mean()
     reference = read_csv(checked / "results/reference.csv").set_index(["image", "point"])["mean_m"]
     assert reference.tolist() == pytest.approx(kept[reference.index].tolist())
+
+
+def test_within_people_every_treatment_shows_the_persons_own_retest(checked):
+    set_treatments(checked, '[{name = "free"}, {name = "brief", exposure_ms = 500}]')
+    configure(checked, screening__min_retest_r=0.7)
+    howfar("simulate", checked, "--participants", 8, "--careless", 0, "--concurrency", 1)
+    howfar("screen", checked)
+    answers = query(checked, "SELECT * FROM answers WHERE phase IN ('test', 'repeat')")
+    pairs = answers.pivot(index=["visit_id", "image", "point"], columns="phase", values="distance_m")
+    expected = pairs.groupby("visit_id").corr()["test"][:, "repeat"].to_numpy()
+    assert 0 < (expected < 0.7).sum() < 8
+    for folder in (checked / "results", checked / "results/treatments/brief"):
+        people, summary = read_csv(folder / "participants.csv"), json.loads((folder / "screening.json").read_bytes())
+        assert people["retest_r"].tolist() == pytest.approx(expected)
+        assert people["reason"].str.contains("test–retest", na=False).tolist() == list(expected < 0.7)
+        assert summary["people"]["retest_r"] == pytest.approx(np.median(expected[people["kept"]]))
+        assert set(people["answers"] + people["unusable"]) == {16, 24}  # these stay the treatment's own
 
 
 def test_withdrawing_erases_the_answers_and_takes_no_more(http, study):
