@@ -6,11 +6,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.stats.grid import Floats, Indices
 from howfar.analysis.study.stimuli import scene_names
 
 VARIATION = 0.5  # an effect's SD over people, and again over scenes, as a share of its size
-MEASURES = ("scale", "compression", "noise", "pattern")
+RANGES = {"scale": (0.1, 10), "compression": (-1, 1), "noise": (0.1, 10), "pattern": (0, 1)}
+MEASURES = tuple(RANGES)
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,14 @@ class Effect:
     """The factor on the pooled SD of log answers about their point's mean, once each person's line is taken out."""
     pattern: float = 0.0
     """The SD, in log distance, of a new error that everyone shares at each point."""
+
+    def __post_init__(self) -> None:
+        for measure, (lowest, highest) in RANGES.items():
+            if not lowest <= (size := getattr(self, measure)) <= highest:
+                raise UserError(
+                    f"An effect's {measure} must be from {lowest} to {highest}, and not {size:g}. "
+                    f"At {getattr(Effect, measure):g}, it changes nothing."
+                )
 
 
 @dataclass(frozen=True)

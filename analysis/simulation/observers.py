@@ -94,7 +94,7 @@ class Observer:
             shift, factor = planted.change(rows[treated], self.strengths[name])
             seen[treated] += shift
             noise[treated] *= factor
-        return np.clip(self.scale * shared.pivot_m * np.exp(seen + self.noise * noise), *shared.limits)
+        return np.exp(np.clip(np.log(self.scale * shared.pivot_m) + seen + self.noise * noise, *np.log(shared.limits)))
 
     def respond_without_looking(self, answers: int) -> Floats:
         """This many careless answers in metres: guesses from anywhere on the scale, or else always the same one."""
@@ -136,7 +136,7 @@ def simulated_answers(
         distances.append(population.draw(CARELESS_SHARE, rng).respond(rows, under[-1]))
     people = pd.Index([f"simulated-{person:05d}" for person in range(len(sittings))]).repeat(list(map(len, sittings)))
     answers = points[POINT].iloc[np.concatenate(sittings)]
-    answers = answers.assign(participant=people, distance_m=np.concatenate(distances).round(2))
+    answers = answers.assign(participant=people, distance_m=np.concatenate(distances).round(2).clip(*limits))
     return answers.assign(treatment=np.concatenate(under)) if treatments else answers
 
 

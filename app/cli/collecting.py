@@ -55,12 +55,32 @@ def serve(study: "Study", host: str, port: int) -> None:
     metavar="SHARE",
     help="The share who answer at random.",
 )
-def simulate(study: "Study", participants: int, **how: Any) -> None:
-    """Send simulated observers through the study. They do not use up the places of real participants."""
+@click.option(
+    "--effect",
+    multiple=True,
+    metavar="TREATMENT:MEASURE=SIZE",
+    help="Plant an effect, such as narrow:scale=0.9, or compression=+0.1, noise=1.5 or pattern=0.1. May be repeated.",
+)
+def simulate(study: "Study", participants: int, effect: tuple[str, ...], **how: Any) -> None:
+    """Send simulated observers through the study. They do not use up the places of real participants.
+
+    They join any earlier simulated people who had the same effects, and replace those who had others.
+    """
+    from howfar.app.simulation.effect_options import in_words, read_effects
     from howfar.app.workflows.simulating import simulate
 
-    outcomes, acknowledged, discarded = simulate(study, participants, **how)
+    effects = read_effects(effect)
+    outcomes, acknowledged, discarded, replaced = simulate(study, participants, effects=effects, **how)
     _echo_discarded(discarded)
+    if replaced:
+        earlier = count(replaced, "earlier simulated person", "earlier simulated people")
+        click.echo(f"Discarded {earlier}, who had other effects or another seed.")
+    for treatment, planted in effects.items():
+        click.echo(f"Planted under {treatment}: {in_words(planted)}.")
+    if effects:
+        click.echo("Each effect varies over people and over scenes, with an SD of half its size.")
+    elif study.settings.treatments:
+        click.echo("The treatments have no effect on these simulated people. Plant one with --effect.")
     click.echo(f"Simulated people: {outcomes['finished']:,} finished and {outcomes['dropped out']:,} dropped out.")
     if outcomes["full"]:
         click.echo("Stopped early: all simulated places are taken, counting any that drop-outs still hold.")

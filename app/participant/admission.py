@@ -50,6 +50,15 @@ class Admission:
         listed = self._verify(entry) if arrival.kind == "real" else None
         return self._enrolment.enrol(arrival, planner, listed.codes.get("finished") if listed else None, **start)
 
+    def rehearse(self, entry: Entry, rehearsal: str) -> int:
+        """Delete the simulated people of every other rehearsal, and return how many there were.
+
+        A simulated person's browser has a name that begins with that of their rehearsal.
+        """
+        if self._kind(entry.key) != "simulated":
+            raise Refusal("wrong_key", "Only `howfar simulate` may begin a rehearsal.")
+        return self._enrolment.discard_simulated(unless_begins=_in_browser("simulated", rehearsal))
+
     def redirect_for(self, entry: Entry, outcome: Outcome, code: str) -> Redirect | None:
         """Where to send a real participant after this outcome, if their recruiter takes them back."""
         if self._arrival(entry).kind != "real":
@@ -58,7 +67,7 @@ class Admission:
 
     def _arrival(self, entry: Entry) -> Arrival:
         kind = self._kind(entry.key)
-        identity = link_identity(kind, entry.participant) if entry.participant else f"{kind}/browser/{entry.browser}"
+        identity = link_identity(kind, entry.participant) if entry.participant else _in_browser(kind, entry.browser)
         if kind != "real":
             return Arrival(kind, identity)
         if objection := self.recruiter.objection(_link(entry)):
@@ -118,6 +127,10 @@ class Admission:
         finally:
             self._checking.release()
         return listed
+
+
+def _in_browser(kind: VisitKind, browser: str) -> str:
+    return f"{kind}/browser/{browser}"
 
 
 def _link(entry: Entry) -> Link:

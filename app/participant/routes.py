@@ -60,6 +60,13 @@ def enrol() -> ResponseReturnValue:
     return {"visit": _task().presenter.state(_task().enrol(Entry.model_validate_json(request.get_data())))}
 
 
+@blueprint.put("/api/rehearsals/<name>")
+def rehearse(name: str) -> ResponseReturnValue:
+    """Make way for simulated people, by deleting those of other rehearsals. It takes the key of `howfar simulate`."""
+    entry = Entry.model_validate_json(request.get_data())
+    return {"discarded": _task().admission.rehearse(entry, KEY.validate_python(name))}
+
+
 @blueprint.post("/api/ways-back/<outcome>")
 def redirect_for(outcome: str) -> ResponseReturnValue:
     """The redirect to the recruiter after an outcome. The one that earns pay goes only to a visit that has its code."""

@@ -5,10 +5,13 @@ import secrets
 from collections import Counter
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from howfar.analysis.io.files import sha256
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import progress
 from howfar.analysis.simulation.effects import Effect
@@ -52,31 +55,46 @@ class Simulation:
         self._key, self._ends = key_for(study, "simulated"), ScaleBar.of(study).ends["m"]
         self._closed: str | None = None
         self.acknowledged: list[Acknowledged] = []
-        self._population = Population(study.stimuli.points, study.limits, study.settings.analysis.seed, effects)
+        self.replaced = 0
+        seed, effects = study.settings.analysis.seed, {name: own for name, own in effects.items() if own != Effect()}
+        self._population = Population(study.stimuli.points, study.limits, seed, effects)
+        sizes = sorted((name, *map(float, astuple(own))) for name, own in effects.items())
+        self._rehearsal = sha256(repr([seed, sizes]))[
+            :16
+        ]  # shared by all simulated people who may be analysed together
         # The server sends neither true distances nor treatments' names, so both are looked up by what it shows.
         self._points: dict[tuple[Look, float, float], tuple[int, str]] = {}
         for view in study.treatments:
             points, frames = view.stimuli.points, frames_of(view)
             rows = row_of(study.stimuli.points, points)
             for row, image, x, y in zip(rows, points["image"], points["x"], points["y"], strict=True):
-                self._points[_look(frames[image]), x, y] = row, view.treatment.name
+                self._points.setdefault((_look(frames[image]), x, y), (row, view.treatment.name))
 
     def run(self, participants: int, concurrency: int) -> Counter[str]:
-        """Send people through the study, and count how many finished, dropped out, or found it full or paused."""
+        """Send people through the study, and count how many finished, dropped out, or found it full or paused.
+
+        The server first deletes any simulated people who had other effects or another seed. `replaced` counts them.
+        """
         with ThreadPoolExecutor(concurrency) as pool, Client(self._url, concurrency) as client:
+            self.replaced += self._ask(client, "PUT", f"rehearsals/{self._rehearsal}").get("discarded", 0)
             outcomes = pool.map(self._visit, [client] * participants)
             return Counter(progress(outcomes, "Simulated people are answering", participants))
 
-    def _visit(self, client: Client) -> str:
-        if self._closed:
-            return self._closed
-        entry = {"browser": secrets.token_urlsafe(16), "key": self._key}
-        reply = client.send("POST", "visits", entry, expected=("full", "paused", "wrong_key"))
+    def _ask(self, client: Client, method: str, path: str) -> dict[str, Any]:
+        """Send a request as a simulated newcomer, and note if the study is full or paused."""
+        entry = {"browser": self._rehearsal + secrets.token_urlsafe(16), "key": self._key}
+        reply = client.send(method, path, entry, expected=("full", "paused", "wrong_key"))
         if reply.get("error") == "wrong_key":
             raise UserError(f"{self._url} is not serving {self._study.folder}, or does not have the same secret.")
         if "error" in reply:
             self._closed = str(reply["error"])
+        return reply
+
+    def _visit(self, client: Client) -> str:
+        if self._closed:
             return self._closed
+        if "error" in (reply := self._ask(client, "POST", "visits")):
+            return str(reply["error"])
         visit = reply["visit"]
         rng = generator(self._study.settings.analysis.seed, "observer", visit["participant"])
         observer = self._population.draw(self._careless, rng)
@@ -109,6 +127,25 @@ class Simulation:
                 f"{self._url} serves other points or treatments than those in {self._study.folder}."
             ) from None
         return observer.respond(np.array([row for row, _ in seen]), np.array([treatment for _, treatment in seen]))
+
+
+def require_plantable(study: Study, effects: Mapping[str, Effect]) -> None:
+    """Refuse effects of treatments that the study lacks, or that simulated people could not tell from another."""
+    if not effects:
+        return
+    if not study.settings.treatments:
+        raise UserError(f"An effect needs a treatment. Add [[treatments]] to {study.folder / 'study.toml'}.")
+    for name in effects:
+        study.under(name)
+    for view in study.picture_versions:
+        view.stimuli.require_pictures()
+    frames = {view.treatment.name: frames_of(view) for view in study.treatments}
+    for one, other in combinations(frames, 2):
+        if frames[one] == frames[other] and effects.get(one, Effect()) != effects.get(other, Effect()):
+            raise UserError(
+                f"The treatments {one} and {other} show the same pictures in the same way, so their effects cannot "
+                f"differ. Give one of them an edit, an exposure_ms or a visual_angle_deg in study.toml."
+            )
 
 
 def _look(frame: Mapping[str, Any]) -> Look:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Engine, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Engine, delete, func, insert, select, update
 
 from howfar.app.store.database import lock_study, now, writing
 from howfar.app.store.design import LockedDesign, require_design
@@ -114,10 +114,21 @@ class Enrolment:
             unfinished = update(Visit).where(Visit.id.in_(earlier)).filter_by(released=None, finished_at=None)
             connection.execute(unfinished.values(released="timed out"))
 
-    def _coverage_for(self, connection: Connection, arrival: Arrival) -> Coverage:
+    def discard_simulated(self, unless_begins: str) -> int:
+        """Delete the simulated visits, except those whose identity begins with this text. Returns how many went."""
+        staying = select(Identity.visit_id).where(Identity.identity.startswith(unless_begins, autoescape=True))
+        with writing(self.engine) as connection:
+            lock_study(connection)
+            self._require_open(connection, "simulated")
+            return connection.execute(delete(Visit).where(Visit.kind == "simulated", Visit.id.not_in(staying))).rowcount
+
+    def _require_open(self, connection: Connection, kind: VisitKind) -> None:
         require_design(connection, self.design)
-        if arrival.kind != "preview" and is_paused(connection):
+        if kind != "preview" and is_paused(connection):
             raise Refusal("paused", "The study is paused.")
+
+    def _coverage_for(self, connection: Connection, arrival: Arrival) -> Coverage:
+        self._require_open(connection, arrival.kind)
         # If a recruiter refills a place while every assignment is held, someone has left: probably the longest silent.
         for silence in (self.abandon_after, *(SHORTER_SILENCES if arrival.assured else ())):
             raters = coverage(connection, arrival.kind, Visit.finished_at.is_not(None) | is_active(silence))
