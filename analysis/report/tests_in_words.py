@@ -1,7 +1,7 @@
 """How treatments are compared, in words that suit both a paper's methods and a preregistration."""
 
 from howfar.analysis.measures.own_answers import MEASURES
-from howfar.analysis.study.settings import Hypothesis, Settings
+from howfar.analysis.study.settings import Settings
 
 DEFINITIONS = (
     "Treatments are compared with the control on three measures of the kept participants' own answers. Scale is the "
@@ -28,10 +28,10 @@ def size_in_words(measure: str, size: float) -> str:
     return f"{100 * size:.3g}%" if MEASURES[measure].is_ratio else f"{size:.3g}"
 
 
-def comparison_methods(settings: Settings, hypothesis: Hypothesis | None, *, with_effects: bool) -> str:
+def comparison_methods(settings: Settings, *, with_effects: bool) -> str:
     """The measures, the tests and their correction. `with_effects` adds the definition of effect similarity."""
     correction = "The tests are corrected together for the false discovery rate (Benjamini and Hochberg, 1995)."
-    if hypothesis:
+    if hypothesis := settings.hypothesis:
         measure, size = MEASURES[hypothesis.measure], hypothesis.smallest_effect
         bounds = f"ratios of {1 / (1 + size):.3f} and {1 + size:.3f}" if measure.is_ratio else f"±{size:.3g}"
         correction = (

@@ -14,7 +14,7 @@ from howfar.analysis.study.parts import PARTS
 from howfar.analysis.study.stimuli import TREATMENTS
 
 REPORT, LATEX, FIGURES, POWER = "report.html", "ranking.tex", "figures", "power"
-CODEBOOK_FILE = "codebook.md"
+CODEBOOK_FILE, PREREGISTRATION = "codebook.md", "preregistration.md"
 REPORT_FILES = (REPORT, LATEX, f"{FIGURES}/howfar-*")
 TABLES = (
     *("participants", "reference", "scores", "components", "tradeoff_tests", "noise_floor", "paired_tests"),
@@ -59,6 +59,12 @@ def remove_results(study: Study) -> bool:
     """Remove all that howfar wrote in results/, and none of the researcher's own. Returns whether there was any."""
     folders = [f"{part}{own}" for part in ("", *(f"{part}/" for part in PARTS)) for own in ("", f"{TREATMENTS}/*/")]
     return _remove(study.results_folder, *(f"{folder}{pattern}" for folder in folders for pattern in RESULT_FILES))
+
+
+def remove_plans(study: Study) -> None:
+    """Remove the tables and figures that `howfar power` wrote."""
+    names = ("designs.csv", "references.csv", "treatments.csv", "budget.csv", "howfar-*")
+    _remove(study.results_folder / POWER, *names)
 
 
 def remove_treatment_results(folder: Path) -> None:

@@ -16,6 +16,11 @@ from howfar.app.cli.common import (
 
 if TYPE_CHECKING:
     from howfar.analysis.study import Study
+    from howfar.app.planning.budget import Plan
+    from howfar.app.planning.contrasts import ContrastPlan
+    from howfar.app.planning.sample_size import Power, SampleSize
+
+SIZES = ["images", "raters", "people to pay", "cost, with fees"]
 
 exclusions_option = click.option(
     "--exclusions",
@@ -91,25 +96,43 @@ def plan(study: "Study", budget: int | None, images: int | None, exclusions: flo
     multiple=True,
     callback=as_mapping,
     metavar="MEASURE=SIZE",
-    help="A difference between treatments to plan for, such as compression=0.05. [default: the pilot's]",
+    help="A difference between treatments to plan for, such as compression=0.05. For scale and noise, 0.05 is 5%. "
+    "[default: the hypothesis's, or else the pilot's]",
 )
+@click.option("--budget", "budget_cents", type=AMOUNT, help="Find the images and raters that this sum buys best.")
+@click.option("--images", "most_images", type=click.IntRange(1), metavar="N", help="The most that --budget may use.")
 @click.option("--simulated", is_flag=True, help="Plan from the simulated observer. [default: if nobody has finished]")
 @exclusions_option
 def power(study: "Study", reliability: float, exclusions: float, **aims: Any) -> None:
-    """Work out how many raters and images are needed.
+    """Work out how many raters and images are needed, and draft a preregistration.
 
     It plans for three aims: a reliable average of people's answers, telling two models apart, and finding a difference
     between treatments.
     """
     from howfar.app.planning.sample_size import power
+
+    found = power(study, reliability=reliability, excluded=exclusions, **aims)
+    if found.simulated:
+        click.echo("From simulated observers, whose noise is an assumption. A pilot with people gives firmer numbers.")
+    if found.size:
+        _echo_sample_size(found.size, study)
+    else:
+        click.echo(
+            "There is no plan for reliability or for models, which needs 5 scenes or more in which raters err alike.\n"
+        )
+    if found.contrasts:
+        _echo_contrasts(found.contrasts, study)
+    if found.purchases:
+        _echo_purchases(found)
+    conclude(found.written, command_line("recruit", "plan", study.folder, "--images", "N"))
+
+
+def _echo_sample_size(size: "SampleSize", study: "Study") -> None:
     from howfar.app.recruitment.costs import money
 
-    size, contrasts, written = power(study, reliability=reliability, excluded=exclusions, **aims)
-    pilot, projection, current, currency = size.pilot, size.projection, size.current, study.settings.recruit.paid_in
-    if pilot.people.answers.simulated:
-        click.echo("From simulated observers, whose noise is an assumption. A pilot with people gives firmer numbers.")
+    projection, current, currency = size.projection, size.current, study.settings.recruit.paid_in
     click.echo(
-        f"One rater has a reliability of {current.one_rater:.2f}, so {reliability:g} needs {current.raters:,} kept "
+        f"One rater has a reliability of {current.one_rater:.2f}, so {size.reliability:g} needs {current.raters:,} kept "
         f"raters per image. For this study's {count(size.images, 'image')}, that is {current.people:,} people and "
         f"{money(current.cents, currency)}."
     )
@@ -137,16 +160,53 @@ def power(study: "Study", reliability: float, exclusions: float, **aims: Any) ->
     if projection.images_per_scene > 1:
         click.echo(f"That is with {projection.images_per_scene:.3g} images from each scene, as in the pilot.")
     click.echo("A pilot with more images, from more scenes, narrows the range.\n")
-    if contrasts:
-        click.echo(
-            f"To find a difference from the control, {study.control.treatment.name}, with 80% power at p < 0.05:"
-        )
-        echo_table(
-            ["treatment", "measure", "detectable now", "planned for", "images", "people to pay", "cost, with fees"],
-            (
-                [name, measure, f"{now:.3f}", f"{wanted:.3f}", f"{n:,}", f"{paid:,}", money(cost, currency)]
-                for name, measure, now, wanted, n, paid, cost in contrasts
-            ),
-        )
-        click.echo("That is with as many raters for each image as the pilot has. Name a size with --effect.\n")
-    conclude(written, command_line("recruit", "plan", study.folder, "--images", "N"))
+
+
+def _echo_contrasts(contrasts: "list[ContrastPlan]", study: "Study") -> None:
+    from howfar.analysis.report.tests_in_words import size_in_words
+    from howfar.analysis.stats.reversal import ALPHA
+
+    designed, rows = contrasts[0].designed, []
+    for each in contrasts:
+        aim = [each.treatment, each.measure, size_in_words(each.measure, each.difference)]
+        ways = {
+            "as it stands": designed,
+            "by images": each.with_more_images(),
+            "by raters": each.with_more_raters,
+            **({} if each.is_primary else {"by images, if primary": each.with_more_images(ALPHA)}),
+        }
+        for way, plan in ways.items():
+            power = f"{min(each.power, 0.99):.0%}" if plan is designed else "80%" if plan else "–"
+            rows.append([*aim, way, power, *_sizes(plan)])
+            aim = [""] * len(aim)
+    click.echo(f"To find a difference from the control, {study.control.treatment.name}, by the report's own test:")
+    echo_table(["treatment", "measure", "effect", "study", "power", *SIZES], rows)
+    click.echo(
+        "You can reach 80% by changing the number of images, or of raters. A dash means that no number would do."
+    )
+    if not all(each.is_primary for each in contrasts):
+        click.echo("A test is corrected for the others, unless [hypothesis] in study.toml declares it the primary one.")
+    click.echo("Name another size with --effect.\n")
+
+
+def _echo_purchases(found: "Power") -> None:
+    from howfar.analysis.report.tests_in_words import size_in_words
+
+    aim = found.contrasts[0] if found.contrasts else None
+    what = f"change in {aim.measure} under {aim.treatment}" if aim else "difference between two models"
+    click.echo(
+        f"What the budget buys, with the smallest {what} that each finds with 80% power. The first is the most precise:"
+    )
+    echo_table(
+        [*SIZES, "smallest effect"],
+        ([*_sizes(plan), size_in_words(aim.measure, size) if aim else f"{size:.3f}"] for plan, size in found.purchases),
+    )
+    click.echo("Images cost nothing here. If you can prepare only so many, give that number with --images.\n")
+
+
+def _sizes(plan: "Plan | None") -> list[str]:
+    from howfar.app.recruitment.costs import money
+
+    if plan is None:
+        return ["–"] * len(SIZES)
+    return [f"{plan.images:,}", f"{plan.raters:,}", f"{plan.people_paid:,}", money(plan.cents, plan.terms.currency)]

@@ -1,12 +1,14 @@
 """`howfar recruit plan`: the people and the money that a design needs, and what a budget would buy."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from howfar.analysis.study import Study
 from howfar.analysis.study.settings import Design
 from howfar.app.design.allocation import people_needed
 from howfar.app.recruitment.costs import Terms
+
+FEWEST_RATERS = 4  # so that the screening can compare each person with the median of three others
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,10 @@ class Plan:
     def cents(self) -> int:
         """The total cost in cents: the rewards of everyone who is paid, and the recruiter's fees."""
         return self.terms.cost(self.people_paid)
+
+    def resized(self, images: int | None = None, raters: int | None = None) -> "Plan":
+        """The same plan with another number of images, or of raters for each."""
+        return replace(self, images=images or self.images, raters=raters or self.raters)
 
     def within(self, budget_cents: int) -> tuple[int, int, int]:
         """What a budget buys, as (people, images, raters).

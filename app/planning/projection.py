@@ -112,7 +112,17 @@ class Projection:
     def images_for(self, raters: int) -> int:
         """How many images, with this many raters each, are needed to find the difference with 80% power."""
         effective = (CRITICAL + ndtri(POWER)) ** 2 * self._variance(raters) / self.difference**2
-        return math.ceil(max(MIN_SCENES * self.images_per_scene, effective + self.images_per_scene * CRITICAL**2 / 2))
+        return math.ceil(max(self.fewest_images, effective + self.images_per_scene * CRITICAL**2 / 2))
+
+    def detectable(self, images: int, raters: int) -> float:
+        """The smallest difference that a study of this size finds with 80% power."""
+        effective = max(images - self.images_per_scene * CRITICAL**2 / 2, 1e-6)
+        return float((CRITICAL + ndtri(POWER)) * math.sqrt(self._variance(raters) / effective))
+
+    @property
+    def fewest_images(self) -> int:
+        """The smallest study that is planned for."""
+        return math.ceil(MIN_SCENES * self.images_per_scene)
 
     def images_range(self, raters: int) -> tuple[int, int]:
         """`images_for` at both ends of a 95% chi-squared interval for the pilot's variance."""

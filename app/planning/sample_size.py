@@ -7,21 +7,24 @@ from typing import NamedTuple, Self
 
 import pandas as pd
 
-from howfar.analysis.analyses.experiment import Experiment, score_experiment
-from howfar.analysis.analyses.results import Results
+from howfar.analysis.analyses.experiment import score_experiment
+from howfar.analysis.analyses.results import Results, score_study
 from howfar.analysis.io.csv import write_csv
+from howfar.analysis.io.files import write_file
+from howfar.analysis.io.messages import UserError, count
 from howfar.analysis.people.answers import Answers
 from howfar.analysis.simulation.observers import simulated_answers
 from howfar.analysis.study import Study, with_lock
-from howfar.analysis.study.results_folder import POWER
-from howfar.analysis.study.settings import Averaging
+from howfar.analysis.study.results_folder import POWER, PREREGISTRATION, remove_plans
+from howfar.analysis.study.settings import Averaging, Screening
 from howfar.app.collection.answers import all_answers
-from howfar.app.planning.budget import Plan
-from howfar.app.planning.contrasts import ContrastOption, contrast_options, save_contrasts
+from howfar.app.planning.best_buy import USUAL_RATERS, Purchase, purchases
+from howfar.app.planning.budget import Plan, plan
+from howfar.app.planning.contrasts import ContrastPlan, contrast_plans, wanted_sizes
 from howfar.app.planning.figure import write_power_figure
+from howfar.app.planning.justification import draft
 from howfar.app.planning.projection import Projection, raters_for, reliability_by_reference
 
-RATER_COUNTS = (4, 10, 20, 40)
 SIMULATED_RATERS = 20
 
 
@@ -84,18 +87,17 @@ class SampleSize:
         by_reference = reliability_by_reference(pilot.people)
         references = [reference_option(method, r) for method, r in by_reference.items() if r > 0]
         unreliable = sorted(method for method, r in by_reference.items() if not r > 0)
-        designs = [design_option(raters) for raters in sorted({*RATER_COUNTS, current.raters})]
+        designs = [design_option(raters) for raters in sorted({*USUAL_RATERS, current.raters})]
         return cls(pilot, projection, reliability, images, current, references, unreliable, designs)
 
-    def save(self) -> list[Path]:
-        """Write both tables and the figure to results/power/, and return the files there."""
+    def save(self) -> None:
+        """Write both tables and the figure to results/power/."""
         folder = self.pilot.people.view.results_folder / POWER
         designs = self._table(pd.DataFrame(self.designs, columns=list(DesignOption._fields)))
         references = self._table(pd.DataFrame(self.references, columns=list(ReferenceOption._fields)))
         write_csv(folder / "designs.csv", designs)
         write_csv(folder / "references.csv", references)
         write_power_figure(self.pilot, self.projection, designs, self.reliability, folder)
-        return sorted(folder.iterdir())
 
     def _table(self, options: pd.DataFrame) -> pd.DataFrame:
         people = self.pilot.people
@@ -109,9 +111,14 @@ class SampleSize:
 class Power(NamedTuple):
     """What `power` found, and the files that it wrote."""
 
-    size: SampleSize
-    contrasts: list[ContrastOption]
+    size: SampleSize | None
+    """The plan for a reliable reference and for telling models apart, if the pilot allows one."""
+    contrasts: list[ContrastPlan]
     written: list[Path]
+    purchases: list[Purchase]
+    """What the budget buys, if one was given, for the first of `contrasts` or else for telling models apart."""
+    simulated: bool
+    """Whether the plans rest on simulated people."""
 
 
 @with_lock("power")
@@ -124,26 +131,74 @@ def power(
     effects: Mapping[str, str] | None = None,
     simulated: bool = False,
     excluded: float = 0.15,
+    budget_cents: int | None = None,
+    most_images: int | None = None,
 ) -> Power:
-    """Work out how many raters and images are needed, and write the tables and the figure to results/power/.
+    """Work out how many raters and images are needed, and write that and a preregistration to results/power/.
 
-    It plans for a reference of this `reliability`, to find a `difference` in similarity between two `models`, and to
-    find treatments' `effects` of given sizes, such as {"compression": "0.05"}. docs/planning.md has the defaults.
+    It plans for a reference of this `reliability`, to find a `difference` in similarity between two `models`, to test
+    the study's hypothesis, and to find treatments' `effects` of given sizes, such as {"compression": "0.05"}. With a
+    budget, it also finds the most precise study of at most `most_images`. docs/planning.md has the defaults.
     """
-    pilot = score_pilot(study, simulated)
-    contrasts = contrast_options(pilot, effects or {}, excluded)
-    projection = Projection.of(pilot.control.aligned, models, difference)
-    size = SampleSize.of(study, pilot.control, projection, reliability, excluded)
-    save_contrasts(study, contrasts)
-    return Power(size, contrasts, size.save())
+    if most_images and not budget_cents:
+        raise UserError(
+            "--images limits what --budget may buy. To price a number of images, use `howfar recruit plan`."
+        )
+    sizes, designed, answers = wanted_sizes(study, effects or {}), plan(study, excluded=excluded), all_answers(study)
+    pilot = None if simulated or answers.finished.empty else score_experiment(study, answers)
+    contrasts = contrast_plans(designed, pilot, sizes)
+    control, size = pilot.control if pilot else _simulated_control(study), None
+    try:
+        size = SampleSize.of(study, control, Projection.of(control.aligned, models, difference), reliability, excluded)
+    except UserError:
+        if models or difference or not contrasts:
+            raise
+    bought = []
+    if budget_cents and contrasts:
+        aim = contrasts[0]
+        bought = purchases(designed, budget_cents, aim.detectable, aim.forecast.fewest_images, most_images)
+    elif budget_cents and size:
+        bought = purchases(
+            designed, budget_cents, size.projection.detectable, size.projection.fewest_images, most_images
+        )
+    found = Power(size, contrasts, [], bought, control.people.answers.simulated)
+    basis = "simulated people, whose noise and variation are assumptions"
+    if not found.simulated:
+        basis = f"a pilot of {count(answers.finished['participant'].nunique(), 'participant')}"
+    return found._replace(written=_save(study, found, draft(study, contrasts, size and size.projection, basis)))
 
 
-def score_pilot(study: Study, simulated: bool) -> Experiment:
-    """Score the answers so far. Simulated observers stand in if `simulated` is set, or if nobody has finished."""
-    answers = all_answers(study)
-    if simulated or answers.finished.empty:
-        design = study.settings.design.model_copy(update={"raters_per_image": SIMULATED_RATERS})
-        seed, treatments = study.settings.analysis.seed, [each.name for each in study.settings.treatments]
-        made_up = simulated_answers(study.stimuli.points, design, study.limits, seed, treatments)
-        answers = Answers(made_up, simulated=True)
-    return score_experiment(study, answers)
+def _save(study: Study, found: Power, preregistration: str) -> list[Path]:
+    """Replace the files in results/power/, and return their paths."""
+    folder, about = (
+        study.results_folder / POWER,
+        {"currency": study.settings.recruit.paid_in, "simulated": found.simulated},
+    )
+    remove_plans(study)
+    if found.size:
+        found.size.save()
+    bought = [
+        {
+            "images": each.images,
+            "raters": each.raters,
+            "people": each.people_paid,
+            "cost": each.cents / 100,
+            "detectable": size,
+        }
+        for each, size in found.purchases
+    ]
+    for name, rows in {"treatments": [each.row() for each in found.contrasts], "budget": bought}.items():
+        if rows:
+            write_csv(folder / f"{name}.csv", pd.DataFrame(rows).convert_dtypes().assign(**about))
+    write_file(folder / PREREGISTRATION, preregistration)
+    return sorted(folder.iterdir())
+
+
+def _simulated_control(study: Study) -> Results:
+    """The control's results, with simulated people in place of the study's own."""
+    settings, points = study.settings, study.stimuli.points
+    design = settings.design.model_copy(update={"raters_per_image": SIMULATED_RATERS})
+    rows = simulated_answers(points, design, study.limits, settings.analysis.seed)
+    # The researcher's own rules name real people, and read what is not simulated.
+    plain = Study(study.folder, settings.model_copy(update={"screening": Screening(fence=settings.screening.fence)}))
+    return score_study(plain, Answers(rows.assign(treatment=study.control.treatment.name), simulated=True))
