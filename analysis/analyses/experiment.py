@@ -10,11 +10,13 @@ import pandas as pd
 
 from howfar.analysis.analyses.effects import SIMILARITY, Effects, shared_points
 from howfar.analysis.analyses.hypothesis import PrimaryTest
+from howfar.analysis.analyses.moderators import moderator_table
 from howfar.analysis.analyses.results import Results, score_part, score_people
 from howfar.analysis.analyses.treatments import LEVEL, Contrasts, treatment_table
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.models.predictions import HUMAN
 from howfar.analysis.people.answers import Answers
+from howfar.analysis.people.sample import Sample, sample_of
 from howfar.analysis.people.screened import FORMAT, People, people_of, screen_treatments
 from howfar.analysis.stats.multiplicity import q_values
 from howfar.analysis.study import Study
@@ -36,6 +38,18 @@ class Experiment:
     """A note for each treatment that could not be scored, saying why."""
     mistimed: int
     """How many answers were left out because their picture was not shown exactly once, for the time intended."""
+    answers: Answers
+    """Everyone's answers, under all the treatments."""
+
+    @cached_property
+    def sample(self) -> Sample:
+        """Who took part."""
+        return sample_of(self.answers, self.people)
+
+    @cached_property
+    def moderators(self) -> pd.DataFrame:
+        """moderators.csv. It has no rows if nothing varies, or if only a part of the images is scored."""
+        return moderator_table(self.answers, self.people)
 
     @property
     def control(self) -> Results:
@@ -138,6 +152,7 @@ class Experiment:
         """
         simulated = self.control.people.answers.simulated
         tables = {"treatments": self.treatments, "effects": self.effects, "treatment_fences": self.at_other_fences}
+        tables["moderators"] = self.moderators
         primary = self.primary_test
         records = {"hypothesis": primary and {"format": FORMAT, **primary.record(), "simulated_people": simulated}}
         marked = {
@@ -172,7 +187,7 @@ def score_experiment(study: Study, answers: Answers) -> Experiment:
     def score(name: str) -> Results:
         return score_people(people_of(study.under(name), screened))
 
-    return Experiment(*_score_each(study.settings.treatment_names, score), answers.mistimed)
+    return Experiment(*_score_each(study.settings.treatment_names, score), answers.mistimed, answers)
 
 
 def _corrected(tables: list[pd.DataFrame]) -> pd.DataFrame:

@@ -36,6 +36,8 @@ class Publication(BaseModel):
     """What the screening adds to the variance of each measure that treatments are compared on."""
     treatments: dict[str, dict[str, Any]] = {}
     """For each treatment but the control, its own `people`, `at_other_fences`, `fence_variances` and `models`."""
+    sample: dict[str, Any] = {}
+    """Who took part, over all treatments: the fields of `people.sample.Sample`. An older benchmark has none."""
     collected_here: bool
     ceiling: dict[str, float | None]
     scale: dict[str, float]

@@ -18,7 +18,7 @@ CODEBOOK_FILE, PREREGISTRATION = "codebook.md", "preregistration.md"
 REPORT_FILES = (REPORT, LATEX, f"{FIGURES}/howfar-*")
 TABLES = (
     *("participants", "reference", "scores", "components", "tradeoff_tests", "noise_floor", "paired_tests"),
-    *("sensitivity", "sensitivity_by_model", "reliability", "error_space", "error_correlations"),
+    *("sensitivity", "sensitivity_by_model", "reliability", "error_space", "error_correlations", "moderators"),
     *("demographics", "treatments", "effects", "treatment_fences", "trials"),
 )
 RECORDS = ("screening", "scoring", "tradeoff", "hypothesis")
@@ -36,13 +36,13 @@ RESULT_FILES = (
 def save_results(folder: Path, tables: Mapping[str, pd.DataFrame | None], records: Mapping[str, object]) -> list[Path]:
     """Write tables as NAME.csv and records as NAME.json in a folder of results, and return their paths.
 
-    If one is None, its file from an earlier run is removed, so that no stale result is left.
+    None, or a table without rows, is not written. Its file from an earlier run is removed, so that none is stale.
     """
     written = []
     for contents, suffix, write in ((tables, "csv", write_csv), (records, "json", write_json)):
         for name, content in contents.items():
             path = folder / f"{name}.{suffix}"
-            if content is None:
+            if content is None or (isinstance(content, pd.DataFrame) and content.empty):
                 path.unlink(missing_ok=True)
             else:
                 write(path, content)  # type: ignore[arg-type]
