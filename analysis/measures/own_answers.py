@@ -242,4 +242,8 @@ def _centred(values: Floats, group: Indices) -> Floats:
 
 def _codes(rows: pd.DataFrame, *columns: str) -> Indices:
     """Number the distinct values of these columns from 0, in sorted order."""
-    return rows.groupby(list(columns)).ngroup().to_numpy()
+    codes = np.zeros(len(rows), np.intp)
+    for name in columns:
+        own, values = pd.factorize(rows[name], sort=True)
+        codes = codes * len(values) + own
+    return pd.factorize(codes, sort=True)[0]

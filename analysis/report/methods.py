@@ -16,6 +16,7 @@ from howfar.analysis.report import procedure
 from howfar.analysis.report.exclusions import exclusions
 from howfar.analysis.report.formatting import AVERAGES, listed, number, which_images
 from howfar.analysis.report.tense import Tense
+from howfar.analysis.report.tests_in_words import comparison_methods
 
 LEFT_EARLY = {
     "withdrawn": "withdrew",
@@ -47,7 +48,10 @@ def methods(experiment: Experiment, results: Results) -> dict[str, str]:
 
 def _comparison(experiment: Experiment) -> str:
     """The measures and tests by which the treatments were compared."""
-    return ""
+    settings = experiment.control.people.view.study.settings
+    if not experiment.others:
+        return ""
+    return comparison_methods(settings, Tense.PAST, with_effects=experiment.effects is not None)
 
 
 def _participants(experiment: Experiment) -> str:

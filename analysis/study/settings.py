@@ -379,6 +379,12 @@ def drop_exclusions(path: Path, names: Collection[str]) -> None:
     write_file(path, tomlkit.dumps(document))
 
 
+def drop_hypothesis(path: Path) -> None:
+    """Take any `[hypothesis]` out of a study.toml."""
+    (document := read_document(path)).pop("hypothesis", None)
+    write_file(path, tomlkit.dumps(document))
+
+
 def _toml_value(typed: str) -> object:
     try:
         return tomlkit.value(typed).unwrap()

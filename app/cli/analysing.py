@@ -77,6 +77,8 @@ def merge(folder: Path, folders: tuple[Path, ...], same_id: "SameId | None") -> 
     if merged.twice:
         click.echo(f"Left out, as they are in an earlier study too: {first_few(merged.twice)}.")
     click.echo(f"It has the settings of {merged.template.folder}, including its screening rules.")
+    if merged.template.settings.hypothesis and not Study.open(folder).settings.hypothesis:
+        click.echo("Its [hypothesis] is left out, since not all of the studies declare that one.")
     conclude([folder], command_line("score", folder))
 
 

@@ -132,8 +132,8 @@ def _echo_sample_size(size: "SampleSize", study: "Study") -> None:
 
     projection, current, currency = size.projection, size.current, study.settings.recruit.paid_in
     click.echo(
-        f"One rater has a reliability of {current.one_rater:.2f}, so {size.reliability:g} needs {current.raters:,} kept "
-        f"raters per image. For this study's {count(size.images, 'image')}, that is {current.people:,} people and "
+        f"One rater has a reliability of {current.one_rater:.2f}, so {size.reliability:g} needs {current.raters:,} "
+        f"kept raters per image. For this study's {count(size.images, 'image')}, that is {current.people:,} people and "
         f"{money(current.cents, currency)}."
     )
     click.echo(f'\nThat is with analysis.reference = "{current.reference}". Each reference would need:')
@@ -170,20 +170,18 @@ def _echo_contrasts(contrasts: "list[ContrastPlan]", study: "Study") -> None:
     for each in contrasts:
         aim = [each.treatment, each.measure, size_in_words(each.measure, each.difference)]
         ways = {
-            "as it stands": designed,
-            "by images": each.with_more_images(),
-            "by raters": each.with_more_raters,
-            **({} if each.is_primary else {"by images, if primary": each.with_more_images(ALPHA)}),
+            "as it stands": (designed, each.alpha),
+            "by images": (each.by_images(), each.alpha),
+            "by raters": (each.by_raters(), each.alpha),
+            **({} if each.is_primary else {"by images, if primary": (each.by_images(ALPHA), ALPHA)}),
         }
-        for way, plan in ways.items():
-            power = f"{min(each.power, 0.99):.0%}" if plan is designed else "80%" if plan else "–"
+        for way, (plan, alpha) in ways.items():
+            power = f"{min(each.power_of(plan, alpha), 0.99):.0%}" if plan else "–"
             rows.append([*aim, way, power, *_sizes(plan)])
             aim = [""] * len(aim)
     click.echo(f"To find a difference from the control, {study.control.treatment.name}, by the report's own test:")
     echo_table(["treatment", "measure", "effect", "study", "power", *SIZES], rows)
-    click.echo(
-        "You can reach 80% by changing the number of images, or of raters. A dash means that no number would do."
-    )
+    click.echo("To reach 80%, change the number of images, or of raters. A dash means that no number would do.")
     if not all(each.is_primary for each in contrasts):
         click.echo("A test is corrected for the others, unless [hypothesis] in study.toml declares it the primary one.")
     click.echo("Name another size with --effect.\n")
@@ -201,7 +199,8 @@ def _echo_purchases(found: "Power") -> None:
         [*SIZES, "smallest effect"],
         ([*_sizes(plan), size_in_words(aim.measure, size) if aim else f"{size:.3f}"] for plan, size in found.purchases),
     )
-    click.echo("Images cost nothing here. If you can prepare only so many, give that number with --images.\n")
+    click.echo("Images cost nothing here. If you can prepare only so many, give that number with --images.")
+    click.echo("With few raters, the average at each point is less reliable, which matters if you also score models.\n")
 
 
 def _sizes(plan: "Plan | None") -> list[str]:

@@ -18,6 +18,7 @@ from howfar.analysis.people.sources import is_simulated
 from howfar.analysis.people.trial_columns import IDENTITY
 from howfar.analysis.people.trials import stored_trials
 from howfar.analysis.study import Study, View, all_locked, require_vacant
+from howfar.analysis.study.settings import drop_hypothesis
 from howfar.analysis.study.stimuli import POINT, POSITION, TREATMENT, write_depths
 from howfar.app.collection.answers import all_answers
 from howfar.app.design.lock import design_of
@@ -72,6 +73,8 @@ def _merged(folder: Path, studies: Sequence[Study], same_id: SameId | None) -> M
     twice = _second_visits(visits, same_id)
     with staged_folder(folder.resolve()) as draft:
         merged = Study.create(draft, template)
+        if any(study.settings.hypothesis != template.settings.hypothesis for study in studies):
+            drop_hypothesis(draft / "study.toml")  # it was not declared for all of these answers
         for name, rows in zip(names, tables, strict=True):
             rows = rows[~rows["participant"].isin(twice)]
             if len(rows):
@@ -113,6 +116,7 @@ def _design(study: Study) -> dict[str, Any]:
     treatments = [each.model_dump(exclude={"pictures"}) for each in study.settings.treatments]
     return locked | {
         "the points": None,
+        "the hypothesis": None,
         "the treatments": treatments,
         "design.points_per_screen": study.settings.design.points_per_screen,
     }

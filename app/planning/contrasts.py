@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -48,19 +48,22 @@ class ContrastPlan:
     @property
     def power(self) -> float:
         """The chance that the study, as it stands, finds the effect."""
-        return self.forecast.power(self._size, self.designed.images, self.designed.raters, self.alpha)
+        return self.power_of(self.designed, self.alpha)
+
+    def power_of(self, plan: Plan, alpha: float) -> float:
+        """The chance that a study of this size finds the effect with a p under `alpha`."""
+        return self.forecast.power(self._size, plan.images, plan.raters, alpha)
 
     def detectable(self, images: int, raters: int) -> float:
         """The smallest effect that a study of this size finds with 80% power."""
         return as_stated(self.measure, min(self.forecast.detectable(images, raters, self.alpha), LARGEST_EFFECT))
 
-    def with_more_images(self, alpha: float | None = None) -> Plan | None:
+    def by_images(self, alpha: float | None = None) -> Plan | None:
         """The smallest study with 80% power and the design's raters. `alpha` replaces the test's own."""
         images = self.forecast.images_for(self._size, self.designed.raters, alpha or self.alpha)
         return None if images is None else self.designed.resized(images=images)
 
-    @cached_property
-    def with_more_raters(self) -> Plan | None:
+    def by_raters(self) -> Plan | None:
         """The smallest study with 80% power and the study's own images, if any number of raters gives that."""
         raters = self.forecast.raters_for(self._size, self.designed.images, self.alpha, FEWEST_RATERS)
         return None if raters is None else self.designed.resized(raters=raters)
@@ -76,9 +79,9 @@ class ContrastPlan:
             "power": self.power,
         }
         plans = {
-            "": self.with_more_images(),
-            "_if_primary": self.with_more_images(ALPHA),
-            "_same_images": self.with_more_raters,
+            "": self.by_images(),
+            "_if_primary": self.by_images(ALPHA),
+            "_same_images": self.by_raters(),
         }
         for suffix, plan in plans.items():
             sizes = (plan.images, plan.raters, plan.people_paid, plan.cents / 100) if plan else (None,) * 4

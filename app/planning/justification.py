@@ -1,6 +1,7 @@
 """What the draft preregistration says of the hypothesis, the sample size and the analysis."""
 
 from howfar.analysis.measures.own_answers import MEASURES
+from howfar.analysis.report.tense import Tense
 from howfar.analysis.report.tests_in_words import comparison_methods, size_in_words
 from howfar.analysis.study import Study
 from howfar.app.planning.contrasts import ContrastPlan
@@ -21,14 +22,14 @@ def draft(study: Study, contrasts: list[ContrastPlan], projection: Projection | 
     analysis = [SIMILARITY.format(splits=settings.analysis.splits)]
     if len(settings.treatments) > 1:
         with_effects = len(settings.edited_treatments) > 1
-        analysis.insert(0, comparison_methods(settings, with_effects=with_effects))
+        analysis.insert(0, comparison_methods(settings, Tense.FUTURE, with_effects=with_effects))
     return preregistration(study, sample_size, "\n\n".join(analysis), _hypothesis(study))
 
 
 SIMILARITY = (
-    "Each model, and the average answer, is aligned to the truth by a least-squares scale and shift. A model's "
+    "Each model, and the average answer, will be aligned to the truth by least-squares scale and shift. A model's "
     "similarity to people is its partial correlation, controlling true distance, with the average answer of a random "
-    "half of the raters, over {splits:,} splits (Kubota and Fukiage, arXiv:2512.08163). Its intervals allow for new "
+    "half of the raters, over {splits:,} splits (Kubota and Fukiage, arXiv:2512.08163). Its intervals will allow for new "
     "scenes and new raters."
 )
 
@@ -50,7 +51,7 @@ def _about_contrast(plan: ContrastPlan) -> str:
         f"“{plan.treatment}” changes the {MEASURES[plan.measure].label} by "
         f"{size_in_words(plan.measure, plan.difference)}, in {test}."
     )
-    ways = [each for each in (plan.with_more_images(), plan.with_more_raters) if each]
+    ways = [each for each in (plan.by_images(), plan.by_raters()) if each]
     if plan.power >= POWER or not ways:
         return sentence
     needed = ", or ".join(f"{each.images:,} images with {each.raters:,} raters each" for each in ways)

@@ -14,30 +14,40 @@ from howfar.analysis.stats.seeds import generator
 from howfar.analysis.study import Study
 from howfar.app.cli.common import EXISTING_FOLDER, Command
 from howfar.app.collection.answers import all_answers
-from howfar.experiments.validation import hostile, parts, planted, treatments
+from howfar.experiments.validation import hostile, parts, planning, planted, treatments
 from howfar.experiments.validation.common import Finding, Rng
 from howfar.experiments.validation.real_people import separate_groups
 from howfar.experiments.validation.worlds import WORLDS
 
 Check = Callable[[int, Rng], Iterable[Finding]]
-SINGLE_METHODS: list[Check] = [*planted.CHECKS, hostile.unbiased_raters, hostile.people_in_feet, treatments.treatments]
+SINGLE_METHODS: list[Check] = [*planted.CHECKS, hostile.unbiased_raters, hostile.people_in_feet]
 
 
 @click.command(cls=Command, help=__doc__)
 @click.option("--studies", type=click.IntRange(1), default=1000, show_default=True)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-@click.option("--only", type=click.Choice(["worlds", "methods", "treatments", "parts"]), help="[default: all]")
-@click.option("--real", type=EXISTING_FOLDER, metavar="STUDY", help="Instead, cut this study's people into groups.")
+@click.option(
+    "--only", type=click.Choice(["worlds", "methods", "treatments", "planning", "parts"]), help="[default: all]"
+)
+@click.option("--real", type=EXISTING_FOLDER, metavar="STUDY", help="Instead, try this study's real people.")
 @click.option("--groups", type=click.IntRange(2), default=9, show_default=True, help="For --real.")
 def main(studies: int, seed: int, only: str | None, real: Path | None, groups: int) -> None:
     """Run the chosen checks, and print their tables. Exits with 1 if any finding is outside its bounds."""
     found = []
     if real:
         study, rounds = Study.open(real), max(1, studies // groups)
-        found += _list([separate_groups(study, all_answers(study), groups, rounds, generator(seed, "groups"))])
+        answers = all_answers(study)
+        if only != "treatments":
+            found += _list([separate_groups(study, answers, groups, rounds, generator(seed, "groups"))])
+        if only in (None, "treatments"):
+            found += _list([treatments.labelled_at_random(study, answers, studies, generator(seed, "labels"))])
     with ProcessPoolExecutor() as pool:
-        if only == "treatments":
-            found += _list([_run(studies, seed, treatments.treatments)])
+        if not real and only in (None, "treatments"):
+            alike = pool.submit(_run, max(1, studies // 4), seed, treatments.effect_similarity)
+            found += _by_world(pool.map(partial(_with_treatments, studies, seed), treatments.WORLDS))
+            found += _list([alike.result()])
+        if not real and only in (None, "planning"):
+            found += _list(pool.map(partial(_planned, studies, seed), planning.AIMS))
         if not real and only in (None, "worlds"):
             found += _tabulate(pool.map(partial(_in_world, studies, seed), WORLDS))
         if not real and only in (None, "methods"):
@@ -53,6 +63,26 @@ def _in_world(studies: int, seed: int, name: str) -> list[Finding]:
         for shared in (False, True)
         for each in hostile.check_world(WORLDS[name], shared, studies, generator(seed, name, shared))
     ]
+
+
+def _with_treatments(studies: int, seed: int, name: str) -> list[Finding]:
+    return list(treatments.check_world(treatments.WORLDS[name], studies, generator(seed, name)))
+
+
+def _planned(studies: int, seed: int, aim: planning.Aim) -> list[Finding]:
+    return list(planning.planned_power(aim, studies, generator(seed, str(aim))))
+
+
+def _by_world(by_world: Iterable[list[Finding]]) -> list[Finding]:
+    """A row for each world with treatments, and a column for each finding."""
+    found = list[Finding]()
+    for name, findings in zip(treatments.WORLDS, by_world, strict=True):
+        if not found:
+            click.echo(f"\n| World | {' | '.join(each.what for each in findings)} |\n|---{'|--:' * len(findings)}|")
+        cells = (f"{each.value:.3f}{'' if each.holds else ' MISSED'}" for each in findings)
+        click.echo(f"| {name} | {' | '.join(cells)} |")
+        found += findings
+    return found
 
 
 def _without_parts(studies: int, seed: int, name: str) -> pd.DataFrame:

@@ -124,8 +124,8 @@ def check_world(world: World, studies: int, rng: Rng) -> Iterator[Finding]:
             found[planted].append(_estimates(study, answers))
     for measure, size in PLANTED.items():
         null, real = ([each[measure] for each in found[planted]] for planted in (False, True))
-        if measure != "noise" or world.noise_factor == 1:
-            yield Finding(f"false {measure}", np.mean([each.p < ALPHA for each in null]), 0, MOST_FALSE)
+        bounds = (0, MOST_FALSE) if measure != "noise" or world.noise_factor == 1 else (0.95, 1)
+        yield Finding(f"{measure} found with nothing planted", np.mean([each.p < ALPHA for each in null]), *bounds)
         yield Finding(
             f"estimate of {measure}", np.mean([each.value for each in real]) - np.mean([each.value for each in null])
         )
