@@ -18,6 +18,7 @@ from howfar.analysis.people.individuals import MIN_ANSWERS
 from howfar.analysis.stats.clustered import Estimate, Term, coefficient, residual
 from howfar.analysis.stats.correlation import ROUNDING
 from howfar.analysis.stats.grid import Flags, Floats, Indices, divide
+from howfar.analysis.stats.intervals import MIN_SCENES
 from howfar.analysis.study.stimuli import row_of
 
 
@@ -97,7 +98,7 @@ class Exponent(Measure):
     def contrast(self, rows: pd.DataFrame, control: pd.DataFrame) -> Estimate:
         """The difference between the two mean slopes."""
         rows, control = self._outcomes(rows), self._outcomes(control)
-        if rows.empty or control.empty:
+        if not (_enough(rows) and _enough(control)):
             return Estimate()
         both, treated = _joined(rows, control)
         centred, levels = both["centred"].to_numpy(), Term(_codes(both, "participant") * 2 + treated)
@@ -169,10 +170,15 @@ def _mean(rows: pd.DataFrame) -> Estimate:
 
 
 def _difference(rows: pd.DataFrame, control: pd.DataFrame) -> Estimate:
-    if rows.empty or control.empty:
+    if not (_enough(rows) and _enough(control)):
         return Estimate()
     both, treated = _joined(rows, control)
     return _coefficient(both, treated * 1.0, _pairing(both, treated, 1.0))
+
+
+def _enough(rows: pd.DataFrame) -> bool:
+    """Whether one side of a comparison has the people and the scenes to show how much it could vary."""
+    return min(rows["participant"].nunique(), rows["scene"].nunique()) >= MIN_SCENES
 
 
 def _coefficient(rows: pd.DataFrame, regressor: Floats, controls: list[Term]) -> Estimate:

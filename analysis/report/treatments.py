@@ -94,7 +94,7 @@ def _survival(experiment: Experiment, row: "pd.Series[Any]", found: float, colum
     """Whether a finding holds, in the same direction, at the other fences. `column` has its size there."""
     if (table := experiment.at_other_fences) is None:
         return ""
-    test = row["treatment"], row.get("model", HUMAN), row.get("measure", "effect_similarity")
+    test = [row["treatment"], row.get("model", HUMAN), row.get("measure", "effect_similarity")]
     again = table[table[["treatment", "model", "measure"]].eq(test).all(axis=1)]
     lost = again.loc[~((again["q"] < ALPHA) & (again[column] * found > 0)), "fence"]
     return f"; but not with {' or '.join(map(_fence, lost))}" if len(lost) else "; with any fence, or none"

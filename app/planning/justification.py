@@ -29,8 +29,8 @@ def draft(study: Study, contrasts: list[ContrastPlan], projection: Projection | 
 SIMILARITY = (
     "Each model, and the average answer, will be aligned to the truth by least-squares scale and shift. A model's "
     "similarity to people is its partial correlation, controlling true distance, with the average answer of a random "
-    "half of the raters, over {splits:,} splits (Kubota and Fukiage, arXiv:2512.08163). Its intervals will allow for new "
-    "scenes and new raters."
+    "half of the raters, over {splits:,} splits (Kubota and Fukiage, arXiv:2512.08163). Its intervals will allow for "
+    "new scenes and new raters."
 )
 
 

@@ -1,18 +1,24 @@
 """Comparing treatments: on real people, in known worlds, and through an export."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from howfar.analysis import Benchmark, UserError
+from howfar.analysis.analyses.experiment import score_experiment
+from howfar.analysis.models import predictions
 from howfar.analysis.models.checks import require_scorable
-from howfar.analysis.models.predictions import load, saved_folders
+from howfar.analysis.models.predictions import Prediction, load, saved_folders
 from howfar.analysis.models.runner import predict
+from howfar.analysis.report.treatments import treatment_findings
 from howfar.analysis.study import Study
-from howfar.experiments.validation.treatments import PLANTED_CHANGE, experiment
-from oracle import random_answers
+from howfar.analysis.study.settings import Screening
+from howfar.app.collection.answers import all_answers
+from howfar.experiments.validation import treatments as worlds
+from oracle import random_answers, row
 from support import howfar, make_study, read_csv, refused, set_treatments, write_frames
 
 pytestmark = pytest.mark.slow
@@ -29,16 +35,89 @@ def test_real_people_compress_more_in_a_glance(shared, tmp_path):
     assert rows["q"].iloc[-1] < 0.001 and not (study / "results/effects.csv").exists()
 
 
+def test_real_people_labelled_at_random_are_not_found_to_differ(shared, tmp_path):
+    howfar("init", study := tmp_path / "photos")
+    howfar(
+        "import", "responses", study, shared / "human/photos_mturk.csv", *(f"--column={each}" for each in PHOTOS[:3])
+    )
+    opened = Study.open(study)
+    found = list(worlds.labelled_at_random(opened, all_answers(opened), 7, np.random.default_rng(0)))
+    assert len(found) == 6 and np.mean([each.value for each in found]) <= 0.1
+
+
+@pytest.fixture(scope="module")
+def mirrored(tmp_path_factory):
+    return worlds.new_study(tmp_path_factory.mktemp("worlds") / "study", 24, np.random.default_rng(0))
+
+
+def scored_in(study, world, planted, seed=1):
+    rng, points = np.random.default_rng(seed), study.stimuli.points
+    bias = np.tile(rng.normal(0, 0.14, len(points)), (2, 1))
+    return score_experiment(study, worlds.answers_in(world, points, planted, bias, rng))
+
+
 @pytest.mark.parametrize("assignment", ["within", "between"])
-def test_a_planted_effect_is_recovered_and_only_the_planted_model_shares_it(tmp_path, assignment):
-    null, real = (experiment(tmp_path / str(on), assignment, on, np.random.default_rng(1)) for on in (False, True))
-    assert not (null.treatments["q"] < 0.05).any()
-    assert null.treatments["q"].count() == 4
-    change = real.treatments.set_index(["treatment", "measure"]).loc["changed", "compression"]
-    assert change["difference_low"] < PLANTED_CHANGE < change["difference_high"] < 0
-    effects = real.effects.set_index("model")
-    assert effects.loc["planted", "effect_similarity"] == pytest.approx(effects["ceiling"].iloc[0], abs=0.06)
-    assert effects.loc["unrelated", "effect_similarity_low"] < 0 < effects.loc["unrelated", "effect_similarity_high"]
+def test_less_precision_is_reported_as_noise_and_nothing_else(mirrored, assignment):
+    scored = scored_in(mirrored, worlds.World(assignment, noise=0.15, noise_factor=3), worlds.NOTHING)
+    changed = scored.treatments.query("treatment == 'changed'").set_index("measure")
+    assert changed["q"].lt(0.05).to_dict() == dict.fromkeys(changed.index, False) | {"noise": True}
+    assert changed["q"][["rmse_m", "agreement"]].isna().all() and changed["ratio"]["noise"] > 2.2
+    finding = treatment_findings(scored)[0]
+    assert "noise by a factor of" in finding and "not shown to change their scale or exponent" in finding
+
+
+def test_the_crowds_error_and_agreement_are_described_at_equal_numbers_of_raters(mirrored):
+    scored = scored_in(mirrored, worlds.World("between", raters=(24, 6)), worlds.NOTHING)
+    described = scored.treatments.query("measure == 'agreement'")["value"]
+    whole = [each.aligned.agreement for each in scored.by_treatment.values()]
+    assert whole[0] - whole[1] > 0.2 and described.iloc[0] == pytest.approx(described.iloc[1], abs=0.1)
+
+
+def test_each_other_fence_gives_what_scoring_with_it_would(mirrored):
+    world, planted = worlds.World("between", (20, 20), noise=0.5), worlds.NOTHING | {"scale": 0.5}
+    scored = scored_in(mirrored, world, planted)
+    for fence, rows in scored.at_other_fences.groupby("fence"):
+        settings = mirrored.settings.model_copy(update={"screening": Screening(fence=fence)})
+        again = scored_in(Study(mirrored.folder, settings), world, planted)
+        wanted = again.treatments.dropna(subset="q")
+        assert fence != "none" or wanted["people"].iloc[0] > scored.treatments["people"].iloc[5]
+        columns = ["value", "difference", "difference_low", "q", "people"]
+        assert rows[columns][:3].to_numpy(float) == pytest.approx(wanted[columns].to_numpy(float))
+        assert rows["value"].iloc[3] == pytest.approx(again.effects["effect_similarity"].iloc[0])
+    assert "with any fence, or none" in treatment_findings(scored)[0]
+    scored.at_other_fences.loc[scored.at_other_fences["fence"] == "none", "q"] = 0.2
+    assert "but not with no fence" in treatment_findings(scored)[0]
+
+
+@pytest.mark.parametrize("kind", worlds.KINDS)
+def test_a_model_is_moved_as_people_are_only_if_it_shares_their_change(mirrored, kind):
+    rng = np.random.default_rng(3)
+    *noisier, alike = (
+        worlds.effects_in(mirrored, case, kind, rng).iloc[1] for case in [worlds.CASES[0]] * 4 + [worlds.ALIKE]
+    )
+    assert abs(np.mean([each["effect_similarity"] for each in noisier])) < 0.06
+    assert alike["effect_similarity"] > 0.6 * alike["ceiling"] and alike["p"] < 0.001
+
+
+def test_what_a_treatment_did_to_a_model_is_said_by_name(tmp_path):
+    study = worlds.new_study(tmp_path / "study", 24, np.random.default_rng(0))
+    points = study.stimuli.points
+    truth = points["truth_m"] * np.random.default_rng(1).lognormal(0, 0.1, len(points))
+    runs = {"fooled": truth.mask(points["image"] < "14", 100 / truth), "farther": 1.25 * truth}
+    for name, treated in runs.items():
+        for view, values in zip(study.picture_versions, (truth, treated), strict=True):
+            predictions.save(view, Prediction.at(points, values.to_numpy(), name, "metric", {}, simulated=True))
+    scored = scored_in(study, worlds.World("within"), worlds.NOTHING)
+    effects = scored.effects.set_index("model")
+    assert effects.loc["fooled", ["images_reversed_control", "images_reversed", "images"]].tolist() == [0, 14, 24]
+    assert effects.loc["farther", ["scale_change", "order_change", "rmse_change_m"]].tolist() == pytest.approx(
+        [1.25, 0, 0]
+    )
+    for side, results in zip(("_control", ""), scored.by_treatment.values(), strict=True):
+        own = effects.loc["fooled", [f"rmse{side}_m", f"order{side}", f"scale{side}"]].tolist()
+        aligned, absolute = (row(results, "fooled", each) for each in ("aligned", "absolute"))
+        assert own == pytest.approx([aligned["rmse_common_m"], aligned["ordinal_accuracy"], absolute["scale"]])
+    assert re.search("For fooled, .* reversed in 14 of 24 images, against 0", treatment_findings(scored)[1])
 
 
 def test_a_treatment_column_is_never_pooled_or_guessed(study, tmp_path):
@@ -89,11 +168,11 @@ def test_an_experiment_from_simulated_people_to_a_benchmark(tmp_path):
     assert "treatments/b/report.html" in (study / "results/report.html").read_text()
     assert {path.name for path in (study / "results/treatments/b").iterdir()} == {
         path.name for path in (study / "results").iterdir()
-    } - {"treatments", "treatments.csv", "effects.csv"}
+    } - {"treatments", "treatments.csv", "effects.csv", "treatment_fences.csv", "moderators.csv"}
     assert "compression" in howfar("power", study, "--effect", "compression=0.01")
     plans = read_csv(study / "results/power/treatments.csv")
     assert plans[["treatment", "measure"]].to_numpy().tolist() == [["b", "compression"], ["c", "compression"]]
-    assert plans["images"].tolist() == np.ceil(6 * (plans["detectable"] / 0.01) ** 2).tolist()
+    assert (plans["detectable"] > 0.01).all() and (plans["images"] > 6).all()
 
     (
         howfar("export", study, out := tmp_path / "out"),

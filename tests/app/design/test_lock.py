@@ -5,7 +5,7 @@ import json
 import pytest
 
 from client import Visitor, enrol
-from support import change_setting, howfar, refused
+from support import change_setting, howfar, make_study, refused
 
 pytestmark = pytest.mark.usefixtures("either_database")
 
@@ -17,6 +17,14 @@ def test_a_real_answer_locks_the_design(http, study, key, value):
     change_setting(study, key, value)
     for command in (["serve", "--port", 0], ["score"], ["simulate", "--participants", 1]):
         assert f"{key} (it was" in refused(study, command[0], study, *command[1:])
+
+
+def test_a_real_answer_locks_the_hypothesis(connect, frames, tmp_path):
+    declared = {"hypothesis__treatment": "b", "hypothesis__measure": "noise", "hypothesis__smallest_effect": 0.1}
+    study = make_study(tmp_path / "declared", frames, treatments='[{name = "a"}, {name = "b"}]', **declared)
+    Visitor(connect(study)).finish()
+    change_setting(study, "smallest_effect", 0.3)
+    assert "cannot be changed: the hypothesis" in refused(study, "score", study)
 
 
 def test_a_real_answer_locks_the_points_but_not_the_rest(http, study, frames):

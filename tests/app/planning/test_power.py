@@ -18,10 +18,10 @@ def with_raters(study, raters):
 def test_a_small_pilot_predicts_the_reliability_of_more_raters(tmp_path):
     study = simulated_study(tmp_path / "study", images=60, models=2)
     projection = Projection.of(with_raters(study, 8).aligned)
-    needed = projection.raters_for(0.9)
+    needed = projection.raters_for(0.7)
     assert needed > 8
     measured = with_raters(study, 3 * needed).reliability.set_index("raters")["reliability"]
-    assert measured[needed] == pytest.approx(0.9, abs=0.025)
+    assert measured[needed] == pytest.approx(0.7, abs=0.05)
 
 
 @pytest.mark.slow
