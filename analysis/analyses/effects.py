@@ -128,7 +128,10 @@ class Effects:
             shared = (point := row_of(points, rows)) >= 0
             cells = point[shared], names.get_indexer(pd.Index(rows["participant"]))[shared]
             logs, shape = np.log(rows["distance_m"].to_numpy()[shared]), (len(points), len(names))
-            means.append(divide(*(csr_array((each, cells), shape) @ groups for each in (logs, np.ones(len(logs))))))
+            total, raters = (
+                np.asarray(csr_array((each, cells), shape) @ groups) for each in (logs, np.ones(len(logs)))
+            )
+            means.append(divide(total, raters))
         return self._side_by_side([self._before.arrange(column) for column in (means[0] - means[1]).T])
 
     def _changes(self) -> pd.DataFrame:

@@ -66,7 +66,9 @@ class Contrasts:
     @property
     def primary_test(self) -> PrimaryTest | None:
         """The test of the study's hypothesis, if it declares one. It is undecided until its treatment has answers."""
-        return self._hypothesis and PrimaryTest(self._hypothesis, self.estimates.get(self._primary, Estimate()))
+        if self._hypothesis is None:
+            return None
+        return PrimaryTest(self._hypothesis, self.estimates.get(self._primary, Estimate()))
 
     @once
     def table(self) -> pd.DataFrame:
@@ -92,7 +94,7 @@ class Contrasts:
 def treatment_table(by_treatment: Mapping[str, People], contrasts: Contrasts) -> pd.DataFrame:
     """treatments.csv: the tests, and then the descriptions, of each treatment in turn."""
     table = pd.concat([contrasts.table, _descriptions(by_treatment)]).reindex(columns=COLUMNS)
-    order = np.argsort(pd.Index(list(by_treatment)).get_indexer(table["treatment"]), kind="stable")
+    order = np.argsort(pd.Index(list(by_treatment)).get_indexer(pd.Index(table["treatment"])), kind="stable")
     return table.iloc[order].reset_index(drop=True)
 
 

@@ -28,7 +28,8 @@ def fence_variances(people: People, fence: Fence | None = None) -> dict[str, flo
     anew, fixed = screening.kept_in_resamples(fence, generator(view.study.settings.analysis.seed, "fence error"))
     names = screening.participants["participant"]
     answers = in_logs(
-        screening.usable[screening.usable["participant"].isin(names[(anew + fixed).any(0)])], view.stimuli.points
+        screening.usable[screening.usable["participant"].isin(names.iloc[np.flatnonzero((anew + fixed).sum(0))])],
+        view.stimuli.points,
     )
     found = {}
     for name, measure in MEASURES.items():

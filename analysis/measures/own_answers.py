@@ -102,7 +102,7 @@ class Exponent(Measure):
             return Estimate()
         both, treated = _joined(rows, control)
         centred, levels = both["centred"].to_numpy(), Term(_codes(both, "participant") * 2 + treated)
-        return _coefficient(both, treated * centred, [levels, *_pairing(both, treated, centred)])
+        return _coefficient(both, np.where(treated, centred, 0), [levels, *_pairing(both, treated, centred)])
 
     def among(self, rows: pd.DataFrame, names: "pd.Series[str]", counts: Floats) -> Floats:
         """The mean of each sample's slopes."""
@@ -113,7 +113,7 @@ class Exponent(Measure):
         person = _codes(rows, "participant")
         centred = _centred(rows["log_truth"].to_numpy(), person)
         spread, answers = np.bincount(person, centred**2)[person], np.bincount(person)[person]
-        rows = rows.assign(outcome=rows["log_answer"], centred=centred, weight=divide(1, spread))
+        rows = rows.assign(outcome=rows["log_answer"], centred=centred, weight=divide(1.0, spread.astype(np.float64)))
         return rows[(answers >= MIN_ANSWERS) & (spread > ROUNDING**2)]
 
 
@@ -173,7 +173,7 @@ def _difference(rows: pd.DataFrame, control: pd.DataFrame) -> Estimate:
     if not (_enough(rows) and _enough(control)):
         return Estimate()
     both, treated = _joined(rows, control)
-    return _coefficient(both, treated * 1.0, _pairing(both, treated, 1.0))
+    return _coefficient(both, treated.astype(np.float64), _pairing(both, treated, 1.0))
 
 
 def _enough(rows: pd.DataFrame) -> bool:

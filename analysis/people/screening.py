@@ -170,9 +170,11 @@ class Screening:
         cells = (drawn + len(self.participants) * np.arange(FENCE_RESAMPLES)[:, None]).ravel()
         anew, fixed = (
             np.bincount(cells, eligible & ~fences.crossed_by(everyone), FENCE_RESAMPLES * len(self.participants))
+            .reshape(FENCE_RESAMPLES, -1)
+            .astype(np.float64)
             for fences in (Fences(*own), self.possible_fences[fence])
         )
-        return anew.reshape(FENCE_RESAMPLES, -1) * 1.0, fixed.reshape(FENCE_RESAMPLES, -1) * 1.0
+        return anew, fixed
 
     def kept_by(self, fence: Fence | None) -> pd.DataFrame:
         """The usable answers of the people whom this choice of `screening.fence` keeps. None stands for the study's."""

@@ -165,7 +165,9 @@ def power(
     basis = "simulated people, whose noise and variation are assumptions"
     if not found.simulated:
         basis = f"a pilot of {count(answers.finished['participant'].nunique(), 'participant')}"
-    return found._replace(written=_save(study, found, draft(study, contrasts, size and size.projection, basis)))
+    return found._replace(
+        written=_save(study, found, draft(study, contrasts, size.projection if size else None, basis))
+    )
 
 
 def _save(study: Study, found: Power, preregistration: str) -> list[Path]:
@@ -177,7 +179,7 @@ def _save(study: Study, found: Power, preregistration: str) -> list[Path]:
     remove_plans(study)
     if found.size:
         found.size.save()
-    bought = [
+    bought: list[dict[str, object]] = [
         {
             "images": each.images,
             "raters": each.raters,
