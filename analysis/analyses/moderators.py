@@ -44,7 +44,8 @@ def moderator_table(answers: Answers, by_treatment: Mapping[str, People]) -> pd.
         return pd.DataFrame(columns=COLUMNS)
     rows = _first_answers(answers, by_treatment)
     people = _levels_of_people(circumstances(answers.rows, view.study.settings), view.study.settings)
-    moderators = dict(people.reindex(rows["participant"]).set_axis(rows.index).items()) | {ORDER: _halves(rows)}
+    people = people.reindex(rows["participant"]).set_axis(rows.index)
+    moderators = {name: people[name] for name in people.columns} | {ORDER: _halves(rows)}
     sizes = {name: _people_at_each(levels, rows) for name, levels in moderators.items()}
     varying = [name for name in moderators if len(sizes[name]) > 1]
     if not varying:
