@@ -36,7 +36,9 @@ def test_from_real_frames_to_a_ranking_of_real_models(shared, tmp_path, data, be
     assert len(models.loc["aligned"]) == 6
     assert models.loc["aligned"]["rmse_m"].idxmin() == best
     assert models.loc["absolute", best]["abs_rel"] < 0.2
-    assert scores.query("model == 'human'")["similarity"].min() > 0.6
+    # Two halves of about 3.5 raters share a bias of SD 0.14 at each point, and each rater adds noise of SD 0.335.
+    expected = 0.14**2 / (0.14**2 + 0.335**2 / 3.5)
+    assert scores.query("model == 'human'")["similarity"].min() == pytest.approx(expected, abs=0.12)
     report = (tmp_path / "results/report.html").read_text()
     assert "The people in this report are simulated" in report
     assert not re.search(r'(src|href)="(?!data:|#)', report)

@@ -43,22 +43,24 @@ def test_nobody_is_replaced_before_others_have_judged_their_images(tmp_path):
     study = make_study(tmp_path / "study", write_frames(tmp_path / "frames", 40), design__points_per_image=6)
     configure(study, design__images_per_participant=1)
     howfar("simulate", study, "--participants", 50, "--careless", 0)
-    assert "Pending, until more people have judged their images: 30" in howfar("screen", study)
-    people = read_csv(study / "results/participants.csv")
-    assert people["pending"].sum() == 30 and (people["pending"] != people["kept"]).all()
+    said, people = howfar("screen", study), read_csv(study / "results/participants.csv")
+    assert f"Pending, until more people have judged their images: {people['pending'].sum()}." in said
+    alone = ~query(study, "SELECT image FROM places ORDER BY visit_id")["image"].duplicated(keep=False)
+    assert alone.sum() == people["pending"][alone].sum() == 30
+    assert people["kept"].sum() > 15 and (people["pending"] != people["kept"]).all()
     assert query(study, "SELECT released FROM visits")["released"].isna().all()
 
 
 def test_a_freed_place_is_taken_back_when_its_holder_is_kept_after_all(study, either_database):
     change_setting(study, "raters_per_image", 24)
-    howfar("simulate", study, "--participants", 36, "--careless", 0.1)
+    howfar("simulate", study, "--participants", 36, "--careless", 0.2)
 
     def freed():
         return set(query(study, "SELECT id FROM visits WHERE released = 'excluded'")["id"])
 
     howfar("screen", study)
     before = freed()
-    configure(study, screening__fence="q1")
+    configure(study, screening__fence="none")
     assert "Gave back the places" in howfar("screen", study)
     excluded = read_csv(study / "results/participants.csv").query("not kept")["participant"]
     assert {int(name[-5:]) for name in excluded} == freed() < before
