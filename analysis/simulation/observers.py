@@ -1,5 +1,6 @@
 """Simulated observers. They test a study's machinery, and say nothing about real people."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -45,7 +46,7 @@ class Population:
 
     def __init__(self, points: pd.DataFrame, limits: Limits, seed: int, effects: Mapping[str, Effect]) -> None:
         log_truth = np.log(points["truth_m"].to_numpy(float))
-        self.limits, self.bias = limits, shared_bias(points, seed)
+        self.log_limits, self.bias = (math.log(limits.min_m), math.log(limits.max_m)), shared_bias(points, seed)
         # An exponent pivots on the geometric mean of the true distances, so that it does not change anyone's scale.
         self.pivot_m, self.from_pivot = float(np.exp(log_truth.mean())), log_truth - log_truth.mean()
         self.planted = {
@@ -94,14 +95,15 @@ class Observer:
             shift, factor = planted.change(rows[treated], self.strengths[name])
             seen[treated] += shift
             noise[treated] *= factor
-        return np.exp(np.clip(np.log(self.scale * shared.pivot_m) + seen + self.noise * noise, *np.log(shared.limits)))
+        logs: Floats = np.log(self.scale * shared.pivot_m) + seen + self.noise * noise
+        return np.exp(logs.clip(*shared.log_limits))
 
     def respond_without_looking(self, answers: int) -> Floats:
         """This many careless answers in metres: guesses from anywhere on the scale, or else always the same one."""
-        limits = self.population.limits
+        shared = self.population
         if self.manner == "guessing":
-            return np.exp(self.rng.uniform(*np.log(limits), answers))
-        return np.clip(np.full(answers, self.scale * self.population.pivot_m), *limits)
+            return np.exp(self.rng.uniform(*shared.log_limits, answers))
+        return np.full(answers, np.exp(np.clip(np.log(self.scale * shared.pivot_m), *shared.log_limits)))
 
     def _next_noise(self, answers: int) -> Floats:
         """The next stretch of this person's noise: an autoregressive series with an SD of 1."""

@@ -52,7 +52,7 @@ def extended(tmp_path_factory):
     folder = tmp_path_factory.mktemp("extended")
     copy = shutil.copytree(REPOSITORY / "analysis", folder / "howfar/analysis") / "measures/similarities.py"
     copy.write_text(copy.read_text(encoding="utf-8").replace("STRICTER = [CURVED]\n", DECLARATION), encoding="utf-8")
-    simulated_study(folder / "study", images=12, models=4)
+    simulated_study(folder / "study", images=12, models=4, seed=4)
     paths = os.pathsep.join([str(folder), *filter(None, [os.environ.get("PYTHONPATH")])])
     environment = os.environ | {"PYTHONPATH": paths, "PYTHONUTF8": "1"}
     run = subprocess.run([sys.executable, "-c", PROGRAM], cwd=folder, env=environment, capture_output=True)
@@ -72,9 +72,9 @@ def test_its_score_equals_a_plain_loop_over_random_halves(extended):
     for image, own in points.groupby("image"):
         table = answers[answers["image"] == image].pivot(index="participant", columns="point", values="distance_m")
         table = table[own["point"]].to_numpy()
-        for _ in range(200):
-            half = rng.permutation(table)[: len(table) // 2].mean(0)
-            found.append(plain_partial_r(own["value"], half, own["truth_m"], own["y"]))
+        for _ in range(100):
+            for half in np.array_split(rng.permutation(table), 2):
+                found.append(plain_partial_r(own["value"], half.mean(0), own["truth_m"], own["y"]))
     score = aligned_scores(folder).loc["simulated/A1"]
     assert score["similarity_level"] == pytest.approx(np.mean(found), abs=0.005)
     assert abs(score["similarity"] - np.mean(found)) > 0.01  # so that the plain similarity could not pass for it
