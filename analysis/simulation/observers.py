@@ -95,8 +95,8 @@ class Observer:
             shift, factor = planted.change(rows[treated], self.strengths[name])
             seen[treated] += shift
             noise[treated] *= factor
-        logs: Floats = np.log(self.scale * shared.pivot_m) + seen + self.noise * noise
-        return np.exp(logs.clip(*shared.log_limits))
+        logs = np.log(self.scale * shared.pivot_m) + seen + self.noise * noise
+        return np.asarray(np.exp(logs.clip(*shared.log_limits)))
 
     def respond_without_looking(self, answers: int) -> Floats:
         """This many careless answers in metres: guesses from anywhere on the scale, or else always the same one."""
