@@ -243,7 +243,7 @@ def screen(
         people, groups = _find_the_careless(people, crowd, cut_off_m)
         fences = possible[fence]
         unlike_the_careful = _break_any(people, Thresholds(cut_off_m, *fences), "crowd")
-        rules += _standard_rules(fence, several_points=np.bincount(crowd.picture).max(initial=0) > 1)
+        rules += standard_rules(fence, several_points=np.bincount(crowd.picture).max(initial=0) > 1)
     broken = first_broken(people, thresholds := Thresholds(cut_off_m, *fences), rules)
     reason, kept = broken["reason"], broken["reason"] == ""
     reason = reason.mask(reason == BY_NAME, f"{BY_NAME}: " + people["excluded_by_name"])
@@ -340,7 +340,7 @@ def _find_the_careless(people: pd.DataFrame, crowd: Crowd, cut_off_m: float) -> 
     ), groups
 
 
-def _standard_rules(fence: Fence, several_points: bool) -> list[Rule]:
+def standard_rules(fence: Fence, several_points: bool) -> list[Rule]:
     """Those of `RULES` that are in force with this fence, in a study with or without several points in a picture."""
     rules = [rule for rule in RULES if several_points or not rule.within_pictures]
     return [rule for rule in rules if fence != "none" or rule.basis not in FOR_DIFFERING]

@@ -13,7 +13,7 @@ from howfar.analysis.people.exclusion_rules import AT_CHANCE, INATTENTIVE, NAMED
 from howfar.analysis.people.reference import MIN_RATERS
 from howfar.analysis.people.scale_groups import GROUPS_P, LIKE_FEET
 from howfar.analysis.people.screened import People
-from howfar.analysis.people.screening import SCALE_FACTOR, SCALE_IQRS, _standard_rules, cut_off
+from howfar.analysis.people.screening import SCALE_FACTOR, SCALE_IQRS, cut_off, standard_rules
 from howfar.analysis.report.formatting import listed, number
 from howfar.analysis.report.screening import about_scale_groups
 from howfar.analysis.report.tense import Tense
@@ -26,7 +26,7 @@ def planned_rules(study: Study) -> list[Rule]:
     settings, several_points = study.settings, bool(study.stimuli.points["image"].duplicated().any())
     named = [NAMED] if settings.screening.exclude else []
     rules = [*named, *declared_rules(settings.screening).values()]
-    rules += _standard_rules(settings.screening.fence, several_points)
+    rules += standard_rules(settings.screening.fence, several_points)
     return [rule for rule in rules if rule != INATTENTIVE or _checks_attention(study)]
 
 

@@ -7,6 +7,7 @@ from howfar.analysis.analyses.moderators import ORDER, UNIT
 from howfar.analysis.measures.own_answers import MEASURES
 from howfar.analysis.people.circumstances import MIN_PEOPLE
 from howfar.analysis.report.formatting import listed, probability, who
+from howfar.analysis.report.tests_in_words import DEFINITIONS
 from howfar.analysis.stats.reversal import ALPHA
 
 
@@ -50,12 +51,11 @@ def moderator_methods(experiment: Experiment) -> str:
     if experiment.moderators.empty:
         return ""
     treatments = " Levels were compared within treatments." if experiment.others else ""
+    defined = "" if experiment.others else f" {DEFINITIONS}"  # the comparison of treatments has defined them
     moderators = listed(list(experiment.moderators["moderator"].unique()))
     return (
         f"We explored how scale, exponent and noise went with {moderators}, in the kept participants' first answer at "
-        "each point. Scale was the geometric mean of answer / truth. The exponent was the mean of each participant's "
-        "slope of log answer on log truth. Noise was the standard deviation of log answers about their point's mean, "
-        f"once each participant's own line was taken out. Each level with at least {MIN_PEOPLE} participants was "
+        f"each point.{defined} Each level with at least {MIN_PEOPLE} participants was "
         "tested against the largest, with errors clustered by participant and by scene, and Benjamini–Hochberg "
         f"correction over all these tests.{treatments}"
     )

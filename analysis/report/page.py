@@ -27,6 +27,7 @@ from howfar.analysis.report.moderators import moderator_findings, moderator_meth
 from howfar.analysis.report.procedure import named
 from howfar.analysis.report.scenes import scene_data
 from howfar.analysis.report.screening import about_people
+from howfar.analysis.report.tests_in_words import DEFINITIONS
 from howfar.analysis.report.treatments import NAMES, treatment_findings
 from howfar.analysis.stats.multiplicity import stars
 from howfar.analysis.study.results_folder import FIGURES, LATEX, REPORT
@@ -49,6 +50,7 @@ def template(name: str) -> Template:
         own_measures=MEASURES,
         min_people=MIN_PEOPLE,
         verdicts=tradeoff.VERDICTS,
+        definitions=DEFINITIONS,
         measure_names=NAMES,
         similarities=SIMILARITIES,
         stricter=STRICTER,

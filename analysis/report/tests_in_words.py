@@ -4,6 +4,12 @@ from howfar.analysis.measures.own_answers import MEASURES
 from howfar.analysis.report.tense import Tense
 from howfar.analysis.study.settings import Settings
 
+DEFINITIONS = (
+    "Scale is the geometric mean of answer / true distance. The exponent is the mean of each participant's slope of "
+    "log answer on log true distance; below 1, far distances are compressed. Noise is the standard deviation of log "
+    "answers about their point's mean, once each participant's own line is removed, corrected for the number of raters."
+)
+
 
 def size_in_words(measure: str, size: float) -> str:
     """A size of effect, such as "0.1" for the exponent, or "5%" for scale."""
@@ -14,10 +20,8 @@ def comparison_methods(settings: Settings, tense: Tense, *, with_effects: bool) 
     """The measures, the tests and their correction. `with_effects` adds the definition of effect similarity."""
     luck = ", and, where treatments are screened separately, for the sampling error of the exclusion thresholds"
     sentences = [
-        f"Treatments {tense.were} compared with the control on three measures of the kept participants' own answers. "
-        "Scale is the geometric mean of answer / true distance. The exponent is the mean of each participant's slope "
-        "of log answer on log true distance. Noise is the standard deviation of log answers about their point's mean, "
-        "once each participant's own line is removed, corrected for the number of raters.",
+        f"Treatments {tense.were} compared with the control on three measures of the kept participants' own answers.",
+        DEFINITIONS,
         f"Each difference {tense.was} estimated by least squares, as a log ratio for scale and noise, with an effect "
         "for each point and for each participant where the two treatments share them.",
         f"Standard errors {tense.were} clustered by participant and by scene (Cameron, Gelbach and Miller, 2011), with "

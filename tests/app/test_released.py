@@ -54,7 +54,16 @@ def assert_same_table(path, stored, atol):
     """Every stored row and column is still there, with its values, but for what the changelog says has moved."""
     stored = read_csv(stored)
     found = read_csv(path)[stored.columns]
+    if path.name == "treatments.csv":  # of its measures, only the exponent is defined as it was
+        found, stored = (
+            each.query("measure == 'compression'").iloc[:, :3].reset_index(drop=True) for each in (found, stored)
+        )
     assert len(found) == len(stored)
+    if path.name == "effects.csv":  # effects are now taken in logarithms
+        assert found["effect_similarity"].tolist() == pytest.approx(
+            stored["effect_similarity"].tolist(), abs=0.1, nan_ok=True
+        )
+        return
     if path.parent.name == "inverted":
         if path.name == "error_space.csv":
             return  # every place in it depends on the reversed baseline
