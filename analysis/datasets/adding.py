@@ -11,6 +11,7 @@ from howfar.analysis.io.csv import read_written_csv
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import progress
 from howfar.analysis.study import Study, settings
+from howfar.analysis.study.change import Change
 from howfar.analysis.study.stimuli import POINT, Stimuli
 
 
@@ -27,14 +28,15 @@ def new_frames(study: Study, dataset: Dataset, frames: list[Frame]) -> list[Fram
             f"The study's images are from {stimuli.manifest.layout}, and these from {dataset.layout}. "
             "A study has one data set: make another, and use `howfar compare`."
         )
-    for frame in progress([frame for frame in frames if frame.name in stimuli.manifest.pictures], "Comparing images"):
+    taken = {name.casefold(): name for name in stimuli.manifest.pictures}  # some systems ignore the case of a name
+    for frame in progress([frame for frame in frames if frame.name.casefold() in taken], "Comparing images"):
+        image = taken[frame.name.casefold()]
         pictures = (
             editor.picture(frame, frame.read_picture(frame.picture)),
-            read_picture(stimuli.picture_path(frame.name)),
+            read_picture(stimuli.picture_path(image)),
         )
         if len(set(map(pixel_checksum, pictures))) > 1:
-            raise UserError(f"The study has an image {frame.name}, and {frame.picture} is another picture. Rename it.")
-    taken = {name.casefold() for name in stimuli.manifest.pictures}
+            raise UserError(f"The study has an image {image}, and {frame.picture} is another picture. Rename it.")
     if not (new := [frame for frame in frames if frame.name.casefold() not in taken]):
         raise UserError("The study has all of these images already.")
     return new
@@ -56,7 +58,7 @@ def joined(old: Stimuli, new: Stimuli) -> Stimuli:
     return Stimuli.read(new.folder)
 
 
-def keep_the_scale(study: Study, stimuli: Stimuli) -> None:
+def keep_the_scale(study: Study, stimuli: Stimuli, change: Change) -> None:
     """Keep the response scale as it is when images are added. Refuses true distances that lie beyond it.
 
     An end that study.toml leaves out is worked out from the true distances, so new images could move it. If they would,
@@ -69,4 +71,6 @@ def keep_the_scale(study: Study, stimuli: Stimuli) -> None:
             f"scale's {ends.min_m:.3g} to {ends.max_m:.3g} m. Check the depth's unit, or give --cap."
         )
     if study.limits_for(stimuli) != ends:
-        settings.change(study.folder / "study.toml", {f"scale.{end}": repr(at) for end, at in ends._asdict().items()})
+        settings.change(
+            change.edited(study.folder / "study.toml"), {f"scale.{end}": repr(at) for end, at in ends._asdict().items()}
+        )

@@ -23,7 +23,7 @@ from howfar.analysis.datasets.segments import read_segments
 from howfar.analysis.datasets.selection import listed_frames, spread_over_scenes
 from howfar.analysis.datasets.treatments import Editor
 from howfar.analysis.datasets.user_points import UserPoints
-from howfar.analysis.io.files import sha256, staged_folder, visible
+from howfar.analysis.io.files import sha256, visible
 from howfar.analysis.io.messages import UserError, count, first_few
 from howfar.analysis.io.progress import progress
 from howfar.analysis.stats.grid import Floats
@@ -102,7 +102,8 @@ def prepare(
         raise UserError("The table gives each frame another depth_scale. Correct it there, or drop --depth-scale.")
     frames = [_with_unit(frame, choice.depth_scale or dataset.units_per_metre) for frame in frames]
     frames = spread_over_scenes(frames, generator(study.settings.analysis.seed, "sample"))
-    with study.locked("`howfar prepare`"), staged_folder(study.stimuli_folder) as draft:
+    with study.changing("`howfar prepare`") as change:
+        draft = change.new(study.stimuli_folder)
         editors = [Editor(each, study.folder) for each in study.settings.edited_treatments]
         folders = [draft, *(draft / TREATMENTS / editor.treatment.name for editor in editors[1:])]
         for folder in folders:
@@ -125,7 +126,8 @@ def prepare(
         stimuli.manifest.edits = edits_of(study.settings)
         stimuli.manifest.fingerprints = {other.folder.name: other.fingerprint() for other in others}
         if choice.add:
-            adding.keep_the_scale(study, stimuli)
+            adding.keep_the_scale(study, stimuli, change)
+            stimuli.manifest.before_adding = study.stimuli.versions
             stimuli.write_manifest()
         else:
             study.limits_for(stimuli)
@@ -137,9 +139,9 @@ def prepare(
                 kept = [view.stimuli.depths] if choice.add else []
                 write_depths(folder, kept + marker.depths(editor, chosen))
         write_preview([stimuli, *others], study.settings, skipped)
-        approve(stimuli)
         if choice.add:
-            study.fix_parts()  # a model may have been trained on an earlier export's training part
+            study.fix_parts(change)  # a model may have been trained on an earlier export's training part
+        approve(stimuli)
     return Prepared(replace(stimuli, folder=study.stimuli_folder), skipped, absent)
 
 

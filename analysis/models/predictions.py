@@ -164,7 +164,8 @@ def save(view: View, prediction: Prediction) -> Saved:
         if not is_published(view, prediction):
             if prediction.trained_on_people or _was_marked(view, prediction):
                 prediction = replace(prediction, provenance=prediction.provenance | {"trained_on_people": True})
-                view.study.fix_parts()
+                with view.study.changing("a model being saved") as change:
+                    view.study.fix_parts(change)
             if view.other_pictures and view.has_controls_pixels and _replaces_other_values(view, prediction):
                 for other in view.other_pictures:
                     _outdate(folder_of(other, prediction.model), "its values for the control were replaced")

@@ -16,6 +16,7 @@ from howfar.analysis.io.csv import read_written_csv, write_csv
 from howfar.analysis.io.files import read_text, staged_folder, visible, write_file
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.study import lock, settings
+from howfar.analysis.study.change import Change, settle
 from howfar.analysis.study.parts import split_by_scene
 from howfar.analysis.study.settings import Settings
 from howfar.analysis.study.stimuli import Stimuli
@@ -45,7 +46,7 @@ class Study:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        """Read a study's settings, after undoing whatever a killed command left half done."""
+        """Read a study's settings, after finishing or undoing whatever a killed command left half done."""
         if not (folder / "study.toml").is_file():
             raise UserError(f"{folder} is not a study: it has no study.toml. Make one with `howfar init {folder}`.")
         lock.recover(folder)
@@ -83,6 +84,19 @@ class Study:
         """The lock to hold while changing the folder. `purpose` names the holder to any command that has to wait."""
         return lock.locked(self.folder, purpose)
 
+    @contextmanager
+    def changing(self, purpose: str) -> Iterator[Change]:
+        """Hold the lock, and make a `Change` when the block ends. If it ends in an error, nothing is changed.
+
+        Whatever writes or removes several of a study's inputs goes through this. One such block cannot hold another.
+        """
+        with self.locked(purpose):
+            try:
+                yield (change := Change(self.folder))
+                change.decide()
+            finally:
+                settle(self.folder)
+
     @cached_property
     def treatments(self) -> list[View]:
         """A view of the study under each treatment. A study that declares no treatments has one view, named ""."""
@@ -114,14 +128,14 @@ class Study:
         fixed = read_written_csv(self.split_path, ["image", "part"], []) if self.split_path.exists() else None
         return split_by_scene(self.stimuli.points, self.settings.analysis.seed, fixed)
 
-    def fix_parts(self) -> None:
+    def fix_parts(self, change: Change) -> None:
         """Save each image's part (training or test) in split.csv.
 
         After that, neither a new seed nor added images can move an image that a model was trained on into the test
         part.
         """
         if not self.is_benchmark:
-            write_csv(self.split_path, self.parts)
+            write_csv(change.new(self.split_path), self.parts)
 
     @property
     def stimuli_folder(self) -> Path:

@@ -9,10 +9,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from howfar.analysis.io.files import DRAFT, clear_drafts
+from howfar.analysis.study import change
 
 LOCK, HOLDER = ".howfar-lock", ".howfar-lock-holder"
 DRAFTS = [
-    *(f"{folder}{DRAFT}" for folder in ("", "*/", "*/treatments/*/", "results/**/")),
+    *(f"{folder}{DRAFT}" for folder in change.DRAFT_FOLDERS),
     *(f"{folder}/.*.csv.{'[0-9a-f]' * 8}" for folder in ("responses", "results")),  # as version 0.1 named them
 ]
 
@@ -36,7 +37,7 @@ def locked(folder: Path, purpose: str) -> Iterator[None]:
     try:
         with suppress(OSError):  # a full disk must not stop `forget` or a backup
             (folder / HOLDER).write_text(f"{purpose} (process {os.getpid()})", encoding="utf-8")
-        clear_drafts(_drafts_in(folder))
+        _clear_up(folder)
         yield
     finally:
         (folder / HOLDER).unlink(missing_ok=True)
@@ -44,11 +45,23 @@ def locked(folder: Path, purpose: str) -> Iterator[None]:
 
 
 def recover(folder: Path) -> None:
-    """Undo what a killed command left half done, unless the drafts are those of one that is still at work."""
+    """Finish or undo what a killed command left half done. The drafts of one that is still at work are left alone.
+
+    If that command is moving its drafts into place, this waits until it has.
+    """
     lock = _lock_of(folder)
-    if _drafts_in(folder) and not lock.is_locked and os.access(folder, os.W_OK):
-        with suppress(Timeout), lock.acquire(timeout=0):
-            clear_drafts(_drafts_in(folder))
+    if lock.is_locked or not os.access(folder, os.W_OK):
+        return
+    untidy = bool(_drafts_in(folder) or change.drafts_in(folder))
+    while untidy or change.is_decided(folder):
+        with suppress(Timeout), lock.acquire(timeout=0.05 * change.is_decided(folder)):
+            _clear_up(folder)
+        untidy = False
+
+
+def _clear_up(folder: Path) -> None:
+    change.settle(folder)
+    clear_drafts(_drafts_in(folder))
 
 
 def _lock_of(folder: Path) -> FileLock:

@@ -38,6 +38,14 @@ class Picture(BaseModel):
     """A checksum of the pixels, by which a user's own copy is recognised. Version 0.1 recorded it only in an export."""
 
 
+class Version(BaseModel):
+    """The checksums by which one state of a study's stimuli is known."""
+
+    control: str
+    others: dict[str, str]
+    """Those of the other versions of the pictures, by treatment."""
+
+
 class Manifest(BaseModel):
     """The content of manifest.json: the kind of distance, the source's layout, and each picture by its image's id."""
 
@@ -51,6 +59,8 @@ class Manifest(BaseModel):
     """In the control's manifest, the treatments' edits (see `edits_of`) when it was prepared. Not in format 1."""
     fingerprints: dict[str, str] = {}
     """The `Stimuli.fingerprint` of each other version of the pictures, by treatment. In the control's manifest only."""
+    before_adding: list[Version] = []
+    """The stimuli as they were before each `prepare --add`, the latest first. Answers to those hold for these too."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -161,6 +171,11 @@ class Stimuli:
     def fingerprint(self) -> str:
         """A checksum that changes whenever a point or its picture does."""
         return self._fingerprint
+
+    @property
+    def versions(self) -> list[Version]:
+        """These stimuli, and then each earlier state to which they only add images."""
+        return [Version(control=self.fingerprint(), others=self.manifest.fingerprints), *self.manifest.before_adding]
 
     @cached_property
     def _fingerprint(self) -> str:

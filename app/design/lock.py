@@ -3,7 +3,7 @@
 from howfar.analysis.io.files import sha256
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.study import Study
-from howfar.analysis.study.stimuli import Stimuli
+from howfar.analysis.study.stimuli import Stimuli, Version
 from howfar.analysis.study.visual_angle import visual_angle_of
 from howfar.app.design.texts import question, texts_of
 from howfar.app.store import design
@@ -14,11 +14,16 @@ from howfar.app.store.location import has_database
 def design_of(study: Study, stimuli: Stimuli) -> design.LockedDesign:
     """The locked design: all that would make two people's answers incomparable if it changed between them.
 
-    The hypothesis is locked with it.
+    The hypothesis is locked with it. It also names the designs that it only adds images to.
     """
+    current, *earlier = (_design_with(study, stimuli, version) for version in stimuli.versions)
+    return current | {design.EARLIER: earlier} if earlier else current
+
+
+def _design_with(study: Study, stimuli: Stimuli, version: Version) -> design.LockedDesign:
     settings, limits = study.settings, study.limits_for(stimuli)
     locked = {
-        "the points": stimuli.fingerprint(),
+        "the points": version.control,
         "the question": sha256(question(study)),
         "design.distance": settings.design.distance,
         "design.visual_angle_deg": visual_angle_of(settings.design, stimuli.points),
@@ -29,7 +34,7 @@ def design_of(study: Study, stimuli: Stimuli) -> design.LockedDesign:
     if settings.treatments:
         # An edit counts by its pictures, and not by the folder that they came from.
         treatments = [each.model_dump(exclude={"pictures"}, exclude_defaults=True) for each in settings.treatments]
-        locked["the treatments"] = sha256(repr([treatments, stimuli.manifest.fingerprints]))
+        locked["the treatments"] = sha256(repr([treatments, version.others]))
         locked["design.treatment_assignment"] = settings.design.treatment_assignment
     if settings.hypothesis:  # so that nobody can choose it after seeing the answers
         locked["the hypothesis"] = settings.hypothesis.model_dump()
@@ -56,14 +61,14 @@ def adopt_stimuli(study: Study, stimuli: Stimuli) -> int:
         return design.adopt(engine, design_of(study, stimuli))
 
 
-def adopt_added_images(study: Study, stimuli: Stimuli) -> None:
-    """Make the design cover stimuli that are the study's own, with further images. Every visit stays."""
-    old, new = design_of(study, study.stimuli), design_of(Study.open(study.folder), stimuli)
-    if (angle := old["design.visual_angle_deg"]) != new["design.visual_angle_deg"]:
+def require_room_for_added_images(study: Study, stimuli: Stimuli) -> None:
+    """Refuse stimuli that are the study's own with further images, if those would change how the others are shown."""
+    old, new = (visual_angle_of(study.settings.design, each.points) for each in (study.stimuli, stimuli))
+    if old != new:
         raise UserError(
-            f"The new pictures are taller, and would not fit a small laptop at the study's {angle}°. Leave them out, "
-            f"or accept that by setting design.visual_angle_deg = {angle}."
+            f"The new pictures are taller, and would not fit a small laptop at the study's {old}°. Leave them out, "
+            f"or accept that by setting design.visual_angle_deg = {old}."
         )
     if has_database(study):
-        with database(study) as engine:
-            design.extend(engine, old, new)
+        with database(study) as engine, engine.connect() as connection:
+            design.is_current(connection, design_of(study, study.stimuli))  # refuses if real answers do not fit

@@ -24,6 +24,7 @@ from howfar.app.collection.answers import all_answers
 from howfar.app.design.lock import design_of
 from howfar.app.store.collected import id_checksums
 from howfar.app.store.database import database
+from howfar.app.store.design import EARLIER
 from howfar.app.store.location import MARKER, URL_VARIABLE, has_database, uses_postgres
 
 SameId = Literal["same-person", "different-people"]
@@ -117,6 +118,7 @@ def _design(study: Study) -> dict[str, Any]:
     return locked | {
         "the points": None,
         "the hypothesis": None,
+        EARLIER: None,
         "the treatments": treatments,
         "design.points_per_screen": study.settings.design.points_per_screen,
     }

@@ -10,18 +10,16 @@ from howfar.app.store.refusals import Refusal
 from howfar.app.store.tables import Answer, StudyRow, Visit
 
 LockedDesign = dict[str, Any]
-EARLIER = "before images were added"  # a key of the stored design: the designs that it extends
+EARLIER = "before images were added"  # a key of a design: the designs that it extends
 
 
-def stored_design(connection: Connection) -> LockedDesign:
-    """The design that the stored visits were made under."""
-    return _designs(connection)[0]
+def _stored(connection: Connection) -> list[LockedDesign]:
+    return _lineage(connection.execute(select(StudyRow.design)).scalar_one())
 
 
-def _designs(connection: Connection) -> list[LockedDesign]:
-    """That design, and then each that it had before images were added."""
-    stored = dict(connection.execute(select(StudyRow.design)).scalar_one())
-    return [stored, *stored.pop(EARLIER, [])]
+def _lineage(design: LockedDesign) -> list[LockedDesign]:
+    """A design, and then each that it had before images were added."""
+    return [{name: value for name, value in design.items() if name != EARLIER}, *design.get(EARLIER, [])]
 
 
 def require_design(connection: Connection, design: LockedDesign) -> None:
@@ -29,45 +27,45 @@ def require_design(connection: Connection, design: LockedDesign) -> None:
 
     A server may carry on without images that were added since.
     """
-    if design not in _designs(connection):
+    if _lineage(design)[0] not in _stored(connection):
         raise Refusal("design_changed", "The study was changed after this server started. Restart the server.")
 
 
 def is_current(connection: Connection, design: LockedDesign) -> bool:
-    """Whether the stored visits were made under this design. If not, and real people have answered, refuse."""
-    stored = stored_design(connection)
+    """Whether the stored visits were made under this design, or one that it only adds images to.
+
+    If they were not, and real people have answered, it refuses.
+    """
+    (stored, *before), (design, *earlier) = _stored(connection), _lineage(design)
+    if stored in (design, *earlier):
+        return True
     real_answer = exists().where(Visit.kind == "real", Answer.visit_id == Visit.id, Answer.phase == "test")
     real_code = exists().where(Visit.kind == "real", Visit.finished_at.is_not(None))
-    if stored != design and connection.scalar(select(real_answer | real_code)):
-        changes = [
-            name if name.startswith("the ") or name not in stored else f"{name} (it was {stored[name]!r})"
-            for name in stored | design
-            if design.get(name) != stored.get(name)
-        ]
+    if not connection.scalar(select(real_answer | real_code)):
+        return False
+    if design["the points"] in [each["the points"] for each in before]:
         raise UserError(
-            f"Real participants have answered, so this cannot be changed: {', '.join(changes)}. "
-            "Change it back, or start a new study with `howfar init NEW --from STUDY`."
+            "Images were added where these answers were collected, and this copy of the study lacks them. Run the same "
+            "`howfar prepare --add` here, or copy stimuli/, split.csv and study.toml from there."
         )
-    return stored == design
+    changes = [
+        name if name.startswith("the ") or name not in stored else f"{name} (it was {stored[name]!r})"
+        for name in stored | design
+        if design.get(name) != stored.get(name)
+    ]
+    raise UserError(
+        f"Real participants have answered, so this cannot be changed: {', '.join(changes)}. "
+        "Change it back, or start a new study with `howfar init NEW --from STUDY`."
+    )
 
 
 def adopt(engine: Engine, design: LockedDesign) -> int:
-    """Make this the study's design. Returns how many visits made under an earlier one were discarded."""
+    """Make this the study's design. Returns how many visits were discarded, which is none if it only adds images."""
     with writing(engine) as connection:
         lock_study(connection)
-        if stored_design(connection) != design:
-            connection.execute(update(Visit).values(seen_at=Visit.seen_at))  # wait out any answer on its way in
-        if is_current(connection, design):
+        if (stored := _stored(connection))[0] == _lineage(design)[0]:
             return 0
-        connection.execute(update(StudyRow).values(design=design))
-        return connection.execute(delete(Visit)).rowcount
-
-
-def extend(engine: Engine, old: LockedDesign, new: LockedDesign) -> None:
-    """Go from a design to one that differs only in having more images. Every visit stays."""
-    with writing(engine) as connection:
-        lock_study(connection)
-        if (designs := _designs(connection))[0] == old:
-            connection.execute(update(StudyRow).values(design=new | {EARLIER: designs}))
-        elif designs[0] != new:  # as it is if the command was killed, and is being run again
-            is_current(connection, old)  # refuses if anyone real has answered under another design
+        connection.execute(update(Visit).values(seen_at=Visit.seen_at))  # wait out any answer on its way in
+        extends = is_current(connection, design)
+        connection.execute(update(StudyRow).values(design=design | {EARLIER: stored if extends else []}))
+        return 0 if extends else connection.execute(delete(Visit)).rowcount

@@ -11,7 +11,7 @@ from howfar.analysis.datasets.prepare import Choice, Prepared
 from howfar.analysis.models.predictions import outdate_for
 from howfar.analysis.study import Study, with_lock
 from howfar.analysis.study.stimuli import Stimuli
-from howfar.app.design.lock import adopt_added_images, adopt_stimuli
+from howfar.app.design.lock import adopt_stimuli, require_room_for_added_images
 
 
 class Preparation(NamedTuple):
@@ -35,13 +35,16 @@ def prepare(study: Study, source: Path, choice: Choice | None = None) -> Prepara
     def approve(stimuli: Stimuli) -> None:
         nonlocal discarded
         if choice.add:
-            adopt_added_images(study, stimuli)
+            require_room_for_added_images(study, stimuli)
         else:
             discarded = adopt_stimuli(study, stimuli)
         outdate_for(study, stimuli)
 
     dataset = recognise(source, dict(choice.renamed), allow_missing_depth=bool(choice.points))
-    return Preparation(dataset, marking.prepare(study, dataset, choice, approve), discarded)
+    prepared = marking.prepare(study, dataset, choice, approve)
+    if choice.add:  # if we are killed before this, the database still fits, and the next server does it
+        discarded = adopt_stimuli(enlarged := study.afresh(), enlarged.stimuli)
+    return Preparation(dataset, prepared, discarded)
 
 
 @with_lock("prepare")
