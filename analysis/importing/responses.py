@@ -12,7 +12,6 @@ from howfar.analysis.importing.mixed_rows import require_one_question
 from howfar.analysis.importing.people_twice import already_imported, have_the_same_answers, once_each
 from howfar.analysis.importing.treatments import treatments_to_add
 from howfar.analysis.io.csv import write_csv
-from howfar.analysis.io.files import staged_folder
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import working
 from howfar.analysis.io.units import units_answered_in
@@ -106,17 +105,17 @@ def import_responses(
     rows = rows[~known & ~rows["participant"].isin(forgotten)]
 
     written = []
-    if new_treatments and not dry_run:
-        written.append(study.folder / "study.toml")
-        add_treatments(written[-1], new_treatments)
-    if new_points and not dry_run:
-        written.append(study.stimuli_folder / "points.csv")
-        with staged_folder(study.stimuli_folder) as draft:
-            Stimuli(draft, stimuli.points, stimuli.manifest).write()
-    if len(rows) and not dry_run:
-        name = f"{read.given[0].resolve().stem.lstrip('.')[:80]}-{checksum_of(rows)[:8]}.csv"
-        written.append(study.responses_folder / name)
-        write_csv(written[-1], rows.assign(source="simulated" if simulated else "people"))
+    with study.changing("`howfar import responses`") as change:
+        if new_treatments and not dry_run:
+            written.append(study.folder / "study.toml")
+            add_treatments(change.edited(written[-1]), new_treatments)
+        if new_points and not dry_run:
+            written.append(study.stimuli_folder / "points.csv")
+            Stimuli(change.new(study.stimuli_folder), stimuli.points, stimuli.manifest).write()
+        if len(rows) and not dry_run:
+            name = f"{read.given[0].resolve().stem.lstrip('.')[:80]}-{checksum_of(rows)[:8]}.csv"
+            written.append(study.responses_folder / name)
+            write_csv(change.new(written[-1]), rows.assign(source="simulated" if simulated else "people"))
     answers = answer_columns(analysed(rows))
     return Imported(written, answers, read, simulated, already_there, len(forgotten), left_out, ratio, new_treatments)
 
