@@ -11,6 +11,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from howfar.analysis.datasets.images import read_picture
+from howfar.analysis.io.csv import unescaped
 from howfar.analysis.io.messages import UserError, count, first_few
 from howfar.analysis.models.absent_rows import require_matching_rows
 from howfar.analysis.models.adapters.points import takes_points
@@ -100,7 +101,8 @@ def _by_row(view: View, values: "pd.Series[Any]", model: str) -> "pd.Series[Any]
 def _in_order(view: View, table: pd.DataFrame, model: str) -> np.ndarray:
     if not {*POINT, "value"} <= set(table) or table.duplicated(POINT).any():
         raise UserError("A table needs the columns image, point and value, with one row for each point.")
-    points, table = view.stimuli.points, table.astype(dict.fromkeys(POINT, "str"))
+    points = view.stimuli.points
+    table = unescaped(table[[*POINT, "value", *table.columns.intersection(ANCHORS)]].astype(dict.fromkeys(POINT, "str")))
     require_matching_rows(view, model, table, row_of(points, table))
     found = points[POINT].merge(table, how="left")
     if ((found.reindex(columns=ANCHORS) - points.reindex(columns=ANCHORS)).abs() > 0.5).any(axis=None):

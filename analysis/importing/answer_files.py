@@ -11,7 +11,6 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.io.csv import unescaped
 from howfar.analysis.io.files import read_text, visible
 from howfar.analysis.io.json_tables import JSON_SUFFIXES
 from howfar.analysis.io.messages import UserError, first_few
@@ -55,6 +54,8 @@ class Reading:
     person_per_file: bool = False
     as_given: bool = False
     """Accept true distances, positions and points even if they fail the checks in `plausibility`."""
+    keep: Sequence[str] = ()
+    """The columns to store besides those that howfar uses."""
 
     @property
     def conditions(self) -> dict[tuple[str, bool], set[str]]:
@@ -98,7 +99,7 @@ def read_answer_files(study: Study, paths: Sequence[Path], reading: Reading) -> 
     table = replace(table, path=paths[0]) if len(paths) == 1 else table
     rows = _chosen(table, reading)
     if _is_trials_table(rows):
-        rows = unescaped(rows).drop(columns=["truth_m", "x", "y"] if study.is_prepared else [], errors="ignore")
+        rows = rows.drop(columns=["truth_m", "x", "y"] if study.is_prepared else [], errors="ignore")
     else:
         rows = rows[(rows["image"] != "") | ~rows["distance_m"].str.casefold().isin(MISSING)]
     trials, not_answers = replace(table, rows=rows.copy()), len(table.rows) - len(rows)

@@ -3,6 +3,7 @@
 Answers are compared by sitting, which is one person under one treatment.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,9 +12,16 @@ import pandas as pd
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.io.user_tables import FILE, Table
 from howfar.analysis.people.answers import answer_columns
-from howfar.analysis.people.individuals import MIN_ANSWERS
-from howfar.analysis.people.privacy import EVERYWHERE, identity_of
-from howfar.analysis.people.recognising import digest_per_person, sittings
+from howfar.analysis.people.forgetting import Forgotten
+from howfar.analysis.people.recognising import (
+    EVERYWHERE,
+    IDENTIFYING,
+    digest_per_person,
+    have_marked_answers,
+    identities,
+    marks_of_answers,
+    sittings,
+)
 from howfar.analysis.people.sources import imported_files, is_simulated, read_stored
 from howfar.analysis.people.trial_columns import IDENTITY
 from howfar.analysis.study import Study
@@ -39,15 +47,24 @@ def once_each(table: Table) -> Table:
     return replace(table, rows=rows[owners[FILE] == first])
 
 
-def already_imported(study: Study, rows: pd.DataFrame, path: Path, simulated: bool) -> "pd.Series[bool]":
-    """Whether each row has been imported into the study before.
+def already_there(
+    study: Study,
+    rows: pd.DataFrame,
+    collected: Sequence[pd.DataFrame],
+    path: Path,
+    simulated: bool,
+    is_trials_table: bool,
+) -> "pd.Series[bool]":
+    """Whether the study has each row already, in an imported file or among those that its server `collected`.
 
     Refuses an id that the study already has with different answers, since it may belong to another person.
     """
-    known, sitting, new = pd.Series(False, rows.index), sittings(rows), digest_per_person(rows)
-    telling = _telling(rows, new)
-    for earlier in imported_files(study):
-        stored = read_stored(earlier)
+    files = {each: read_stored(each, also=IDENTIFYING) for each in imported_files(study)}
+    collected = [own for own in collected if len(own) and is_simulated(own) == simulated]
+    marks = {mark for stored in (*collected, *files.values()) for mark in marks_of_answers(stored)}
+    known = have_marked_answers(rows, marks, is_trials_table=is_trials_table)
+    sitting, new = sittings(rows), digest_per_person(rows)
+    for earlier, stored in files.items():
         old = digest_per_person(stored)
         shared = old.index.intersection(new.index)
         if len(shared) and is_simulated(stored) != simulated:
@@ -55,28 +72,31 @@ def already_imported(study: Study, rows: pd.DataFrame, path: Path, simulated: bo
             raise UserError(
                 f"{earlier} has participant {first_few(shared)} as {mark}. To change that, delete it first."
             )
-        if len(differing := shared[old[shared] != new[shared]]):
+        if len(differing := shared[old[shared] != new[shared]].difference(pd.Index(sitting[known]))):
             raise UserError(
                 f"{path} and {earlier} give different answers for participant {first_few(differing)}. If the new file "
                 "replaces the old, delete the old one. If these are different people, give them different ids."
             )
-        known |= sitting.isin(shared) | sitting.isin(telling.index[telling.isin(old)])
+        known |= sitting.isin(shared)
+    others = rows.loc[~known, "participant"]
+    for earlier, stored in files.items():
         if IDENTITY in stored:  # a merged study
-            merged = {each for each in stored[IDENTITY].unique() if each.startswith(EVERYWHERE)}
-            if again := [name for name in rows.loc[~known, "participant"].unique() if identity_of(name) in merged]:
+            merged = [each for each in stored[IDENTITY].unique() if each.startswith(EVERYWHERE)]
+            if len(again := others[identities(rows[~known]).isin(merged)].unique()):
                 raise UserError(f"{earlier} has other answers by {first_few(again)}. Take them out of {path}.")
+    for own in collected:
+        if len(again := others[others.isin(own["participant"].unique())].unique()):
+            raise UserError(
+                f"{path} has other answers for {first_few(again)} than this study's server collected under that name. "
+                "If the table is from another wave, join the two studies with `howfar merge`."
+            )
     return known
 
 
-def have_the_same_answers(rows: pd.DataFrame, stored: pd.DataFrame) -> "pd.Series[bool]":
-    """Whether each row belongs to a sitting whose answers are also in `stored`, under any name.
-
-    Names are ignored because `howfar merge` and `howfar trials` may rename people.
-    """
-    telling = _telling(rows, digest_per_person(rows))
-    return sittings(rows).isin(telling.index[telling.isin(digest_per_person(stored))])
-
-
-def _telling(rows: pd.DataFrame, digests: "pd.Series[int]") -> "pd.Series[int]":
-    """The checksums of only those sittings whose answers are too varied to match another person's by chance."""
-    return digests[rows["distance_m"].groupby(sittings(rows)).nunique() >= 2 * MIN_ANSWERS]
+def require_nobody_removed(rows: pd.DataFrame, removed: Forgotten, path: Path) -> None:
+    """Refuse rows under the id of someone who was forgotten or withdrew. Nothing says whether they are that person's."""
+    if len(names := rows.loc[removed.perhaps_among(rows), "participant"].unique()):
+        raise UserError(
+            f"{path} has answers by {first_few(names)}, and someone with that id was forgotten or withdrew. If this is "
+            f"the same person, leave them out with --where 'participant!={names[0]}'. If not, give them another id."
+        )

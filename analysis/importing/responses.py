@@ -1,6 +1,6 @@
 """`howfar import responses`: answers that were collected elsewhere."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,18 +9,19 @@ import pandas as pd
 from howfar.analysis.importing import plausibility
 from howfar.analysis.importing.answer_files import USE_WHERE, AnswerFiles, Reading
 from howfar.analysis.importing.mixed_rows import require_one_question
-from howfar.analysis.importing.people_twice import already_imported, have_the_same_answers, once_each
+from howfar.analysis.importing.people_twice import already_there, once_each, require_nobody_removed
 from howfar.analysis.importing.treatments import treatments_to_add
 from howfar.analysis.io.csv import write_csv
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import working
+from howfar.analysis.io.spreadsheet_reader import heading
 from howfar.analysis.io.units import units_answered_in
 from howfar.analysis.io.user_tables import OTHER, Table, parse_numbers
-from howfar.analysis.people.answers import analysed, answer_columns, checksum_of
-from howfar.analysis.people.forgetting import forgotten_among
-from howfar.analysis.people.privacy import may_identify
+from howfar.analysis.people.answers import analysed, answer_columns
+from howfar.analysis.people.forgetting import Forgotten
+from howfar.analysis.people.further_columns import only_asked_for, require_columns, stored_heading, unasked
 from howfar.analysis.people.recognising import unpadded
-from howfar.analysis.people.sources import is_simulated
+from howfar.analysis.people.sources import is_simulated, path_for
 from howfar.analysis.people.trial_columns import CODEBOOK, WORKED_OUT, YES_OR_NO
 from howfar.analysis.study import Study
 from howfar.analysis.study.point_ids import complete_point_ids
@@ -29,7 +30,6 @@ from howfar.analysis.study.stimuli import POINT, POSITION, TREATMENT, Manifest, 
 
 NUMBERS = ["distance_m", "truth_m", *POSITION]
 TRUTH_TOLERANCE = 0.005  # a table may hold the study's true distances rounded
-LONGEST_CELL = 1000  # characters; a column with a longer cell is a recording or a log, and is not stored
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,7 @@ def import_responses(
     *,
     simulated: bool = False,
     collected: Sequence[pd.DataFrame] = (),
+    withdrawn: Collection[str] = (),
     has_visitors: bool = False,
     dry_run: bool = False,
 ) -> Imported:
@@ -71,8 +72,8 @@ def import_responses(
 
     People who were imported before, or removed with `howfar forget`, are skipped. A dry run checks everything and
     writes nothing. `collected` has the answers in the study's own database, so that importing its trials.csv does not
-    add those people twice. `has_visitors` says that real participants have visited the study's server, after which
-    no treatment can be added.
+    add those people twice, and `withdrawn` names the visits whose answers were erased there. `has_visitors` says that
+    real participants have visited the study's server, after which no treatment can be added.
     """
     table = _with_trial_columns(read.table) if read.is_trials_table else read.table
     simulated = simulated or is_simulated(table.rows)
@@ -95,14 +96,13 @@ def import_responses(
             plausibility.require_pixels_from_top_left(answered, stimuli.points)
         elif "truth_m" not in answered.rows and "x" not in answered.rows:
             plausibility.require_these_points(answered, stimuli.points)
-    rows, left_out = _to_store(table.rows)
-    known = already_imported(study, rows, table.path, simulated)
-    for own in collected:
-        if len(own) and is_simulated(own) == simulated:
-            known |= have_the_same_answers(rows, own.drop(columns=[] if TREATMENT in rows else TREATMENT))
-    forgotten = forgotten_among(study, rows["participant"])
-    already_there = rows.loc[known, "participant"].nunique()
-    rows = rows[~known & ~rows["participant"].isin(forgotten)]
+    rows, left_out = _to_store(table, study, reading)
+    forgotten = Forgotten.of(study)
+    gone = forgotten.among(rows, is_trials_table=read.is_trials_table)
+    rows, people_gone = rows[~gone], rows.loc[gone, "participant"].nunique()
+    known = already_there(study, rows, collected, table.path, simulated, read.is_trials_table)
+    rows, people_known = rows[~known], rows.loc[known, "participant"].nunique()
+    require_nobody_removed(rows, forgotten.with_names(withdrawn), table.path)
 
     written = []
     with study.changing("`howfar import responses`") as change:
@@ -113,11 +113,10 @@ def import_responses(
             written.append(study.stimuli_folder / "points.csv")
             Stimuli(change.new(study.stimuli_folder), stimuli.points, stimuli.manifest).write()
         if len(rows) and not dry_run:
-            name = f"{read.given[0].resolve().stem.lstrip('.')[:80]}-{checksum_of(rows)[:8]}.csv"
-            written.append(study.responses_folder / name)
+            written.append(path_for(study, rows))
             write_csv(change.new(written[-1]), rows.assign(source="simulated" if simulated else "people"))
     answers = answer_columns(analysed(rows))
-    return Imported(written, answers, read, simulated, already_there, len(forgotten), left_out, ratio, new_treatments)
+    return Imported(written, answers, read, simulated, people_known, people_gone, left_out, ratio, new_treatments)
 
 
 def _with_trial_columns(table: Table) -> Table:
@@ -136,21 +135,19 @@ def _with_trial_columns(table: Table) -> Table:
     return table
 
 
-def _to_store(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """The table to store in the study, and the headings of the columns left out as too private or too long."""
-    others = {
-        name[len(OTHER) :]: rows[name] for name in rows.columns if name.startswith(OTHER) and rows[name].ne("").any()
-    }
-    left_out = [
-        name for name, cells in others.items() if cells.str.len().max() > LONGEST_CELL or may_identify(cells, name)
-    ]
-    kept = {f"imported_{name}" if name in CODEBOOK else name: others[name] for name in others if name not in left_out}
+def _to_store(table: Table, study: Study, reading: Reading) -> tuple[pd.DataFrame, list[str]]:
+    """The table to store, with the columns that howfar uses or --keep names, and the headings of those left out."""
+    rows = table.rows
+    theirs = {name.removeprefix(OTHER): rows[name] for name in rows.columns if name.startswith(OTHER)}
+    require_columns(reading.keep, [*theirs, *rows.columns, *map(heading, reading.renamed.values())], table.path)
+    others = pd.DataFrame({stored_heading(name): cells for name, cells in theirs.items() if cells.ne("").any()})
+    unused, kept = unasked(others.columns, study.settings), set(map(heading, reading.keep))
+    left_out = [name for name in theirs if stored_heading(name) in unused and kept.isdisjoint({name, stored_heading(name)})]
     if "typed_unit" not in rows and (units := units_answered_in(rows)) is not None:
         rows = rows.assign(typed_unit=units)
     ours = rows[[name for name in CODEBOOK if name in rows and name not in WORKED_OUT]]
-    return pd.concat(
-        [answer_columns(ours), ours.drop(columns=answer_columns(ours).columns), pd.DataFrame(kept)], axis=1
-    ), left_out
+    first, others = answer_columns(ours), only_asked_for(others, study.settings, reading.keep)
+    return pd.concat([first, ours.drop(columns=first.columns), others], axis=1), left_out
 
 
 def _as_in_the_control(table: Table, study: Study) -> Table:

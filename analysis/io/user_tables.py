@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from howfar.analysis.io.csv import unescaped
 from howfar.analysis.io.files import read_text
 from howfar.analysis.io.json_tables import JSON_SUFFIXES, records_as_csv
 from howfar.analysis.io.messages import UserError, first_few
@@ -145,8 +146,11 @@ def _find_header(path: Path, text: str, wanted: set[str], advice: str) -> tuple[
 
 
 def _rows(path: Path, cells: pd.DataFrame, ours: dict[str, int], others: dict[str, int]) -> pd.DataFrame:
-    """The columns at these positions, for the rows that have anything in `ours`."""
-    rows = pd.DataFrame({name: cells[at].str.strip() for name, at in (ours | others).items()})
+    """The columns at these positions, for the rows that have anything in `ours`.
+
+    The table may have been made from one that howfar wrote, in which an id such as -left has an apostrophe before it.
+    """
+    rows = unescaped(pd.DataFrame({name: cells[at].str.strip() for name, at in (ours | others).items()}))
     for name in ours:
         if (broken := rows[name].str.contains("\n", regex=False)).any():  # as only a page of HTML rightly is
             Table(path, rows).refuse(broken & ~rows[name].str.contains("<.*>"), CROOKED)

@@ -1,53 +1,133 @@
-"""Removing a person from a study's imported answers, and keeping a later import from bringing them back."""
+"""Who has been forgotten: the marks in responses/forgotten.txt, which keep a person from coming back.
 
-from pathlib import Path
+A mark is a line of that file: its kind, a colon and a checksum. These kinds name one person, in whichever study:
+
+    recruiter   their recruiter's id, or their email address
+    answers     their answers, as `recognising.marks_of_answers` gives them
+    visit       the number of their visit, with the moment at which it began
+
+These name an id such as p1, which may be someone else's in another study, so they stay with the study that made them:
+
+    id          the id that they had in an imported table
+    link        the id in their link
+    name        their name in the results, if they had no answers to be known by
+
+Earlier versions wrote only a checksum of the study's id and the person's. That is read as `earlier:STUDY:CHECKSUM`.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
 
 import pandas as pd
 
-from howfar.analysis.io.csv import write_csv
-from howfar.analysis.io.files import read_text, sha256, write_file
-from howfar.analysis.people.privacy import identity_of
-from howfar.analysis.people.recognising import unpadded
-from howfar.analysis.people.sources import imported_files, read_stored
-from howfar.analysis.people.trial_columns import IDENTITY
+from howfar.analysis.io.files import read_text, sha256
+from howfar.analysis.people.answers import Standing, standing
+from howfar.analysis.people.recognising import (
+    ANSWERS,
+    EVERYWHERE,
+    RECRUITERS_ID,
+    have_marked_answers,
+    identities,
+    identity_of,
+    marks_of_answers,
+    unpadded,
+)
 from howfar.analysis.study import Study
+from howfar.analysis.study.stimuli import POINT, TREATMENT
+
+VISIT, ID, LINK, NAME, EARLIER = "visit:", "id:", "link:", "name:", "earlier:"
 
 
-def files_with(study: Study, participant: str) -> list[Path]:
-    """The imported files that hold any answer from this participant."""
-    return [path for path in imported_files(study) if _rows_of(read_stored(path), participant).any()]
+@dataclass(frozen=True)
+class Forgotten:
+    """The marks of forgotten people, as they apply in the study that has this id."""
+
+    study_id: str
+    marks: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, study: Study) -> Self:
+        """Read a study's own marks."""
+        text = read_text(study.forgotten_path) if study.forgotten_path.exists() else ""
+        return cls(study.settings.study.id).with_marks(text.split())
+
+    @property
+    def text(self) -> str:
+        """What forgotten.txt holds. The lines are sorted, so that their order does not say which belong together."""
+        return "".join(f"{mark}\n" for mark in sorted(self.marks))
+
+    @property
+    def links(self) -> set[str]:
+        """The checksums of the ids in forgotten people's links, other than recruiters' ids."""
+        return {mark.removeprefix(LINK) for mark in self.marks if mark.startswith(LINK)}
+
+    def with_marks(self, marks: Iterable[str]) -> Self:
+        """These marks and further ones."""
+        more = {mark if ":" in mark else f"{EARLIER}{self.study_id}:{mark}" for mark in marks}
+        return replace(self, marks=self.marks | more)
+
+    def with_people(self, rows: pd.DataFrame) -> Self:
+        """These marks, and those of everyone in a table of answers.
+
+        Their answers are also marked as other tables have them: the test trials alone, and averaged as in an export.
+        """
+        tests = rows[rows["phase"] == "test"] if "phase" in rows else rows
+        key = ["participant", *POINT, *rows.columns.intersection([TREATMENT])]
+        averaged = rows[standing(rows) == Standing.COUNTS].groupby(key, as_index=False)[["distance_m"]].mean()
+        answers = [mark for each in (rows, tests, averaged) if len(each) for mark in marks_of_answers(each)]
+        return self.with_marks([*answers, *(_mark(ID, each) for each in identities(rows).unique() if each)])
+
+    def with_links(self, checksums: Iterable[str]) -> Self:
+        """These marks, and those of the ids in people's links, each as `identity_of` gives it."""
+        return self.with_marks(_mark(LINK, each) for each in checksums if each)
+
+    def with_names(self, names: Iterable[str]) -> Self:
+        """These marks, and those of visits that have no answers, by their names in the results."""
+        return self.with_marks(NAME + sha256(self.study_id + name) for name in names)
+
+    def for_another_study(self) -> Self:
+        """The marks that a study takes with it into `howfar merge` and `howfar init --from`."""
+        kinds = (EVERYWHERE, ANSWERS, VISIT, EARLIER)
+        return replace(self, marks=frozenset(mark for mark in self.marks if mark.startswith(kinds)))
+
+    def among(self, rows: pd.DataFrame, *, is_trials_table: bool = False) -> "pd.Series[bool]":
+        """Whether each row of a table of answers is certainly a forgotten person's."""
+        if not self.marks:
+            return pd.Series(False, rows.index)
+        people = rows["participant"]
+        found = identities(rows).isin(self.marks) | have_marked_answers(
+            rows, self.marks, is_trials_table=is_trials_table
+        )
+        earlier = self._marked_earlier(people)
+        certain = [name for name, study in earlier if study == self.study_id or RECRUITERS_ID.search(name)]
+        return people.isin([*people[found].unique(), *certain])
+
+    def perhaps_among(self, rows: pd.DataFrame) -> "pd.Series[bool]":
+        """Whether each row has an id that a forgotten person had. Only the researcher can say if it is theirs."""
+        if not self.marks:
+            return pd.Series(False, rows.index)
+        people, own = rows["participant"], identities(rows)
+        names = [name for name in people.unique() if NAME + sha256(self.study_id + name) in self.marks]
+        names += [name for name, _ in self._marked_earlier(people)]
+        return people.isin(names) | (ID + own).isin(self.marks) | (LINK + own).isin(self.marks)
+
+    def has_link(self, link_id: str) -> bool:
+        """Whether someone who arrives with this id in their link has been forgotten."""
+        earlier = RECRUITERS_ID.search(link_id) and self._marked_earlier(pd.Series([link_id]))
+        return _mark(LINK, identity_of(link_id)) in self.marks or bool(earlier)
+
+    def _marked_earlier(self, people: "pd.Series[str]") -> list[tuple[str, str]]:
+        """The names that an earlier version marked, each with the id of the study in which it did."""
+        studies = {mark.removeprefix(EARLIER).rpartition(":")[0] for mark in self.marks if mark.startswith(EARLIER)}
+        people = people.drop_duplicates()
+        return [
+            (name, study)
+            for study in studies
+            for name, plain in zip(people, unpadded(people), strict=True)
+            if f"{EARLIER}{study}:{sha256(study + plain)}" in self.marks
+        ]
 
 
-def remove_participant(study: Study, path: Path, participant: str) -> set[str]:
-    """Remove a person's answers from an imported file, and return the names that they had in it.
-
-    The file is removed if nobody else is left in it. A checksum of the id stays in the study, so that importing the
-    table again does not bring them back.
-    """
-    write_file(study.forgotten_path, "\n".join([*_forgotten(study), *_marks(study, pd.Series([participant])), ""]))
-    rows = read_stored(path, every_column=True)
-    rest = rows[~_rows_of(rows, participant)]
-    if len(rest):
-        write_csv(path, rest)
-    else:
-        path.unlink()
-    return set(rows["participant"].drop(rest.index))
-
-
-def forgotten_among(study: Study, ids: "pd.Series[str]") -> set[str]:
-    """The ids, among those given, that `remove_participant` has removed from the study."""
-    ids = ids.drop_duplicates()
-    return set(ids[_marks(study, ids).isin(_forgotten(study))])
-
-
-def _rows_of(rows: pd.DataFrame, name: str) -> "pd.Series[bool]":
-    """Whether each row belongs to the person with this name. In a merged study, their original id matches too."""
-    return (rows["participant"] == name) | (rows.get(IDENTITY, "") == (identity_of(name) or None))
-
-
-def _forgotten(study: Study) -> list[str]:
-    return read_text(study.forgotten_path).split() if study.forgotten_path.exists() else []
-
-
-def _marks(study: Study, ids: "pd.Series[str]") -> "pd.Series[str]":
-    return unpadded(ids).map(lambda name: sha256(study.settings.study.id + name))
+def _mark(kind: str, identity: str) -> str:
+    return identity if identity.startswith(EVERYWHERE) else kind + identity

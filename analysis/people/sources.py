@@ -1,6 +1,6 @@
 """Joining a study's sources of answers: the files in its responses/ folder, and the rows that its server collected."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -16,10 +16,12 @@ from howfar.analysis.people.answers import (
     Answers,
     Standing,
     analysed,
+    checksum_of,
     completed,
     standing,
 )
 from howfar.analysis.people.circumstances import circumstance_columns
+from howfar.analysis.people.further_columns import only_asked_for
 from howfar.analysis.people.trial_columns import COLLECTED_HERE, IDENTITY
 from howfar.analysis.study import Study
 from howfar.analysis.study.publication import ANSWERS, Publication
@@ -31,17 +33,20 @@ def gather(
     collected: Sequence[pd.DataFrame] = (),
     *,
     every_column: bool = False,
+    keep: Collection[str] = (),
     left_early: Mapping[str, Mapping[str, str]] | None = None,
 ) -> Answers:
     """Join the study's imported answers to any `collected` rows. A real person's answers displace all simulated ones.
 
-    Only the columns that the analysis uses are read from the files, unless `every_column` is asked for. `left_early`
+    Only the columns that the analysis uses are read from the files, unless `every_column` is asked for. Even then,
+    a column that an earlier version stored without being asked to is left out, unless `keep` names it. `left_early`
     is as for `Answers`, once for the "real" visits and once for the "simulated" ones.
     """
     if study.is_benchmark:
         collected_here, rows = Publication.of(study).collected_here, read_stored(study.folder / ANSWERS, every_column)
         return Answers(rows, simulated=is_simulated(rows), collected_here=collected_here, screened=True)
     imported = (read_stored(path, every_column, circumstance_columns(study.settings)) for path in imported_files(study))
+    imported = (only_asked_for(rows, study.settings, keep) for rows in imported)
     sources = [completed(rows) for rows in (*collected, *imported) if len(rows)]
     tested = [rows for rows in sources if (standing(rows) >= Standing.UNFINISHED).any()]
     simulated = bool(tested) and all(map(is_simulated, tested))
@@ -63,6 +68,16 @@ def gather(
 def imported_files(study: Study) -> list[Path]:
     """The files of answers in a study's responses/ folder, in order."""
     return visible(study.responses_folder, "*.csv")
+
+
+def path_for(study: Study, rows: pd.DataFrame) -> Path:
+    """Where to store these answers. The name of the file that they came from is not used, as it may be a person's."""
+    return study.responses_folder / f"answers-{checksum_of(rows)[:12]}.csv"
+
+
+def stored_columns(study: Study) -> list[str]:
+    """The headings of all those files."""
+    return list({name: None for path in imported_files(study) for name in pd.read_csv(path, nrows=0).columns})
 
 
 def read_stored(path: Path, every_column: bool = False, also: Sequence[str] = ()) -> pd.DataFrame:

@@ -8,7 +8,9 @@ from howfar.analysis.io.files import write_file
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import working
 from howfar.analysis.people.answers import Answers
-from howfar.analysis.people.privacy import RECRUITERS_ID, pseudonyms
+from howfar.analysis.people.further_columns import KEPT
+from howfar.analysis.people.privacy import pseudonyms
+from howfar.analysis.people.recognising import RECRUITERS_ID
 from howfar.analysis.people.screened import everyone, screen_treatments
 from howfar.analysis.people.screening import are_usable, cut_off
 from howfar.analysis.people.sources import is_simulated
@@ -49,7 +51,8 @@ def trials_table(study: Study, answers: Answers) -> pd.DataFrame:
     for name in rows.columns.intersection(WHOLE_NUMBERS):
         rows[name] = pd.to_numeric(rows[name], errors="coerce").convert_dtypes()
     ours = [name for name in CODEBOOK if name != "study" or name in rows]
-    return rows.reindex(columns=[*ours, *rows.columns.difference(ours, sort=False)])
+    rows = rows.reindex(columns=[*ours, *rows.columns.difference(ours, sort=False)])
+    return rows.rename(columns=lambda name: name.removeprefix(KEPT))
 
 
 def save_trials(study: Study, table: pd.DataFrame) -> list[Path]:

@@ -53,8 +53,13 @@ class Study:
         return cls(folder, settings.read_settings(folder / "study.toml"))
 
     @classmethod
-    def create(cls, folder: Path, start: "str | Study" = "custom", changes: Mapping[str, str] | None = None) -> Self:
-        """Make a study from a preset, or with another study's settings, stimuli, models and predictions."""
+    def create(
+        cls, folder: Path, start: "str | Study" = "custom", changes: Mapping[str, str] | None = None, forgotten: str = ""
+    ) -> Self:
+        """Make a study from a preset, or with another study's settings, stimuli, models and predictions.
+
+        `forgotten` is the text of its forgotten.txt, if it is to have one.
+        """
         require_vacant(folder)
         if isinstance(start, Study):
             document = settings.read_document(start.folder / "study.toml")
@@ -70,6 +75,8 @@ class Study:
         with nullcontext(folder) if folder.exists() else staged_folder(folder) as draft:
             if isinstance(start, Study):
                 _copy_all_but_answers(start, draft)
+            if forgotten:
+                write_file(draft / study.forgotten_path.relative_to(folder), forgotten)
             for path in (draft / study.consent_path.name, draft / study.texts_path.name):
                 if not path.exists():
                     write_file(path, (settings.PRESETS / path.name).read_bytes())
@@ -149,8 +156,13 @@ class Study:
 
     @property
     def forgotten_path(self) -> Path:
-        """The file of checksums of removed participants' ids, which keeps them from being imported again."""
+        """The file of checksums by which forgotten people are recognised, so that they do not come back."""
         return self.responses_folder / "forgotten.txt"
+
+    @property
+    def earlier_people_path(self) -> Path:
+        """In a merged study, the file of checksums of the ids of everyone who came to one of its waves."""
+        return self.responses_folder / "earlier-people.txt"
 
     @property
     def predictions_folder(self) -> Path:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from howfar.analysis.io.messages import command_line, count, first_few
-from howfar.app.cli.common import PATH, STUDY, conclude, echo_table, open_study, study_argument
+from howfar.app.cli.common import echo_columns_left_out, keep_option, PATH, STUDY, conclude, echo_table, open_study, study_argument
 
 if TYPE_CHECKING:
     from howfar.analysis.analyses.experiment import Experiment
@@ -45,14 +45,16 @@ def score(study: "Study", no_report: bool, part: str | None) -> None:
 
 @click.command()
 @study_argument
-def trials(study: "Study") -> None:
+@keep_option
+def trials(study: "Study", keep: tuple[str, ...]) -> None:
     """Write one table of every answer by everyone, kept or not, and its codebook."""
     from howfar.analysis.people.sources import is_simulated
     from howfar.app.workflows.screening import trials
 
-    table, written = trials(study)
+    table, written, left_out = trials(study, keep)
     people = count(table["participant"].nunique(), "simulated participant" if is_simulated(table) else "participant")
     click.echo(f"{count(len(table), 'answer')} by {people}; {(table['kept'] & table['usable']).sum():,} are analysed.")
+    echo_columns_left_out(left_out)
     conclude(written, f"read {written[-1]}")
 
 
@@ -64,7 +66,8 @@ def trials(study: "Study") -> None:
     type=click.Choice(["same-person", "different-people"]),
     help="What one id in two studies means. A recruiter's id is always one person.",
 )
-def merge(folder: Path, folders: tuple[Path, ...], same_id: "SameId | None") -> None:
+@keep_option
+def merge(folder: Path, folders: tuple[Path, ...], same_id: "SameId | None", keep: tuple[str, ...]) -> None:
     """Join waves or labs with one design, as a new study.
 
     Each STUDY is one round of data collection, or one lab's copy of the study. NEW is the folder to make.
@@ -72,10 +75,13 @@ def merge(folder: Path, folders: tuple[Path, ...], same_id: "SameId | None") -> 
     from howfar.analysis.study import Study
     from howfar.app.operations.merge import merge
 
-    merged = merge(folder, [Study.open(each) for each in folders], same_id)
+    merged = merge(folder, [Study.open(each) for each in folders], same_id, keep)
     click.echo(f"Finishers: {', '.join(f'{people:,} from {name}' for name, people in merged.people.items())}.")
     if merged.twice:
         click.echo(f"Left out, as they are in an earlier study too: {first_few(merged.twice)}.")
+    if merged.forgotten:
+        click.echo(f"Left out {count(merged.forgotten, 'participant')} whom another of the studies has forgotten.")
+    echo_columns_left_out(merged.columns_left_out)
     click.echo(f"It has the settings of {merged.template.folder}, including its screening rules.")
     if merged.template.settings.hypothesis and not Study.open(folder).settings.hypothesis:
         click.echo("Its [hypothesis] is left out, since not all of the studies declare that one.")

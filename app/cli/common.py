@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from howfar.analysis.io.messages import UserError
+from howfar.analysis.io.messages import UserError, first_few
 
 if TYPE_CHECKING:
     from howfar.analysis.study import Study
@@ -148,3 +148,14 @@ def echo_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         columns.append([justify(cell, width) for cell in (heading, *cells)])
     for line in zip(*columns, strict=True):
         click.echo("  ".join(line).rstrip())
+
+
+keep_option = click.option(
+    "--keep", multiple=True, metavar="COLUMN", help="Keep this imported column, which howfar does not use. Repeatable."
+)
+
+
+def echo_columns_left_out(names: list[str]) -> None:
+    """Say which imported columns were not kept, if any, and how to keep one."""
+    if names:
+        click.echo(f"Left out the columns that howfar does not use: {first_few(names, 30)}. --keep COLUMN keeps one.")

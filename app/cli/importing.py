@@ -13,7 +13,9 @@ from howfar.app.cli.common import (
     column_option,
     conclude,
     depth_scale_option,
+    echo_columns_left_out,
     echo_table,
+    keep_option,
     study_argument,
 )
 
@@ -45,6 +47,7 @@ def import_() -> None:
 @click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="Read only such rows; with !=, all but those.")
 @click.option("--unit", type=click.Choice(["m", "cm", "mm", "ft", "in", "yd"], False), help="The answers' unit.")
 @click.option("--key", help='For answers such as {"Q0": "1.6", "Q1": "7"}, the part that is the distance.')
+@keep_option
 @click.option("--person-per-file", is_flag=True, help="Take each file's name for its participant's id.")
 @click.option("--as-given", is_flag=True, help="Accept true distances, positions or points that look mistaken.")
 @click.option("--dry-run", is_flag=True, help="Show what would be read, and change nothing.")
@@ -73,10 +76,7 @@ def responses(study: "Study", paths: tuple[Path, ...], simulated: bool, dry_run:
         click.echo(f"Passed over {count(read.not_answers, 'row')} of something other than answers.")
     if imported.twice:
         click.echo(f"Unlike the rest, {first_few(imported.twice)} answered every point twice. Is that id one person's?")
-    if imported.columns_left_out:
-        click.echo(
-            f"Not stored, as they are long or could identify people: {first_few(imported.columns_left_out, 12)}."
-        )
+    echo_columns_left_out(imported.columns_left_out)
     if imported.new_treatments:
         control = (study.settings.treatment_names if study.settings.treatments else imported.new_treatments)[0]
         click.echo(f"New treatments, for study.toml: {', '.join(imported.new_treatments)}.")
@@ -85,11 +85,10 @@ def responses(study: "Study", paths: tuple[Path, ...], simulated: bool, dry_run:
         click.echo(f"In metres, the median answer is {imported.ratio:.2f} times the true distance.")
     if imported.already_there:
         click.echo(f"Left out {count(imported.already_there, 'participant')} whose answers were already in the study.")
+    if imported.already_there and how["keep"]:
+        click.echo(f"--keep adds nothing to their rows. For that, delete their file in {study.responses_folder} first.")
     if imported.forgotten:
-        click.echo(
-            f"Left out {count(imported.forgotten, 'participant')} whom `howfar forget` removed. "
-            "If someone else has such an id, give them another."
-        )
+        click.echo(f"Left out {count(imported.forgotten, 'participant')} whom `howfar forget` removed.")
     if read.without_truth:
         click.echo(f"Left out {count(read.without_truth, 'row')} with no true distance above 0.")
     if blank := int(imported.answers["distance_m"].isna().sum()):

@@ -3,7 +3,7 @@
 The store is imported only for a study that has a database, since that takes as long as reading most studies.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Final
 
@@ -41,12 +41,12 @@ def current_visits(study: Study) -> "Iterator[Connection | None]":
 
 
 @working("Reading answers")
-def all_answers(study: Study, *, every_column: bool = False) -> Answers:
+def all_answers(study: Study, *, every_column: bool = False, keep: Collection[str] = ()) -> Answers:
     """The study's answers, from its database and its imported files.
 
-    They have only the columns that the analysis uses, unless `every_column` is asked for.
+    They have only the columns that the analysis uses, unless `every_column` is asked for. `keep` is as for `gather`.
     """
-    return gather(study, collected_rows(study, every_column=every_column), every_column=every_column)
+    return gather(study, collected_rows(study, every_column=every_column), every_column=every_column, keep=keep)
 
 
 @working("Reading answers")
@@ -89,6 +89,16 @@ def has_real_visits(study: Study) -> bool:
 
     with database(study) as engine:
         return census(engine).has_real_people
+
+
+def withdrawn_names(study: Study) -> list[str]:
+    """The names of those who withdrew at the study's server. Their answers are gone, but older tables may hold them."""
+    with current_visits(study) as connection:
+        if connection is None:
+            return []
+        from howfar.app.store.collected import left_early
+
+        return [name for kind in KINDS for name, why in left_early(connection, kind).items() if why == "withdrawn"]
 
 
 def _with_replies(rows: pd.DataFrame, connection: "Connection", kind: "VisitKind", study: Study) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from flask_wtf.csrf import generate_csrf
 from sqlalchemy import Engine
 
 from howfar.analysis.io.csv import csv_text
+from howfar.analysis.people.forgetting import Forgotten
 from howfar.analysis.report.formatting import number
 from howfar.analysis.study import Study
 from howfar.analysis.study.stimuli import POINT
@@ -48,7 +49,7 @@ def guard() -> ResponseReturnValue | None:
     if request.method == "POST" and not has_csrf_token():
         page = "problem.html" if g.signed_in else "sign_in.html"
         return render_template(page, problem="That page had expired, so nothing was done."), 400
-    if request.endpoint not in ("dashboard.sign_in", "dashboard.copy_of_answers") and not g.signed_in:
+    if request.endpoint not in ("dashboard.sign_in", "dashboard.for_fetch") and not g.signed_in:
         return redirect(url_for(".sign_in"))
     return None
 
@@ -102,12 +103,17 @@ def add_slash() -> ResponseReturnValue:
     return redirect(url_for(".overview"))
 
 
-@blueprint.get("/answers.db")
-def copy_of_answers() -> ResponseReturnValue:
-    """Send a copy of the database for analysis to `howfar fetch`, which gives the password with its one request."""
+@blueprint.get("/<any('answers.db', 'forgotten.txt'):name>")
+def for_fetch(name: str) -> ResponseReturnValue:
+    """Send `howfar fetch` a copy of the database for analysis, or the marks of the people who were forgotten.
+
+    It gives the password with each request.
+    """
     password = request.authorization.password if request.authorization else None
     if failure := current_app.extensions["access"].check(password or ""):
         return {"error": "not_signed_in", "message": failure[0]}, failure[1]
+    if name == "forgotten.txt":
+        return Response(Forgotten.of(_overview().study).text, mimetype="text/plain")
     with tempfile.TemporaryDirectory() as folder:
         with opened(sqlite(path := Path(folder, FILE))) as copy:
             copy_for_analysis(_overview().engine, copy)

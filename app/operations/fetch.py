@@ -7,15 +7,18 @@ import httpx
 
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import working
+from howfar.analysis.people.forgetting import Forgotten
 from howfar.analysis.study import Study, with_lock
 from howfar.app.access.addresses import http_client, is_loopback
 from howfar.app.access.keys import dashboard_password
 from howfar.app.design.lock import design_of
+from howfar.app.operations.forget import forget_as_well
 from howfar.app.recruitment.server_check import is_served, public_url
 from howfar.app.store import listing
 from howfar.app.store.copying import copy_database, is_fetched_copy
 from howfar.app.store.database import census, database, opened, sqlite
 from howfar.app.store.design import is_current
+from howfar.app.store.erasing import erase_forgotten
 from howfar.app.store.location import FILE, URL_VARIABLE, uses_postgres
 
 TIMEOUT_S = 300
@@ -27,7 +30,8 @@ def fetch(study: Study) -> Path:
     """Copy the deployed server's answers into the study's folder, and return the database's file.
 
     The copy replaces an earlier copy, or a local database that has only previews and simulated people. It never
-    replaces an original database: one that is being served, was launched, or holds real people.
+    replaces an original database: one that is being served, was launched, or holds real people. Whoever was
+    forgotten, here or on the server, is left out.
     """
     if uses_postgres():
         raise UserError(
@@ -40,7 +44,8 @@ def fetch(study: Study) -> Path:
                 f"{study.folder / FILE} is an original, not a copy: it is being served, was launched, or holds real "
                 "people. Fetching would overwrite it. Every command can read it where it is."
             )
-        (path := Path(scratch, FILE)).write_bytes(_download(study))
+        (path := Path(scratch, FILE)).write_bytes(_answers(study))
+        marks = _marks_of_the_forgotten(study)  # after the answers, so that nobody is missing from both
         with opened(sqlite(path)) as fetched:
             if (theirs := census(fetched)).study_id != study.settings.study.id:
                 raise UserError(f"{public_url(study)} serves another study than {study.folder}.")
@@ -54,21 +59,39 @@ def fetch(study: Study) -> Path:
                     f"The server has had {theirs.enrolments:,} visits, fewer than the {ours.enrolments:,} in your "
                     f"copy, which stays as it is. Has it lost some? If not, move {study.folder / FILE} away."
                 )
+            forget_as_well(study, local, marks)
+            erase_forgotten(fetched, Forgotten.of(study))
             copy_database(fetched, local, replace=True)
     return study.folder / FILE
 
 
-def _download(study: Study) -> bytes:
+def _answers(study: Study) -> bytes:
+    if not (response := _get(study, "answers.db")).content.startswith(b"SQLite"):
+        raise UserError(
+            f"{public_url(study)} answered {response.status_code}, and sent no answers. Check recruit.public_url."
+        )
+    return response.content
+
+
+def _marks_of_the_forgotten(study: Study) -> list[str]:
+    """The lines of the server's forgotten.txt. A server of an earlier version does not offer them."""
+    response = _get(study, "forgotten.txt")
+    if response.status_code == 404:
+        return []
+    if response.status_code != 200 or not response.headers.get("Content-Type", "").startswith("text/plain"):
+        raise UserError(f"{public_url(study)} answered {response.status_code} when asked whom it forgot. Try again.")
+    return response.text.split()
+
+
+def _get(study: Study, name: str) -> httpx.Response:
     url = public_url(study)
     if not (url.lower().startswith("https:") or is_loopback(url)):
         raise UserError(f"recruit.public_url is {url}. The password is sent only over https.")
     try:
         with http_client(url, timeout=TIMEOUT_S) as http:
-            response = http.get("dashboard/answers.db", auth=("howfar", dashboard_password(study)))
+            response = http.get(f"dashboard/{name}", auth=("howfar", dashboard_password(study)))
     except httpx.HTTPError as error:
         raise UserError(f"{url} does not answer ({error}).") from None
     if response.status_code == 401:
         raise UserError("Set HOWFAR_DASHBOARD_PASSWORD to what `howfar password STUDY` prints on the server.")
-    if not response.content.startswith(b"SQLite"):
-        raise UserError(f"{url} answered {response.status_code}, and sent no answers. Check recruit.public_url.")
-    return response.content
+    return response

@@ -6,6 +6,7 @@ import threading
 from typing import Any
 
 from howfar.analysis.io.messages import UserError
+from howfar.analysis.people.earlier_people import has_taken_part
 from howfar.analysis.study import Study
 from howfar.app.access.keys import key_for
 from howfar.app.participant.schemas import Entry
@@ -27,7 +28,7 @@ class Admission:
     def __init__(self, study: Study, enrolment: Enrolment) -> None:
         self.recruiter, self._enrolment, self._demo = recruiter_of(study), enrolment, study.settings.study.demo
         self._keys: dict[VisitKind, str] = {kind: key_for(study, kind) for kind in ("preview", "simulated")}
-        self._checking = threading.Semaphore(CHECKS_AT_ONCE)
+        self._study, self._checking = study, threading.Semaphore(CHECKS_AT_ONCE)
 
     def recognise(self, entry: Entry) -> str | None:
         """The token of the entrant's visit, or None for a newcomer.
@@ -87,6 +88,8 @@ class Admission:
         if arrival.submission and self.recruiter.passes_submissions_on:
             self._enrolment.release_predecessors(arrival)
         if not (known := self._enrolment.visit_of(arrival.identity)):
+            if arrival.kind == "real" and entry.participant and has_taken_part(self._study, entry.participant):
+                raise Refusal("repeat", "This person has already taken part.")
             return None
         if arrival.submission and known.submission != arrival.submission:
             self._verify(entry)

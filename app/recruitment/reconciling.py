@@ -104,8 +104,11 @@ class Reconciliation:
         return [f"{', '.join(pair.names)}: {pair.mismatch}." for pair in open_pairs if pair.mismatch]
 
 
-def reconcile(engine: Engine, submissions: Sequence[Submission]) -> Reconciliation:
-    """Pair the submissions with our visits, and free the assignments of those who have left."""
+def reconcile(engine: Engine, submissions: Sequence[Submission], *, is_current: bool = True) -> Reconciliation:
+    """Pair the submissions with our visits, and free the assignments of those who have left.
+
+    `is_current` says that the recruiter has just listed them. A downloaded file may be of any age.
+    """
     with engine.connect() as connection:
         table = recruited(connection)[list(OurVisit._fields)]
     visits = [OurVisit(*row) for row in table.itertuples(index=False)]
@@ -119,7 +122,7 @@ def reconcile(engine: Engine, submissions: Sequence[Submission]) -> Reconciliati
     }
     paired = {theirs.id for _, theirs in pairs if theirs}
     strays = [Pair(None, each) for each in submissions if each.id not in paired]
-    return Reconciliation(pairs + strays, enrolment.release_departed(engine, departed))
+    return Reconciliation(pairs + strays, enrolment.release_departed(engine, departed, is_current))
 
 
 @dataclass(frozen=True)

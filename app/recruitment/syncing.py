@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sqlalchemy import Engine
 
-from howfar.analysis.io.messages import count
+from howfar.analysis.io.messages import count, first_few
 from howfar.analysis.people.screened import screen_treatments
 from howfar.analysis.study import Study
 from howfar.app.collection.answers import all_answers
@@ -16,6 +16,7 @@ from howfar.app.recruitment.ledger import noted_as_rewarded, update_ledger, writ
 from howfar.app.recruitment.platforms.downloads import read_submissions
 from howfar.app.recruitment.reconciling import Reconciliation, Shortfall, reconcile
 from howfar.app.recruitment.server_check import require_served
+from howfar.app.store.collected import left_early
 
 
 def sync(study: Study, researcher: Researcher, budget_cents: int | None) -> Path:
@@ -31,11 +32,21 @@ def sync(study: Study, researcher: Researcher, budget_cents: int | None) -> Path
 
 
 def sync_from_file(study: Study, researcher: Researcher, path: Path) -> None:
-    """Sync with a downloaded file of submissions. Nobody is contacted."""
+    """Sync with a downloaded file of submissions. Nobody is contacted, and nobody who has returned is put back."""
     with original_database(study) as engine:
-        _report_and_replace(
-            study, engine, researcher, reconcile(engine, read_submissions(path, study.settings.recruit.platform))
-        )
+        reconciled = reconcile(engine, read_submissions(path, study.settings.recruit.platform), is_current=False)
+        with engine.connect() as connection:
+            left = left_early(connection, "real")
+        if still_out := [
+            ours.participant
+            for ours, theirs in reconciled.pairs
+            if ours and theirs and left.get(ours.participant) == "returned" and theirs.status != "returned"
+        ]:
+            researcher.tell(
+                f"{path} seems to be from before {first_few(still_out)} returned their submission, so they stay left "
+                "out. If a return was undone, `howfar recruit sync` without --file puts that person back."
+            )
+        _report_and_replace(study, engine, researcher, reconciled)
 
 
 def _report_and_replace(study: Study, engine: Engine, researcher: Researcher, reconciled: Reconciliation) -> None:

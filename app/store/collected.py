@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from sqlalchemy import Connection, Select, exists, select
 
-from howfar.analysis.people.privacy import identity_of
+from howfar.analysis.people.recognising import identity_of
 from howfar.analysis.people.trial_columns import COLLECTED_HERE, RELEASED, YES_OR_NO
 from howfar.app.store.tables import Answer, Base, Calibration, Identity, Reply, Visit, VisitKind
 
@@ -54,15 +54,18 @@ def kinds_of_visit(connection: Connection) -> set[VisitKind]:
     return set(connection.scalars(select(Visit.kind).distinct()))
 
 
-def answer_rows(connection: Connection, kind: VisitKind, columns: Collection[str] | None = None) -> pd.DataFrame:
+def answer_rows(
+    connection: Connection, kind: VisitKind, columns: Collection[str] | None = None, visit_id: int | None = None
+) -> pd.DataFrame:
     """Every answer in this kind of visit, as the table that `people.answers` describes, which decides what counts.
 
-    `columns` names the only ones that are needed. Reading fewer is much quicker.
+    `columns` names the only ones that are needed. Reading fewer is much quicker. `visit_id` chooses one visit.
     """
+    chosen = select(Visit.id).filter_by(kind=kind, **({} if visit_id is None else {"id": visit_id}))
 
     def read(keys: list[Any], available: dict[str, Any], order: Any = ()) -> pd.DataFrame:
         wanted = [column.label(name) for name, column in available.items() if columns is None or name in columns]
-        query = select(*keys, *wanted).where(keys[0].element.in_(select(Visit.id).filter_by(kind=kind)))
+        query = select(*keys, *wanted).where(keys[0].element.in_(chosen))
         table = _frame(connection, query.order_by(*order))
         return table.assign(**{name: _as_text(table[name]) for name in table.columns.intersection(YES_OR_NO)})
 

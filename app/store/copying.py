@@ -1,4 +1,4 @@
-"""Work on a database as a whole: copying it, and erasing a person."""
+"""Work on a database as a whole: copying it, and rewriting its file."""
 
 import sqlite3
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine, Text, cast, delete, exists, insert, select, update
 
 from howfar.analysis.io.messages import UserError
-from howfar.app.store.collected import CHECKSUM_PREFIX, NAME_PREFIX, id_checksums, link_identity, visit_id_of
+from howfar.app.store.collected import CHECKSUM_PREFIX, id_checksums, visit_id_of
 from howfar.app.store.database import as_only_writer, now, snapshot, writing
 from howfar.app.store.tables import Base, Challenge, DashboardSession, Identity, ListingRow, Payment, StudyRow, Visit
 
@@ -29,7 +29,7 @@ def copy_database(source: Engine, target: Engine, replace: bool = False) -> None
             ):
                 copy.execute(insert(table), [dict(row) for row in rows])
     if replace:
-        _erase_deleted_bytes(target)
+        erase_deleted_bytes(target)
 
 
 def _copy_pages(source: Engine, target: Engine, replace: bool) -> None:
@@ -46,7 +46,7 @@ def _copy_pages(source: Engine, target: Engine, replace: bool) -> None:
                 original.backup(copy.connection.driver_connection)
             except sqlite3.Error as error:
                 raise UserError(f"{target.url.database} could not be written: {error}.") from None
-    _erase_deleted_bytes(target)
+    erase_deleted_bytes(target)
 
 
 def _require_no_visits(connection: Connection, replace: bool) -> None:
@@ -72,7 +72,7 @@ def copy_for_analysis(source: Engine, target: Engine) -> None:
         connection.execute(update(Visit).values(token=cast(Visit.id, Text), completion_code=None))
         connection.execute(update(ListingRow).values(codes={}))
         connection.execute(update(StudyRow).values(fetched_at=now()))
-    _erase_deleted_bytes(target)
+    erase_deleted_bytes(target)
 
 
 def is_fetched_copy(engine: Engine) -> bool:
@@ -90,23 +90,7 @@ def require_original(engine: Engine) -> None:
         )
 
 
-def find_visits(engine: Engine, name: str) -> set[int]:
-    """The visits that go by this name in results, or came with it as the id in their link."""
-    with engine.connect() as connection:
-        found = set(connection.scalars(select(Identity.visit_id).filter_by(identity=link_identity("real", name))))
-        for kind in NAME_PREFIX:
-            found.update(connection.scalars(select(Visit.id).filter_by(kind=kind, id=visit_id_of(kind, name))))
-        return found
-
-
-def erase_visit(engine: Engine, visit_id: int) -> None:
-    """Delete a visit for good, with its identity, assignments, answers and every other row that belongs to it."""
-    with writing(engine) as connection:
-        connection.execute(delete(Visit).filter_by(id=visit_id))
-    _erase_deleted_bytes(engine)
-
-
-def _erase_deleted_bytes(engine: Engine) -> None:
+def erase_deleted_bytes(engine: Engine) -> None:
     """Leave no trace of deleted rows in an SQLite database, by rewriting the file and emptying its log."""
     if engine.name == "sqlite":
         with as_only_writer(engine) as connection:

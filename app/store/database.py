@@ -43,6 +43,10 @@ def database(study: Study) -> Iterator[Engine]:
         _claim(engine, study)
         if uses_postgres() and not (study.folder / MARKER).exists() and os.access(study.folder, os.W_OK):
             write_file(study.folder / MARKER, f"This study's answers are in the database that {URL_VARIABLE} names.\n")
+        if study.forgotten_path.exists():
+            from howfar.app.store.erasing import finish_forgetting  # it imports this module
+
+            finish_forgetting(study, engine)
         yield engine
 
 

@@ -197,18 +197,19 @@ def release_simulated(engine: Engine) -> None:
         connection.execute(unfinished.values(released="timed out"))
 
 
-def release_departed(engine: Engine, departed: Mapping[int, Release | None]) -> int:
+def release_departed(engine: Engine, departed: Mapping[int, Release | None], is_current: bool = True) -> int:
     """Follow the recruiter's record of who has left, and who (None) has not.
 
     Returns how many visits' assignments were newly freed. A finished visit keeps its own although its time ran out.
+    A record that may not be current never undoes a return, since it may be from before the person took back consent.
     """
-    freed = 0
+    freed, final = 0, ("withdrawn", "failed comprehension", *(() if is_current else ("returned",)))
     with writing(engine) as connection:
         lock_study(connection)
         for visit in connection.execute(
             select(Visit.id, Visit.released, Visit.finished_at).filter_by(kind="real")
         ).all():
-            if visit.id not in departed or visit.released in ("withdrawn", "failed comprehension"):
+            if visit.id not in departed or visit.released in final:
                 continue
             reason = None if visit.finished_at and departed[visit.id] == "timed out" else departed[visit.id]
             if reason != visit.released and (reason or visit.released in LEFT):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
+from howfar.analysis.people.forgetting import Forgotten
 from howfar.analysis.study import Study
 from howfar.app.recruitment.launching import blocklist_after
 from howfar.app.recruitment.platforms.registry import recruiter_named
@@ -13,11 +14,12 @@ def init(folder: Path, start: str | Study = "custom", changes: Mapping[str, str]
     """Make a study from a preset ("custom", "kitti" or "nyu"), or with all of another study but its answers.
 
     `changes` are settings as they would be typed, such as {"scale.max_m": "50"}. People who were recruited for the
-    other study are kept out of the new one.
+    other study are kept out of the new one, and so are those whom it has forgotten.
     """
     changes = dict(changes or {})
     start = start.afresh() if isinstance(start, Study) else start
     if isinstance(start, Study) and (blocked := blocklist_after(start)):
         changes = {"recruit.blocked": json.dumps(blocked)} | changes
     recruiter_named(changes.get("recruit.platform", "link"))  # refuses an unknown one before anything is written
-    return Study.create(folder, start, changes)
+    forgotten = Forgotten.of(start).for_another_study().text if isinstance(start, Study) else ""
+    return Study.create(folder, start, changes, forgotten)

@@ -13,7 +13,7 @@ from howfar.analysis.models.checks import Options
 from howfar.analysis.models.importing import read_predictions, with_own_pictures
 from howfar.analysis.models.predictions import Saved
 from howfar.analysis.study import Study, with_lock
-from howfar.app.collection.answers import collected_rows, has_real_visits
+from howfar.app.collection.answers import collected_rows, has_real_visits, withdrawn_names
 
 
 @with_lock("import responses")
@@ -33,7 +33,8 @@ def import_responses(
         read,
         reading,
         simulated=simulated,
-        collected=collected_rows(study) if read.is_trials_table else (),
+        collected=collected_rows(study, every_column=read.is_trials_table),
+        withdrawn=withdrawn_names(study),
         has_visitors=has_real_visits(study),
         dry_run=dry_run,
     )

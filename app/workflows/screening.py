@@ -1,11 +1,14 @@
 """Looking at the people alone: what `howfar screen` and `howfar trials` do."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
+from howfar.analysis.people.further_columns import require_columns, unasked
 from howfar.analysis.people.screened import People, screen_treatments
+from howfar.analysis.people.sources import stored_columns
 from howfar.analysis.people.trials import save_trials, trials_table
 from howfar.analysis.study import Study, with_lock
 from howfar.app.collection.answers import all_answers
@@ -25,6 +28,7 @@ class Trials(NamedTuple):
 
     table: pd.DataFrame
     written: list[Path]
+    columns_left_out: list[str]
 
 
 @with_lock("screen")
@@ -38,7 +42,12 @@ def screen(study: Study) -> Screened:
 
 
 @with_lock("trials")
-def trials(study: Study) -> Trials:
-    """Write one table of every answer by everyone, kept or not, and its codebook."""
-    table = trials_table(study, all_answers(study, every_column=True))
-    return Trials(table, save_trials(study, table))
+def trials(study: Study, keep: Collection[str] = ()) -> Trials:
+    """Write one table of every answer by everyone, kept or not, and its codebook.
+
+    `keep` names imported columns to write out, of those that an earlier version stored without being asked to.
+    """
+    require_columns(keep, stored := stored_columns(study), study.responses_folder)
+    table = trials_table(study, all_answers(study, every_column=True, keep=keep))
+    left_out = [name for name in unasked(stored, study.settings) if name not in table]
+    return Trials(table, save_trials(study, table), left_out)
