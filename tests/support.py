@@ -1,10 +1,12 @@
 """Helpers that tests share."""
 
+import itertools
 import os
 import re
 import subprocess
 import sys
 import time
+import warnings
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -48,6 +50,31 @@ def howfar(*words):
     return result.output
 
 
+def cut_short(at_rename, signal, *words):
+    """Run a command that gets a signal just before its nth rename or deletion. Returns whether it ended before that.
+
+    It runs in a forked copy of this process, which spares it the imports.
+    """
+    with warnings.catch_warnings(action="ignore"):  # newer Pythons warn of a fork beside other threads
+        child = os.fork()
+    if child == 0:
+        try:
+            steps, own = itertools.count(1), os.getpid()
+
+            def cut(event, _):
+                if event in ("os.rename", "os.remove") and os.getpid() == own and next(steps) == at_rename:
+                    os.kill(own, signal)
+
+            sys.addaudithook(cut)
+            CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+            os._exit(0 if next(steps) <= at_rename else 1)
+        finally:
+            os._exit(2)
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert code != 2, "it ended in a traceback"
+    return code == 0
+
+
 def contents(folder):
     """Every file's bytes, apart from the databases' own and the cache."""
     return {
@@ -56,7 +83,7 @@ def contents(folder):
         if path.is_file()
         and "study.db" not in path.name
         and "cache" not in path.relative_to(folder).parts
-        and path.name not in ("uses-postgresql", "ledger.csv", "secret", ".howfar-lock")
+        and path.name not in ("uses-postgresql", "ledger.csv", "secret", ".howfar-lock", ".howfar-lock-holder")
     }
 
 

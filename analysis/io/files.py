@@ -35,17 +35,23 @@ def require_size(path: Path) -> None:
         raise UserError(f"{path} is larger than the limit of {MAX_TEXT_MB} MB. Split it into several files.")
 
 
-def require_unpacked_size(path: Path, limit_mb: float) -> None:
+def require_unpacked_size(path: Path, limit_mb: float, into: Path | None = None) -> None:
     """Refuse a zip file, whatever it is named, that unpacks to more than `limit_mb` or to too many files.
 
-    Only its directory is read: no entry can unpack to more than is listed there.
+    It also refuses one for which there is no room in the folder `into`. Only its directory is read: no entry can
+    unpack to more than is listed there.
     """
     with suppress(BadZipFile), ZipFile(path) as archive:
         entries = archive.infolist()
         if len(entries) > MAX_ARCHIVE_FILES:
             raise UserError(f"{path} holds more than the limit of {MAX_ARCHIVE_FILES:,} files.")
-        if sum(entry.file_size for entry in entries) > limit_mb * 10**6:
+        if (size := sum(entry.file_size for entry in entries)) > limit_mb * 10**6:
             raise UserError(f"{path} unpacks to more than the limit of {limit_mb:,.0f} MB.")
+        if into and size > (free := shutil.disk_usage(into).free):
+            raise UserError(
+                f"{path} unpacks to {size / 1e6:,.1f} MB, but the disk has only {free / 1e6:,.1f} MB free. Free some "
+                "space, or choose a folder on another disk."
+            )
 
 
 def read_text(path: Path) -> str:

@@ -14,6 +14,7 @@ import tomlkit
 
 from howfar.analysis.io.csv import read_written_csv, write_csv
 from howfar.analysis.io.files import read_text, staged_folder, visible, write_file
+from howfar.analysis.io.interrupts import uninterrupted
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.study import lock, settings
 from howfar.analysis.study.change import Change, settle
@@ -95,7 +96,8 @@ class Study:
                 yield (change := Change(self.folder))
                 change.decide()
             finally:
-                settle(self.folder)
+                with uninterrupted():
+                    settle(self.folder)
 
     @cached_property
     def treatments(self) -> list[View]:

@@ -1,7 +1,10 @@
 """What the commands share: arguments, and the way that each of them ends."""
 
+import errno
 import math
+import os
 import re
+import shutil
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -74,9 +77,16 @@ class Command(click.Command):
         except BrokenPipeError:
             raise
         except OSError as error:
-            raise click.ClickException(
-                f"{error.filename}: {error.strerror}." if error.filename else str(error)
-            ) from None
+            raise click.ClickException(_about_files(error)) from None
+
+
+def _about_files(error: OSError) -> str:
+    if any(os.strerror(full) in str(error) for full in (errno.ENOSPC, errno.EDQUOT)):
+        return "The disk is full. Free some space, or choose a folder on another disk, and run this again."
+    if isinstance(error, shutil.Error) and isinstance(error.args[0], list):  # a copy lists every file that failed
+        source, _, cause = error.args[0][0]
+        return f"{source} could not be copied: {cause}."
+    return f"{error.filename}: {error.strerror}." if error.filename else str(error)
 
 
 class Group(Command, click.Group):

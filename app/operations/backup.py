@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import tempfile
 import zlib
 from collections.abc import Iterable
@@ -94,9 +93,7 @@ def restore(source: str, folder: Path) -> Study:
         if is_bucket(source):
             bucket_url, _, name = source.rpartition("/")
             Bucket(bucket_url).download(name, path := Path(scratch, "backup.zip"))
-        require_unpacked_size(
-            path, min(MAX_EXPANSION * path.stat().st_size + 10**9, shutil.disk_usage(draft).free) / 1e6
-        )
+        require_unpacked_size(path, (MAX_EXPANSION * path.stat().st_size + 10**9) / 1e6, draft)
         try:
             with ZipFile(path) as archive:
                 archive.getinfo(MANIFEST)

@@ -1,5 +1,6 @@
 """Opening a study's database, SQLite or PostgreSQL, with durable commits and its schema brought up to date."""
 
+import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, exists, in
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from howfar.analysis.io.files import write_file
+from howfar.analysis.io.interrupts import uninterrupted
 from howfar.analysis.io.messages import UserError, missing_extra
 from howfar.analysis.study import Study
 from howfar.app.store.location import FILE, MARKER, URL_VARIABLE, uses_postgres
@@ -27,6 +29,9 @@ LOCK_WAIT_S, CONNECT_WAIT_S = 30, 10
 DURABLE_COMMIT = (
     "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
 )
+
+# SQLAlchemy's pool logs a traceback for any error while it tidies a connection, even for Ctrl+C, and then raises it.
+logging.getLogger("sqlalchemy.pool").addHandler(logging.NullHandler())
 
 
 def now() -> datetime:
@@ -152,21 +157,26 @@ def migrate(engine: Engine, revision: str = REVISION) -> None:
         is_made = inspect(connection).has_table("alembic_version")
         if is_made and connection.scalar(text("SELECT version_num FROM alembic_version")) == REVISION:
             return
+    with writing(engine) as connection:
+        connection.exec_driver_sql(
+            "BEGIN IMMEDIATE" if engine.name == "sqlite" else f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"
+        )
+        with uninterrupted():  # Alembic would turn Ctrl+C into other errors. Afterwards, it undoes the upgrade.
+            _upgrade(connection, revision)
+
+
+def _upgrade(connection: Connection, revision: str) -> None:
     from alembic import command
     from alembic.config import Config
     from alembic.util import CommandError
 
-    config = Config()
+    config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    with writing(engine) as connection:
-        config.attributes["connection"] = connection
-        connection.exec_driver_sql(
-            "BEGIN IMMEDIATE" if engine.name == "sqlite" else f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"
-        )
-        try:
-            command.upgrade(config, revision)
-        except CommandError:
-            raise UserError(f"{_name_of(engine)} was written by a later version of howfar. Upgrade howfar.") from None
+    try:
+        command.upgrade(config, revision)
+    except CommandError:
+        name = _name_of(connection.engine)
+        raise UserError(f"{name} was written by a later version of howfar. Upgrade howfar.") from None
 
 
 def _name_of(engine: Engine) -> str:
