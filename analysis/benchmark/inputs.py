@@ -101,8 +101,8 @@ def _by_row(view: View, values: "pd.Series[Any]", model: str) -> "pd.Series[Any]
 def _in_order(view: View, table: pd.DataFrame, model: str) -> np.ndarray:
     if not {*POINT, "value"} <= set(table) or table.duplicated(POINT).any():
         raise UserError("A table needs the columns image, point and value, with one row for each point.")
-    points = view.stimuli.points
-    table = unescaped(table[[*POINT, "value", *table.columns.intersection(ANCHORS)]].astype(dict.fromkeys(POINT, "str")))
+    points, table = view.stimuli.points, table.astype(dict.fromkeys(POINT, "str"))
+    table[POINT] = unescaped(table[POINT])  # in the benchmark's own files, an id such as -left has an apostrophe
     require_matching_rows(view, model, table, row_of(points, table))
     found = points[POINT].merge(table, how="left")
     if ((found.reindex(columns=ANCHORS) - points.reindex(columns=ANCHORS)).abs() > 0.5).any(axis=None):

@@ -94,8 +94,8 @@ def already_there(
 
 
 def require_nobody_removed(rows: pd.DataFrame, removed: Forgotten, path: Path) -> None:
-    """Refuse rows under the id of someone who was forgotten or withdrew. Nothing says whether they are that person's."""
-    if len(names := rows.loc[removed.perhaps_among(rows), "participant"].unique()):
+    """Refuse rows under the id of someone who was forgotten or withdrew, since they may be that person's."""
+    if len(names := rows.loc[removed.perhaps_among(rows) | removed.named_among(rows), "participant"].unique()):
         raise UserError(
             f"{path} has answers by {first_few(names)}, and someone with that id was forgotten or withdrew. If this is "
             f"the same person, leave them out with --where 'participant!={names[0]}'. If not, give them another id."

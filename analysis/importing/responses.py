@@ -1,6 +1,6 @@
 """`howfar import responses`: answers that were collected elsewhere."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -64,7 +64,7 @@ def import_responses(
     *,
     simulated: bool = False,
     collected: Sequence[pd.DataFrame] = (),
-    withdrawn: Collection[str] = (),
+    removed: Forgotten | None = None,
     has_visitors: bool = False,
     dry_run: bool = False,
 ) -> Imported:
@@ -72,8 +72,8 @@ def import_responses(
 
     People who were imported before, or removed with `howfar forget`, are skipped. A dry run checks everything and
     writes nothing. `collected` has the answers in the study's own database, so that importing its trials.csv does not
-    add those people twice, and `withdrawn` names the visits whose answers were erased there. `has_visitors` says that
-    real participants have visited the study's server, after which no treatment can be added.
+    add those people twice. `removed` has the study's forgotten people, with those who withdrew at its server.
+    `has_visitors` says that real participants have visited that server, after which no treatment can be added.
     """
     table = _with_trial_columns(read.table) if read.is_trials_table else read.table
     simulated = simulated or is_simulated(table.rows)
@@ -97,12 +97,12 @@ def import_responses(
         elif "truth_m" not in answered.rows and "x" not in answered.rows:
             plausibility.require_these_points(answered, stimuli.points)
     rows, left_out = _to_store(table, study, reading)
-    forgotten = Forgotten.of(study)
-    gone = forgotten.among(rows, is_trials_table=read.is_trials_table)
+    removed = removed or Forgotten.of(study)
+    gone = removed.among(rows, is_trials_table=read.is_trials_table)
     rows, people_gone = rows[~gone], rows.loc[gone, "participant"].nunique()
     known = already_there(study, rows, collected, table.path, simulated, read.is_trials_table)
     rows, people_known = rows[~known], rows.loc[known, "participant"].nunique()
-    require_nobody_removed(rows, forgotten.with_names(withdrawn), table.path)
+    require_nobody_removed(rows, removed, table.path)
 
     written = []
     with study.changing("`howfar import responses`") as change:
@@ -142,7 +142,9 @@ def _to_store(table: Table, study: Study, reading: Reading) -> tuple[pd.DataFram
     require_columns(reading.keep, [*theirs, *rows.columns, *map(heading, reading.renamed.values())], table.path)
     others = pd.DataFrame({stored_heading(name): cells for name, cells in theirs.items() if cells.ne("").any()})
     unused, kept = unasked(others.columns, study.settings), set(map(heading, reading.keep))
-    left_out = [name for name in theirs if stored_heading(name) in unused and kept.isdisjoint({name, stored_heading(name)})]
+    left_out = [
+        name for name in theirs if stored_heading(name) in unused and kept.isdisjoint({name, stored_heading(name)})
+    ]
     if "typed_unit" not in rows and (units := units_answered_in(rows)) is not None:
         rows = rows.assign(typed_unit=units)
     ours = rows[[name for name in CODEBOOK if name in rows and name not in WORKED_OUT]]

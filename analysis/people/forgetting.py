@@ -6,16 +6,17 @@ A mark is a line of that file: its kind, a colon and a checksum. These kinds nam
     answers     their answers, as `recognising.marks_of_answers` gives them
     visit       the number of their visit, with the moment at which it began
 
-These name an id such as p1, which may be someone else's in another study, so they stay with the study that made them:
+Someone else may have the same id, such as p1, so these kinds only make a command ask. The first two stay with the study
+that made them:
 
     id          the id that they had in an imported table
-    link        the id in their link
-    name        their name in the results, if they had no answers to be known by
+    link        the id in their link, with which the study's server also admits nobody again
+    name        the name and the day of a visit that has no answers to be known by, as after a withdrawal
 
 Earlier versions wrote only a checksum of the study's id and the person's. That is read as `earlier:STUDY:CHECKSUM`.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -82,13 +83,13 @@ class Forgotten:
         """These marks, and those of the ids in people's links, each as `identity_of` gives it."""
         return self.with_marks(_mark(LINK, each) for each in checksums if each)
 
-    def with_names(self, names: Iterable[str]) -> Self:
-        """These marks, and those of visits that have no answers, by their names in the results."""
-        return self.with_marks(NAME + sha256(self.study_id + name) for name in names)
+    def with_names(self, days: Mapping[str, str]) -> Self:
+        """These marks, and those of visits without answers, given the day on which each began by its name."""
+        return self.with_marks(_name_mark(name, known) for name, day in days.items() for known in (day, ""))
 
     def for_another_study(self) -> Self:
         """The marks that a study takes with it into `howfar merge` and `howfar init --from`."""
-        kinds = (EVERYWHERE, ANSWERS, VISIT, EARLIER)
+        kinds = (EVERYWHERE, ANSWERS, VISIT, NAME, EARLIER)
         return replace(self, marks=frozenset(mark for mark in self.marks if mark.startswith(kinds)))
 
     def among(self, rows: pd.DataFrame, *, is_trials_table: bool = False) -> "pd.Series[bool]":
@@ -108,9 +109,18 @@ class Forgotten:
         if not self.marks:
             return pd.Series(False, rows.index)
         people, own = rows["participant"], identities(rows)
-        names = [name for name in people.unique() if NAME + sha256(self.study_id + name) in self.marks]
-        names += [name for name, _ in self._marked_earlier(people)]
-        return people.isin(names) | (ID + own).isin(self.marks) | (LINK + own).isin(self.marks)
+        earlier = [name for name, _ in self._marked_earlier(people)]
+        return people.isin(earlier) | (ID + own).isin(self.marks) | (LINK + own).isin(self.marks)
+
+    def named_among(self, rows: pd.DataFrame) -> "pd.Series[bool]":
+        """Whether each row has the name of a visit whose answers were erased, and its day if the table has days."""
+        people = rows.drop_duplicates("participant").reindex(columns=["participant", "study", "day"], fill_value="")
+        named = [
+            name
+            for name, study, day in people.itertuples(index=False)
+            if _name_mark(name.removeprefix(f"{study}/"), day) in self.marks
+        ]
+        return rows["participant"].isin(named)
 
     def has_link(self, link_id: str) -> bool:
         """Whether someone who arrives with this id in their link has been forgotten."""
@@ -127,6 +137,10 @@ class Forgotten:
             for name, plain in zip(people, unpadded(people), strict=True)
             if f"{EARLIER}{study}:{sha256(study + plain)}" in self.marks
         ]
+
+
+def _name_mark(name: str, day: str) -> str:
+    return NAME + sha256(f"{name} {day}")
 
 
 def _mark(kind: str, identity: str) -> str:

@@ -55,7 +55,11 @@ class Study:
 
     @classmethod
     def create(
-        cls, folder: Path, start: "str | Study" = "custom", changes: Mapping[str, str] | None = None, forgotten: str = ""
+        cls,
+        folder: Path,
+        start: "str | Study" = "custom",
+        changes: Mapping[str, str] | None = None,
+        forgotten: str = "",
     ) -> Self:
         """Make a study from a preset, or with another study's settings, stimuli, models and predictions.
 

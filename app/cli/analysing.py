@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING
 import click
 
 from howfar.analysis.io.messages import command_line, count, first_few
-from howfar.app.cli.common import echo_columns_left_out, keep_option, PATH, STUDY, conclude, echo_table, open_study, study_argument
+from howfar.app.cli.common import (
+    PATH,
+    STUDY,
+    conclude,
+    echo_columns_left_out,
+    echo_table,
+    keep_option,
+    open_study,
+    study_argument,
+)
 
 if TYPE_CHECKING:
     from howfar.analysis.analyses.experiment import Experiment

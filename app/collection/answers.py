@@ -12,6 +12,7 @@ import pandas as pd
 from howfar.analysis.io.progress import working
 from howfar.analysis.people.answers import CONDUCT, RULE_COLUMNS, Answers
 from howfar.analysis.people.circumstances import circumstance_columns, reply_columns
+from howfar.analysis.people.forgetting import Forgotten
 from howfar.analysis.people.sources import gather
 from howfar.analysis.study import Study
 from howfar.analysis.study.stimuli import TREATMENT
@@ -91,14 +92,16 @@ def has_real_visits(study: Study) -> bool:
         return census(engine).has_real_people
 
 
-def withdrawn_names(study: Study) -> list[str]:
-    """The names of those who withdrew at the study's server. Their answers are gone, but older tables may hold them."""
-    with current_visits(study) as connection:
-        if connection is None:
-            return []
-        from howfar.app.store.collected import left_early
+def removed_people(study: Study) -> Forgotten:
+    """The marks of the study's forgotten people, and of those who withdrew, whose answers an older table may hold."""
+    forgotten = Forgotten.of(study)
+    if not has_database(study):
+        return forgotten
+    from howfar.app.store.collected import days_of_withdrawn
+    from howfar.app.store.database import database
 
-        return [name for kind in KINDS for name, why in left_early(connection, kind).items() if why == "withdrawn"]
+    with database(study) as engine, engine.connect() as connection:
+        return forgotten.with_names(days_of_withdrawn(connection))
 
 
 def _with_replies(rows: pd.DataFrame, connection: "Connection", kind: "VisitKind", study: Study) -> pd.DataFrame:

@@ -22,7 +22,7 @@ from howfar.analysis.study import Study, with_lock
 from howfar.analysis.study.results_folder import remove_results
 from howfar.analysis.study.settings import drop_exclusions
 from howfar.app.store import ledger
-from howfar.app.store.collected import NAME_PREFIX, answer_rows
+from howfar.app.store.collected import NAME_PREFIX, answer_rows, days_of_withdrawn
 from howfar.app.store.copying import is_fetched_copy
 from howfar.app.store.database import database, snapshot
 from howfar.app.store.erasing import Visitor, erase_forgotten, visitors
@@ -83,8 +83,12 @@ def forget_as_well(study: Study, engine: Engine, marks: Collection[str]) -> None
 def _find(name: str, everyone: list[Visitor], files: Mapping[Path, pd.DataFrame]) -> tuple[list[Visitor], set[str]]:
     """The visits, and the names in imported files, that go by this name or id, or share a recruiter's id with those."""
     people = [(each.name, each.identity) for each in everyone]
-    imported = [pair for rows in files.values() for pair in set(zip(rows["participant"], identities(rows), strict=True))]
-    named = [(own, identity) for own, identity in people + imported if name == own or identity == identity_of(name) != ""]
+    imported = [
+        pair for rows in files.values() for pair in set(zip(rows["participant"], identities(rows), strict=True))
+    ]
+    named = [
+        (own, identity) for own, identity in people + imported if name == own or identity == identity_of(name) != ""
+    ]
     shared = {identity for _, identity in named if identity.startswith(EVERYWHERE)}
     visits = [each for each in everyone if (each.name, each.identity) in named or each.identity in shared]
     return visits, {own for own, identity in imported if (own, identity) in named or identity in shared}
@@ -106,12 +110,13 @@ def _with_visits(forgotten: Forgotten, engine: Engine | None, visits: list[Visit
     """The marks, with those of these visits, of the ids in their links, and of their answers."""
     if not (engine and visits):
         return forgotten
-    names = {each.name for each in visits}
     with snapshot(engine) as connection:
         tables = [answer_rows(connection, kind, visit_id=each.number) for each in visits for kind in NAME_PREFIX]
+        withdrawn = days_of_withdrawn(connection)
     for rows in filter(len, tables):
-        forgotten, names = forgotten.with_people(rows), names - set(rows["participant"])
-    return forgotten.with_names(names).with_links(each.identity for each in visits).with_marks(v.mark for v in visits)
+        forgotten = forgotten.with_people(rows)
+    forgotten = forgotten.with_names({each.name: withdrawn[each.name] for each in visits if each.name in withdrawn})
+    return forgotten.with_links(each.identity for each in visits).with_marks(each.mark for each in visits)
 
 
 def _remove(

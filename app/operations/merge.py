@@ -1,33 +1,39 @@
 """`howfar merge`: joining studies that have the same design, such as rounds of collection or labs, as a new study."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import pandas as pd
 
 from howfar.analysis.io.csv import write_csv
-from howfar.analysis.io.files import staged_folder
+from howfar.analysis.io.files import staged_folder, write_file
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.io.progress import working
 from howfar.analysis.models import predictions
-from howfar.analysis.people.privacy import EVERYWHERE, identity_of
-from howfar.analysis.people.recognising import digest_per_person
-from howfar.analysis.people.sources import is_simulated
+from howfar.analysis.people.answers import Standing, standing
+from howfar.analysis.people.earlier_people import earlier_people
+from howfar.analysis.people.forgetting import Forgotten
+from howfar.analysis.people.further_columns import KEPT, require_columns, unasked
+from howfar.analysis.people.recognising import EVERYWHERE, digest_per_person, identities
+from howfar.analysis.people.sources import gather, is_simulated, stored_columns
 from howfar.analysis.people.trial_columns import IDENTITY
 from howfar.analysis.people.trials import stored_trials
 from howfar.analysis.study import Study, View, all_locked, require_vacant
 from howfar.analysis.study.settings import drop_hypothesis
 from howfar.analysis.study.stimuli import POINT, POSITION, TREATMENT, write_depths
-from howfar.app.collection.answers import all_answers
+from howfar.app.collection.answers import collected_rows, removed_people
 from howfar.app.design.lock import design_of
+from howfar.app.recruitment.launching import blocklist_after
 from howfar.app.store.collected import id_checksums
 from howfar.app.store.database import database
 from howfar.app.store.design import EARLIER
 from howfar.app.store.location import MARKER, URL_VARIABLE, has_database, uses_postgres
 
 SameId = Literal["same-person", "different-people"]
+SAY_WHICH = "Say which that means: --same-id same-person, or --same-id different-people if each lab numbered its own."
 
 
 @dataclass(frozen=True)
@@ -40,19 +46,49 @@ class Merged:
     """How many people who finished came from each study, by the name of its folder."""
     twice: list[str]
     """The participants who were left out, because an earlier study has the same person or identical answers."""
+    forgotten: int
+    """How many participants were left out because another of the studies has forgotten them."""
+    columns_left_out: list[str]
 
 
-def merge(folder: Path, studies: Sequence[Study], same_id: SameId | None = None) -> Merged:
+@dataclass(frozen=True)
+class _Wave:
+    """One of the studies to merge, with what the new study must know of its people."""
+
+    study: Study
+    rows: pd.DataFrame
+    """Its answers, each with a checksum of the id that the person arrived with, if any."""
+    came: set[str]
+    """Such checksums for everyone who has taken part, even if they left no answer."""
+    removed: Forgotten
+    """Those who were forgotten, withdrew or returned their submission."""
+
+    @classmethod
+    def of(cls, study: Study, keep: Collection[str]) -> Self:
+        collected, links, removed = collected_rows(study, every_column=True), {}, removed_people(study)
+        rows = stored_trials(study, gather(study, collected, every_column=True, keep=keep))
+        if has_database(study):
+            with database(study) as engine, engine.connect() as connection:
+                links = id_checksums(connection)
+        for own in collected:
+            removed = removed.with_people(own[standing(own) == Standing.CONSENT_TAKEN_BACK])
+        checksums = rows["participant"].map(links).astype("str").fillna(identities(rows))
+        came = {*links.values(), *removed.links, *earlier_people(study)}
+        return cls(study, rows.assign(**{IDENTITY: checksums}), came, removed)
+
+
+def merge(folder: Path, studies: Sequence[Study], same_id: SameId | None = None, keep: Collection[str] = ()) -> Merged:
     """Make a study with all of these studies' trials. A person counts once, in the first study that they finished.
 
     `same_id` says whether an id that occurs in two studies is one person or two. It is not needed for a recruiter's id,
-    which is always one person.
+    which is always one person. `keep` names imported columns to take along, of those that an earlier version stored
+    without being asked to.
     """
     with all_locked(studies, "merge") as current, working("Merging"):
-        return _merged(folder, current, same_id)
+        return _merged(folder, current, same_id, keep)
 
 
-def _merged(folder: Path, studies: Sequence[Study], same_id: SameId | None) -> Merged:
+def _merged(folder: Path, studies: Sequence[Study], same_id: SameId | None, keep: Collection[str]) -> Merged:
     require_vacant(folder)
     names = [study.folder.resolve().name for study in studies]
     if len({name.casefold() for name in names}) < max(len(names), 2):
@@ -66,14 +102,18 @@ def _merged(folder: Path, studies: Sequence[Study], same_id: SameId | None) -> M
     for study in studies:
         study.require_open()
         _require_same_design(template, study)
-    tables = [_trials(study, name) for study, name in zip(studies, names, strict=True)]
-    simulated = [is_simulated(rows) for rows in tables]
+    stored = [name for study in studies for name in stored_columns(study)]
+    require_columns(keep, stored, " or ".join(str(study.responses_folder) for study in studies))
+    waves = [_Wave.of(study, keep) for study in studies]
+    simulated = [is_simulated(wave.rows) for wave in waves]
     if len(set(simulated)) > 1:
         raise UserError(f"{names[simulated.index(True)]} has only simulated people, who are never joined to real ones.")
+    gone = [_forgotten_elsewhere(wave, waves, same_id) for wave in waves]
+    tables = [_renamed(wave.rows[~out], name) for wave, out, name in zip(waves, gone, names, strict=True)]
     visits = pd.concat([_visits(rows).assign(wave=name) for rows, name in zip(tables, names, strict=True)])
     twice = _second_visits(visits, same_id)
     with staged_folder(folder.resolve()) as draft:
-        merged = Study.create(draft, template)
+        merged = _closed_to_earlier_people(draft, template, waves)
         if any(study.settings.hypothesis != template.settings.hypothesis for study in studies):
             drop_hypothesis(draft / "study.toml")  # it was not declared for all of these answers
         for name, rows in zip(names, tables, strict=True):
@@ -87,7 +127,21 @@ def _merged(folder: Path, studies: Sequence[Study], same_id: SameId | None) -> M
         for study in studies:
             _add_missing_models(merged, study)
     kept = visits[visits["finished"] & ~visits.index.isin(twice)]
-    return Merged(template, {name: int((kept["wave"] == name).sum()) for name in names}, twice)
+    forgotten = sum(wave.rows.loc[out, "participant"].nunique() for wave, out in zip(waves, gone, strict=True))
+    taken = {name.removeprefix(KEPT) for rows in tables for name in rows.columns}
+    left_out = [name for name in unasked(dict.fromkeys(stored), template.settings) if name not in taken]
+    return Merged(template, {name: int((kept["wave"] == name).sum()) for name in names}, twice, forgotten, left_out)
+
+
+def _closed_to_earlier_people(folder: Path, template: Study, waves: Sequence[_Wave]) -> Study:
+    """Make the new study, such that nobody from any wave is recruited or admitted, and nobody removed is imported."""
+    alike = [wave.study for wave in waves if wave.study.settings.recruit.platform == template.settings.recruit.platform]
+    blocked = list(dict.fromkeys(listing for study in alike for listing in blocklist_after(study)))
+    removed = Forgotten("").with_marks(mark for wave in waves for mark in wave.removed.for_another_study().marks)
+    merged = Study.create(folder, template, {"recruit.blocked": json.dumps(blocked)} if blocked else {}, removed.text)
+    if came := sorted({each for wave in waves for each in wave.came}):
+        write_file(merged.earlier_people_path, "\n".join([*came, ""]))
+    return merged
 
 
 def _require_same_design(template: Study, study: Study) -> None:
@@ -132,25 +186,25 @@ def _images(view: View) -> dict[str, tuple[int, str]]:
     return {str(image): (own, pictures[str(image)].sha256 if pictures else "") for image, own in digests.items()}
 
 
-def _trials(study: Study, name: str) -> pd.DataFrame:
-    """A study's answers, with each participant renamed STUDY/PARTICIPANT.
+def _forgotten_elsewhere(wave: _Wave, waves: Sequence[_Wave], same_id: SameId | None) -> "pd.Series[bool]":
+    """Whether each of a wave's rows is by someone whom another wave has forgotten."""
+    marks = (mark for other in waves if other is not wave for mark in Forgotten.of(other.study).marks)
+    others = Forgotten(wave.study.settings.study.id).with_marks(marks)
+    certain = others.among(wave.rows)
+    unclear = others.perhaps_among(wave.rows) & ~certain
+    if same_id is None and unclear.any():
+        raise UserError(
+            f"In {wave.study.folder}, {first_few(wave.rows.loc[unclear, 'participant'].unique(), 3)} came with the id "
+            f"of someone whom another of these studies has forgotten. {SAY_WHICH}"
+        )
+    return certain | (unclear & (same_id == "same-person"))
 
-    Each row also has a checksum of the id that the person arrived with, if any, to recognise them in other studies.
-    """
-    rows = stored_trials(study, all_answers(study, every_column=True))
-    about = rows.reindex(columns=["study", "day", IDENTITY]).astype("str").replace("", None)
-    is_new = about["study"].isna()  # rows from an earlier merge are renamed already
-    imported = rows.loc[is_new & about["day"].isna(), "participant"].unique()
-    known = {name: identity_of(name) for name in imported}
-    if has_database(study):
-        with database(study) as engine, engine.connect() as connection:
-            known |= id_checksums(connection)
-    checksums = rows["participant"].map(known).astype("str").fillna("")
-    return rows.assign(
-        participant=rows["participant"].mask(is_new, f"{name}/" + rows["participant"]),
-        study=about["study"].fillna(name),
-        **{IDENTITY: about[IDENTITY].fillna(checksums)},
-    )
+
+def _renamed(rows: pd.DataFrame, name: str) -> pd.DataFrame:
+    """A study's answers, with each participant renamed STUDY/PARTICIPANT unless an earlier merge has done that."""
+    earlier = rows.reindex(columns=["study"])["study"].astype("str").replace("", None)
+    participants = rows["participant"].mask(earlier.isna(), f"{name}/" + rows["participant"])
+    return rows.assign(participant=participants, study=earlier.fillna(name))
 
 
 def _visits(rows: pd.DataFrame) -> pd.DataFrame:
@@ -178,8 +232,7 @@ def _second_visits(visits: pd.DataFrame, same_id: SameId | None) -> list[str]:
     certain = visits[IDENTITY].str.startswith(EVERYWHERE)
     if same_id is None and len(unclear := visits[shared & ~certain & ~copies]):
         raise UserError(
-            f"{first_few(unclear.index, 3)} came with an id that someone has in another of these studies. Say which "
-            "that means: --same-id same-person, or --same-id different-people if each lab numbered its own."
+            f"{first_few(unclear.index, 3)} came with an id that someone has in another of these studies. {SAY_WHICH}"
         )
     return list(visits.index[copies | (shared & (certain | (same_id == "same-person")))])
 

@@ -115,6 +115,12 @@ def left_early(connection: Connection, kind: VisitKind) -> dict[str, str]:
     return {participant_name(kind, visit_id): released or "" for visit_id, released in visits}
 
 
+def days_of_withdrawn(connection: Connection) -> dict[str, str]:
+    """The day on which each withdrawn visit began, as trials.csv gave it, by the visit's name."""
+    visits = connection.execute(select(Visit.kind, Visit.id, Visit.started_at).filter_by(released="withdrawn"))
+    return {participant_name(kind, visit_id): f"{began:%Y-%m-%d}" for kind, visit_id, began in visits}
+
+
 def replies_to(connection: Connection, kind: VisitKind, question: str) -> dict[str, str]:
     """Each person's reply to one of the closing questions, by their name."""
     query = select(Reply.visit_id, Reply.reply).join(Visit).where(Visit.kind == kind, Reply.question == question)

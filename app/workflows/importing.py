@@ -13,7 +13,7 @@ from howfar.analysis.models.checks import Options
 from howfar.analysis.models.importing import read_predictions, with_own_pictures
 from howfar.analysis.models.predictions import Saved
 from howfar.analysis.study import Study, with_lock
-from howfar.app.collection.answers import collected_rows, has_real_visits, withdrawn_names
+from howfar.app.collection.answers import collected_rows, has_real_visits, removed_people
 
 
 @with_lock("import responses")
@@ -34,7 +34,7 @@ def import_responses(
         reading,
         simulated=simulated,
         collected=collected_rows(study, every_column=read.is_trials_table),
-        withdrawn=withdrawn_names(study),
+        removed=removed_people(study),
         has_visitors=has_real_visits(study),
         dry_run=dry_run,
     )

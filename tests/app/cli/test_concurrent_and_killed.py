@@ -52,7 +52,7 @@ def test_six_forgets_at_once_remove_six_people(answered):
     assert [(run.communicate(), run.returncode)[1] for run in runs] == [0] * 6
     (table,) = answered.glob("responses/*.csv")
     assert set(read_csv(table)["participant"]) == {"person6", "person7", "person8"}
-    assert len((answered / "responses/forgotten.txt").read_text().split()) == 6
+    assert (answered / "responses/forgotten.txt").read_text().count("id:") == 6
 
 
 @pytest.mark.parametrize("signal", [SIGKILL, SIGINT])

@@ -29,11 +29,11 @@ def verdicts(study):
     return read_csv(study / "results/participants.csv").set_index("participant")["reason"].fillna("")
 
 
-def imported(study, people, seed=0, **columns):
+def imported(study, people, *options, seed=0, **columns):
     points = read_csv(study / "stimuli/points.csv")
     rows = random_answers(np.random.default_rng(seed), points, points["truth_m"], people=people).assign(**columns)
     rows.to_csv(path := study.parent / "answers.csv", index=False)
-    howfar("import", "responses", study, path)
+    howfar("import", "responses", study, path, *options)
 
 
 def test_trials_hold_every_answer_and_import_to_the_same_scores(
@@ -78,7 +78,17 @@ def test_trials_hold_every_answer_and_import_to_the_same_scores(
 
 def test_imported_columns_come_out_without_ids_and_the_manuals_model_runs(study, monkeypatch):
     ids = {"participant": lambda rows: rows["participant"].str[1:].str.rjust(24, "A") + "_task_2027"}
-    imported(study, 12, **ids, hand="left", phase="main", workerId="someone", link=f"data/{PROLIFIC_ID}_task.csv")
+    imported(
+        study,
+        12,
+        "--keep=hand",
+        "--keep=phase",
+        **ids,
+        hand="left",
+        phase="main",
+        workerId="someone",
+        link=f"data/{PROLIFIC_ID}_task.csv",
+    )
     howfar("trials", study)
     trials = read_csv(study / "results/trials.csv")
     assert set(trials["participant"]) == {f"p{number:02d}" for number in range(1, 13)}

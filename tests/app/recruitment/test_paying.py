@@ -245,6 +245,21 @@ def test_the_demographic_export_is_read_offline_and_kept_apart_from_ids(launched
     assert not list((launched.folder / "results").iterdir())
 
 
+@pytest.mark.parametrize("earlier", ["AWAITING REVIEW", "TIMED-OUT"])
+def test_an_older_export_undoes_no_return(launched, tmp_path, earlier):
+    person = launched.take_part()
+    (export := tmp_path / "export.csv").write_text(
+        f"Submission id,Participant id,Status\n{person['id']},{person['participant']},{earlier}\n"
+    )
+    person["status"] = "RETURNED"
+    run(launched, "sync")
+    assert "from before visit-00001 returned" in run(launched, "sync", "--file", export)
+    assert "0 participants finished" in howfar("status", launched.folder)
+    person["status"] = "AWAITING REVIEW"  # Prolific has undone it
+    run(launched, "sync")
+    assert "1 participant finished" in howfar("status", launched.folder)
+
+
 def test_a_refusal_to_approve_latecomers_names_them_and_holds_up_nobody(launched):
     visitor, late = launched.arrive()
     visitor.finish()
