@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
+from howfar.analysis.people.forgetting import Forgotten
 from howfar.analysis.study import Study
-from howfar.app.collection.answers import removed_people
 from howfar.app.recruitment.launching import blocklist_after
 from howfar.app.recruitment.platforms.registry import recruiter_named
 
@@ -21,5 +21,5 @@ def init(folder: Path, start: str | Study = "custom", changes: Mapping[str, str]
     if isinstance(start, Study) and (blocked := blocklist_after(start)):
         changes = {"recruit.blocked": json.dumps(blocked)} | changes
     recruiter_named(changes.get("recruit.platform", "link"))  # refuses an unknown one before anything is written
-    forgotten = removed_people(start).for_another_study().text if isinstance(start, Study) else ""
+    forgotten = Forgotten.of(start).for_another_study().text if isinstance(start, Study) else ""
     return Study.create(folder, start, changes, forgotten)
