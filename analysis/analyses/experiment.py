@@ -80,7 +80,7 @@ class Experiment:
 
     @property
     def primary_test(self) -> PrimaryTest | None:
-        """The test of the study's hypothesis, if it declares one."""
+        """The test of the study's hypothesis, if it declares one and all its images are scored."""
         return self.contrasts.primary_test if self.control.people.view.study.settings.hypothesis else None
 
     @cached_property

@@ -44,7 +44,9 @@ class Contrasts:
         self.kept = {name: people.screening.kept_by(fence) for name, people in by_treatment.items()}
         self.answers = {name: in_logs(self.kept[name], each.view.stimuli.points) for name, each in by_treatment.items()}
         self._from_fences = {name: fence_variances(people, fence) for name, people in by_treatment.items()}
-        self._hypothesis = hypothesis = by_treatment[self.control].view.study.settings.hypothesis
+        view = by_treatment[self.control].view
+        # There is one primary test, on all the images. A part of them would give a second verdict to choose from.
+        self._hypothesis = hypothesis = None if view.part else view.study.settings.hypothesis
         self._primary = (hypothesis.treatment, hypothesis.measure) if hypothesis else ("", "")
 
     def estimate(self, treatment: str, measure: str) -> Estimate:

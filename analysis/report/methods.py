@@ -52,7 +52,13 @@ def _comparison(experiment: Experiment) -> str:
     settings = experiment.control.people.view.study.settings
     if not experiment.others:
         return ""
-    return comparison_methods(settings, Tense.PAST, with_effects=experiment.effects is not None)
+    return comparison_methods(
+        settings,
+        Tense.PAST,
+        with_effects=experiment.effects is not None,
+        with_primary=experiment.primary_test is not None,
+        with_fences=experiment.at_other_fences is not None,
+    )
 
 
 def _participants(experiment: Experiment) -> str:

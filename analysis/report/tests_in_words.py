@@ -16,8 +16,13 @@ def size_in_words(measure: str, size: float) -> str:
     return f"{100 * size:.3g}%" if MEASURES[measure].is_ratio else f"{size:.3g}"
 
 
-def comparison_methods(settings: Settings, tense: Tense, *, with_effects: bool) -> str:
-    """The measures, the tests and their correction. `with_effects` adds the definition of effect similarity."""
+def comparison_methods(
+    settings: Settings, tense: Tense, *, with_effects: bool, with_primary: bool = True, with_fences: bool = True
+) -> str:
+    """The measures, the tests and their correction.
+
+    The flags add the definition of effect similarity, any primary test, and the repeats with other fences.
+    """
     luck = ", and, where treatments are screened separately, for the sampling error of the exclusion thresholds"
     sentences = [
         f"Treatments {tense.were} compared with the control on three measures of the kept participants' own answers.",
@@ -29,7 +34,7 @@ def comparison_methods(settings: Settings, tense: Tense, *, with_effects: bool) 
         f"Tests {tense.were} two-sided t tests, with one degree of freedom fewer than the effective number of "
         "participants or of scenes, whichever is smaller.",
     ]
-    if hypothesis := settings.hypothesis:
+    if hypothesis := (settings.hypothesis if with_primary else None):
         measure, size = MEASURES[hypothesis.measure], hypothesis.smallest_effect
         bounds = f"ratios of {1 / (1 + size):.3f} and {1 + size:.3f}" if measure.is_ratio else f"±{size:.3g}"
         sentences.append(
@@ -55,4 +60,4 @@ def comparison_methods(settings: Settings, tense: Tense, *, with_effects: bool) 
         "q1": "median in place of the lower quartile, and with nobody excluded as an outlier",
         "none": "median and from the lower quartile, which exclude outliers",
     }[settings.screening.fence]
-    return " ".join([*sentences, f"Every test {tense.was} repeated {again}."])
+    return " ".join([*sentences, f"Every test {tense.was} repeated {again}."] if with_fences else sentences)

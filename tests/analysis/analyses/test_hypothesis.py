@@ -8,10 +8,13 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.weightstats import DescrStatsW
 
 from howfar.analysis import UserError
+from howfar.analysis.analyses.experiment import score_experiment
 from howfar.analysis.analyses.hypothesis import PrimaryTest
+from howfar.analysis.report.methods import methods
 from howfar.analysis.stats.clustered import Estimate, Variance
 from howfar.analysis.study import Study
-from howfar.analysis.study.settings import Hypothesis
+from howfar.analysis.study.settings import Hypothesis, change
+from howfar.app.collection.answers import all_answers
 from howfar.experiments.validation.treatments import NOTHING, World, answers_in, new_study
 from support import howfar, read_csv
 
@@ -75,5 +78,17 @@ def test_the_primary_test_stands_apart_in_the_results_an_export_and_a_merge(tmp_
     howfar("export", study.folder, out := tmp_path / "out"), howfar("score", out, "--no-report")
     ours, theirs = (json.loads((each / "results/hypothesis.json").read_text()) for each in (study.folder, out))
     assert theirs["interval_95"] == pytest.approx(ours["interval_95"], abs=1e-6)
+    exported = score_experiment(benchmark := Study.open(out), all_answers(benchmark))
+    assert "repeated" not in methods(exported, exported.control)["Comparing the treatments"]
     assert "[hypothesis] is left out" in howfar("merge", both := tmp_path / "both", study.folder, other)
     assert Study.open(both).settings.hypothesis is None
+
+
+def test_a_part_of_the_images_gives_no_second_verdict(tmp_path):
+    folder = new_study(tmp_path / "study", 24, rng := np.random.default_rng(2)).folder
+    change(folder / "study.toml", HYPOTHESIS | {"hypothesis.treatment": "changed"})
+    points = (study := Study.open(folder)).stimuli.points
+    whole = score_experiment(study, answers_in(World("within"), points, NOTHING, np.zeros((2, len(points))), rng))
+    part = whole.in_part("test")
+    assert whole.primary_test and part.primary_test is None and not part.contrasts.table["primary"].any()
+    assert "primary" not in methods(part, part.control)["Comparing the treatments"]
