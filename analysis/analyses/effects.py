@@ -33,7 +33,7 @@ CHANGES = {"rmse": "rmse{}_m", "order": "order{}", "scale": "scale{}"}
 PARTS = ("_control", "", "_change", "_change_low", "_change_high")
 COLUMNS = ["treatment", "model", *SIMILARITY, "ceiling", "effect_size", "coverage", "p"]
 COLUMNS += [column.format(part) for column in CHANGES.values() for part in PARTS]
-COLUMNS += ["images", "images_reversed_control", "images_reversed"]
+COLUMNS += ["images", "images_reversed_control", "images_reversed", "points_declined_control", "points_declined"]
 
 Runs = Sequence[tuple[Prediction, Prediction]]
 """A pair for each model: its prediction under a treatment, and its prediction under the control."""
@@ -135,7 +135,7 @@ class Effects:
         return self._side_by_side([self._before.arrange(column) for column in (means[0] - means[1]).T])
 
     def _changes(self) -> pd.DataFrame:
-        """Each model's error, order and scale on both sides, with their paired change, and its reversed images."""
+        """Each model's error, order and scale on both sides, with their paired change, and where it failed."""
         found = dict[str, object]()
         over_images = SceneJackknife(np.zeros(1, np.intp)) if self._before.pooled else self._jackknife
         after, before = ([_accuracy(self._before, model) for model in models] for models in self._models)
@@ -145,10 +145,12 @@ class Effects:
             figures = np.array([mean_defined(base), mean_defined(own), change.value, *change.interval])
             found |= zip(map(column.format, PARTS), np.exp(figures) if name == "scale" else figures, strict=True)
         found["images"] = self._before.points["image"].nunique()
-        for name, models in zip(("images_reversed", "images_reversed_control"), self._models, strict=True):
-            found[name] = [model.reversed_images for model in models]
+        real = self._before.grid.ones > 0
+        for side, models in zip(("", "_control"), self._models, strict=True):
+            found[f"images_reversed{side}"] = [model.reversed_images for model in models]
+            found[f"points_declined{side}"] = [(np.isnan(model.given) & real).sum() for model in models]
         table = pd.DataFrame(found, self.names[1:])
-        return table.astype(dict.fromkeys(table.filter(like="images"), "Int64"))
+        return table.astype(dict.fromkeys(table.filter(regex="^(images|points)"), "Int64"))
 
     def _side_by_side(self, estimators: list[Floats]) -> Floats:
         return np.concatenate([self._before.grid.ones[:, :0], *estimators], axis=1)

@@ -116,13 +116,18 @@ def _about_models(models: pd.DataFrame) -> str:
         ]
         if np.isfinite(row["scale"]):
             changes.append(f"its scale from {number(row['scale_control'], 2)} to {number(row['scale'], 2)}")
-        swapped = ""
+        failures = ""
         if row["images_reversed"] or row["images_reversed_control"]:
-            swapped = (
+            failures = (
                 f" It has near and far reversed in {row['images_reversed']} of {count(row['images'], 'image')}, "
                 f"against {row['images_reversed_control']} under the control."
             )
-        sentences.append(f"For {row['model']}, it took {', '.join(changes[:-1])} and {changes[-1]}.{swapped}")
+        if row["points_declined"] != row["points_declined_control"]:
+            failures += (
+                f" It declined {count(row['points_declined'], 'point')}, against {row['points_declined_control']:,} "
+                "under the control, and a declined point counts against its order and RMSE."
+            )
+        sentences.append(f"For {row['model']}, it took {', '.join(changes[:-1])} and {changes[-1]}.{failures}")
     rest = f" effects.csv has the other {len(models) - MODELS_NAMED:,}." if len(models) > MODELS_NAMED else ""
     return f"“{models['treatment'].iloc[0]}” was given to {count(len(models), 'model')}. {' '.join(sentences)}{rest}"
 

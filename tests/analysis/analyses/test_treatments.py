@@ -104,6 +104,7 @@ def test_what_a_treatment_did_to_a_model_is_said_by_name(tmp_path):
     points = study.stimuli.points
     truth = points["truth_m"] * np.random.default_rng(1).lognormal(0, 0.1, len(points))
     runs = {"fooled": truth.mask(points["image"] < "14", 100 / truth), "farther": 1.25 * truth}
+    runs["shy"] = truth.mask(points["point"] == "0")
     for name, treated in runs.items():
         for view, values in zip(study.picture_versions, (truth, treated), strict=True):
             predictions.save(view, Prediction.at(points, values.to_numpy(), name, "metric", {}, simulated=True))
@@ -118,6 +119,7 @@ def test_what_a_treatment_did_to_a_model_is_said_by_name(tmp_path):
         aligned, absolute = (row(results, "fooled", each) for each in ("aligned", "absolute"))
         assert own == pytest.approx([aligned["rmse_common_m"], aligned["ordinal_accuracy"], absolute["scale"]])
     assert re.search("For fooled, .* reversed in 14 of 24 images, against 0", treatment_findings(scored)[1])
+    assert re.search("For shy, .* declined 24 points, against 0", treatment_findings(scored)[1])
 
 
 def test_a_treatment_column_is_never_pooled_or_guessed(study, tmp_path):
