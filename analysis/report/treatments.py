@@ -27,12 +27,16 @@ def treatment_findings(experiment: Experiment) -> list[str]:
         return []
     control, *others = experiment.by_treatment
     findings = [_about_hypothesis(experiment, test, control)] if (test := experiment.primary_test) else []
+    # People who had several treatments are screened once, so each treatment would repeat the same warning.
+    screened_once = experiment.control.people.screening.with_other_treatments
+    given_with_the_control = warnings_about(experiment.control.people) if screened_once else []
     for name in others:
         tests = table[(table["treatment"] == name) & table["measure"].isin(MEASURES)]
         findings.append(f"“{name}”, against “{control}”, {_about_people(experiment, tests, people)}")
         if experiment.effects is not None and len(rows := experiment.effects[experiment.effects["treatment"] == name]):
             findings += filter(None, (_about_models(rows[rows["model"] != HUMAN]), _about_effect(experiment, rows)))
-        findings += [f"Under “{name}”: {warning}" for warning in warnings_about(experiment.people[name])]
+        own = [each for each in warnings_about(experiment.people[name]) if each not in given_with_the_control]
+        findings += [f"Under “{name}”: {warning}" for warning in own]
     return findings
 
 

@@ -230,3 +230,10 @@ def test_one_person_in_both_groups_does_not_pool_a_between_people_screening(stud
     pd.concat([rows, rows[:8].assign(treatment="b")]).to_csv(table := tmp_path / "answers.csv", index=False)
     howfar("import", "responses", study, table), howfar("screen", study)
     assert read_csv(study / "results/treatments/b/participants.csv")["kept"].sum() >= 6
+
+
+def test_a_warning_about_people_who_had_every_treatment_is_not_repeated(mirrored, monkeypatch):
+    monkeypatch.setattr("howfar.analysis.report.treatments.warnings_about", lambda people: ["Warning: careless."])
+    for assignment, times in (("within", 0), ("between", 1)):
+        findings = treatment_findings(scored_in(mirrored, worlds.World(assignment), worlds.NOTHING))
+        assert sum("Warning" in each for each in findings) == times
