@@ -22,6 +22,7 @@ from howfar.analysis.people.answers import Answers
 from howfar.analysis.people.screened import screen_treatments
 from howfar.analysis.simulation.effects import Effect
 from howfar.analysis.simulation.observers import simulated_answers
+from howfar.analysis.stats import intervals
 from howfar.analysis.stats.clustered import standard_error
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.study import Study
@@ -86,13 +87,22 @@ class Forecast:
 
     def power(self, size: float, images: int, raters: int, alpha: float) -> float:
         """The chance of a p under `alpha` if the true effect has this size, on the scale of its test."""
+        if images < self.fewest_to_test:
+            return 0
         spread, margins = self._margins(images, raters, alpha)
         return float(ndtr((size - margins) / spread).mean())
 
     def detectable(self, images: int, raters: int, alpha: float) -> float:
-        """The smallest effect that a study of this size finds with 80% power."""
+        """The smallest effect that a study of this size finds with 80% power. It is NaN if no test can be made."""
+        if images < self.fewest_to_test:
+            return math.nan
         spread, margins = self._margins(images, raters, alpha)
         return float(brentq(lambda size: ndtr((size - margins) / spread).mean() - POWER, 0, margins.max() + 2 * spread))
+
+    @property
+    def fewest_to_test(self) -> int:
+        """The fewest images that have enough scenes for the report to make its test."""
+        return math.ceil(round(intervals.MIN_SCENES * self.images_per_scene, 6))
 
     @property
     def fewest_images(self) -> int:

@@ -156,6 +156,11 @@ def power(
     bought = []
     if budget_cents and contrasts:
         aim = contrasts[0]
+        if most_images and most_images < (fewest := aim.forecast.fewest_to_test):
+            raise UserError(
+                f"With --images {most_images:,}, there would be too few scenes to test a treatment. Allow {fewest:,} "
+                "or more."
+            )
         bought = purchases(designed, budget_cents, aim.detectable, aim.forecast.fewest_images, most_images)
     elif budget_cents and size:
         bought = purchases(

@@ -23,6 +23,12 @@ def test_where_only_scenes_vary_the_forecast_is_a_t_test_over_scenes(scenes):
     assert forecast.raters_for(size / 2, scenes, 0.05, 4) is None
 
 
+def test_a_study_with_too_few_scenes_for_the_test_has_no_power():
+    forecast = Forecast(0.01, 0, 0, 10, 8, (1, 1))
+    assert forecast.power(0.5, 20, 20, 0.05) == 0 and np.isnan(forecast.detectable(20, 20, 0.05))
+    assert forecast.raters_for(0.5, 20, 0.05, 4) is None and forecast.power(0.5, 30, 20, 0.05) > 0.99
+
+
 @pytest.fixture
 def experiment(tmp_path):
     return new_study(tmp_path / "study", 24, np.random.default_rng(0)).folder
@@ -65,3 +71,4 @@ def test_a_plan_follows_the_design_and_the_test_that_will_be_made(experiment):
     assert "smallest effect of interest is 3%" in draft and f"has {primary['power']:.0%} power" in draft
     assert f"{primary['images']} images with 6 raters each" in draft
     assert "one of scale, compression, noise" in refused(experiment, "power", experiment, "--effect", "rmse_m=0.1")
+    assert "too few scenes" in refused(experiment, "power", experiment, "--budget", 900, "--images", 2)
