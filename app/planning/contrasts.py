@@ -1,5 +1,6 @@
 """What it takes to find a treatment's difference from the control, by the test that the report will make."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -9,8 +10,9 @@ import pandas as pd
 
 from howfar.analysis.analyses.experiment import Experiment
 from howfar.analysis.analyses.hypothesis import as_stated, as_tested
-from howfar.analysis.io.messages import UserError
+from howfar.analysis.io.messages import UserError, count
 from howfar.analysis.measures.own_answers import MEASURES
+from howfar.analysis.people.individuals import MIN_ANSWERS
 from howfar.analysis.stats.reversal import ALPHA
 from howfar.analysis.study import Study
 from howfar.app.planning.budget import FEWEST_RATERS, Plan
@@ -129,6 +131,8 @@ def contrast_plans(designed: Plan, pilot: Experiment | None, sizes: Mapping[str,
         wanted = {(name, measure): USUAL_EFFECT for name in study.settings.treatment_names[1:] for measure in MEASURES}
     simulated, plans = cache(lambda measure, size: simulated_forecast(study, measure, as_tested(measure, size))), []
     for (treatment, measure), size in wanted.items():
+        if pilot and treatment in pilot.by_treatment:
+            _require_a_like_design(study, pilot, measure)
         forecast = Forecast.of(study, pilot.contrasts, treatment, measure) if pilot else simulated(measure, size)
         if forecast is None:
             raise UserError(
@@ -138,3 +142,23 @@ def contrast_plans(designed: Plan, pilot: Experiment | None, sizes: Mapping[str,
             )
         plans.append(ContrastPlan(designed, treatment, measure, size, forecast))
     return plans
+
+
+def _require_a_like_design(study: Study, pilot: Experiment, measure: str) -> None:
+    """Refuse a pilot whose errors say nothing of the study's design. Imported answers need not have followed it."""
+    design, points = study.settings.design, study.stimuli.points
+    images = min(design.images_per_participant, points["image"].nunique())
+    within = design.treatment_assignment == "within" and images > 1
+    if within != pilot.sample.within_people:
+        had, planned = ("between", "within") if within else ("within", "between")
+        raise UserError(
+            f"The pilot varied its treatments {had} people, but study.toml plans to vary them {planned} people. "
+            f'Set design.treatment_assignment to "{had}", or plan from simulated people with --simulated.'
+        )
+    images_under_each = math.ceil(images / len(study.treatments)) if within else images
+    if measure != "scale" and (answers := images_under_each * points["image"].value_counts().max()) < MIN_ANSWERS:
+        raise UserError(
+            f"With design.images_per_participant at {design.images_per_participant}, a person gives at most "
+            f"{count(answers, 'answer')} under each treatment. A plan for the {MEASURES[measure].label} needs "
+            f"{MIN_ANSWERS}. Raise that setting in study.toml, to about what each person in the pilot saw."
+        )

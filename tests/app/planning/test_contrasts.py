@@ -4,12 +4,16 @@ import numpy as np
 import pytest
 from statsmodels.stats.power import TTestPower
 
+from howfar.analysis import UserError
+from howfar.analysis.analyses.experiment import score_experiment
 from howfar.analysis.study import Study
 from howfar.analysis.study.settings import change
+from howfar.analysis.study.stimuli import Stimuli
 from howfar.app.planning.best_buy import purchases
 from howfar.app.planning.budget import plan
+from howfar.app.planning.contrasts import contrast_plans
 from howfar.app.planning.forecast import Forecast
-from howfar.experiments.validation.treatments import new_study
+from howfar.experiments.validation.treatments import NOTHING, World, answers_in, new_study
 from support import howfar, read_csv, refused
 
 
@@ -72,3 +76,16 @@ def test_a_plan_follows_the_design_and_the_test_that_will_be_made(experiment):
     assert f"{primary['images']} images with 6 raters each" in draft
     assert "one of scale, compression, noise" in refused(experiment, "power", experiment, "--effect", "rmse_m=0.1")
     assert "too few scenes" in refused(experiment, "power", experiment, "--budget", 900, "--images", 2)
+
+
+def test_a_pilot_is_not_projected_to_a_design_that_it_says_nothing_of(experiment):
+    study, rng = Study.open(experiment), np.random.default_rng(0)
+    points = study.stimuli.points
+    pilot = score_experiment(study, answers_in(World("between"), points, NOTHING, np.zeros((2, len(points))), rng))
+    with pytest.raises(UserError, match='treatment_assignment to "between"'):
+        contrast_plans(plan(study), pilot, {"scale": 0.05})
+    change(experiment / "study.toml", {"design.treatment_assignment": "between", "design.images_per_participant": "4"})
+    assert contrast_plans(plan(study), pilot, {"compression": 0.05})
+    Stimuli(study.stimuli_folder, points[points["point"] == "0"], study.stimuli.manifest).write()
+    with pytest.raises(UserError, match="at most 4 answers under each treatment"):
+        contrast_plans(plan(study), pilot, {"compression": 0.05})
