@@ -156,13 +156,10 @@ def power(
     bought = []
     if budget_cents and contrasts:
         aim = contrasts[0]
-        if most_images and most_images < (fewest := aim.forecast.fewest_to_test):
-            raise UserError(
-                f"With --images {most_images:,}, there would be too few scenes to test a treatment. Allow {fewest:,} "
-                "or more."
-            )
+        _require_scenes(most_images, aim.forecast.fewest_to_test)
         bought = purchases(designed, budget_cents, aim.detectable, aim.forecast.fewest_images, most_images)
     elif budget_cents and size:
+        _require_scenes(most_images, size.projection.fewest_images)
         bought = purchases(
             designed, budget_cents, size.projection.detectable, size.projection.fewest_images, most_images
         )
@@ -173,6 +170,13 @@ def power(
     return found._replace(
         written=_save(study, found, draft(study, contrasts, size.projection if size else None, basis))
     )
+
+
+def _require_scenes(most_images: int | None, fewest: int) -> None:
+    if most_images and most_images < fewest:
+        raise UserError(
+            f"With --images {most_images:,}, there would be too few scenes to plan a test. Allow {fewest:,} or more."
+        )
 
 
 def _save(study: Study, found: Power, preregistration: str) -> list[Path]:

@@ -34,6 +34,7 @@ def test_a_plan_is_priced_as_recruiting_prices_it(exported, tmp_path):
     assert designs.eval("images_low <= images < images_high").all()
     assert f"{designs['cost'][20]:,.2f} GBP" in howfar("recruit", "plan", study, "--images", designs["images"][20])
     assert (study / "results" / "power" / "howfar-power.svg").exists()
+    assert "too few scenes" in refused(study, "power", study, "--budget", 200, "--images", 1)
     assert "between simulated/A1 and simulated/C1" in howfar(
         "power", exported, "--models", "simulated/A1", "simulated/C1"
     )
