@@ -57,7 +57,6 @@ def _comparison(experiment: Experiment) -> str:
         Tense.PAST,
         with_effects=experiment.effects is not None,
         with_primary=experiment.primary_test is not None,
-        with_fences=experiment.at_other_fences is not None,
     )
 
 

@@ -16,12 +16,10 @@ def size_in_words(measure: str, size: float) -> str:
     return f"{100 * size:.3g}%" if MEASURES[measure].is_ratio else f"{size:.3g}"
 
 
-def comparison_methods(
-    settings: Settings, tense: Tense, *, with_effects: bool, with_primary: bool = True, with_fences: bool = True
-) -> str:
+def comparison_methods(settings: Settings, tense: Tense, *, with_effects: bool, with_primary: bool = True) -> str:
     """The measures, the tests and their correction.
 
-    The flags add the definition of effect similarity, any primary test, and the repeats with other fences.
+    The flags add the definition of effect similarity, and any primary test.
     """
     luck = ", and, where treatments are screened separately, for the sampling error of the exclusion thresholds"
     sentences = [
@@ -60,4 +58,4 @@ def comparison_methods(
         "q1": "median in place of the lower quartile, and with nobody excluded as an outlier",
         "none": "median and from the lower quartile, which exclude outliers",
     }[settings.screening.fence]
-    return " ".join([*sentences, f"Every test {tense.was} repeated {again}."] if with_fences else sentences)
+    return " ".join([*sentences, f"Every test {tense.was} repeated {again}."])

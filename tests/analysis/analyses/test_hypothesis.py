@@ -14,7 +14,6 @@ from howfar.analysis.report.methods import methods
 from howfar.analysis.stats.clustered import Estimate, Variance
 from howfar.analysis.study import Study
 from howfar.analysis.study.settings import Hypothesis, change
-from howfar.app.collection.answers import all_answers
 from howfar.experiments.validation.treatments import NOTHING, World, answers_in, new_study
 from support import howfar, read_csv
 
@@ -78,8 +77,6 @@ def test_the_primary_test_stands_apart_in_the_results_an_export_and_a_merge(tmp_
     howfar("export", study.folder, out := tmp_path / "out"), howfar("score", out, "--no-report")
     ours, theirs = (json.loads((each / "results/hypothesis.json").read_text()) for each in (study.folder, out))
     assert theirs["interval_95"] == pytest.approx(ours["interval_95"], abs=1e-6)
-    exported = score_experiment(benchmark := Study.open(out), all_answers(benchmark))
-    assert "repeated" not in methods(exported, exported.control)["Comparing the treatments"]
     assert "[hypothesis] is left out" in howfar("merge", both := tmp_path / "both", study.folder, other)
     assert Study.open(both).settings.hypothesis is None
 
