@@ -27,12 +27,16 @@ def treatment_findings(experiment: Experiment) -> list[str]:
         return []
     control, *others = experiment.by_treatment
     findings = [_about_hypothesis(experiment, test, control)] if (test := experiment.primary_test) else []
+    # People who had several treatments are screened once, so each treatment would repeat the same warning.
+    screened_once = experiment.control.people.screening.with_other_treatments
+    given_with_the_control = warnings_about(experiment.control.people) if screened_once else []
     for name in others:
         tests = table[(table["treatment"] == name) & table["measure"].isin(MEASURES)]
         findings.append(f"“{name}”, against “{control}”, {_about_people(experiment, tests, people)}")
         if experiment.effects is not None and len(rows := experiment.effects[experiment.effects["treatment"] == name]):
             findings += filter(None, (_about_models(rows[rows["model"] != HUMAN]), _about_effect(experiment, rows)))
-        findings += [f"Under “{name}”: {warning}" for warning in warnings_about(experiment.people[name])]
+        own = [each for each in warnings_about(experiment.people[name]) if each not in given_with_the_control]
+        findings += [f"Under “{name}”: {warning}" for warning in own]
     return findings
 
 
@@ -116,13 +120,18 @@ def _about_models(models: pd.DataFrame) -> str:
         ]
         if np.isfinite(row["scale"]):
             changes.append(f"its scale from {number(row['scale_control'], 2)} to {number(row['scale'], 2)}")
-        swapped = ""
+        failures = ""
         if row["images_reversed"] or row["images_reversed_control"]:
-            swapped = (
+            failures = (
                 f" It has near and far reversed in {row['images_reversed']} of {count(row['images'], 'image')}, "
                 f"against {row['images_reversed_control']} under the control."
             )
-        sentences.append(f"For {row['model']}, it took {', '.join(changes[:-1])} and {changes[-1]}.{swapped}")
+        if row["points_declined"] != row["points_declined_control"]:
+            failures += (
+                f" It declined {count(row['points_declined'], 'point')}, against {row['points_declined_control']:,} "
+                "under the control, and a declined point counts against its order and RMSE."
+            )
+        sentences.append(f"For {row['model']}, it took {', '.join(changes[:-1])} and {changes[-1]}.{failures}")
     rest = f" effects.csv has the other {len(models) - MODELS_NAMED:,}." if len(models) > MODELS_NAMED else ""
     return f"“{models['treatment'].iloc[0]}” was given to {count(len(models), 'model')}. {' '.join(sentences)}{rest}"
 
