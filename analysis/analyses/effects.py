@@ -20,7 +20,7 @@ from howfar.analysis.stats.controls import Controls, or_zero
 from howfar.analysis.stats.correlation import ceiling, pearson_r, unit
 from howfar.analysis.stats.grid import Flags, Floats, Regression, divide, dot, mean_defined
 from howfar.analysis.stats.halves import draw_splits, pair
-from howfar.analysis.stats.intervals import Resampled
+from howfar.analysis.stats.intervals import MIN_SCENES, Resampled
 from howfar.analysis.stats.jackknife import SceneJackknife
 from howfar.analysis.stats.seeds import generator
 from howfar.analysis.study import Limits
@@ -112,6 +112,8 @@ class Effects:
             similarity = self._jackknife.mean(found)
         figures = dict(zip(SIMILARITY, (similarity.value, *similarity.correlation_interval), strict=True))
         best, p = ceiling(similarity.value[PEOPLE]), similarity.fisher_z.p
+        if min(rows["participant"].nunique() for rows in (treated, control)) < MIN_SCENES:  # as for the other tests
+            p = p * np.nan
         return pd.DataFrame({"treatment": self.treatment, "model": self.names, **figures, "ceiling": best, "p": p})
 
     def _on_people(self, kept: list[pd.DataFrame], splits: int) -> Floats:

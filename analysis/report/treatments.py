@@ -59,16 +59,20 @@ def _about_hypothesis(experiment: Experiment, test: PrimaryTest, control: str) -
         f"The {'ratio' if measure.is_ratio else 'difference'} is {number(value)} (95% interval {interval(low, high, 3)}"
     )
     sentences = f"{question} {found}; {probability(test.estimate.p)}, uncorrected). {verdict}"
+    if not experiment.control.people.answers.collected_here:
+        sentences += (
+            " Some answers were imported, so howfar cannot tell whether the test was declared before they were seen."
+        )
     if experiment.at_other_fences is None:
         return sentences
     again = experiment.at_other_fences.query("primary")
     changed = [
-        f"With {_fence(row['fence'])}, it is {row['verdict']}."
+        f"With {_fence(row['fence'])}, the verdict is {row['verdict']}."
         for _, row in again.iterrows()
         if row["verdict"] != test.verdict
     ]
     return " ".join(
-        [sentences, *(changed or [f"It is the same with {' and with '.join(map(_fence, again['fence']))}."])]
+        [sentences, *(changed or [f"The verdict is the same with {' and with '.join(map(_fence, again['fence']))}."])]
     )
 
 

@@ -122,6 +122,8 @@ def power(study: "Study", reliability: float, exclusions: float, **aims: Any) ->
         )
     if found.contrasts:
         _echo_contrasts(found.contrasts, study)
+    if found.unplanned:
+        click.echo(f"There is no plan for the treatments. {found.unplanned}\n")
     if found.purchases:
         _echo_purchases(found)
     conclude(found.written, command_line("recruit", "plan", study.folder, "--images", "N"))

@@ -119,6 +119,8 @@ class Power(NamedTuple):
     """What the budget buys, if one was given, for the first of `contrasts` or else for telling models apart."""
     simulated: bool
     """Whether the plans rest on simulated people."""
+    unplanned: str
+    """Why there is no plan for the treatments, if none could be made and none was asked for."""
 
 
 @with_lock("power")
@@ -146,7 +148,13 @@ def power(
         )
     sizes, designed, answers = wanted_sizes(study, effects or {}), plan(study, excluded=excluded), all_answers(study)
     pilot = None if simulated or answers.finished.empty else score_experiment(study, answers)
-    contrasts = contrast_plans(designed, pilot, sizes)
+    contrasts, unplanned = list[ContrastPlan](), ""
+    try:
+        contrasts = contrast_plans(designed, pilot, sizes)
+    except UserError as refusal:
+        if sizes or study.settings.hypothesis:
+            raise
+        unplanned = str(refusal)
     control, size = pilot.control if pilot else _simulated_control(study), None
     try:
         size = SampleSize.of(study, control, Projection.of(control.aligned, models, difference), reliability, excluded)
@@ -163,7 +171,7 @@ def power(
         bought = purchases(
             designed, budget_cents, size.projection.detectable, size.projection.fewest_images, most_images
         )
-    found = Power(size, contrasts, [], bought, control.people.answers.simulated)
+    found = Power(size, contrasts, [], bought, control.people.answers.simulated, unplanned)
     basis = "simulated people, whose noise and variation are assumptions"
     if not found.simulated:
         basis = f"a pilot of {count(answers.finished['participant'].nunique(), 'participant')}"

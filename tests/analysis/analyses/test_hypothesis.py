@@ -66,7 +66,8 @@ def test_the_primary_test_stands_apart_in_the_results_an_export_and_a_merge(tmp_
     with (study.folder / "study.toml").open("a") as settings:
         settings.write('[hypothesis]\ntreatment = "changed"\nmeasure = "compression"\nsmallest_effect = 0.1\n')
 
-    assert "The verdict is an effect. It is the same with" in howfar("score", study.folder, "--no-report")
+    said = howfar("score", study.folder, "--no-report")
+    assert "The verdict is an effect. Some answers were imported" in said and "is the same with the fence" in said
     tests = read_csv(study.results_folder / "treatments.csv").dropna(subset="p").set_index("measure")
     assert tests["primary"].tolist() == [False, True, False]
     assert tests["q"]["compression"] == tests["p"]["compression"]

@@ -33,6 +33,7 @@ def test_real_people_compress_more_in_a_glance(shared, tmp_path):
     assert rows["treatment"].tolist() == [250, 500, 750, 1000]
     assert rows["value"].tolist() == pytest.approx([0.806, 0.924, 0.919, 0.940], abs=0.0005)
     assert rows["q"].iloc[-1] < 0.001 and not (study / "results/effects.csv").exists()
+    assert "no plan for the treatments. With design.images_per_participant at 8" in howfar("power", study)
 
 
 def test_real_people_labelled_at_random_are_not_found_to_differ(shared, tmp_path):
