@@ -34,6 +34,7 @@ from howfar.analysis.people.recognising import (
     marks_of_answers,
     unpadded,
 )
+from howfar.analysis.people.trial_columns import COLLECTED_HERE
 from howfar.analysis.study import Study
 from howfar.analysis.study.stimuli import POINT, TREATMENT
 
@@ -77,7 +78,9 @@ class Forgotten:
         key = ["participant", *POINT, *rows.columns.intersection([TREATMENT])]
         averaged = rows[standing(rows) == Standing.COUNTS].groupby(key, as_index=False)[["distance_m"]].mean()
         answers = [mark for each in (rows, tests, averaged) if len(each) for mark in marks_of_answers(each)]
-        return self.with_marks([*answers, *(_mark(ID, each) for each in identities(rows).unique() if each)])
+        own, by_link = identities(rows), rows.reindex(columns=[COLLECTED_HERE])[COLLECTED_HERE].isin(["True"])
+        ids = [_mark(ID, each) for each in own[~by_link].unique() if each]
+        return self.with_marks([*answers, *ids]).with_links(own[by_link].unique())
 
     def with_links(self, checksums: Iterable[str]) -> Self:
         """These marks, and those of the ids in people's links, each as `identity_of` gives it."""

@@ -1,5 +1,6 @@
 """Joining a study's sources of answers: the files in its responses/ folder, and the rows that its server collected."""
 
+import csv
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
@@ -77,7 +78,11 @@ def path_for(study: Study, rows: pd.DataFrame) -> Path:
 
 def stored_columns(study: Study) -> list[str]:
     """The headings of all those files."""
-    return list({name: None for path in imported_files(study) for name in pd.read_csv(path, nrows=0).columns})
+    headings: list[str] = []
+    for path in imported_files(study):
+        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+            headings += next(csv.reader(file), [])
+    return list(dict.fromkeys(headings))
 
 
 def read_stored(path: Path, every_column: bool = False, also: Sequence[str] = ()) -> pd.DataFrame:

@@ -28,6 +28,9 @@ from howfar.app.store.database import database, snapshot
 from howfar.app.store.erasing import Visitor, erase_forgotten, visitors
 from howfar.app.store.location import has_database
 
+IMPORTED = "responses/"
+"""Before a name, this says that the person in the imported files is meant, and not someone who came with that id."""
+
 
 @with_lock("forget")
 @working("Removing them")
@@ -47,7 +50,7 @@ def forget(study: Study, name: str) -> list[str]:
         forgotten = _with_visits(Forgotten(study.settings.study.id), engine, visits)
         theirs = [rows[rows["participant"].isin(imported)] for rows in files.values()]
         if not _are_one_person(visits, theirs, forgotten):
-            names = first_few([*(each.name for each in visits), *sorted(imported)])
+            names = first_few([*(each.name for each in visits), *(IMPORTED + own for own in sorted(imported))])
             raise UserError(f"{name} is more than one person: {names}. Give one of these names. Nothing was removed.")
         for rows in filter(len, theirs):
             forgotten = forgotten.with_people(rows)
@@ -82,16 +85,16 @@ def forget_as_well(study: Study, engine: Engine, marks: Collection[str]) -> None
 
 def _find(name: str, everyone: list[Visitor], files: Mapping[Path, pd.DataFrame]) -> tuple[list[Visitor], set[str]]:
     """The visits, and the names in imported files, that go by this name or id, or share a recruiter's id with those."""
-    people = [(each.name, each.identity) for each in everyone]
-    imported = [
-        pair for rows in files.values() for pair in set(zip(rows["participant"], identities(rows), strict=True))
-    ]
-    named = [
-        (own, identity) for own, identity in people + imported if name == own or identity == identity_of(name) != ""
-    ]
-    shared = {identity for _, identity in named if identity.startswith(EVERYWHERE)}
-    visits = [each for each in everyone if (each.name, each.identity) in named or each.identity in shared]
-    return visits, {own for own, identity in imported if (own, identity) in named or identity in shared}
+    imported = {pair for rows in files.values() for pair in zip(rows["participant"], identities(rows), strict=True)}
+    given = {identity_of(name)} - {""}
+    visits = [each for each in everyone if each.name == name or each.identity in given]
+    named = {(own, identity) for own, identity in imported if name in (own, IMPORTED + own) or identity in given}
+    found = [*(each.identity for each in visits), *(identity for _, identity in named)]
+    shared = {identity for identity in found if identity.startswith(EVERYWHERE)}
+    return (
+        [each for each in everyone if each in visits or each.identity in shared],
+        {own for own, identity in imported if (own, identity) in named or identity in shared},
+    )
 
 
 def _are_one_person(visits: list[Visitor], imported: list[pd.DataFrame], of_visits: Forgotten) -> bool:

@@ -101,7 +101,7 @@ def test_marks_pass_through_a_merge_and_shut_out_nobody_else(study, connect, tmp
     howfar("import", "responses", study, ours := table(study, "ours.csv", p1=None, p2=2, **{PROLIFIC_ID: 3}))
     howfar("import", "responses", lab, table(lab, "theirs.csv", p1=4, **{PROLIFIC_ID: 5}))
     howfar("merge", earlier := tmp_path / "earlier", study, lab, "--same-id", "different-people")
-    assert "more than one person: lab/p1, study/p1" in refused(earlier, "forget", earlier, "p1")
+    assert "person: responses/lab/p1, responses/study/p1" in refused(earlier, "forget", earlier, "p1")
     renamed = trials_of(earlier)
     for name in ("visit-00001", "p1", PROLIFIC_ID):
         howfar("forget", study, name)
@@ -113,15 +113,19 @@ def test_marks_pass_through_a_merge_and_shut_out_nobody_else(study, connect, tmp
     for path in (ours, renamed, table(study, "third.csv", p1=6)):
         howfar("import", "responses", both, path)
     assert people_in(both) == {"study/p2", "lab/visit-00001", "lab/p1", "p1"}
+    howfar("forget", both, "responses/p1")
+    assert people_in(both) == {"study/p2", "lab/visit-00001", "lab/p1"}
     assert "--where 'participant!=p1'" in refused(study, "import", "responses", study, tmp_path / "third.csv")
 
 
-def test_an_export_does_not_bring_back_someone_who_was_forgotten(study, tmp_path):
-    howfar("simulate", study, "--participants", 8)
+def test_an_export_does_not_bring_back_someone_who_was_forgotten(study, connect, tmp_path):
+    http = connect(study)
+    for _ in range(6):
+        Visitor(http).finish()
     configure(study, analysis__splits=4, screening__fence="none")
-    howfar("export", study, tmp_path / "out"), howfar("forget", study, "simulated-00002")
+    howfar("export", study, tmp_path / "out"), howfar("forget", study, "visit-00002")
     said = howfar("import", "responses", another_wave(study, "copy"), tmp_path / "out/responses/answers.csv")
-    assert "from 7 " in said and "Left out 1 participant whom" in said
+    assert "from 5 " in said and "Left out 1 participant whom" in said
 
 
 def test_whoever_took_back_their_consent_stays_out_of_a_merged_study(study, connect, tmp_path):
