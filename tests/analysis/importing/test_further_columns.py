@@ -52,7 +52,7 @@ def test_columns_that_an_earlier_version_stored_come_out_only_when_asked_for(stu
     assert holds_nothing_private(study / "results", both)
 
 
-def test_an_id_that_gained_an_apostrophe_in_an_export_is_read_back(tmp_path):
+def test_an_export_is_read_back_despite_its_apostrophes_and_without_the_forgotten(tmp_path):
     frames = write_frames(tmp_path / "frames")
     for kind in ("image", "depth"):
         (frames / kind / "0000.png").rename(frames / kind / "-left.png")
@@ -66,5 +66,6 @@ def test_an_id_that_gained_an_apostrophe_in_an_export_is_read_back(tmp_path):
     values.to_csv(tmp_path / "values.csv", index=False)
     assert "m (metric): 48 points" in howfar("import", "predictions", out, tmp_path / "values.csv")
     assert Benchmark.load(out).score(values, kind="metric").table["rmse_m"].iloc[0] < 1e-6
-    howfar("init", copy := tmp_path / "copy", "--from", out)
-    assert "from 6 participants" in howfar("import", "responses", copy, out / "responses/answers.csv")
+    howfar("forget", study, "s2"), howfar("init", copy := tmp_path / "copy", "--from", study)
+    said = howfar("import", "responses", copy, out / "responses/answers.csv")
+    assert "from 5 participants" in said and "Left out 1 participant whom" in said

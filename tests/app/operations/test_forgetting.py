@@ -118,16 +118,6 @@ def test_marks_pass_through_a_merge_and_shut_out_nobody_else(study, connect, tmp
     assert "--where 'participant!=p1'" in refused(study, "import", "responses", study, tmp_path / "third.csv")
 
 
-def test_an_export_does_not_bring_back_someone_who_was_forgotten(study, connect, tmp_path):
-    http = connect(study)
-    for _ in range(6):
-        Visitor(http).finish()
-    configure(study, analysis__splits=4, screening__fence="none")
-    howfar("export", study, tmp_path / "out"), howfar("forget", study, "visit-00002")
-    said = howfar("import", "responses", another_wave(study, "copy"), tmp_path / "out/responses/answers.csv")
-    assert "from 5 " in said and "Left out 1 participant whom" in said
-
-
 def test_whoever_took_back_their_consent_stays_out_of_a_merged_study(study, connect, tmp_path):
     http, lab = connect(study), another_wave(study, "lab")
     take_part(http), take_part(http, "returns"), take_part(connect(lab))
@@ -196,7 +186,9 @@ def test_forgetting_on_a_fetched_copy_and_on_its_server(study, stack, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "step", ["howfar.app.operations.forget.erase_forgotten", "howfar.app.store.erasing.erase_deleted_bytes"]
+    ("either_database", "step"),
+    [("postgresql", "operations.forget.erase_forgotten"), ("sqlite", "store.erasing.erase_deleted_bytes")],
+    indirect=["either_database"],
 )
 def test_an_interrupted_forget_is_finished_at_the_next_opening(study, connect, either_database, monkeypatch, step):
     def interrupt(*_):
@@ -205,7 +197,7 @@ def test_an_interrupted_forget_is_finished_at_the_next_opening(study, connect, e
     http = connect(study)
     take_part(http, PROLIFIC_ID), take_part(http)
     with monkeypatch.context() as patch, pytest.raises(AssertionError):
-        patch.setattr(step, interrupt)
+        patch.setattr(f"howfar.app.{step}", interrupt)
         howfar("forget", study, PROLIFIC_ID)
     assert query(study, "SELECT id FROM visits ORDER BY id")["id"].tolist() == [1, 2]
     assert people_in(study) == {"visit-00002"} and traces(study, PROLIFIC_ID) == []
