@@ -281,14 +281,12 @@ class Life(RuleBasedStateMachine):
         command = "prepare", self.root / "server", self.root / "frames", "--depth-scale", 1000, "--add", "--sample", 1
         self.run("server", self.studies["server"], cut, *command)
 
-    @rule(images=st.integers(2, 3))
+    @rule(images=st.integers(1, 3))
     def prepare_again(self, images):
         """Only the very same points are allowed, as people have answered."""
-        had = len(list((self.root / "server/stimuli/images").iterdir()))
-        allowed = succeeds(
-            "prepare", self.root / "server", self.root / "first", "--depth-scale", 1000, "--sample", images
-        )
-        assert allowed == (images == had)
+        before = (points := self.root / "server/stimuli/points.csv").read_text()
+        succeeds("prepare", self.root / "server", self.root / "first", "--depth-scale", 1000, "--sample", images)
+        assert sorted(points.read_text().splitlines()) == sorted(before.splitlines())
         self.check("server")
 
     @rule(which=NUMBERS, weight=st.sampled_from([0.001, 0.004]))
