@@ -11,7 +11,6 @@ from howfar.analysis.io.csv import write_csv
 from howfar.analysis.io.files import staged_folder
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.io.progress import working
-from howfar.analysis.models import predictions
 from howfar.analysis.people.privacy import EVERYWHERE, identity_of
 from howfar.analysis.people.recognising import digest_per_person
 from howfar.analysis.people.sources import is_simulated
@@ -22,6 +21,7 @@ from howfar.analysis.study.settings import drop_hypothesis
 from howfar.analysis.study.stimuli import POINT, POSITION, TREATMENT, write_depths
 from howfar.app.collection.answers import all_answers
 from howfar.app.design.lock import design_of
+from howfar.app.operations.merge_models import merge_models
 from howfar.app.store.collected import id_checksums
 from howfar.app.store.database import database
 from howfar.app.store.design import EARLIER
@@ -84,8 +84,7 @@ def _merged(folder: Path, studies: Sequence[Study], same_id: SameId | None) -> M
         for view in merged.picture_versions:  # the template may have been prepared without its frames' depths
             depths = [study.under(view.treatment.name).stimuli.depths for study in (template, *studies)]
             write_depths(view.stimuli_folder, depths)
-        for study in studies:
-            _add_missing_models(merged, study)
+        merge_models(merged, studies)
     kept = visits[visits["finished"] & ~visits.index.isin(twice)]
     return Merged(template, {name: int((kept["wave"] == name).sum()) for name in names}, twice)
 
@@ -182,11 +181,3 @@ def _second_visits(visits: pd.DataFrame, same_id: SameId | None) -> list[str]:
             "that means: --same-id same-person, or --same-id different-people if each lab numbered its own."
         )
     return list(visits.index[copies | (shared & (certain | (same_id == "same-person")))])
-
-
-def _add_missing_models(merged: Study, study: Study) -> None:
-    for own in study.picture_versions:
-        for prediction in map(predictions.load, predictions.saved_folders(own)):
-            folder = predictions.folder_of(merged.under(own.treatment.name), prediction.model)
-            if not (folder.exists() or prediction.outdated):
-                predictions.write(folder, prediction)
