@@ -14,6 +14,7 @@ from howfar.analysis.io.messages import command_line, count, first_few
 from howfar.analysis.models import predictions
 from howfar.analysis.models.catalogue import Model, catalogue, resolve
 from howfar.analysis.models.checkpoints import one_for_each_checkpoint
+from howfar.analysis.models.saving import save
 from howfar.analysis.simulation.models import simulated_estimators
 from howfar.analysis.study import Study
 from howfar.app import cli
@@ -120,7 +121,7 @@ def main(
         if simulated_models:
             families, seed = min(FAMILIES, simulated_models), study.settings.analysis.seed
             for estimator in simulated_estimators(study.stimuli.points, seed, simulated_models, families):
-                predictions.save(study.control, estimator)
+                save(study.control, estimator)
         else:
             failed.update(run_models(study, models, trust_code))
 

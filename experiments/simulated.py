@@ -14,7 +14,7 @@ from PIL import Image
 from skimage.data import stereo_motorcycle
 
 from howfar.analysis.io.csv import write_csv
-from howfar.analysis.models import predictions
+from howfar.analysis.models.saving import save_all
 from howfar.analysis.simulation.models import simulated_estimators
 from howfar.analysis.simulation.observers import simulated_answers
 from howfar.analysis.stats.seeds import generator
@@ -81,8 +81,7 @@ def populate(study: Study, models: int = PAPER_MODELS) -> None:
     treatments = [treatment.name for treatment in study.settings.treatments]
     answers = simulated_answers(points, study.settings.design, study.limits, seed, treatments)
     write_csv(study.responses_folder / "simulated.csv", answers.assign(source="simulated"))
-    for estimator in simulated_estimators(points, seed, models, min(FAMILIES, models)):
-        predictions.save(study.control, estimator)
+    save_all(study.control, simulated_estimators(points, seed, models, min(FAMILIES, models)))
 
 
 @click.command(cls=Command, help=__doc__)

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from howfar.analysis.analyses.results import score_study
-from howfar.analysis.models import predictions
 from howfar.analysis.models.predictions import Prediction
+from howfar.analysis.models.saving import save
 from howfar.analysis.people.answers import Answers
 from howfar.analysis.study import Study
 from howfar.analysis.study.stimuli import Manifest, Stimuli
@@ -46,7 +46,7 @@ def score(folder, points, answers, models, **settings):
     study = Study.create(folder, changes=settings)
     Stimuli(study.stimuli_folder, points, Manifest(distance=study.settings.design.distance, layout="test")).write()
     for name, (kind, values) in models.items():
-        predictions.save(study.control, Prediction.at(points, np.asarray(values), name, kind, {"one_scale": True}))
+        save(study.control, Prediction.at(points, np.asarray(values), name, kind, {"one_scale": True}))
     return score_study(study, Answers(answers, simulated=True))
 
 

@@ -21,7 +21,7 @@ from howfar.analysis.people.screened import FORMAT, People, people_of, screen_tr
 from howfar.analysis.stats.multiplicity import q_values
 from howfar.analysis.study import Study
 from howfar.analysis.study.parts import PARTS, TEST
-from howfar.analysis.study.results_folder import remove_treatment_results, save_results
+from howfar.analysis.study.results_folder import save_results
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,6 @@ class Experiment:
         marked = {
             name: None if each is None else each.assign(simulated_people=simulated) for name, each in tables.items()
         }
-        remove_treatment_results(self.control.people.view.results_folder)
         others = [results.save()[0].parent for results in self.others]
         return others + self.control.save() + save_results(self.control.people.view.results_folder, marked, records)
 

@@ -38,7 +38,7 @@ from howfar.analysis.people.reference import MIN_RATERS
 from howfar.analysis.people.screened import FORMAT, People, screen_study
 from howfar.analysis.study import Study, View
 from howfar.analysis.study.parts import TEST
-from howfar.analysis.study.publication import Publication
+from howfar.analysis.study.publication import Publication, require_published_models
 from howfar.analysis.study.results_folder import save_results
 from howfar.analysis.study.stimuli import MIN_POINTS
 
@@ -327,6 +327,7 @@ def _results(
 
 def _saved_predictions(view: View) -> tuple[list[Prediction], dict[str, dict[str, Any]]]:
     """The study's saved predictions, and each one's checksum and provenance by model name."""
+    require_published_models(view)
     saved, records = [], {}
     for folder in saved_folders(view):
         saved.append(prediction := load(folder))

@@ -3,8 +3,8 @@
 import json
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -76,30 +76,50 @@ class HubAddress:
             ) from None
 
 
-def from_web(address: str, label: str) -> Path:
-    """The file at an address, downloaded again only if the server says that it has changed. `label` is for messages."""
+def from_web(address: str, label: str, unpack: Callable[[Path, bool], Path]) -> Path:
+    """Download a file, unless the server says that it has not changed, and return what `unpack` makes of it.
+
+    `unpack` is given the file, and whether it is new. If it refuses a new one, that is not cached, and the last good
+    one is used. `label` is for messages.
+    """
     import httpx
 
     path = cache_folder() / "downloads" / f"{sha256(address)[:32]}.zip"
     path.parent.mkdir(parents=True, exist_ok=True)
     record = path.with_suffix(".json")
     client = httpx.Client(follow_redirects=True, timeout=WAIT_S, event_hooks={"request": [_require_https]})
-    with FileLock(path.with_suffix(".lock")), client:
-        known = json.loads(record.read_bytes()) if path.exists() and record.exists() else {}
+    with FileLock(path.with_suffix(".lock")), client, scratch_folder(path) as scratch:
+        last = None
+        with suppress(UserError):  # there is none, or an earlier version cached a bad one
+            last = unpack(path, False)
+        known = json.loads(record.read_bytes()) if last and record.exists() else {}
         try:
             with client.stream("GET", address, headers=known) as response:
+                if last and response.status_code == httpx.codes.NOT_MODIFIED:
+                    return last
                 if response.is_server_error:
                     response.raise_for_status()
-                if response.status_code != httpx.codes.NOT_MODIFIED:
-                    _save(response, path, label)
-                    given = response.headers
-                    write_json(record, {ask: given[name] for name, ask in VALIDATORS.items() if name in given})
+                _save(response, draft := scratch / "download", label)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            if not path.exists():
-                cause = error.response.reason_phrase if isinstance(error, httpx.HTTPStatusError) else error
-                raise UserError(f"{label} could not be downloaded ({cause}).") from None
-            print(f"{label} could not be reached, so its last download is used.", file=sys.stderr)
-    return path
+            cause = error.response.reason_phrase if isinstance(error, httpx.HTTPStatusError) else error
+            return _fall_back(last, f"{label} could not be downloaded ({cause}).")
+        try:
+            unpacked = unpack(draft, True)
+        except UserError as error:
+            return _fall_back(last, str(error))
+        record.unlink(missing_ok=True)  # it must never vouch for another file than its own
+        draft.replace(path)
+        write_json(
+            record, {ask: response.headers[name] for name, ask in VALIDATORS.items() if name in response.headers}
+        )
+        return unpacked
+
+
+def _fall_back(last: Path | None, problem: str) -> Path:
+    if not last:
+        raise UserError(problem) from None
+    print(f"{problem} For now, its last download is used.", file=sys.stderr)
+    return last
 
 
 def _require_https(request: "httpx.Request") -> None:
@@ -111,12 +131,10 @@ def _save(response: "httpx.Response", path: Path, label: str) -> None:
     if not response.is_success:
         raise UserError(f"{label} could not be downloaded: {response.status_code} {response.reason_phrase}.")
     _require_size(size := int(response.headers.get("Content-Length", 0)), label)
-    with scratch_folder(path) as scratch:
-        with (draft := scratch / "download").open("wb") as file:
-            for megabyte in progress(response.iter_bytes(10**6), "Downloading", -(-size // 10**6) or None):
-                file.write(megabyte)
-                _require_size(file.tell(), label)
-        draft.replace(path)
+    with path.open("wb") as file:
+        for megabyte in progress(response.iter_bytes(10**6), "Downloading", -(-size // 10**6) or None):
+            file.write(megabyte)
+            _require_size(file.tell(), label)
 
 
 def _require_size(size: int, label: str) -> None:

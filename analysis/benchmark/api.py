@@ -23,7 +23,7 @@ from howfar.analysis.people import reference
 from howfar.analysis.report.formatting import number, which_images, who
 from howfar.analysis.study import View
 from howfar.analysis.study.parts import Part
-from howfar.analysis.study.publication import Publication
+from howfar.analysis.study.publication import Publication, require_published_models
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -210,8 +210,11 @@ class Benchmark:
             raise KeyError(f"{model} is not among the benchmark's models: {first_few(known)}")
         if known[model].trained_on_people and self._view.images is not None and not self._view.is_held_out:
             raise UserError(f"{model} was trained on these people, so only the test part scores it.")
-        folders = {each.treatment.name: predictions.folder_of(each, model) for each in self._other_pictures}
-        treated = {name: predictions.load(folder) for name, folder in folders.items() if folder.exists()}
+        treated = {}
+        for other in self._other_pictures:
+            require_published_models(other, within=(folder := predictions.folder_of(other, model)))
+            if folder.exists() and not predictions.why_out_of_date(other, saved := predictions.load(folder)):
+                treated[other.treatment.name] = saved
         return scored(self._published, replace(known[model], treated=treated))
 
     def score(

@@ -37,7 +37,7 @@ from howfar.analysis.study.stimuli import INTRINSICS, POINT, POSITION, TREATMENT
 SETTINGS = {"format", "design", "scale", "screening", "analysis", "checks", "export", "hypothesis"}
 PROVENANCE = {
     *("backbone", "strategy", "training_data", "licence", "weights", "precision", "trained_on_people", "step"),
-    *(predictions.ONE_SCALE, predictions.ALIGNED),
+    *(predictions.ONE_SCALE, predictions.ALIGNED, predictions.RUN),
 }
 DECIMALS = 6  # computed numbers are rounded, because their last digits differ between machines
 
@@ -113,13 +113,14 @@ def _write(experiment: Experiment, draft: Path, photographs: bool) -> Publicatio
 
 
 def _write_stimuli_and_models(results: Results, exported: View, photographs: bool) -> None:
-    _write_stimuli(results.people.view.stimuli, exported.stimuli_folder, photographs)
+    stimuli = _write_stimuli(results.people.view.stimuli, exported.stimuli_folder, photographs)
     for prediction in (*results.predictions, *results.for_test_part):
         provenance = {key: value for key, value in prediction.provenance.items() if key in PROVENANCE}
-        predictions.write(predictions.folder_of(exported, prediction.model), replace(prediction, provenance=provenance))
+        published = replace(prediction, provenance=provenance, pixels=stimuli.pixels)
+        predictions.write(predictions.folder_of(exported, prediction.model), published)
 
 
-def _write_stimuli(stimuli: Stimuli, folder: Path, photographs: bool) -> None:
+def _write_stimuli(stimuli: Stimuli, folder: Path, photographs: bool) -> Stimuli:
     manifest = stimuli.manifest.model_copy(deep=True)
     if photographs or not all(picture.pixels for picture in manifest.pictures.values()):
         stimuli.require_pictures()
@@ -129,8 +130,9 @@ def _write_stimuli(stimuli: Stimuli, folder: Path, photographs: bool) -> None:
             (folder / "images").mkdir(parents=True, exist_ok=True)
             shutil.copyfile(stimuli.picture_path(image), folder / "images" / f"{image}.png")
     columns = [name for name in (*POINT, "truth_m", *POSITION, "scene", *INTRINSICS) if name in stimuli.points]
-    Stimuli(folder, stimuli.points[columns], manifest).write()
+    (written := Stimuli(folder, stimuli.points[columns], manifest)).write()
     write_depths(folder, [stimuli.depths])
+    return written
 
 
 def _pseudonymous_answers(experiment: Experiment) -> pd.DataFrame:

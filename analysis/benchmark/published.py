@@ -8,8 +8,8 @@ from typing import Self
 from howfar.analysis.analyses.results import Results, score_part, score_people
 from howfar.analysis.benchmark.sharing import Download
 from howfar.analysis.io.messages import UserError
-from howfar.analysis.models import predictions
 from howfar.analysis.models.predictions import Prediction
+from howfar.analysis.models.saving import save
 from howfar.analysis.people.screened import People, screen_treatments
 from howfar.analysis.people.sources import gather
 from howfar.analysis.report.formatting import which_images
@@ -70,7 +70,7 @@ class Published:
                 f"These values are for {which_images(view)} only. Score the model on the whole benchmark to save it."
             )
         view = replace(view, study=Study.open(self.downloaded.copy())) if self.downloaded else view
-        return predictions.save(view, prediction).folder
+        return save(view, prediction).folder
 
     def _at(self, view: View) -> "Published":
         return replace(self, results=self.whole if view.images is None else score_part(self.whole, view))

@@ -12,17 +12,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from os import PathLike
 from pathlib import Path, PurePosixPath
 
 from filelock import FileLock
 
 from howfar.analysis.benchmark.addresses import ADDRESS, MAX_MB, HubAddress, from_web
-from howfar.analysis.io.files import MAX_TEXT_MB, cache_folder, require_unpacked_size, sha256, staged_folder, write_file
+from howfar.analysis.io.files import (
+    MAX_TEXT_MB,
+    cache_folder,
+    require_unpacked_size,
+    scratch_folder,
+    sha256,
+    staged_folder,
+    write_file,
+)
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.io.progress import progress
 from howfar.analysis.study import Study
-from howfar.analysis.study.publication import CHECKSUMS, Publication
+from howfar.analysis.study.publication import CHECKSUMS, Publication, listed_in
 
 CARD = "README.md"  # people edit it on the hub, so it is not checked
 TAKEN = [
@@ -83,11 +92,21 @@ def download(source: str | PathLike[str]) -> Download:
         if not (cached := _place_for(checksums)).exists():
             _take(hub.files([CHECKSUMS, *TAKEN], beside=checksums), cached, label)
         return Download(hub.name, cached)
-    with _opened(from_web(str(source), label) if ADDRESS.match(label) else Path(source).expanduser(), label) as folder:
-        if not (cached := _place_for(folder / CHECKSUMS)).exists():
-            _take(folder, cached, label)
+    unpack = partial(_unpack, label)
+    cached = from_web(str(source), label, unpack) if ADDRESS.match(label) else unpack(Path(source).expanduser(), False)
     stem = re.sub(r"(?i)\.zip$", "", re.split(r"[/\\]", label.rstrip("/"))[-1])
     return Download(re.sub(r"[^\w.-]+", "-", stem).strip("-.") or "benchmark", cached)
+
+
+def _unpack(label: str, path: Path, is_new: bool) -> Path:
+    """Unpack a zip into the cache, unless it is there already. A new download's files are checked even then."""
+    with _opened(path, label) as folder:
+        if not (cached := _place_for(folder / CHECKSUMS)).exists():
+            _take(folder, cached, label)
+        elif is_new:
+            with scratch_folder(cached) as scratch:
+                _take(folder, scratch / "trial", label)
+    return cached
 
 
 @contextmanager
@@ -104,7 +123,7 @@ def _opened(path: Path, label: str) -> Iterator[zipfile.Path]:
             if archive.getinfo(found[0]).file_size > MAX_TEXT_MB * 10**6:
                 raise UserError(f"{label}: its {CHECKSUMS} is larger than the limit of {MAX_TEXT_MB} MB.")
             yield zipfile.Path(archive, found[0].removesuffix(CHECKSUMS))
-    except (zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError) as error:
+    except (zipfile.BadZipFile, EOFError, zlib.error, NotImplementedError, RuntimeError) as error:
         advice = "Give the address of the file itself, not of a page about it." if ADDRESS.match(label) else ""
         raise UserError(f"{label} cannot be read as a zip ({error}). {advice or 'Get a fresh copy.'}") from None
 
@@ -115,9 +134,7 @@ def _place_for(checksums: Folder) -> Path:
 
 def _take(source: Folder, cached: Path, label: str) -> None:
     listed = (source / CHECKSUMS).read_text(encoding="utf-8", errors="replace")
-    files = {
-        name: checksum for checksum, name in re.findall(r"(?m)^([0-9a-f]{64}) [ *](.+)$", listed) if _is_taken(name)
-    }
+    files = {name: checksum for name, checksum in listed_in(listed).items() if _is_taken(name)}
     cached.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(cached.with_suffix(".lock")):  # every process of a training job may ask at once
         if cached.exists():

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, PositiveInt, ValidationError
 
 from howfar.analysis.io.messages import UserError
-from howfar.analysis.models.predictions import Kind
+from howfar.analysis.models.predictions import RUN, Kind
 from howfar.analysis.models.routes import ROUTES
 from howfar.analysis.study import Study
 from howfar.analysis.study.settings import read_document
@@ -67,6 +67,8 @@ class Model(BaseModel):
     """If the model returns several things, the key or index of the map among them."""
     config: dict[str, Any] = {}
     """Corrections to a transformers configuration, or options for a hub's entry, Marigold or an `architecture`."""
+    run: str = Field(default="", exclude=True)
+    """For one of several checkpoints, the name that they were given together."""
     fallback_kind: Kind | None = Field(default=None, exclude=True)
     """The kind to use if neither `kind` nor its configuration gives one."""
     trust_code: bool = Field(default=False, exclude=True)
@@ -93,7 +95,8 @@ class Model(BaseModel):
     def description(self) -> dict[str, Any]:
         """The keys that only describe the model, which are kept with its values as provenance."""
         always = self.model_dump(include={"backbone", "strategy", "training_data", "licence"})
-        return always | self.model_dump(include={"trained_on_people", "step"}, exclude_defaults=True)
+        training = self.model_dump(include={"trained_on_people", "step"}, exclude_defaults=True)
+        return always | training | ({RUN: self.run} if self.run else {})
 
 
 def catalogue(study: Study | None = None) -> dict[str, Model]:

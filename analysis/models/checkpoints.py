@@ -29,9 +29,9 @@ def one_for_each_checkpoint(model: Model, *, named: bool) -> list[Model]:
     steps = _steps(labels := _labels(paths))
     if len(paths) == 1 and model.step is not None:
         steps = [model.step]
-    family = model.family or model.name
+    shared = {"family": model.family or model.name, "run": model.name}
     return [
-        model.model_copy(update={"name": f"{model.name}/{label}", "weights": [str(path)], "step": at, "family": family})
+        model.model_copy(update={"name": f"{model.name}/{label}", "weights": [str(path)], "step": at, **shared})
         for path, label, at in zip(paths, labels, steps, strict=True)
     ]
 

@@ -17,7 +17,16 @@ from howfar.analysis.models.one_scale import (
     require_one_scale,
 )
 from howfar.analysis.models.places import Places, Readings
-from howfar.analysis.models.predictions import ALIGNED, KINDS, ONE_SCALE, UNSHRUNK, Kind, Prediction, check_name
+from howfar.analysis.models.predictions import (
+    ALIGNED,
+    KINDS,
+    ONE_SCALE,
+    UNSHRUNK,
+    Kind,
+    Prediction,
+    check_name,
+    why_out_of_date,
+)
 from howfar.analysis.stats.grid import Flags, Floats, Indices
 from howfar.analysis.study import View
 from howfar.analysis.study.stimuli import MIN_POINTS, has_positions
@@ -78,7 +87,7 @@ def checked(
     if kind != "metric" and options.one_scale:
         provenance = provenance | {ONE_SCALE: True}
     _require_intrinsics(view, model)
-    about = {"simulated": options.simulated, "family": options.family or ""}
+    about = {"simulated": options.simulated, "family": options.family or "", "pixels": view.stimuli.pixels}
     if readings.at_depths is not None:
         fits = _aligned(view, values, readings.at_depths, model, kind)
         provenance = provenance | options.training | {ALIGNED: fits.record}
@@ -102,8 +111,8 @@ def checked(
 
 def require_scorable(view: View, prediction: Prediction) -> None:
     """Refuse stored values that no longer fit the study, which may have changed after they were checked."""
-    if prediction.outdated:
-        raise UserError(f"{prediction.model} is out of date: {prediction.outdated}. Import or run it again.")
+    if reason := why_out_of_date(view, prediction):
+        raise UserError(f"{prediction.model} is out of date: {reason}. Import or run it again.")
     if missing := prediction.never_asked(view.stimuli.points):
         raise UserError(
             f"{prediction.model} has no value at {count(missing, 'point')}: the points have changed. "

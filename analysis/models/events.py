@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from howfar.analysis.models.catalogue import Model
-from howfar.analysis.models.predictions import Saved
+from howfar.analysis.models.saving import Saved
 
 
 class Started(NamedTuple):

@@ -1,30 +1,21 @@
 """A model's values at a study's points, and their folder under predictions/."""
 
 import re
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
 
-from howfar.analysis.datasets.images import pixel_checksum, read_picture
 from howfar.analysis.io.csv import read_written_csv, write_csv
-from howfar.analysis.io.files import (
-    read_text,
-    read_versioned_json,
-    sha256,
-    staged_folder,
-    visible,
-    write_file,
-    write_json,
-)
-from howfar.analysis.io.messages import UserError
+from howfar.analysis.io.files import read_versioned_json, sha256, visible, write_json
+from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.stats.grid import Floats, Indices
-from howfar.analysis.study import Study, View
-from howfar.analysis.study.publication import Publication
-from howfar.analysis.study.stimuli import POINT, TREATMENTS, Manifest, Stimuli, row_of
+from howfar.analysis.study import View
+from howfar.analysis.study.made_from import LENGTH, Inputs, changed
+from howfar.analysis.study.stimuli import POINT, row_of
 
 FORMAT = 2
 HUMAN, CEILING = "human", "ceiling"
@@ -33,9 +24,13 @@ Kind = Literal["metric", "depth", "disparity"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 # Stored beside each value, so that a value is never used for a point that has since moved.
 ANCHORS = ["x", "y"]
-OUTDATED = "outdated.txt"
+DESCRIBED, RECORDED = ("model", "kind", "family", "simulated", "provenance"), ("checkpoint", "pixels")
+# Format 1 has nothing `RECORDED`. It put this file beside values that were out of date, whose pixels are thus unknown.
+FORMAT_1_MARK, UNKNOWN = "outdated.txt", "unknown"
 # Keys of the provenance: the user said that all of a relative model's values share one scale; or we gave them one.
 ONE_SCALE, ALIGNED = "one_scale", "aligned_on_frames"
+RUN = "run"  # in the provenance: the name under which `predict` was given a run of checkpoints
+ROUNDING = 1e-3  # the share by which two runs of one model may differ
 UNSHRUNK = "unshrunk"  # a further column of values that were aligned on their frames
 
 
@@ -53,14 +48,16 @@ class Prediction:
     """A name shared by related models, such as sizes of one network. They do not count as independent evidence."""
     treated: "dict[str, Prediction]" = field(default_factory=dict)
     """The model's values for other treatments' pictures, by treatment, where it was run on those too."""
-    outdated: str = ""
-    """Why the values no longer fit the study, if they do not."""
+    pixels: Inputs = field(default_factory=dict)
+    """The checksum of each image's pixels, as the model saw them. Empty for points that came without photographs."""
+    checkpoint: str = ""
+    """A checksum of its first values for the control, which ties its values for other treatments to those."""
 
     @classmethod
     def at(
         cls, points: pd.DataFrame, values: Floats, model: str, kind: Kind, provenance: dict[str, Any], **about: Any
     ) -> Self:
-        """Make a prediction from values in the order of `points`. `about` may give `simulated` and `family`."""
+        """Make a prediction from values in the order of `points`. `about` may give any further fields."""
         return cls(model, kind, points.reindex(columns=[*POINT, *ANCHORS]).assign(value=values), provenance, **about)
 
     @property
@@ -105,6 +102,10 @@ class Prediction:
         """How many of these points are new, or have moved, since the model gave its values."""
         return int((self._rows_of(points) < 0).sum())
 
+    def is_alike(self, other: "Prediction", points: pd.DataFrame) -> bool:
+        """Whether both gave the same values at these points, give or take rounding, and declined the same ones."""
+        return np.allclose(self.values_at(points), other.values_at(points), rtol=ROUNDING, equal_nan=True)
+
     def _column_at(self, name: str, points: pd.DataFrame) -> Floats:
         row = self._rows_of(points)
         return np.where(row < 0, np.nan, self.values[name].to_numpy(float)[row])
@@ -116,14 +117,6 @@ class Prediction:
         for name in (name for name in ANCHORS if name in points):
             row = np.where(np.abs(self.values[name].to_numpy(float)[row] - points[name].to_numpy(float)) > 0, -1, row)
         return row
-
-
-class Saved(NamedTuple):
-    """A prediction that is now in this folder. `replaced` says that the study had values under its name before."""
-
-    prediction: Prediction
-    folder: Path
-    replaced: bool
 
 
 def check_name(model: str) -> None:
@@ -139,103 +132,26 @@ def folder_of(view: View, model: str) -> Path:
     return view.predictions_folder / f"{re.sub(r'[^A-Za-z0-9_]+', '-', model).strip('-')[:80]}-{sha256(model)[:6]}"
 
 
-def is_published(view: View, prediction: Prediction) -> bool:
-    """Whether the benchmark was published with these same values. Refuses other values under a published name."""
-    folder = folder_of(view, prediction.model)
-    if not (
-        view.study.is_benchmark
-        and prediction.model in Publication.of(view.study, view.treatment.name).models
-        and folder.exists()
-    ):
-        return False
-    published = load(folder)
-    values = [each.values_at(view.stimuli.points) for each in (published, prediction)]
-    gains_a_scale = view.is_pooled and prediction.has_one_scale and not published.has_one_scale
-    if published.kind != prediction.kind or gains_a_scale or not _are_alike(*values):
-        raise UserError(f"The benchmark was published with other values for {prediction.model}. Give yours a new name.")
-    return True
-
-
-def save(view: View, prediction: Prediction) -> Saved:
-    """Keep a prediction in the study, in place of any that has the same name."""
-    folder = folder_of(view, prediction.model)
-    with view.study.locked("a model being saved"):
-        replaced = folder.exists()
-        if not is_published(view, prediction):
-            if prediction.trained_on_people or _was_marked(view, prediction):
-                prediction = replace(prediction, provenance=prediction.provenance | {"trained_on_people": True})
-                with view.study.changing("a model being saved") as change:
-                    view.study.fix_parts(change)
-            if view.other_pictures and view.has_controls_pixels and _replaces_other_values(view, prediction):
-                for other in view.other_pictures:
-                    _outdate(folder_of(other, prediction.model), "its values for the control were replaced")
-            write(folder, prediction)
-        for treatment, treated in prediction.treated.items():
-            save(view.under(treatment), treated)
-    return Saved(prediction, folder, replaced)
-
-
-def _was_marked(view: View, prediction: Prediction) -> bool:
-    """Whether the same weights or values were saved before under this name, and marked as trained on people."""
-    if not ((folder := folder_of(view, prediction.model)) / "model.json").exists():
-        return False
-    with suppress(UserError):  # a damaged one is simply replaced
-        if (old := load(folder)).trained_on_people:
-            # Only the points that both answered are compared, so that declining one cannot shed the mark.
-            both = old.values.merge(prediction.values, on=POINT).dropna(subset=["value_x", "value_y"])
-            same_weights = old.provenance.get("weights", "") == prediction.provenance.get("weights")
-            return same_weights or _are_alike(both["value_x"].to_numpy(), both["value_y"].to_numpy())
-    return False
-
-
-def _replaces_other_values(view: View, prediction: Prediction) -> bool:
-    if not (folder := folder_of(view, prediction.model)).exists():
-        return False
-    old, new = (each.values_at(view.stimuli.points) for each in (load(folder), prediction))
-    return not _are_alike(old, new)
-
-
-def _are_alike(first: Floats, second: Floats) -> bool:
-    """Whether two runs gave the same values, give or take rounding, and declined the same points."""
-    return np.allclose(first, second, rtol=1e-3, equal_nan=True)
-
-
-def outdate_for(study: Study, new: Stimuli) -> None:
-    """Mark models' values as out of date if the `new` stimuli change their pictures, so that they are not scored."""
-    for part in (Path(), *(each.relative_to(new.folder) for each in visible(new.folder / TREATMENTS))):
-        folders, old = visible(study.predictions_folder / part), study.stimuli_folder / part
-        if folders and not (old.exists() and _same_pictures(old, Stimuli.read(new.folder / part))):
-            for folder in folders:
-                _outdate(folder, "the pictures have changed")
-
-
-def _same_pictures(folder: Path, new: Stimuli) -> bool:
-    """Whether every image that is in both `folder` and `new` has the same pixels in each."""
-    for image, was in Manifest.read(folder).pictures.items():
-        if image in new.manifest.pictures and was.sha256 != new.manifest.pictures[image].sha256:
-            path = folder / "images" / f"{image}.png"
-            pixels = pixel_checksum(read_picture(path)) if path.exists() else was.pixels
-            if pixels != pixel_checksum(read_picture(new.picture_path(image))):
-                return False
-    return True
-
-
-def _outdate(folder: Path, reason: str) -> None:
-    if (folder / "model.json").exists():
-        write_file(folder / OUTDATED, reason)
-
-
 def write(folder: Path, prediction: Prediction) -> None:
-    """Write a prediction's values.csv and model.json as this folder, whole or not at all."""
-    with staged_folder(folder) as draft:
-        write_csv(draft / "values.csv", prediction.values)
-        about = {name: getattr(prediction, name) for name in ("model", "kind", "family", "simulated", "provenance")}
-        write_json(draft / "model.json", {"format": FORMAT, **about})
+    """Write a prediction's values.csv and model.json in a draft: of a `Change`, an export or a merged study."""
+    write_csv(folder / "values.csv", prediction.values)
+    describe(folder, prediction)
+
+
+def describe(folder: Path, prediction: Prediction) -> None:
+    """Write a prediction's model.json alone."""
+    about = {name: getattr(prediction, name) for name in (*DESCRIBED, *RECORDED)}
+    write_json(folder / "model.json", {"format": FORMAT, **about})
 
 
 def saved_folders(view: View) -> list[Path]:
     """The folder of each prediction that the study keeps, in order."""
     return [folder for folder in visible(view.predictions_folder) if (folder / "model.json").is_file()]
+
+
+def description_in(folder: Path) -> dict[str, Any]:
+    """A folder's model.json, which is far quicker to read than its values. Empty if there is none."""
+    return read_versioned_json(folder / "model.json", FORMAT) if (folder / "model.json").is_file() else {}
 
 
 def load(folder: Path) -> Prediction:
@@ -246,6 +162,39 @@ def load(folder: Path) -> Prediction:
     values = read_written_csv(folder / "values.csv", POINT, [*ANCHORS, "value", UNSHRUNK])
     if values.empty or values.duplicated(POINT).any() or np.isinf(values["value"]).any():
         raise UserError(f"{folder / 'values.csv'} is not as howfar wrote it. Restore it, or import the model afresh.")
-    outdated = read_text(folder / OUTDATED) if (folder / OUTDATED).exists() else ""
-    described = {name: about[name] for name in ("model", "kind", "provenance", "simulated", "family")}
-    return Prediction(values=values, outdated=outdated, **described)
+    if (folder / FORMAT_1_MARK).exists():
+        about["pixels"] = dict.fromkeys(values["image"].unique(), UNKNOWN)
+    return Prediction(values=values, **{name: about[name] for name in (*DESCRIBED, *RECORDED) if name in about})
+
+
+def why_out_of_date(view: View, prediction: Prediction) -> str:
+    """Why saved values may not be scored on the view's pictures, or "" if they are current."""
+    if images := changed_pictures(view, prediction):
+        if prediction.pixels[images[0]] == UNKNOWN:
+            return "its pictures, or its values for the control, have been replaced"
+        return f"the pictures have changed ({first_few(images, 3)})"
+    if view.has_controls_pixels or not (control := description_in(folder_of(view.study.control, prediction.model))):
+        return ""
+    ours, theirs = _identity(vars(prediction)), _identity(control)
+    if changed({name: each for name, each in ours.items() if name in theirs}, theirs):
+        return "its values for the control are from another checkpoint, or were replaced"
+    return ""
+
+
+def changed_pictures(view: View, prediction: Prediction) -> list[str]:
+    """The view's images whose pixels are not those that the values were made from."""
+    pictures = view.stimuli.manifest.pictures
+    seen = {image: pixels for image, pixels in prediction.pixels.items() if image in pictures or pixels == UNKNOWN}
+    files = {image: picture.sha256[:LENGTH] for image, picture in pictures.items()}  # see `Stimuli.pixels`
+    return sorted(set(changed(seen, view.stimuli.pixels)) & set(changed(seen, files)))
+
+
+def _identity(about: Mapping[str, Any]) -> dict[str, str]:
+    """All that is known of which checkpoint gave a model's values."""
+    known = {
+        "checkpoint": about.get("checkpoint"),
+        **{key: about["provenance"].get(key) for key in ("weights", "step")},
+    }
+    return {
+        name: str(float(each) if name == "step" else each) for name, each in known.items() if each not in (None, "")
+    }

@@ -14,13 +14,13 @@ from howfar.analysis.datasets.frames import Intrinsics
 from howfar.analysis.io.files import sha256, write_json
 from howfar.analysis.io.messages import UserError, count, in_pythons_words
 from howfar.analysis.io.progress import progress
-from howfar.analysis.models import predictions
 from howfar.analysis.models.adapters.points import PointFunction, takes_points
 from howfar.analysis.models.catalogue import Model, Precision
 from howfar.analysis.models.checks import Options, checked
 from howfar.analysis.models.places import Places
 from howfar.analysis.models.predictions import Kind, Prediction, check_name
 from howfar.analysis.models.predictor import Description, Hardware, Job, Predictor
+from howfar.analysis.models.saving import save
 from howfar.analysis.stats.grid import Floats
 from howfar.analysis.study import Study, View
 from howfar.analysis.study.stimuli import INTRINSICS
@@ -65,7 +65,7 @@ def predict(study: Study | Path | str, model: Callable[..., Any], *, name: str, 
     view = (study if isinstance(study, Study) else Study.open(Path(study))).control
     with in_pythons_words():
         prediction = evaluate(view, model, name=name, kind=kind, **how)
-    predictions.save(view, prediction)
+    save(view, prediction)
     return prediction
 
 
@@ -125,6 +125,8 @@ def _run_on(view: View, model: Model, predictor: Predictor, loaded: Description)
     cached, wanted = len(found), [job for job in jobs if job.image not in found]
     with closing(predictor.run(wanted)) as outcomes:
         for image, outcome in progress(outcomes, model.name, len(wanted)):
+            if not stimuli.has_picture(image):  # so the values are neither kept nor cached
+                raise UserError(f"The pictures have changed ({image}) since {model.name} began. Run it again.")
             if isinstance(outcome, str):
                 raise UserError(outcome)
             found[image] = outcome

@@ -1,15 +1,17 @@
 """Running several models in turn, so that one's failure does not stop the others."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
 from howfar.analysis.io.messages import UserError
-from howfar.analysis.models import predictions, runner
+from howfar.analysis.models import runner
 from howfar.analysis.models.adapters import makers
 from howfar.analysis.models.catalogue import Model, Precision
 from howfar.analysis.models.devices import choose_devices
 from howfar.analysis.models.events import Event, Failed, Finished, Skipped, Started
 from howfar.analysis.models.executors import Cluster, Recipe, connect
+from howfar.analysis.models.saving import save
 from howfar.analysis.study import Study
 
 
@@ -27,12 +29,16 @@ def run_each(
     with ExitStack() as stack:
         client = stack.enter_context(connect(scheduler)) if scheduler else None
         where = scheduler or ", ".join(map(str, choose_devices(device)))
+        runs_to_begin = {run for run, size in Counter(model.run for model in models).items() if run and size > 1}
         for number, model in enumerate(models, start=1):
             if reason := reason_to_skip(study, model):
                 yield Skipped(model, reason)
                 continue
             yield Started(model, number, len(models), where)
-            yield _outcome(study, Recipe(model, device, precision, batch_size), client)
+            outcome = _outcome(study, Recipe(model, device, precision, batch_size), client, model.run in runs_to_begin)
+            if isinstance(outcome, Finished):
+                runs_to_begin.discard(model.run)
+            yield outcome
 
 
 def reason_to_skip(study: Study, model: Model) -> str:
@@ -55,11 +61,11 @@ def _require_cameras(study: Study, model: Model) -> None:
         runner.cameras_of(study.control)
 
 
-def _outcome(study: Study, recipe: Recipe, client: object) -> Finished | Failed:
+def _outcome(study: Study, recipe: Recipe, client: object, begins_run: bool) -> Finished | Failed:
     model = recipe.model
     try:
         _require_cameras(study, model)  # before gigabytes are downloaded
         prediction, cached = runner.run(study.control, model, Cluster(client, recipe) if client else recipe.load())
-        return Finished(predictions.save(study.control, prediction), cached)
+        return Finished(save(study.control, prediction, begins_run=begins_run), cached)
     except (Exception, SystemExit) as error:  # whatever a model's own code raises
         return Failed(model, str(error) if isinstance(error, UserError | FileNotFoundError) else repr(error))

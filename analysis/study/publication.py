@@ -3,13 +3,16 @@
 An export holds only the people who passed the screening, so figures that need the excluded people are saved here.
 """
 
+import re
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel
 
-from howfar.analysis.io.files import read_versioned_json, sha256
+from howfar.analysis.io.files import read_text, read_versioned_json, sha256
 from howfar.analysis.io.messages import UserError
-from howfar.analysis.study import Study
+from howfar.analysis.study import Study, View
+from howfar.analysis.study.made_from import Inputs, changed
 from howfar.analysis.study.settings import Analysis
 from howfar.analysis.study.stimuli import DEPTHS
 
@@ -52,10 +55,7 @@ class Publication(BaseModel):
         publication = cls.model_validate(read_versioned_json(study.publication_path, FORMAT))
         if publication.format == 1:
             publication.people |= NOT_IN_FORMAT_1
-        for name in published_files(study):
-            path = study.folder / name
-            if (sha256(path) if path.exists() else None) != publication.sha256.get(name):
-                raise UserError(f"{study.folder / name} has changed since it was exported. Get a fresh copy.")
+        _require_as_exported(study, {name: publication.sha256.get(name, "") for name in published_files(study)})
         if (study.limits._asdict(), study.settings.analysis) != (publication.scale, publication.analysis):
             raise UserError(
                 f"{study.folder / 'study.toml'}: [scale] or [analysis] has changed since it was exported. Restore it."
@@ -74,3 +74,34 @@ def published_files(study: Study) -> list[str]:
         *(f"{folder}/points.csv" for folder in folders[1:]),
         *(f"{folder}/{DEPTHS}" for folder in folders),
     ]
+
+
+def listed_in(text: str) -> dict[str, str]:
+    """The checksum of each file in the text of a SHA256SUMS, by its path."""
+    return {name: checksum for checksum, name in re.findall(r"(?m)^([0-9a-f]{64}) [ *](.+)$", text)}
+
+
+def published_models(view: View) -> dict[str, str]:
+    """The checksums of the files of a benchmark's own models, for the view's pictures. Any other study has none."""
+    if not view.study.is_benchmark:
+        return {}
+    if not (path := view.study.folder / CHECKSUMS).is_file():
+        raise UserError(f"{path} is missing, so the benchmark's models cannot be checked. Get a fresh copy.")
+    folder = re.escape(view.predictions_folder.relative_to(view.study.folder).as_posix())
+    own = re.compile(rf"{folder}/[\w-]+/(values\.csv|model\.json)")
+    return {name: checksum for name, checksum in listed_in(read_text(path)).items() if own.fullmatch(name)}
+
+
+def require_published_models(view: View, within: Path | None = None) -> None:
+    """Refuse a benchmark whose own models, or the one `within` a folder, were edited or removed since its export."""
+    study, listed = view.study, published_models(view)
+    _require_as_exported(
+        study, {name: listed[name] for name in listed if within in (None, (study.folder / name).parent)}
+    )
+
+
+def _require_as_exported(study: Study, recorded: Inputs) -> None:
+    """Refuse unless each file has its recorded checksum. An empty one says that the export had no such file."""
+    now = {name: sha256(path) if (path := study.folder / name).exists() else "" for name in recorded}
+    if names := changed(recorded, now):
+        raise UserError(f"{study.folder / names[0]} has changed since it was exported. Get a fresh copy.")

@@ -1,79 +1,143 @@
-"""Writing to results/, and clearing it of all that howfar wrote."""
+"""results/: which files there are howfar's, and their record of what each result was made from, in made-from.json."""
 
-import shutil
-from collections.abc import Mapping
+import glob
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+from pydantic import ValidationError
 
 from howfar.analysis.io.csv import write_csv
-from howfar.analysis.io.files import write_json
+from howfar.analysis.io.files import read_versioned_json, sha256, write_json
+from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import working
 from howfar.analysis.study import Study
 from howfar.analysis.study.parts import PARTS
+from howfar.analysis.study.result_inputs import ABOUT_MODELS, ABOUT_PEOPLE, IN_THE_FOLDER, Entry
 from howfar.analysis.study.stimuli import TREATMENTS
 
+RECORD, FORMAT = "made-from.json", 1
 REPORT, LATEX, FIGURES, POWER = "report.html", "ranking.tex", "figures", "power"
-CODEBOOK_FILE, PREREGISTRATION = "codebook.md", "preregistration.md"
-REPORT_FILES = (REPORT, LATEX, f"{FIGURES}/howfar-*")
+CODEBOOK_FILE, PREREGISTRATION, COMPARE = "codebook.md", "preregistration.md", "compare-"
+SCREENING_FILES = ("participants.csv", "reference.csv", "screening.json")
 TABLES = (
-    *("participants", "reference", "scores", "components", "tradeoff_tests", "noise_floor", "paired_tests"),
+    *("scores", "components", "tradeoff_tests", "noise_floor", "paired_tests"),
     *("sensitivity", "sensitivity_by_model", "reliability", "error_space", "error_correlations", "moderators"),
-    *("demographics", "treatments", "effects", "treatment_fences", "trials"),
+    *("treatments", "effects", "treatment_fences"),
 )
-RECORDS = ("screening", "scoring", "tradeoff", "hypothesis")
-RESULT_FILES = (
-    *REPORT_FILES,
-    *(f"{name}.csv" for name in TABLES),
-    *(f"{name}.json" for name in RECORDS),
-    CODEBOOK_FILE,
-    "compare-*/",
-    f"{POWER}/",
-)
+RECORDS = ("scoring", "tradeoff", "hypothesis")
+REPORT_FILES = (REPORT, LATEX, f"{FIGURES}/howfar-*")
+SCORING_FILES = (*REPORT_FILES, *(f"{name}.csv" for name in TABLES), *(f"{name}.json" for name in RECORDS))
+PLAN_FILES = ("designs.csv", "references.csv", "treatments.csv", "budget.csv", "howfar-*")
+
+
+@dataclass(frozen=True)
+class Result:
+    """Files that one command writes together, as patterns within results/, and the inputs that they depend on.
+
+    Every result also depends on the answers in the study's database.
+    """
+
+    command: str
+    files: tuple[str, ...]
+    inputs: tuple[str, ...]
+
+
+def _within(folder: str, patterns: Iterable[str]) -> tuple[str, ...]:
+    return tuple(f"{folder}/{pattern}" for pattern in patterns)
+
+
+def _for_each_treatment(*patterns: str) -> tuple[str, ...]:
+    return (*patterns, *_within(f"{TREATMENTS}/*", patterns))
+
+
+RESULTS = {
+    "screening": Result("screen", _for_each_treatment(*SCREENING_FILES), ABOUT_PEOPLE),
+    "scores": Result("score", _for_each_treatment(*SCORING_FILES), ABOUT_MODELS),
+    **{
+        part: Result(
+            f"score --part {part}", _within(part, _for_each_treatment(*SCREENING_FILES, *SCORING_FILES)), ABOUT_MODELS
+        )
+        for part in PARTS
+    },
+    "trials": Result("trials", ("trials.csv", CODEBOOK_FILE), ABOUT_PEOPLE),
+    "demographics": Result("recruit demographics", ("demographics.csv",), ABOUT_PEOPLE),
+    POWER: Result("power", _within(POWER, PLAN_FILES), IN_THE_FOLDER),
+}
+"""Every result by its name, apart from comparisons, each of which is named after its folder."""
+
+
+def result_named(name: str) -> Result:
+    """One of `RESULTS`, or the comparison in the folder of this name."""
+    files = _within(glob.escape(name), ("models.csv", "comparison.json", *REPORT_FILES))
+    return RESULTS.get(name) or Result("compare", files, ABOUT_MODELS)
+
+
+def remove_results(study: Study) -> bool:
+    """Remove all that howfar wrote in results/, and none of the researcher's own. Returns whether there was any."""
+    record = read_record(study)
+    return any(remove(study, record, names_of(study, record)).values())
 
 
 @working("Writing")
 def save_results(folder: Path, tables: Mapping[str, pd.DataFrame | None], records: Mapping[str, object]) -> list[Path]:
     """Write tables as NAME.csv and records as NAME.json in a folder of results, and return their paths.
 
-    None, or a table without rows, is not written. Its file from an earlier run is removed, so that none is stale.
+    None, or a table without rows, is not written.
     """
     written = []
     for contents, suffix, write in ((tables, "csv", write_csv), (records, "json", write_json)):
         for name, content in contents.items():
-            path = folder / f"{name}.{suffix}"
-            if content is None or (isinstance(content, pd.DataFrame) and content.empty):
-                path.unlink(missing_ok=True)
-            else:
-                write(path, content)  # type: ignore[arg-type]
+            if content is not None and not (isinstance(content, pd.DataFrame) and content.empty):
+                write(path := folder / f"{name}.{suffix}", content)  # type: ignore[arg-type]
                 written.append(path)
     return written
 
 
-def remove_report(folder: Path) -> bool:
-    """Remove the report, its figures and the LaTeX table. Returns whether there were any."""
-    return _remove(folder, *REPORT_FILES)
+def names_of(study: Study, record: Mapping[str, Entry]) -> list[str]:
+    """The results that the study has, whether or not they are recorded."""
+    folders = [path.name for path in study.results_folder.glob(f"{COMPARE}*/")]
+    compared = [
+        name for name in folders if name in record or (study.results_folder / name / "comparison.json").exists()
+    ]
+    return [name for name in (*RESULTS, *compared) if name in record or files_of(study, name, None)]
 
 
-def remove_results(study: Study) -> bool:
-    """Remove all that howfar wrote in results/, and none of the researcher's own. Returns whether there was any."""
-    folders = [f"{part}{own}" for part in ("", *(f"{part}/" for part in PARTS)) for own in ("", f"{TREATMENTS}/*/")]
-    return _remove(study.results_folder, *(f"{folder}{pattern}" for folder in folders for pattern in RESULT_FILES))
+def files_of(study: Study, name: str, entry: Entry | None) -> list[Path]:
+    """The files that howfar wrote for a result, and that are still there."""
+    files = [path for each in result_named(name).files for path in sorted(study.results_folder.glob(each))]
+    draft = study.results_folder / POWER / PREREGISTRATION
+    is_ours = entry and entry.draft and draft.is_file() and sha256(draft) == entry.draft
+    return [path for path in files if path.is_file()] + ([draft] if is_ours else [])
 
 
-def remove_plans(study: Study) -> None:
-    """Remove the tables and figures that `howfar power` wrote."""
-    names = ("designs.csv", "references.csv", "treatments.csv", "budget.csv", "howfar-*")
-    _remove(study.results_folder / POWER, *names)
+def remove(study: Study, record: dict[str, Entry], names: Iterable[str]) -> dict[str, list[Path]]:
+    """Remove these results' files, any folders that this empties, and then their entries. Returns the files."""
+    removed = {name: files_of(study, name, record.get(name)) for name in names}
+    for path in (path for files in removed.values() for path in files):
+        path.unlink()
+        with suppress(OSError):  # it is not empty
+            for folder in path.parents[: len(path.relative_to(study.results_folder).parts) - 1]:
+                folder.rmdir()
+    if [record.pop(name) for name in removed if name in record]:
+        write_record(study, record)
+    return removed
 
 
-def remove_treatment_results(folder: Path) -> None:
-    """Remove the results of every treatment but the control, including treatments that the study no longer has."""
-    _remove(folder, *(f"{TREATMENTS}/*/{pattern}" for pattern in RESULT_FILES))
+def read_record(study: Study) -> dict[str, Entry]:
+    """The record, or nothing if it is missing or damaged: results that it cannot vouch for count as stale."""
+    with suppress(FileNotFoundError, UserError, ValidationError, KeyError, AttributeError):
+        entries = read_versioned_json(study.results_folder / RECORD, FORMAT)["results"]
+        return {name: Entry.model_validate(entry) for name, entry in entries.items()}
+    return {}
 
 
-def _remove(folder: Path, *patterns: str) -> bool:
-    paths = [path for pattern in patterns for path in folder.glob(pattern)]
-    for path in paths:
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
-    return bool(paths)
+def write_record(study: Study, record: Mapping[str, Entry]) -> None:
+    """Write the record, or remove it if it is empty."""
+    if record:
+        entries = {name: record[name].model_dump(exclude_defaults=True) for name in sorted(record)}
+        write_json(study.results_folder / RECORD, {"format": FORMAT, "results": entries})
+    else:
+        (study.results_folder / RECORD).unlink(missing_ok=True)

@@ -14,6 +14,7 @@ from howfar.analysis.io.csv import read_written_csv, write_csv
 from howfar.analysis.io.files import read_versioned_json, sha256, write_json
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.study.image_names import ImageNames
+from howfar.analysis.study.made_from import LENGTH
 from howfar.analysis.study.settings import Distance, Settings
 
 FORMAT = 2
@@ -131,6 +132,11 @@ class Stimuli:
         sources = {image: picture.source for image, picture in self.manifest.pictures.items()}
         return ImageNames({image: sources.get(image, "") for image in self.points["image"].unique()})
 
+    @cached_property
+    def pixels(self) -> dict[str, str]:
+        """A short checksum of each image's pixels, or of its file if version 0.1 prepared it."""
+        return {image: (each.pixels or each.sha256)[:LENGTH] for image, each in self.manifest.pictures.items()}
+
     def only(self, images: Collection[str]) -> "Stimuli":
         """The points and pictures of these images."""
         pictures = {image: picture for image, picture in self.manifest.pictures.items() if image in images}
@@ -163,10 +169,15 @@ class Stimuli:
                 f"{self.folder} came without its photographs ({self.manifest.layout}). "
                 f"Attach your own copy with `howfar prepare {study} SOURCE`."
             )
-        for image, picture in self.manifest.pictures.items():
-            path = self.picture_path(image)
-            if not path.is_file() or sha256(path) != picture.sha256:
+        for image in self.manifest.pictures:
+            if not self.has_picture(image):
+                path = self.picture_path(image)
                 raise UserError(f"{path} is missing or has changed. Restore it, or run `howfar prepare` again.")
+
+    def has_picture(self, image: str) -> bool:
+        """Whether an image's file is there now, with the checksum that the manifest gives."""
+        path = self.picture_path(image)
+        return path.is_file() and sha256(path) == self.manifest.pictures[image].sha256
 
     def fingerprint(self) -> str:
         """A checksum that changes whenever a point or its picture does."""

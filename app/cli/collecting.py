@@ -96,6 +96,8 @@ def simulate(study: "Study", participants: int, effect: tuple[str, ...], **how: 
 @click.option("--codes", is_flag=True, help="List the completion codes of the real people who finished.")
 def status(study: "Study", as_json: bool, codes: bool) -> None:
     """Show how far collection has got."""
+    from howfar.analysis.study.stale_results import stale_results
+    from howfar.app.collection.results import collected
     from howfar.app.collection.status import completion_codes_of, progress_of
 
     state = progress_of(study)
@@ -114,6 +116,8 @@ def status(study: "Study", as_json: bool, codes: bool) -> None:
         click.echo(f"{count(mistimed, 'answer')} will be left out, as the picture's timing failed.")
     if replaced := state["participants_replaced"]:
         click.echo(f"That leaves out {count(replaced, 'excluded person', 'excluded people')}, whose places were freed.")
+    for sentence in stale_results(study, collected):
+        click.echo(sentence)
     if finishers:
         echo_table(list(finishers[0]), ([str(cell) for cell in row.values()] for row in finishers))
     if study.is_prepared:

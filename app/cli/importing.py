@@ -18,7 +18,7 @@ from howfar.app.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from howfar.analysis.models.predictions import Saved
+    from howfar.analysis.models.saving import Saved
     from howfar.analysis.study import Study
 
 family_option = click.option("--family", help="Models of one family are not counted as independent evidence.")
@@ -156,6 +156,8 @@ def echo_saved(study: "Study", saved: "Saved") -> None:
 
     prediction, replacing = saved.prediction, ", in place of its earlier values" if saved.replaced else ""
     click.echo(f"{prediction.model} ({prediction.kind}): {count(len(prediction.values), 'point')}{replacing}.")
+    if saved.removed:
+        click.echo(f"It begins a new run, so the earlier run's checkpoints were removed: {first_few(saved.removed)}.")
     if fits := prediction.provenance.get(ALIGNED):
         click.echo(
             f"The study is pooled, so it was aligned on each frame's own depth, in {count(fits['frames'], 'frame')}."

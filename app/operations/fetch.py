@@ -10,6 +10,7 @@ from howfar.analysis.io.progress import working
 from howfar.analysis.study import Study, with_lock
 from howfar.app.access.addresses import http_client, is_loopback
 from howfar.app.access.keys import dashboard_password
+from howfar.app.collection.results import leaving_no_stale_results
 from howfar.app.design.lock import design_of
 from howfar.app.recruitment.server_check import is_served, public_url
 from howfar.app.store import listing
@@ -22,6 +23,7 @@ TIMEOUT_S = 300
 
 
 @with_lock("fetch")
+@leaving_no_stale_results
 @working("Fetching")
 def fetch(study: Study) -> Path:
     """Copy the deployed server's answers into the study's folder, and return the database's file.

@@ -15,9 +15,10 @@ from howfar.analysis.io.messages import UserError, count
 from howfar.analysis.people.answers import Answers
 from howfar.analysis.simulation.observers import simulated_answers
 from howfar.analysis.study import Study, with_lock
-from howfar.analysis.study.results_folder import POWER, PREREGISTRATION, remove_plans
+from howfar.analysis.study.results_folder import POWER, PREREGISTRATION
 from howfar.analysis.study.settings import Averaging, Screening
 from howfar.app.collection.answers import all_answers
+from howfar.app.collection.results import about_to_write
 from howfar.app.planning.best_buy import USUAL_RATERS, Purchase, purchases
 from howfar.app.planning.budget import Plan, plan
 from howfar.app.planning.contrasts import ContrastPlan, contrast_plans, wanted_sizes
@@ -144,6 +145,7 @@ def power(
         raise UserError(
             "--images limits what --budget may buy. To price a number of images, use `howfar recruit plan`."
         )
+    writing = about_to_write(study, POWER)
     sizes, designed, answers = wanted_sizes(study, effects or {}), plan(study, excluded=excluded), all_answers(study)
     pilot = None if simulated or answers.finished.empty else score_experiment(study, answers)
     contrasts = contrast_plans(designed, pilot, sizes)
@@ -165,18 +167,17 @@ def power(
     basis = "simulated people, whose noise and variation are assumptions"
     if not found.simulated:
         basis = f"a pilot of {count(answers.finished['participant'].nunique(), 'participant')}"
-    return found._replace(
-        written=_save(study, found, draft(study, contrasts, size.projection if size else None, basis))
-    )
+    preregistration = draft(study, contrasts, size.projection if size else None, basis)
+    with writing:
+        return found._replace(written=_save(study, found, preregistration))
 
 
 def _save(study: Study, found: Power, preregistration: str) -> list[Path]:
-    """Replace the files in results/power/, and return their paths."""
+    """Write the files in results/power/, and return their paths."""
     folder, about = (
         study.results_folder / POWER,
         {"currency": study.settings.recruit.paid_in, "simulated": found.simulated},
     )
-    remove_plans(study)
     if found.size:
         found.size.save()
     bought: list[dict[str, object]] = [

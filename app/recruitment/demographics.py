@@ -12,6 +12,7 @@ from howfar.analysis.people.screened import People, everyone, screen_treatments
 from howfar.analysis.study import Study, with_lock
 from howfar.analysis.study.results_folder import save_results
 from howfar.app.collection.answers import all_answers
+from howfar.app.collection.results import about_to_write
 from howfar.app.recruitment.campaign import Campaign, Researcher, original_database
 from howfar.app.recruitment.platforms.downloads import read_demographics
 from howfar.app.recruitment.platforms.prolific import Prolific
@@ -46,6 +47,7 @@ def describe(table: pd.DataFrame) -> str:
 @with_lock("recruit demographics")
 def demographics(study: Study, researcher: Researcher, path: Path | None) -> list[Path]:
     """Describe the participants, from a downloaded export or else from Prolific, and write demographics.csv."""
+    writing = about_to_write(study, "demographics")
     with original_database(study) as engine, tempfile.TemporaryDirectory() as scratch:
         if not path:
             campaign = Campaign.of(study, engine, researcher)
@@ -55,4 +57,5 @@ def demographics(study: Study, researcher: Researcher, path: Path | None) -> lis
             path.write_bytes(campaign.platform.demographics(campaign.listing))
         table = demographics_of(screen_treatments(study, all_answers(study)), engine, read_demographics(path))
     researcher.tell(describe(table))
-    return save_results(study.results_folder, {"demographics": table}, {})
+    with writing:
+        return save_results(study.results_folder, {"demographics": table}, {})

@@ -10,6 +10,7 @@ from howfar.analysis.people.screened import screen_treatments
 from howfar.analysis.study import Study
 from howfar.app.collection.answers import all_answers
 from howfar.app.collection.replacement import replace_excluded
+from howfar.app.collection.results import leaving_no_stale_results
 from howfar.app.recruitment.campaign import Campaign, Researcher, original_database
 from howfar.app.recruitment.launching import is_paused, pause_listing
 from howfar.app.recruitment.ledger import noted_as_rewarded, update_ledger, write_ledger
@@ -18,6 +19,7 @@ from howfar.app.recruitment.reconciling import Reconciliation, Shortfall, reconc
 from howfar.app.recruitment.server_check import require_served
 
 
+@leaving_no_stale_results
 def sync(study: Study, researcher: Researcher, budget_cents: int | None) -> Path:
     """Sync with the recruiter, and add places within the budget. Returns the path of the payments ledger."""
     with original_database(study) as engine:
@@ -30,6 +32,7 @@ def sync(study: Study, researcher: Researcher, budget_cents: int | None) -> Path
         return write_ledger(study, engine)
 
 
+@leaving_no_stale_results
 def sync_from_file(study: Study, researcher: Researcher, path: Path) -> None:
     """Sync with a downloaded file of submissions. Nobody is contacted."""
     with original_database(study) as engine:

@@ -7,7 +7,7 @@ from pathlib import Path
 from howfar.analysis.datasets.demo_frames import write_crops
 from howfar.analysis.datasets.prepare import prepare
 from howfar.analysis.io.messages import UserError
-from howfar.analysis.models import predictions
+from howfar.analysis.models.saving import save_all
 from howfar.analysis.simulation.models import simulated_estimators
 from howfar.analysis.study import Study
 from howfar.app.design.lock import adopt_stimuli
@@ -42,6 +42,5 @@ def build_demo(folder: Path) -> Study:
     with database(study) as engine, serving_in_background(create_app(study, engine)) as url:
         release_simulated(engine)
         Simulation(study, url, dropout=0, careless=0.1).run(MOST_PARTICIPANTS, concurrency=2)
-    for estimator in simulated_estimators(study.stimuli.points, study.settings.analysis.seed):
-        predictions.save(study.control, estimator)
+    save_all(study.control, simulated_estimators(study.stimuli.points, study.settings.analysis.seed))
     return study

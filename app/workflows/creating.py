@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from howfar.analysis.study import Study
+from howfar.analysis.study.publication import require_published_models
 from howfar.app.recruitment.launching import blocklist_after
 from howfar.app.recruitment.platforms.registry import recruiter_named
 
@@ -19,5 +20,7 @@ def init(folder: Path, start: str | Study = "custom", changes: Mapping[str, str]
     start = start.afresh() if isinstance(start, Study) else start
     if isinstance(start, Study) and (blocked := blocklist_after(start)):
         changes = {"recruit.blocked": json.dumps(blocked)} | changes
+    for view in start.picture_versions if isinstance(start, Study) else ():
+        require_published_models(view)
     recruiter_named(changes.get("recruit.platform", "link"))  # refuses an unknown one before anything is written
     return Study.create(folder, start, changes)

@@ -7,13 +7,12 @@ from pathlib import Path
 from howfar.analysis.importing import responses
 from howfar.analysis.importing.answer_files import Reading, read_answer_files
 from howfar.analysis.importing.responses import Imported
-from howfar.analysis.io.progress import progress
-from howfar.analysis.models import predictions
 from howfar.analysis.models.checks import Options
 from howfar.analysis.models.importing import read_predictions, with_own_pictures
-from howfar.analysis.models.predictions import Saved
+from howfar.analysis.models.saving import Saved, save_all
 from howfar.analysis.study import Study, with_lock
 from howfar.app.collection.answers import collected_rows, has_real_visits
+from howfar.app.collection.results import leaving_no_stale_results, remove_stale_results
 
 
 @with_lock("import responses")
@@ -28,7 +27,7 @@ def import_responses(
     """Add the answers in these tables, or in these folders of tables, to the study. A dry run writes nothing."""
     study.require_open()
     read = read_answer_files(study, paths, reading := reading or Reading())
-    return responses.import_responses(
+    imported = responses.import_responses(
         study,
         read,
         reading,
@@ -37,9 +36,13 @@ def import_responses(
         has_visitors=has_real_visits(study),
         dry_run=dry_run,
     )
+    if not dry_run:
+        remove_stale_results(study)
+    return imported
 
 
 @with_lock("import predictions")
+@leaving_no_stale_results
 def import_predictions(
     study: Study,
     path: Path,
@@ -58,6 +61,4 @@ def import_predictions(
     view = with_own_pictures(study, treatment) if treatment else study.control
     options = replace(options or Options(trust_scale=False), treatment_chosen=bool(treatment))
     found = read_predictions(view, path, options, renamed, pattern, split)
-    for prediction in found:
-        predictions.is_published(view, prediction)  # refuses other values under the name of a benchmark's own model
-    return [predictions.save(view, prediction) for prediction in progress(found, "Saving")]
+    return save_all(view, found)

@@ -8,8 +8,9 @@ from howfar.analysis.io.messages import UserError, require_extra
 from howfar.analysis.models.catalogue import Precision, resolve
 from howfar.analysis.models.events import Event, Failed, Finished
 from howfar.analysis.models.overrides import with_options
-from howfar.analysis.models.predictions import Saved
+from howfar.analysis.models.saving import Saved
 from howfar.analysis.study import Study
+from howfar.app.collection.results import remove_stale_results
 
 
 def predict(
@@ -42,6 +43,8 @@ def predict(
             saved.append(event.saved)
         elif isinstance(event, Failed):
             failures[event.reason].append(event.model.name)
+    if saved:
+        remove_stale_results(study)
     if failures:
         raise UserError("\n".join(f"{', '.join(names)} failed: {reason}" for reason, names in failures.items()))
     if not saved:

@@ -8,9 +8,10 @@ from howfar.analysis.datasets import prepare as marking
 from howfar.analysis.datasets.frames import Dataset
 from howfar.analysis.datasets.layouts import recognise
 from howfar.analysis.datasets.prepare import Choice, Prepared
-from howfar.analysis.models.predictions import outdate_for
+from howfar.analysis.models.saving import record_pixels
 from howfar.analysis.study import Study, with_lock
 from howfar.analysis.study.stimuli import Stimuli
+from howfar.app.collection.results import leaving_no_stale_results
 from howfar.app.design.lock import adopt_stimuli, require_room_for_added_images
 
 
@@ -24,11 +25,12 @@ class Preparation(NamedTuple):
 
 
 @with_lock("prepare")
+@leaving_no_stale_results
 def prepare(study: Study, source: Path, choice: Choice | None = None) -> Preparation:
     """Choose the points on the photographs in `source`, which is a data set's folder or a table of its files.
 
-    It refuses to change the points once real people have answered. Models' values for changed pictures are marked
-    as out of date.
+    It refuses to change the points once real people have answered. Models' values for changed pictures are no
+    longer scored.
     """
     choice, discarded = choice or Choice(), 0
 
@@ -38,7 +40,7 @@ def prepare(study: Study, source: Path, choice: Choice | None = None) -> Prepara
             require_room_for_added_images(study, stimuli)
         else:
             discarded = adopt_stimuli(study, stimuli)
-        outdate_for(study, stimuli)
+        record_pixels(study)
 
     dataset = recognise(source, dict(choice.renamed), allow_missing_depth=bool(choice.points))
     prepared = marking.prepare(study, dataset, choice, approve)
@@ -48,6 +50,7 @@ def prepare(study: Study, source: Path, choice: Choice | None = None) -> Prepara
 
 
 @with_lock("prepare")
+@leaving_no_stale_results
 def attach(benchmark: Study, source: Path, renamed: dict[str, str] | None = None) -> int:
     """Give an exported benchmark your own copy of its photographs, and return how many there are."""
     return attaching.attach(benchmark, recognise(source, renamed or {}, allow_missing_depth=True))

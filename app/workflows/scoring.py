@@ -10,12 +10,16 @@ from typing import TYPE_CHECKING, NamedTuple
 from howfar.analysis.io.cores import in_the_background
 from howfar.analysis.study import Study, all_locked, require_vacant, with_lock
 from howfar.analysis.study.publication import Publication
-from howfar.analysis.study.results_folder import remove_report
+from howfar.analysis.study.result_inputs import ABOUT_MODELS, Present
+from howfar.analysis.study.results_folder import COMPARE
+from howfar.analysis.study.stale_results import entries_for, writing_results
 from howfar.app.collection.answers import all_answers, answers_to_report
+from howfar.app.collection.results import leaving_no_stale_results, present_of
 
 if TYPE_CHECKING:
     from howfar.analysis.analyses.comparison import Comparison
     from howfar.analysis.analyses.experiment import Experiment
+    from howfar.analysis.people.answers import Answers
 
 
 class Scored(NamedTuple):
@@ -48,23 +52,29 @@ def score(study: Study, *, report: bool = True, part: str | None = None) -> Scor
     `part` is "train" or "test", to score only that part of the images.
     """
     # The answers are read while the statistics are imported, which takes about as long.
-    with in_the_background([partial(answers_to_report, study)]) as (reading,):
+    with in_the_background([partial(_inputs_and_answers, study)]) as (reading,):
         from howfar.analysis.analyses.experiment import score_experiment
 
-        answers = reading.result()
+        present, answers = reading.result()
     whole = score_experiment(study, answers)
-    experiments = [whole.in_part(part)] if part else [whole, *map(whole.in_part, whole.parts_due)]
+    parts = [part] if part else whole.parts_due
+    experiments = [*([] if part else [whole]), *map(whole.in_part, parts)]
+    for results in (results for experiment in experiments for results in experiment.by_treatment.values()):
+        results.work_out()
     written = []
-    for experiment in experiments:
-        for results in experiment.by_treatment.values():
-            results.work_out()
-        remove_report(experiment.control.people.view.results_folder)  # it would no longer match the tables
-        written += experiment.save()
-        if report:
-            from howfar.analysis.report.page import write_reports
+    with writing_results(present, entries_for(present, parts if part else ["screening", "scores", *parts])):
+        for experiment in experiments:
+            written += experiment.save()
+            if report:
+                from howfar.analysis.report.page import write_reports
 
-            written += write_reports(experiment)
+                written += write_reports(experiment)
     return Scored(experiments, written)
+
+
+def _inputs_and_answers(study: Study) -> "tuple[Present, Answers]":
+    (present := present_of(study)).entry(ABOUT_MODELS)  # which reads them, and must come before the answers
+    return present, answers_to_report(study)
 
 
 def compare(first: Study, second: Study, folder: Path | None = None) -> Compared:
@@ -73,13 +83,19 @@ def compare(first: Study, second: Study, folder: Path | None = None) -> Compared
     from howfar.analysis.analyses.results import score_study
     from howfar.analysis.report.comparison import write_comparison
 
-    folder = folder or first.results_folder / f"compare-{second.folder.resolve().name}"
+    usual = first.results_folder / f"{COMPARE}{second.folder.resolve().name}"
+    folder = folder or usual
     with all_locked([first, second], "compare") as both:
+        ours, theirs = map(present_of, both)
+        is_ours = folder.resolve().parent == usual.resolve().parent and folder.name.startswith(COMPARE)
+        entries = {folder.name: ours.entry(ABOUT_MODELS, beside=theirs)} if is_ours else {}
         compared = comparison.compare(*(score_study(study, all_answers(study)) for study in both))
-        return Compared(compared, compared.save(folder) + write_comparison(compared, folder))
+        with writing_results(ours, entries):
+            return Compared(compared, compared.save(folder) + write_comparison(compared, folder))
 
 
 @with_lock("export")
+@leaving_no_stale_results
 def export(study: Study, folder: Path, *, photographs: bool = False) -> Exported:
     """Score the study and write it as a benchmark, to a new folder or a .zip. Photographs go with it only if asked."""
     from howfar.analysis.analyses.experiment import score_experiment

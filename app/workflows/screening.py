@@ -9,6 +9,7 @@ from howfar.analysis.people.screened import People, screen_treatments
 from howfar.analysis.people.trials import save_trials, trials_table
 from howfar.analysis.study import Study, with_lock
 from howfar.app.collection.answers import all_answers
+from howfar.app.collection.results import about_to_write
 
 
 class Screened(NamedTuple):
@@ -32,13 +33,17 @@ def screen(study: Study) -> Screened:
     """Decide whose answers count and write the human reference. Newcomers get the images of those who are excluded."""
     from howfar.app.collection.replacement import replace_excluded  # it loads the database's libraries
 
+    writing = about_to_write(study, "screening")
     screened = screen_treatments(study, all_answers(study))
-    written = [path for people in screened.values() for path in people.save()]
+    with writing:
+        written = [path for people in screened.values() for path in people.save()]
     return Screened(screened, replace_excluded(screened), written)
 
 
 @with_lock("trials")
 def trials(study: Study) -> Trials:
     """Write one table of every answer by everyone, kept or not, and its codebook."""
+    writing = about_to_write(study, "trials")
     table = trials_table(study, all_answers(study, every_column=True))
-    return Trials(table, save_trials(study, table))
+    with writing:
+        return Trials(table, save_trials(study, table))

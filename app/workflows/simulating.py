@@ -8,6 +8,7 @@ from typing import NamedTuple
 from howfar.analysis.simulation.effects import Effect
 from howfar.analysis.simulation.observers import CARELESS_SHARE, NO_EFFECTS
 from howfar.analysis.study import Study
+from howfar.app.collection.results import leaving_no_stale_results
 from howfar.app.server.application import create_app
 from howfar.app.server.wsgi import serving_in_background
 from howfar.app.simulation.participants import Simulation, require_plantable
@@ -28,6 +29,7 @@ class Simulated(NamedTuple):
     """How many earlier simulated people had other effects or another seed, and so were deleted."""
 
 
+@leaving_no_stale_results
 def simulate(
     study: Study,
     participants: int,

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from howfar.analysis.analyses.results import Results
 from howfar.analysis.measures.similarities import SIMILARITIES
+from howfar.analysis.models.predictions import RUN
 from howfar.analysis.report.figures.labels import name_points
 from howfar.analysis.report.figures.scatter import COLOURS, short, similarity_title
 from howfar.analysis.report.figures.style import BLUE, GREY, ROLES, VERMILION, WIDTH_IN
@@ -22,9 +23,11 @@ MAX_NAMED_STEPS = 8
 
 
 def runs_in(results: Results) -> dict[str, pd.DataFrame]:
-    """The scores of each family that has several checkpoints, in the order of their steps."""
+    """The scores of each run that has several checkpoints, in the order of their steps."""
     checkpoints = with_error(results, "aligned").dropna(subset=["step", "similarity"]).sort_values("step")
-    return {str(family): rows for family, rows in checkpoints.groupby("family") if len(rows) > 1}
+    named = {each.model: each.provenance.get(RUN) for each in results.predictions}
+    runs = checkpoints.groupby(checkpoints["model"].map(named).astype("str").fillna(checkpoints["family"]))
+    return {str(run): rows for run, rows in runs if len(rows) > 1}
 
 
 def paths(results: Results, steps_are: str = "steps") -> Figure:

@@ -12,8 +12,8 @@ from scipy.spatial.distance import pdist, squareform
 from howfar.analysis.analyses.results import score_study
 from howfar.analysis.measures.paired import tests_of as paired_tests_of
 from howfar.analysis.measures.similarities import SIMILARITY
-from howfar.analysis.models import predictions
 from howfar.analysis.models.predictions import Prediction
+from howfar.analysis.models.saving import save
 from howfar.analysis.people.answers import Answers
 from howfar.analysis.stats import error_space, noise
 from howfar.analysis.stats.averages import by_group_size
@@ -204,10 +204,8 @@ def test_simulated_models_give_way_in_a_real_study(world, tmp_path):
         results = score_study(study, Answers(answers, simulated=simulated_people))
         return [each.model for each in results.predictions], len(results.refused)
 
-    predictions.save(
-        study.control, Prediction.at(points, points["half"].to_numpy(), "rehearsal", "depth", {}, simulated=True)
-    )
+    save(study.control, Prediction.at(points, points["half"].to_numpy(), "rehearsal", "depth", {}, simulated=True))
     assert scored(simulated_people=False) == (["rehearsal"], 0)
-    predictions.save(study.control, Prediction.at(points, points["alike"].to_numpy(), "real", "depth", {}))
+    save(study.control, Prediction.at(points, points["alike"].to_numpy(), "real", "depth", {}))
     assert scored(simulated_people=True) == (["real", "rehearsal"], 0)
     assert scored(simulated_people=False) == (["real"], 1)

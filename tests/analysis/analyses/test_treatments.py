@@ -9,10 +9,10 @@ import pytest
 
 from howfar.analysis import Benchmark, UserError
 from howfar.analysis.analyses.experiment import score_experiment
-from howfar.analysis.models import predictions
 from howfar.analysis.models.checks import require_scorable
-from howfar.analysis.models.predictions import Prediction, load, saved_folders
+from howfar.analysis.models.predictions import Prediction, load, saved_folders, why_out_of_date
 from howfar.analysis.models.runner import predict
+from howfar.analysis.models.saving import save
 from howfar.analysis.report.treatments import treatment_findings
 from howfar.analysis.study import Study
 from howfar.analysis.study.settings import Screening
@@ -106,7 +106,7 @@ def test_what_a_treatment_did_to_a_model_is_said_by_name(tmp_path):
     runs = {"fooled": truth.mask(points["image"] < "14", 100 / truth), "farther": 1.25 * truth}
     for name, treated in runs.items():
         for view, values in zip(study.picture_versions, (truth, treated), strict=True):
-            predictions.save(view, Prediction.at(points, values.to_numpy(), name, "metric", {}, simulated=True))
+            save(view, Prediction.at(points, values.to_numpy(), name, "metric", {}, simulated=True))
     scored = scored_in(study, worlds.World("within"), worlds.NOTHING)
     effects = scored.effects.set_index("model")
     assert effects.loc["fooled", ["images_reversed_control", "images_reversed", "images"]].tolist() == [0, 14, 24]
@@ -199,7 +199,7 @@ def test_values_are_never_scored_against_other_pictures_or_another_models(tmp_pa
     study = make_study(tmp_path / "study", frames, treatments=declared % 0.002, analysis__splits=10)
 
     def outdated():
-        return [bool(load(*saved_folders(Study.open(study).under(name))).outdated) for name in "ab"]
+        return [bool(why_out_of_date(view, load(*saved_folders(view)))) for view in Study.open(study).picture_versions]
 
     predict(study, lower_and_redder_is_nearer, name="m", kind="disparity")
     howfar("prepare", study, frames, "--depth-scale", 1000)

@@ -20,6 +20,7 @@ from huggingface_hub import DatasetCard
 
 from howfar.analysis import Benchmark, UserError
 from howfar.analysis.benchmark import addresses
+from howfar.analysis.benchmark.sharing import download
 from howfar.analysis.study.parts import split_by_scene
 from support import SHARED, contents, howfar, need_shared, read_csv, refused
 
@@ -190,7 +191,48 @@ def test_an_https_address_is_downloaded_once_and_again_when_it_changes(
         howfar("export", answered, source, "--photographs")
         assert len(Benchmark.load(address).photographs) == 8
     assert Benchmark.load(address).ceiling == ceiling
-    assert "could not be reached" in capsys.readouterr().err
+    assert "its last download is used" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("damage", ["cut off", "maintenance page", "edited"])
+def test_a_bad_download_is_not_cached_and_never_replaces_a_good_one(exported, tmp_path, capsys, damage):
+    good = (source := Path(zipped(exported))).read_bytes()
+    next(exported.glob("predictions/*/values.csv")).write_text("edited")
+    bad = {"cut off": good[:999], "maintenance page": b"<p>Back soon", "edited": Path(zipped(exported)).read_bytes()}
+
+    def offer(content, modified):
+        source.write_bytes(content)
+        os.utime(source, (modified, modified))
+
+    with hosting(tmp_path) as server:
+        address = f"{server.url}/{source.name}"
+        offer(bad[damage], 1e9)
+        with pytest.raises(UserError):
+            download(address)
+        offer(good, 1e9)  # by its date, the server has the same file as before
+        cached = download(address).cached
+        offer(bad[damage], 2e9)
+        assert download(address).cached == cached
+        assert "its last download is used" in capsys.readouterr().err
+        (kept,) = (tmp_path / "cache").rglob("*.zip")
+        assert kept.read_bytes() == good
+
+        offer(good, 1e9), kept.write_bytes(good[:999])  # as an earlier version may have left the cache
+        assert download(address).cached == cached and kept.read_bytes() == good
+
+
+@pytest.mark.parametrize("release", [None, "2a6cdc8", "c3636d3"])
+def test_a_benchmarks_own_models_are_checked_once_it_is_unpacked(exported, tmp_path, release):
+    if release:
+        need_shared(source := SHARED.parent / "released" / release / "benchmark.zip", "the released benchmark")
+        shutil.unpack_archive(source, tmp_path)
+        exported = tmp_path / "benchmark"
+    values = max(exported.glob("predictions/**/values.csv"))  # a treatment's, where there is one
+    read_csv(values).assign(value=lambda rows: rows["value"] * 1.1).to_csv(values, index=False)
+    for words in (["score", exported], ["init", "new", "--from", exported]):
+        assert "values.csv has changed since it was exported" in refused(exported, *words)
+    with pytest.raises(UserError, match="has changed since it was exported"):
+        Benchmark.load(exported)["unlike"]
 
 
 def test_what_is_no_benchmark_is_named(exported, tmp_path, monkeypatch):

@@ -84,6 +84,15 @@ def test_each_checkpoint_is_a_model_and_a_nonsensical_one_stops_no_other(study, 
     assert str(study) not in str(late.provenance)
 
 
+def test_a_second_run_under_one_name_replaces_the_whole_of_the_first(study, net):
+    options = ["--output", "depth,1", "--kind", "depth"]
+    for folder, name, epochs in (("a", "mine", (1, 2, 3)), ("b", "other", (1, 2)), ("c", "mine", (2, 4))):
+        files = [save(study / folder / f"epoch{epoch}.pt", epoch) for epoch in epochs]
+        said = howfar("predict", study, net, "--name", name, "--family", "nets", *options, "--weights", *files)
+    assert set(saved(study)) == {"mine/epoch2", "mine/epoch4", "other/epoch1", "other/epoch2"}
+    assert "were removed: mine/epoch1, mine/epoch3." in said
+
+
 @pytest.mark.parametrize(
     "expected",
     [

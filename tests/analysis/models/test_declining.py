@@ -127,9 +127,10 @@ def test_importing_the_same_values_again_leaves_a_treatments_values_current(stud
     howfar("prepare", study, frames, "--depth-scale", 1000)
     for options in ([], ["--treatment", "grey"], []):
         howfar(*importing(study, table.drop(index=3), *options))
-    assert not list(study.rglob(predictions.OUTDATED))
+    grey = Study.open(study).under("grey")
+    assert not predictions.why_out_of_date(grey, predictions.load(*predictions.saved_folders(grey)))
     howfar(*importing(study, table.drop(index=4)))
-    assert list(study.rglob(predictions.OUTDATED))
+    assert predictions.why_out_of_date(grey, predictions.load(*predictions.saved_folders(grey)))
 
 
 def test_declining_a_point_does_not_shed_the_mark_of_training(study, table):

@@ -1,0 +1,109 @@
+"""Keeping results/ current: recording each result as it is written, and removing those whose inputs have changed.
+
+A result is recorded after its earlier files are removed, and before any new one is written. So a command can be
+interrupted anywhere without leaving files that the record misdescribes.
+"""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from howfar.analysis.io.files import sha256
+from howfar.analysis.io.messages import command_line, count, first_few
+from howfar.analysis.study import Study
+from howfar.analysis.study.result_inputs import Entry, Present, ReadCollected
+from howfar.analysis.study.results_folder import (
+    COMPARE,
+    POWER,
+    PREREGISTRATION,
+    RESULTS,
+    files_of,
+    names_of,
+    read_record,
+    remove,
+    result_named,
+    write_record,
+)
+
+
+def entries_for(present: Present, names: Iterable[str]) -> dict[str, Entry]:
+    """The record for each of these `RESULTS`, if they are made now."""
+    return {name: present.entry(RESULTS[name].inputs) for name in names}
+
+
+@contextmanager
+def writing_results(present: Present, entries: Mapping[str, Entry]) -> Iterator[None]:
+    """Make way for these results, by name, which the block then writes. Any others that are stale are removed.
+
+    The study's lock must be held, and the entries must have been made before the answers were read.
+    """
+    study = present.study
+    record = read_record(study)
+    stale = _stale(present, record)
+    removed = remove(study, record, {*stale, *entries})
+    write_record(study, record := record | dict(entries))
+    yield
+    if POWER in entries:
+        draft = sha256(study.results_folder / POWER / PREREGISTRATION)
+        write_record(study, record | {POWER: entries[POWER].model_copy(update={"draft": draft})})
+    _tell(present, record, {name: reason for name, reason in stale.items() if name not in entries}, removed)
+
+
+def remove_stale(study: Study, read_collected: ReadCollected = lambda _: None) -> None:
+    """Remove every result that is no longer current, and say so. A command that changes a study ends with this."""
+    if study.results_folder.exists() and os.access(study.results_folder, os.W_OK):
+        with study.locked("a check of the results"):
+            present, record = Present(study.afresh(), read_collected), read_record(study)
+            stale = _stale(present, record)
+            _tell(present, record, stale, remove(study, record, stale))
+
+
+def stale_results(study: Study, read_collected: ReadCollected) -> list[str]:
+    """A sentence on each result that is no longer current, or lacks the latest finishers. Nothing is removed."""
+    present, record = Present(study, read_collected), read_record(study)
+    stale = _stale(present, record)
+    return [
+        f"Out of date in {study.results_folder}, as {reason}: {_listed(study, files)}. {_remedy(study, name)}"
+        for name, reason in stale.items()
+        if (files := files_of(study, name, record.get(name)))
+    ] + _behind(present, {name: entry for name, entry in record.items() if name not in stale})
+
+
+def _stale(present: Present, record: Mapping[str, Entry]) -> dict[str, str]:
+    return {name: why for name in names_of(present.study, record) if (why := present.why_stale(record.get(name)))}
+
+
+def _tell(
+    present: Present, record: Mapping[str, Entry], stale: Mapping[str, str], removed: Mapping[str, list[Path]]
+) -> None:
+    study = present.study
+    sentences = [
+        f"Removed from {study.results_folder}, as {reason}: {_listed(study, removed[name])}. {_remedy(study, name)}"
+        for name, reason in stale.items()
+        if removed[name]
+    ]
+    for sentence in sentences + _behind(present, record):
+        print(sentence, file=sys.stderr)
+
+
+def _behind(present: Present, record: Mapping[str, Entry]) -> list[str]:
+    """A sentence on each result that is true of the people whom it has, although others have finished since."""
+    study = present.study
+    return [
+        f"{count(more, 'more person has', 'more people have')} finished since these were written in "
+        f"{study.results_folder}: {_listed(study, files)}. {_remedy(study, name)}"
+        for name, entry in record.items()
+        if name in RESULTS and (more := present.finishers_since(entry)) > 0 and (files := files_of(study, name, entry))
+    ]
+
+
+def _listed(study: Study, files: list[Path]) -> str:
+    return first_few((path.relative_to(study.results_folder).as_posix() for path in files), 3)
+
+
+def _remedy(study: Study, name: str) -> str:
+    command, _, option = result_named(name).command.partition(" --")
+    words = [*command.split(), study.folder, *(f"--{option}".split() if option else ())]
+    return f"`{command_line(*words, *([] if name in RESULTS else [name.removeprefix(COMPARE)]))}` makes them again."

@@ -1,0 +1,33 @@
+"""How far each visit has got, which is far quicker to read than its answers."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Engine, exists, select
+
+from howfar.app.store.tables import Answer, Visit, VisitKind
+
+
+class VisitState(NamedTuple):
+    """A visit's progress. Stored answers are never edited, so they can change only if this does."""
+
+    number: int
+    started_at: str
+    screens_saved: int
+    has_finished: bool
+    has_withdrawn: bool
+    """Whether the person took back their answers, on the page or by returning their submission."""
+    was_tested: bool
+    """Whether it holds an answer that is neither practice nor a check, and has not been taken back."""
+
+
+def visit_states(engine: Engine, kind: VisitKind) -> list[VisitState]:
+    """The state of each visit of this kind, in order."""
+    tested = exists().where(Answer.visit_id == Visit.id, Answer.phase == "test")
+    query = select(Visit.id, Visit.started_at, Visit.screens_saved, Visit.finished_at, Visit.released, tested)
+    with engine.connect() as connection:
+        rows = connection.execute(query.where(Visit.kind == kind).order_by(Visit.id)).all()
+    return [
+        VisitState(number, str(start), saved, end is not None, gone, bool(answered) and not gone)
+        for number, start, saved, end, released, answered in rows
+        for gone in [released in ("withdrawn", "returned")]
+    ]

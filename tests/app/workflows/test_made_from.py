@@ -1,0 +1,238 @@
+"""Everything derived knows what it was made from. It is either current, or it is remade, removed or refused."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from client import Visitor
+from howfar.analysis import UserError
+from howfar.analysis.analyses.results import Results
+from howfar.analysis.models import predictions
+from howfar.analysis.models.checks import require_scorable
+from howfar.analysis.models.runner import predict
+from howfar.analysis.study import Study
+from howfar.app.workflows.preparing import Choice, prepare
+from howfar.app.workflows.scoring import score
+from oracle import random_answers
+from support import SHARED, configure, execute, howfar, make_study, need_shared, read_csv, refused, set_treatments
+
+BLURRED = '[{name = "sharp"}, {name = "blurred", blur = %s}]'
+
+
+def results_in(study):
+    return {path.relative_to(study / "results").as_posix() for path in (study / "results").rglob("*") if path.is_file()}
+
+
+def give_model(study, seed, *options, name="m"):
+    """Import values that depend only on the seed and the point."""
+    points = read_csv(study / "stimuli/points.csv")
+    points["value"] = points["truth_m"] * np.random.default_rng(seed).lognormal(0, 0.1, len(points))
+    points[["image", "point", "value"]].to_csv(table := study.parent / "values.csv", index=False)
+    return howfar("import", "predictions", study, table, "--model", name, "--kind", "metric", *options)
+
+
+def give_answers(study, seed, **columns):
+    points = read_csv(study / "stimuli/points.csv")
+    rows = random_answers(np.random.default_rng(seed), points, points["truth_m"], people=8).assign(**columns)
+    rows["participant"] = f"wave{seed}-" + rows["participant"]
+    rows.to_csv(table := study.parent / f"answers{seed}.csv", index=False)
+    return howfar("import", "responses", study, table)
+
+
+def models_of(study, treatment=""):
+    view = Study.open(study).under(treatment)
+    return {each.model: each for each in map(predictions.load, predictions.saved_folders(view))}
+
+
+def brightness(picture, points):
+    return 400.0 - points[:, 1] + np.asarray(picture)[points[:, 1].astype(int), points[:, 0].astype(int), 0] / 9
+
+
+@pytest.fixture(scope="module")
+def analysed_once(tmp_path_factory, prepared):
+    study = shutil.copytree(prepared, tmp_path_factory.mktemp("analysed") / "study")
+    configure(study, analysis__splits=10)
+    give_answers(study, 0), give_model(study, 0)
+    howfar("score", study, "--no-report"), howfar("trials", study)
+    (study / "results/notes.csv").write_text("mine")
+    return study
+
+
+@pytest.fixture
+def analysed(analysed_once, tmp_path):
+    return shutil.copytree(analysed_once, tmp_path / "analysed")
+
+
+@pytest.fixture(scope="module")
+def treated(tmp_path_factory, frames):
+    return make_study(tmp_path_factory.mktemp("treated") / "study", frames, treatments=BLURRED % 0.002)
+
+
+def test_a_live_study_keeps_its_trials_as_people_arrive_but_not_once_one_withdraws(study, connect, either_database):
+    http = connect(study)
+    people = [Visitor(http) for _ in range(2)]
+    people[0].finish()
+    howfar("trials", study)
+    people[1].finish()
+    (late := Visitor(http)).put("withdrawal")
+    assert late.state()["released"] == "withdrawn"
+    assert "1 more person has finished since" in give_model(study, 0)
+    assert "trials.csv" in results_in(study)
+
+    people[0].put("withdrawal")
+    assert "Out of date in" in howfar("status", study)
+    assert "as the answers have changed: trials.csv, codebook.md." in give_model(study, 0)
+    assert not results_in(study)
+
+    howfar("trials", study)
+    execute(study, "DELETE FROM visits WHERE id = 2")  # as `forget` does, perhaps on another machine
+    give_model(study, 0)
+    assert not results_in(study)
+
+
+def test_a_command_removes_only_the_results_that_its_change_outdates(analysed):
+    before = results_in(analysed)
+    configure(analysed, export__licence="CC-BY-4.0")
+    assert "Removed" not in give_model(analysed, 0)
+    assert results_in(analysed) == before > {"scores.csv", "trials.csv"}
+
+    assert "as the models have changed: scores.csv" in give_model(analysed, 1)
+    about_people = {"participants.csv", "reference.csv", "screening.json", "trials.csv", "codebook.md"}
+    assert results_in(analysed) == about_people | {"made-from.json", "notes.csv"}
+    give_answers(analysed, 1)
+    assert results_in(analysed) == {"notes.csv"}
+
+
+def test_a_score_that_is_interrupted_leaves_no_result_from_before_an_exclusion(analysed, monkeypatch):
+    name = read_csv(analysed / "results/trials.csv")["participant"].iloc[0]
+    configure(analysed, screening__exclude={name: "ill"})
+
+    def interrupted(results):
+        results.people.save()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Results, "save", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        score(Study.open(analysed), report=False)
+    assert results_in(analysed) == {
+        "participants.csv",
+        "reference.csv",
+        "screening.json",
+        "made-from.json",
+        "notes.csv",
+    }
+    assert not read_csv(analysed / "results/participants.csv").set_index("participant").loc[name, "kept"]
+
+
+@pytest.mark.slow
+def test_plans_and_comparisons_go_with_their_inputs_but_a_filled_in_draft_stays(analysed, tmp_path):
+    for seed in range(1, 5):
+        give_model(analysed, seed, name=f"m{seed}")
+    other = shutil.copytree(analysed, tmp_path / "other")
+    howfar("compare", analysed, other), howfar("power", analysed)
+    (analysed / "results/compare-other/mine.txt").write_text("mine")
+    give_model(other, 9)
+    assert "as the models have changed in other: compare-other/" in howfar("screen", analysed)
+    assert {name for name in results_in(analysed) if "compare" in name} == {"compare-other/mine.txt"}
+
+    untouched = shutil.copytree(analysed, tmp_path / "untouched")
+    (analysed / "results/power/preregistration.md").write_text("Filled in.")
+    for study, left in ((untouched, set()), (analysed, {"power/preregistration.md"})):
+        give_answers(study, 1)
+        assert results_in(study) == {"notes.csv", "compare-other/mine.txt"} | left
+
+
+def test_a_released_studys_results_and_values_have_no_record(tmp_path, frames):
+    need_shared(source := SHARED.parent / "released/c3636d3/study.zip", "the released study")
+    shutil.unpack_archive(source, tmp_path)
+    study = tmp_path / "study"
+    assert "nothing records what they were made from" in give_model(study, 0, name="alike")
+    assert not results_in(study)
+    inverted = Study.open(study).under("inverted")
+    with pytest.raises(UserError, match="from another checkpoint"):
+        require_scorable(inverted, models_of(study, "inverted")["alike"])
+    require_scorable(inverted, models_of(study, "inverted")["unlike"])
+    (predictions.folder_of(inverted, "unlike") / "outdated.txt").write_text("the pictures have changed")
+    with pytest.raises(UserError, match="out of date"):
+        require_scorable(inverted, models_of(study, "inverted")["unlike"])
+
+
+@pytest.mark.parametrize("released", [False, True])
+def test_values_are_refused_for_other_pixels_under_the_name_of_a_dropped_image(study, frames, tmp_path, released):
+    give_model(study, 0)
+    if released:
+        about = json.loads((path := next(study.glob("predictions/*/model.json"))).read_text())
+        path.write_text(
+            json.dumps({key: about[key] for key in about.keys() - {"pixels", "checkpoint"}} | {"format": 1})
+        )
+    (listed := tmp_path / "two.txt").write_text("0000\n0001\n")
+    howfar("prepare", study, frames, "--depth-scale", 1000, "--split", listed)
+    require_scorable(Study.open(study).control, models_of(study)["m"])
+    other = shutil.copytree(frames, tmp_path / "other")
+    with Image.open(other / "image/0002.png") as picture:
+        picture.point(lambda level: level + 1).save(other / "image/0002.png")
+    howfar("prepare", study, other, "--depth-scale", 1000, "--add")
+    with pytest.raises(UserError, match=r"the pictures have changed \(0002\)"):
+        require_scorable(Study.open(study).control, models_of(study)["m"])
+
+
+@pytest.mark.parametrize("at_picture", [4, 6])
+def test_values_are_refused_if_a_blur_changes_while_the_model_runs(treated, frames, tmp_path, at_picture):
+    study, seen = shutil.copytree(treated, tmp_path / "study"), []
+
+    def model(picture, points):
+        seen.append(picture)
+        if len(seen) == at_picture:
+            set_treatments(study, BLURRED % 0.05)
+            prepare(Study.open(study), frames, Choice(depth_scale=1000))
+        return brightness(picture, points)
+
+    with pytest.raises(UserError, match="The pictures have changed"):
+        predict(study, model, name="m", kind="depth")
+    assert not models_of(study, "sharp") and not models_of(study, "blurred")
+
+
+def test_other_values_for_one_step_replace_the_steps_that_followed_from_it(study):
+    for step, seed in ((1, 1), (2, 2), (3, 3), (1, 1)):
+        give_model(study, seed, "--family", "run", "--step", step, name=f"e{step}")
+    assert set(models_of(study)) == {"e1", "e2", "e3"}
+    assert "were removed: e3." in give_model(study, 9, "--family", "run", "--step", 2, name="e2")
+    assert set(models_of(study)) == {"e1", "e2"}
+
+
+def waves(source, folder, **columns):
+    studies = [shutil.copytree(source, folder / name) for name in ("first", "second")]
+    for seed, study in enumerate(studies):
+        give_answers(study, seed, **columns)
+    return studies
+
+
+def test_a_merge_takes_a_model_or_a_run_from_one_study(treated, tmp_path):
+    first, second = waves(treated, tmp_path, treatment="sharp")
+    for name, seed in (("same", 0), ("differs", 1)):
+        give_model(first, 0, name=name)
+        give_model(second, seed, name=name), give_model(second, seed, "--treatment", "blurred", name=name)
+    for step, study in enumerate((first, second)):
+        give_model(study, step, "--family", "run", "--step", step, name=f"e{step}")
+    howfar("merge", merged := tmp_path / "merged", first, second)
+    assert set(models_of(merged, "sharp")) == {"same", "differs", "e0"}
+    assert set(models_of(merged, "blurred")) == {"same"}
+    require_scorable(Study.open(merged).under("blurred"), models_of(merged, "blurred")["same"])
+
+
+def test_a_merge_keeps_a_fixed_split_and_refuses_two_that_conflict(prepared, tmp_path):
+    first, second = waves(prepared, tmp_path)
+    usual = Study.open(first).parts
+    flipped = usual.assign(part=usual["part"].map({"train": "test", "test": "train"}))
+    flipped.to_csv(second / "split.csv", index=False)
+    give_model(first, 0), give_model(second, 0, "--trained-on-people")
+    howfar("merge", merged := tmp_path / "merged", first, second)
+    assert Study.open(merged).parts.equals(flipped)
+    assert models_of(merged)["m"].trained_on_people
+
+    usual.to_csv(first / "split.csv", index=False)
+    assert "have fixed different splits" in refused(first, "merge", tmp_path / "again", first, second)
+    assert not (tmp_path / "again").exists()
