@@ -17,7 +17,7 @@ from howfar.analysis.study import Study, View
 from howfar.analysis.study.change import Change
 from howfar.analysis.study.made_from import LENGTH, checksum
 from howfar.analysis.study.publication import Publication, require_published_models
-from howfar.analysis.study.stale_results import remove_stale
+from howfar.analysis.study.stale_results import then_removing_stale
 from howfar.analysis.study.stimuli import POINT, TREATMENTS, Manifest
 
 PURPOSE = "a model being saved"
@@ -43,13 +43,12 @@ def save(view: View, prediction: Prediction, *, begins_run: bool = False) -> Sav
 
 def save_all(view: View, found: Sequence[Prediction], *, begins_run: bool = False) -> list[Saved]:
     """As `save`, for several models. All of them are saved, under all of their treatments, or none is."""
-    with view.study.locked(PURPOSE):
+    with view.study.locked(PURPOSE), then_removing_stale(view.study):
         study = view.study.afresh()
         with study.changing(PURPOSE) as change:
             saved = [_draft(study, change, view, each, begins_run) for each in progress(found, "Saving")]
             if any(each.prediction.trained_on_people for each in saved):
                 study.fix_parts(change)
-        remove_stale(study)
     return saved
 
 

@@ -59,6 +59,13 @@ def recover(folder: Path) -> None:
         untidy = False
 
 
+def is_free(folder: Path) -> bool:
+    """Whether the study's lock could be taken now without waiting."""
+    with suppress(Timeout), _lock_of(folder).acquire(timeout=0):
+        return True
+    return False
+
+
 def _clear_up(folder: Path) -> None:
     change.settle(folder)
     clear_drafts(_drafts_in(folder))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.study import Study
@@ -21,9 +21,25 @@ IN_THE_FOLDER = (*ABOUT_MODELS, COSTS)
 class Collected(BaseModel):
     """The state of a study's database, which only the application can read."""
 
-    inputs: dict[str, str] = {}
+    consent: dict[str, str] = {}
+    """Whether each real person's consent is "given" or "withdrawn", by the number of their visit."""
+    real: str = ""
+    """A checksum of how far each real person has got."""
+    simulated: str = ""
+    """The same for simulated people, until a real person's answer displaces them."""
     finishers: int = 0
-    """How many real people have finished on a server that may still gain more."""
+    is_under_way: bool = Field(default=False, exclude=True)
+    """Whether anyone is taking part on the study's own server at this moment."""
+
+    def outdates(self, then: "Collected") -> bool:
+        """Whether a result that was made from an earlier state is now out of date.
+
+        While people are taking part, any result is behind within seconds. So further answers outdate it only once
+        nobody is. A person who withdraws or is removed outdates it at once.
+        """
+        names = {"simulated"} if self.is_under_way else {"simulated", "real"}
+        earlier, now = (each.consent | each.model_dump(include=names) for each in (then, self))
+        return bool(changed(earlier, now))
 
 
 class Entry(BaseModel):
@@ -65,7 +81,7 @@ class Present:
         for name in IN_THE_FOLDER:  # one at a time, as the first change spares reading the rest
             if name in entry.inputs and changed({name: entry.inputs[name]}, {name: self._input(name)}):
                 return f"{name} have changed"
-        if (now := self._database()) and changed(entry.collected.inputs, now.inputs):
+        if (now := self._database()) and now.outdates(entry.collected):
             return "the answers have changed"
         if entry.other:
             with suppress(UserError):  # a study that has been moved away says nothing against the comparison

@@ -7,12 +7,12 @@ interrupted anywhere without leaving files that the record misdescribes.
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from howfar.analysis.io.files import sha256
 from howfar.analysis.io.messages import command_line, count, first_few
-from howfar.analysis.study import Study
+from howfar.analysis.study import Study, lock
 from howfar.analysis.study.result_inputs import Entry, Present, ReadCollected
 from howfar.analysis.study.results_folder import (
     COMPARE,
@@ -26,6 +26,9 @@ from howfar.analysis.study.results_folder import (
     result_named,
     write_record,
 )
+
+UNCHECKED = ".howfar-unchecked"  # in results/, while a command may have changed what they were made from
+_checking = set[Path]()  # the studies that are within a `then_removing_stale` block
 
 
 def entries_for(present: Present, names: Iterable[str]) -> dict[str, Entry]:
@@ -51,13 +54,45 @@ def writing_results(present: Present, entries: Mapping[str, Entry]) -> Iterator[
     _tell(present, record, {name: reason for name, reason in stale.items() if name not in entries}, removed)
 
 
-def remove_stale(study: Study, read_collected: ReadCollected = lambda _: None) -> None:
-    """Remove every result that is no longer current, and say so. A command that changes a study ends with this."""
-    if study.results_folder.exists() and os.access(study.results_folder, os.W_OK):
-        with study.locked("a check of the results"):
-            present, record = Present(study.afresh(), read_collected), read_record(study)
-            stale = _stale(present, record)
-            _tell(present, record, stale, remove(study, record, stale))
+@contextmanager
+def then_removing_stale(study: Study, read_collected: ReadCollected = lambda _: None) -> Iterator[None]:
+    """A block that may change a study. Unless it is refused, every result that is no longer current is then removed.
+
+    If the command is killed first, `finish_removing_stale` does that instead.
+    """
+    mark = study.results_folder / UNCHECKED
+    if not os.access(mark.parent, os.W_OK) or (folder := study.folder.resolve()) in _checking:
+        yield  # there are no results, or an outer block will see to them
+        return
+    was_marked = mark.exists()
+    with suppress(OSError):  # a full disk
+        mark.touch()
+    _checking.add(folder)
+    try:
+        yield
+    except Exception:
+        if not was_marked:
+            mark.unlink(missing_ok=True)
+        raise
+    finally:
+        _checking.discard(folder)
+    _remove_stale(study, read_collected)
+
+
+def finish_removing_stale(study: Study, read_collected: ReadCollected) -> None:
+    """Remove the results that a killed command left stale. This never waits for one that is still at work."""
+    folder = study.results_folder
+    if (folder / UNCHECKED).exists() and os.access(folder, os.W_OK) and lock.is_free(study.folder):
+        _remove_stale(study, read_collected)
+
+
+def _remove_stale(study: Study, read_collected: ReadCollected) -> None:
+    with study.locked("a check of the results"):
+        present, record = Present(study.afresh(), read_collected), read_record(study)
+        stale = _stale(present, record)
+        removed = remove(study, record, stale)
+        (study.results_folder / UNCHECKED).unlink(missing_ok=True)
+        _tell(present, record, stale, removed)
 
 
 def stale_results(study: Study, read_collected: ReadCollected) -> list[str]:

@@ -102,8 +102,11 @@ def open_study(_: click.Context, __: click.Parameter, folder: Path | None) -> "S
     if folder is None:
         return None
     from howfar.analysis.study import Study
+    from howfar.analysis.study.stale_results import finish_removing_stale
+    from howfar.app.collection.results import collected
 
-    return Study.open(folder)
+    finish_removing_stale(study := Study.open(folder), collected)
+    return study
 
 
 def as_mapping(_: click.Context, parameter: click.Parameter, pairs: Sequence[str]) -> dict[str, str]:

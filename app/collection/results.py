@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
+from datetime import timedelta
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -9,36 +10,31 @@ from howfar.analysis.io.messages import UserError
 from howfar.analysis.study import Study
 from howfar.analysis.study.made_from import checksum
 from howfar.analysis.study.result_inputs import Collected, Present
-from howfar.analysis.study.stale_results import entries_for, remove_stale, writing_results
+from howfar.analysis.study.stale_results import entries_for, then_removing_stale, writing_results
 from howfar.app.store.location import has_database
 
 P = ParamSpec("P")
 T = TypeVar("T")
-SETTLED = "simulated or fetched visits"
 
 
 def collected(study: Study) -> Collected | None:
-    """The visits in a study's database, as the inputs of its results. None if the database is out of reach.
-
-    On a study's own server, each real visit is an input of its own, which changes only if the person takes back their
-    answers or is removed. So a report survives the arrival of more people. Simulated people and a fetched copy change
-    only by a command, and there any change counts.
-    """
+    """The visits in a study's database, as the inputs of its results. None if the database is out of reach."""
     if not has_database(study):
-        return Collected(inputs={SETTLED: checksum([])})
+        return Collected()
     from howfar.app.store.copying import is_fetched_copy
     from howfar.app.store.database import database
-    from howfar.app.store.progress import visit_states
+    from howfar.app.store.progress import is_anyone_taking_part, visit_states
 
+    patience = timedelta(minutes=study.settings.design.abandon_after_minutes)
     with suppress(UserError), database(study) as engine:
-        real, simulated = visit_states(engine, "real"), visit_states(engine, "simulated")
-        live, settled = ([], real) if is_fetched_copy(engine) else (real, [])
-        if not any(each.was_tested for each in real):  # or else the simulated people are displaced
-            settled = settled + simulated
-        inputs = {str(each.number): "withdrawn" if each.has_withdrawn else "stands" for each in live}
+        real = visit_states(engine, "real")
+        simulated = [] if any(each.was_tested for each in real) else visit_states(engine, "simulated")
         return Collected(
-            inputs=inputs | {SETTLED: checksum(settled)},
-            finishers=sum(each.has_finished and not each.has_withdrawn for each in live),
+            consent={str(each.number): "withdrawn" if each.has_withdrawn else "given" for each in real},
+            simulated=checksum(simulated) if simulated else "",
+            real=checksum(real) if real else "",
+            finishers=sum(each.has_finished and not each.has_withdrawn for each in real),
+            is_under_way=not is_fetched_copy(engine) and is_anyone_taking_part(engine, patience),
         )
     return None
 
@@ -54,18 +50,17 @@ def about_to_write(study: Study, *names: str) -> AbstractContextManager[None]:
     return writing_results(present, entries_for(present, names))
 
 
-def remove_stale_results(study: Study) -> None:
-    """Remove every result that is no longer current, and say so."""
-    remove_stale(study, collected)
+def changing_inputs(study: Study) -> AbstractContextManager[None]:
+    """A block that may change a study. When it ends, every result that is no longer current is removed."""
+    return then_removing_stale(study, collected)
 
 
 def leaving_no_stale_results(work: Callable[Concatenate[Study, P], T]) -> Callable[Concatenate[Study, P], T]:
-    """Decorate the function of a command that changes a study, so that it ends with `remove_stale_results`."""
+    """Decorate the function of a command that changes a study, so that it runs within `changing_inputs`."""
 
     @wraps(work)
     def working(study: Study, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        outcome = work(study, *args, **kwargs)
-        remove_stale_results(study)
-        return outcome
+        with changing_inputs(study):
+            return work(study, *args, **kwargs)
 
     return working

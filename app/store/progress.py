@@ -1,9 +1,11 @@
 """How far each visit has got, which is far quicker to read than its answers."""
 
+from datetime import timedelta
 from typing import NamedTuple
 
 from sqlalchemy import Engine, exists, select
 
+from howfar.app.store.database import now
 from howfar.app.store.tables import Answer, Visit, VisitKind
 
 
@@ -31,3 +33,10 @@ def visit_states(engine: Engine, kind: VisitKind) -> list[VisitState]:
         for number, start, saved, end, released, answered in rows
         for gone in [released in ("withdrawn", "returned")]
     ]
+
+
+def is_anyone_taking_part(engine: Engine, patience: timedelta) -> bool:
+    """Whether a real person is midway through their visit, and was heard from within this time."""
+    midway = (Visit.kind == "real", Visit.finished_at.is_(None), Visit.released.is_(None))
+    with engine.connect() as connection:
+        return bool(connection.scalar(select(exists().where(*midway, Visit.seen_at > now() - patience))))

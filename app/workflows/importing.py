@@ -1,6 +1,7 @@
 """Bringing in what was made elsewhere: what `howfar import responses` and `howfar import predictions` do."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from howfar.analysis.models.importing import read_predictions, with_own_pictures
 from howfar.analysis.models.saving import Saved, save_all
 from howfar.analysis.study import Study, with_lock
 from howfar.app.collection.answers import collected_rows, has_real_visits
-from howfar.app.collection.results import leaving_no_stale_results, remove_stale_results
+from howfar.app.collection.results import changing_inputs, leaving_no_stale_results
 
 
 @with_lock("import responses")
@@ -27,18 +28,16 @@ def import_responses(
     """Add the answers in these tables, or in these folders of tables, to the study. A dry run writes nothing."""
     study.require_open()
     read = read_answer_files(study, paths, reading := reading or Reading())
-    imported = responses.import_responses(
-        study,
-        read,
-        reading,
-        simulated=simulated,
-        collected=collected_rows(study) if read.is_trials_table else (),
-        has_visitors=has_real_visits(study),
-        dry_run=dry_run,
-    )
-    if not dry_run:
-        remove_stale_results(study)
-    return imported
+    with nullcontext() if dry_run else changing_inputs(study):
+        return responses.import_responses(
+            study,
+            read,
+            reading,
+            simulated=simulated,
+            collected=collected_rows(study) if read.is_trials_table else (),
+            has_visitors=has_real_visits(study),
+            dry_run=dry_run,
+        )
 
 
 @with_lock("import predictions")

@@ -10,7 +10,7 @@ from howfar.analysis.models.events import Event, Failed, Finished
 from howfar.analysis.models.overrides import with_options
 from howfar.analysis.models.saving import Saved
 from howfar.analysis.study import Study
-from howfar.app.collection.results import remove_stale_results
+from howfar.app.collection.results import changing_inputs
 
 
 def predict(
@@ -35,16 +35,15 @@ def predict(
     from howfar.analysis.models.series import run_each
 
     saved, failures = list[Saved](), defaultdict[str, list[str]](list)
-    for event in run_each(
-        study, chosen, device=device, precision=precision, batch_size=batch_size, scheduler=scheduler
-    ):
-        tell(event)
-        if isinstance(event, Finished):
-            saved.append(event.saved)
-        elif isinstance(event, Failed):
-            failures[event.reason].append(event.model.name)
-    if saved:
-        remove_stale_results(study)
+    with changing_inputs(study):
+        for event in run_each(
+            study, chosen, device=device, precision=precision, batch_size=batch_size, scheduler=scheduler
+        ):
+            tell(event)
+            if isinstance(event, Finished):
+                saved.append(event.saved)
+            elif isinstance(event, Failed):
+                failures[event.reason].append(event.model.name)
     if failures:
         raise UserError("\n".join(f"{', '.join(names)} failed: {reason}" for reason, names in failures.items()))
     if not saved:

@@ -13,6 +13,7 @@ from howfar.analysis.analyses.results import Results
 from howfar.analysis.models import predictions
 from howfar.analysis.models.checks import require_scorable
 from howfar.analysis.models.runner import predict
+from howfar.analysis.report.figures import style
 from howfar.analysis.study import Study
 from howfar.app.workflows.preparing import Choice, prepare
 from howfar.app.workflows.scoring import score
@@ -77,8 +78,8 @@ def test_a_live_study_keeps_its_trials_as_people_arrive_but_not_once_one_withdra
     people[0].finish()
     howfar("trials", study)
     people[1].finish()
-    (late := Visitor(http)).put("withdrawal")
-    assert late.state()["released"] == "withdrawn"
+    assert Visitor(http).put("withdrawal").is_success  # someone who is not in the table
+    midway = Visitor(http)
     assert "1 more person has finished since" in give_model(study, 0)
     assert "trials.csv" in results_in(study)
 
@@ -89,6 +90,11 @@ def test_a_live_study_keeps_its_trials_as_people_arrive_but_not_once_one_withdra
 
     howfar("trials", study)
     execute(study, "DELETE FROM visits WHERE id = 2")  # as `forget` does, perhaps on another machine
+    give_model(study, 0)
+    assert not results_in(study)
+
+    howfar("trials", study)
+    midway.finish()  # and now nobody is taking part
     give_model(study, 0)
     assert not results_in(study)
 
@@ -128,11 +134,12 @@ def test_a_score_that_is_interrupted_leaves_no_result_from_before_an_exclusion(a
 
 
 @pytest.mark.slow
-def test_plans_and_comparisons_go_with_their_inputs_but_a_filled_in_draft_stays(analysed, tmp_path):
+def test_plans_and_comparisons_go_with_their_inputs_but_a_filled_in_draft_stays(analysed, tmp_path, monkeypatch):
+    monkeypatch.setattr(style, "rendered", lambda _: {"svg": b""})  # drawing would take most of the time
     for seed in range(1, 5):
         give_model(analysed, seed, name=f"m{seed}")
     other = shutil.copytree(analysed, tmp_path / "other")
-    howfar("compare", analysed, other), howfar("power", analysed)
+    howfar("compare", analysed, other), howfar("power", analysed, "--simulated")
     (analysed / "results/compare-other/mine.txt").write_text("mine")
     give_model(other, 9)
     assert "as the models have changed in other: compare-other/" in howfar("screen", analysed)
