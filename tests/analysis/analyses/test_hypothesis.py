@@ -8,10 +8,12 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.weightstats import DescrStatsW
 
 from howfar.analysis import UserError
+from howfar.analysis.analyses.experiment import score_experiment
 from howfar.analysis.analyses.hypothesis import PrimaryTest
+from howfar.analysis.report.methods import methods
 from howfar.analysis.stats.clustered import Estimate, Variance
 from howfar.analysis.study import Study
-from howfar.analysis.study.settings import Hypothesis
+from howfar.analysis.study.settings import Hypothesis, change
 from howfar.experiments.validation.treatments import NOTHING, World, answers_in, new_study
 from support import howfar, read_csv
 
@@ -64,7 +66,8 @@ def test_the_primary_test_stands_apart_in_the_results_an_export_and_a_merge(tmp_
     with (study.folder / "study.toml").open("a") as settings:
         settings.write('[hypothesis]\ntreatment = "changed"\nmeasure = "compression"\nsmallest_effect = 0.1\n')
 
-    assert "The verdict is an effect. It is the same with" in howfar("score", study.folder, "--no-report")
+    said = howfar("score", study.folder, "--no-report")
+    assert "The verdict is an effect. Some answers were imported" in said and "is the same with the fence" in said
     tests = read_csv(study.results_folder / "treatments.csv").dropna(subset="p").set_index("measure")
     assert tests["primary"].tolist() == [False, True, False]
     assert tests["q"]["compression"] == tests["p"]["compression"]
@@ -77,3 +80,13 @@ def test_the_primary_test_stands_apart_in_the_results_an_export_and_a_merge(tmp_
     assert theirs["interval_95"] == pytest.approx(ours["interval_95"], abs=1e-6)
     assert "[hypothesis] is left out" in howfar("merge", both := tmp_path / "both", study.folder, other)
     assert Study.open(both).settings.hypothesis is None
+
+
+def test_a_part_of_the_images_gives_no_second_verdict(tmp_path):
+    folder = new_study(tmp_path / "study", 24, rng := np.random.default_rng(2)).folder
+    change(folder / "study.toml", HYPOTHESIS | {"hypothesis.treatment": "changed"})
+    points = (study := Study.open(folder)).stimuli.points
+    whole = score_experiment(study, answers_in(World("within"), points, NOTHING, np.zeros((2, len(points))), rng))
+    part = whole.in_part("test")
+    assert whole.primary_test and part.primary_test is None and not part.contrasts.table["primary"].any()
+    assert "primary" not in methods(part, part.control)["Comparing the treatments"]

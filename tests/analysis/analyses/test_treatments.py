@@ -33,6 +33,7 @@ def test_real_people_compress_more_in_a_glance(shared, tmp_path):
     assert rows["treatment"].tolist() == [250, 500, 750, 1000]
     assert rows["value"].tolist() == pytest.approx([0.806, 0.924, 0.919, 0.940], abs=0.0005)
     assert rows["q"].iloc[-1] < 0.001 and not (study / "results/effects.csv").exists()
+    assert "no plan for the treatments. With design.images_per_participant at 8" in howfar("power", study)
 
 
 def test_real_people_labelled_at_random_are_not_found_to_differ(shared, tmp_path):
@@ -104,6 +105,7 @@ def test_what_a_treatment_did_to_a_model_is_said_by_name(tmp_path):
     points = study.stimuli.points
     truth = points["truth_m"] * np.random.default_rng(1).lognormal(0, 0.1, len(points))
     runs = {"fooled": truth.mask(points["image"] < "14", 100 / truth), "farther": 1.25 * truth}
+    runs["shy"] = truth.mask(points["point"] == "0")
     for name, treated in runs.items():
         for view, values in zip(study.picture_versions, (truth, treated), strict=True):
             save(view, Prediction.at(points, values.to_numpy(), name, "metric", {}, simulated=True))
@@ -118,6 +120,7 @@ def test_what_a_treatment_did_to_a_model_is_said_by_name(tmp_path):
         aligned, absolute = (row(results, "fooled", each) for each in ("aligned", "absolute"))
         assert own == pytest.approx([aligned["rmse_common_m"], aligned["ordinal_accuracy"], absolute["scale"]])
     assert re.search("For fooled, .* reversed in 14 of 24 images, against 0", treatment_findings(scored)[1])
+    assert re.search("For shy, .* declined 24 points, against 0", treatment_findings(scored)[1])
 
 
 def test_a_treatment_column_is_never_pooled_or_guessed(study, tmp_path):
@@ -228,3 +231,10 @@ def test_one_person_in_both_groups_does_not_pool_a_between_people_screening(stud
     pd.concat([rows, rows[:8].assign(treatment="b")]).to_csv(table := tmp_path / "answers.csv", index=False)
     howfar("import", "responses", study, table), howfar("screen", study)
     assert read_csv(study / "results/treatments/b/participants.csv")["kept"].sum() >= 6
+
+
+def test_a_warning_about_people_who_had_every_treatment_is_not_repeated(mirrored, monkeypatch):
+    monkeypatch.setattr("howfar.analysis.report.treatments.warnings_about", lambda people: ["Warning: careless."])
+    for assignment, times in (("within", 0), ("between", 1)):
+        findings = treatment_findings(scored_in(mirrored, worlds.World(assignment), worlds.NOTHING))
+        assert sum("Warning" in each for each in findings) == times
