@@ -79,7 +79,7 @@ def test_a_live_study_keeps_its_trials_as_people_arrive_but_not_once_one_withdra
     howfar("trials", study)
     people[1].finish()
     assert Visitor(http).put("withdrawal").is_success  # someone who is not in the table
-    midway = Visitor(http)
+    (midway := Visitor(http)).save(0)
     assert "1 more person has finished since" in give_model(study, 0)
     assert "trials.csv" in results_in(study)
 
@@ -94,7 +94,8 @@ def test_a_live_study_keeps_its_trials_as_people_arrive_but_not_once_one_withdra
     assert not results_in(study)
 
     howfar("trials", study)
-    midway.finish()  # and now nobody is taking part
+    midway.save(1)
+    execute(study, "UPDATE visits SET seen_at = '2020-01-01 00:00:00'")  # so nobody is taking part any more
     give_model(study, 0)
     assert not results_in(study)
 
@@ -134,12 +135,12 @@ def test_a_score_that_is_interrupted_leaves_no_result_from_before_an_exclusion(a
 
 
 @pytest.mark.slow
-def test_plans_and_comparisons_go_with_their_inputs_but_a_filled_in_draft_stays(analysed, tmp_path, monkeypatch):
+def test_plans_and_comparisons_go_with_their_inputs_but_a_filled_in_draft_stays(answered, tmp_path, monkeypatch):
     monkeypatch.setattr(style, "rendered", lambda _: {"svg": b""})  # drawing would take most of the time
-    for seed in range(1, 5):
-        give_model(analysed, seed, name=f"m{seed}")
+    analysed = shutil.copytree(answered, tmp_path / "analysed", ignore=shutil.ignore_patterns("results"))
+    give_model(analysed, 0)
     other = shutil.copytree(analysed, tmp_path / "other")
-    howfar("compare", analysed, other), howfar("power", analysed, "--simulated")
+    howfar("compare", analysed, other), howfar("power", analysed)
     (analysed / "results/compare-other/mine.txt").write_text("mine")
     give_model(other, 9)
     assert "as the models have changed in other: compare-other/" in howfar("screen", analysed)
@@ -149,7 +150,7 @@ def test_plans_and_comparisons_go_with_their_inputs_but_a_filled_in_draft_stays(
     (analysed / "results/power/preregistration.md").write_text("Filled in.")
     for study, left in ((untouched, set()), (analysed, {"power/preregistration.md"})):
         give_answers(study, 1)
-        assert results_in(study) == {"notes.csv", "compare-other/mine.txt"} | left
+        assert results_in(study) == {"compare-other/mine.txt"} | left
 
 
 def test_a_released_studys_results_and_values_have_no_record(tmp_path, frames):
