@@ -171,7 +171,7 @@ def test_an_experiment_from_simulated_people_to_a_benchmark(tmp_path):
     assert "treatments/b/report.html" in (study / "results/report.html").read_text()
     assert {path.name for path in (study / "results/treatments/b").iterdir()} == {
         path.name for path in (study / "results").iterdir()
-    } - {"treatments", "treatments.csv", "effects.csv", "treatment_fences.csv", "moderators.csv"}
+    } - {"treatments", "treatments.csv", "effects.csv", "treatment_fences.csv", "moderators.csv", "made-from.json"}
     assert "compression" in howfar("power", study, "--effect", "compression=0.01")
     plans = read_csv(study / "results/power/treatments.csv")
     assert plans[["treatment", "measure"]].to_numpy().tolist() == [["b", "compression"], ["c", "compression"]]
