@@ -53,11 +53,11 @@ def _for_each_treatment(*patterns: str) -> tuple[str, ...]:
     return (*patterns, *_within(f"{TREATMENTS}/*", patterns))
 
 
-RESULTS = {
+RESULTS: dict[str, Result] = {
     "screening": Result("screen", _for_each_treatment(*SCREENING_FILES), ABOUT_PEOPLE),
     "scores": Result("score", _for_each_treatment(*SCORING_FILES), ABOUT_MODELS),
     **{
-        part: Result(
+        str(part): Result(
             f"score --part {part}", _within(part, _for_each_treatment(*SCREENING_FILES, *SCORING_FILES)), ABOUT_MODELS
         )
         for part in PARTS
