@@ -30,6 +30,7 @@ TABLES = (
 RECORDS = ("scoring", "tradeoff", "hypothesis")
 REPORT_FILES = (REPORT, LATEX, f"{FIGURES}/howfar-*")
 SCORING_FILES = (*REPORT_FILES, *(f"{name}.csv" for name in TABLES), *(f"{name}.json" for name in RECORDS))
+VERSIONED = '"format":'
 PLAN_FILES = ("designs.csv", "references.csv", "treatments.csv", "budget.csv", "howfar-*")
 
 
@@ -43,6 +44,8 @@ class Result:
     command: str
     files: tuple[str, ...]
     inputs: tuple[str, ...]
+    sign: tuple[str, str]
+    """A file and words near its start. Without a record, they tell howfar's files from others of the same names."""
 
 
 def _within(folder: str, patterns: Iterable[str]) -> tuple[str, ...]:
@@ -54,17 +57,22 @@ def _for_each_treatment(*patterns: str) -> tuple[str, ...]:
 
 
 RESULTS: dict[str, Result] = {
-    "screening": Result("screen", _for_each_treatment(*SCREENING_FILES), ABOUT_PEOPLE),
-    "scores": Result("score", _for_each_treatment(*SCORING_FILES), ABOUT_MODELS),
+    "screening": Result("screen", _for_each_treatment(*SCREENING_FILES), ABOUT_PEOPLE, ("screening.json", VERSIONED)),
+    "scores": Result("score", _for_each_treatment(*SCORING_FILES), ABOUT_MODELS, ("scoring.json", VERSIONED)),
     **{
         str(part): Result(
-            f"score --part {part}", _within(part, _for_each_treatment(*SCREENING_FILES, *SCORING_FILES)), ABOUT_MODELS
+            f"score --part {part}",
+            _within(part, _for_each_treatment(*SCREENING_FILES, *SCORING_FILES)),
+            ABOUT_MODELS,
+            (f"{part}/scoring.json", VERSIONED),
         )
         for part in PARTS
     },
-    "trials": Result("trials", ("trials.csv", CODEBOOK_FILE), ABOUT_PEOPLE),
-    "demographics": Result("recruit demographics", ("demographics.csv",), ABOUT_PEOPLE),
-    POWER: Result("power", _within(POWER, PLAN_FILES), IN_THE_FOLDER),
+    "trials": Result("trials", ("trials.csv", CODEBOOK_FILE), ABOUT_PEOPLE, ("trials.csv", ",usable")),
+    "demographics": Result(
+        "recruit demographics", ("demographics.csv",), ABOUT_PEOPLE, ("demographics.csv", "participant,kept,")
+    ),
+    POWER: Result("power", _within(POWER, PLAN_FILES), IN_THE_FOLDER, (f"{POWER}/*.csv", ",currency,")),
 }
 """Every result by its name, apart from comparisons, each of which is named after its folder."""
 
@@ -72,7 +80,9 @@ RESULTS: dict[str, Result] = {
 def result_named(name: str) -> Result:
     """One of `RESULTS`, or the comparison in the folder of this name."""
     files = _within(glob.escape(name), ("models.csv", "comparison.json", *REPORT_FILES))
-    return RESULTS.get(name) or Result("compare", files, ABOUT_MODELS)
+    return RESULTS.get(name) or Result(
+        "compare", files, ABOUT_MODELS, (f"{glob.escape(name)}/comparison.json", VERSIONED)
+    )
 
 
 def remove_results(study: Study) -> bool:
@@ -97,12 +107,18 @@ def save_results(folder: Path, tables: Mapping[str, pd.DataFrame | None], record
 
 
 def names_of(study: Study, record: Mapping[str, Entry]) -> list[str]:
-    """The results that the study has, whether or not they are recorded."""
-    folders = [path.name for path in study.results_folder.glob(f"{COMPARE}*/")]
-    compared = [
-        name for name in folders if name in record or (study.results_folder / name / "comparison.json").exists()
-    ]
-    return [name for name in (*RESULTS, *compared) if name in record or files_of(study, name, None)]
+    """The results that the study has: those in the record, and those that an earlier version wrote without one."""
+    compared = [path.name for path in study.results_folder.glob(f"{COMPARE}*/")]
+    return [name for name in (*RESULTS, *compared) if name in record or _has_sign(study, result_named(name))]
+
+
+def _has_sign(study: Study, result: Result) -> bool:
+    pattern, words = result.sign
+    for path in study.results_folder.glob(pattern):
+        with suppress(OSError), path.open("rb") as file:
+            if words.encode() in file.read(1000):
+                return True
+    return False
 
 
 def files_of(study: Study, name: str, entry: Entry | None) -> list[Path]:
@@ -116,7 +132,8 @@ def files_of(study: Study, name: str, entry: Entry | None) -> list[Path]:
 def remove(study: Study, record: dict[str, Entry], names: Iterable[str]) -> dict[str, list[Path]]:
     """Remove these results' files, any folders that this empties, and then their entries. Returns the files."""
     removed = {name: files_of(study, name, record.get(name)) for name in names}
-    for path in (path for files in removed.values() for path in files):
+    signs = {path for name in removed for path in study.results_folder.glob(result_named(name).sign[0])}
+    for path in sorted((path for files in removed.values() for path in files), key=signs.__contains__):  # signs last
         path.unlink()
         with suppress(OSError):  # it is not empty
             for folder in path.parents[: len(path.relative_to(study.results_folder).parts) - 1]:

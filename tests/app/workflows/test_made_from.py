@@ -15,6 +15,7 @@ from howfar.analysis.models.checks import require_scorable
 from howfar.analysis.models.runner import predict
 from howfar.analysis.report.figures import style
 from howfar.analysis.study import Study
+from howfar.app.collection.results import changing_inputs
 from howfar.app.workflows.preparing import Choice, prepare
 from howfar.app.workflows.scoring import score
 from oracle import random_answers
@@ -134,6 +135,14 @@ def test_a_score_that_is_interrupted_leaves_no_result_from_before_an_exclusion(a
     assert not read_csv(analysed / "results/participants.csv").set_index("participant").loc[name, "kept"]
 
 
+def test_the_next_command_removes_what_a_killed_one_left_stale(analysed):
+    with pytest.raises(KeyboardInterrupt), changing_inputs(Study.open(analysed)):
+        next((analysed / "responses").glob("*.csv")).unlink()
+        raise KeyboardInterrupt
+    assert "as the imported answers have changed" in howfar("status", analysed)
+    assert results_in(analysed) == {"notes.csv"}
+
+
 @pytest.mark.slow
 def test_plans_and_comparisons_go_with_their_inputs_but_a_filled_in_draft_stays(answered, tmp_path, monkeypatch):
     monkeypatch.setattr(style, "rendered", lambda _: {"svg": b""})  # drawing would take most of the time
@@ -153,12 +162,17 @@ def test_plans_and_comparisons_go_with_their_inputs_but_a_filled_in_draft_stays(
         assert results_in(study) == {"compare-other/mine.txt"} | left
 
 
-def test_a_released_studys_results_and_values_have_no_record(tmp_path, frames):
+def test_a_released_studys_results_and_values_have_no_record(tmp_path):
     need_shared(source := SHARED.parent / "released/c3636d3/study.zip", "the released study")
     shutil.unpack_archive(source, tmp_path)
     study = tmp_path / "study"
+    howfar("status", study)
+    assert "scores.csv" in results_in(study)
+    howfar("trials", earlier := shutil.copytree(study, tmp_path / "earlier"))
+    shutil.copy(earlier / "results/trials.csv", study / "results")
+    (study / "results/demographics.csv").write_text("name,age\nmy own,30\n")
     assert "nothing records what they were made from" in give_model(study, 0, name="alike")
-    assert not results_in(study)
+    assert results_in(study) == {"demographics.csv"}
     inverted = Study.open(study).under("inverted")
     with pytest.raises(UserError, match="from another checkpoint"):
         require_scorable(inverted, models_of(study, "inverted")["alike"])
