@@ -12,7 +12,6 @@ from howfar.analysis.io.csv import write_csv
 from howfar.analysis.io.files import staged_folder, write_file
 from howfar.analysis.io.messages import UserError, first_few
 from howfar.analysis.io.progress import working
-from howfar.analysis.models import predictions
 from howfar.analysis.people.answers import Standing, standing
 from howfar.analysis.people.earlier_people import earlier_people
 from howfar.analysis.people.forgetting import Forgotten
@@ -26,6 +25,7 @@ from howfar.analysis.study.settings import drop_hypothesis
 from howfar.analysis.study.stimuli import POINT, POSITION, TREATMENT, write_depths
 from howfar.app.collection.answers import collected_rows, removed_people
 from howfar.app.design.lock import design_of
+from howfar.app.operations.merge_models import merge_models
 from howfar.app.recruitment.launching import blocklist_after
 from howfar.app.store.collected import id_checksums
 from howfar.app.store.database import database
@@ -124,8 +124,7 @@ def _merged(folder: Path, studies: Sequence[Study], same_id: SameId | None, keep
         for view in merged.picture_versions:  # the template may have been prepared without its frames' depths
             depths = [study.under(view.treatment.name).stimuli.depths for study in (template, *studies)]
             write_depths(view.stimuli_folder, depths)
-        for study in studies:
-            _add_missing_models(merged, study)
+        merge_models(merged, studies)
     kept = visits[visits["finished"] & ~visits.index.isin(twice)]
     forgotten = sum(wave.rows.loc[out, "participant"].nunique() for wave, out in zip(waves, gone, strict=True))
     taken = {name.removeprefix(KEPT) for rows in tables for name in rows.columns}
@@ -235,11 +234,3 @@ def _second_visits(visits: pd.DataFrame, same_id: SameId | None) -> list[str]:
             f"{first_few(unclear.index, 3)} came with an id that someone has in another of these studies. {SAY_WHICH}"
         )
     return list(visits.index[copies | (shared & (certain | (same_id == "same-person")))])
-
-
-def _add_missing_models(merged: Study, study: Study) -> None:
-    for own in study.picture_versions:
-        for prediction in map(predictions.load, predictions.saved_folders(own)):
-            folder = predictions.folder_of(merged.under(own.treatment.name), prediction.model)
-            if not (folder.exists() or prediction.outdated):
-                predictions.write(folder, prediction)

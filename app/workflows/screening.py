@@ -12,6 +12,7 @@ from howfar.analysis.people.sources import stored_columns
 from howfar.analysis.people.trials import save_trials, trials_table
 from howfar.analysis.study import Study, with_lock
 from howfar.app.collection.answers import all_answers
+from howfar.app.collection.results import about_to_write
 
 
 class Screened(NamedTuple):
@@ -36,8 +37,10 @@ def screen(study: Study) -> Screened:
     """Decide whose answers count and write the human reference. Newcomers get the images of those who are excluded."""
     from howfar.app.collection.replacement import replace_excluded  # it loads the database's libraries
 
+    writing = about_to_write(study, "screening")
     screened = screen_treatments(study, all_answers(study))
-    written = [path for people in screened.values() for path in people.save()]
+    with writing:
+        written = [path for people in screened.values() for path in people.save()]
     return Screened(screened, replace_excluded(screened), written)
 
 
@@ -48,6 +51,8 @@ def trials(study: Study, keep: Collection[str] = ()) -> Trials:
     `keep` names imported columns to write out, of those that an earlier version stored without being asked to.
     """
     require_columns(keep, stored := stored_columns(study), study.responses_folder)
+    writing = about_to_write(study, "trials")
     table = trials_table(study, all_answers(study, every_column=True, keep=keep))
     left_out = [name for name in unasked(stored, study.settings) if name not in table]
-    return Trials(table, save_trials(study, table), left_out)
+    with writing:
+        return Trials(table, save_trials(study, table), left_out)
