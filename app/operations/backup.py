@@ -14,6 +14,7 @@ from howfar.analysis.io.files import read_versioned_json, require_unpacked_size,
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.io.progress import progress, working
 from howfar.analysis.study import Study, require_vacant, with_lock
+from howfar.analysis.study.publication import CHECKSUMS
 from howfar.app.operations.s3 import Bucket, is_bucket
 from howfar.app.recruitment.ledger import LEDGER_FILE
 from howfar.app.store.copying import copy_database
@@ -134,6 +135,7 @@ def _parts(study: Study) -> list[Path]:
         study.consent_path,
         study.texts_path,
         study.publication_path,
+        *([study.folder / CHECKSUMS] if study.is_benchmark else []),  # its models are checked against these
         study.split_path,
     ]
     return [*files, *study.model_files, study.stimuli_folder, study.responses_folder, study.predictions_folder]

@@ -146,3 +146,9 @@ def test_a_studys_own_models_travel_with_it_and_other_files_are_named(study, tmp
     howfar("init", tmp_path / "copy", "--from", study)
     for folder in ("restored", "copy"):
         assert {name: (tmp_path / folder / name).read_text() for name in own} == own
+
+
+def test_a_restored_benchmark_can_still_check_its_models(exported, tmp_path):
+    howfar("backup", exported, saved := tmp_path / "saved.zip")
+    howfar("restore", saved, restored := tmp_path / "restored")
+    howfar("init", tmp_path / "new", "--from", restored)  # which checks them, as `score` does
