@@ -20,6 +20,7 @@ RECRUITERS_ID = re.compile(
     r"(?<![0-9A-Za-z])(?:[0-9a-fA-F]{24}|[0-9a-fA-F]{32}|A(?=[A-Z]*\d)[0-9A-Z]{11,20}|3[0-9A-Z]{29}"
     r"|[\w.+-]{1,64}@[\w-]+(?:\.[A-Za-z0-9-]+)+)(?![0-9A-Za-z])"
 )
+ONLY_A_PERSONS = r"A[0-9A-Z]{11,20}|.+@.+"  # of those, an MTurk worker's id and an email address
 EVERYWHERE = "recruiter:"
 LEADING_ZEROS = r"^0+(?=\d+$)"
 TIMES = ["response_ms", "trial_ms", "elapsed_s"]
@@ -33,9 +34,13 @@ def identity_of(name: str) -> str:
 
     A recruiter's id or an email address means the same person in every study, so its checksum starts with `EVERYWHERE`,
     and ignores letter case and any text around it. Any other id only loses the leading zeros of a number.
+
+    A name may hold several such ids, and one of them may be the study's, which everyone shares. All of them then count
+    together, unless some can only be a person's.
     """
-    if found := RECRUITERS_ID.search(name):
-        return EVERYWHERE + sha256(found[0].casefold())
+    if found := RECRUITERS_ID.findall(name):
+        own = [each for each in found if re.fullmatch(ONLY_A_PERSONS, each)] or found
+        return EVERYWHERE + sha256(" ".join(sorted({each.casefold() for each in own})))
     return name and sha256(re.sub(LEADING_ZEROS, "", name))
 
 

@@ -88,7 +88,11 @@ def _find(name: str, everyone: list[Visitor], files: Mapping[Path, pd.DataFrame]
     imported = {pair for rows in files.values() for pair in zip(rows["participant"], identities(rows), strict=True)}
     given = {identity_of(name)} - {""}
     visits = [each for each in everyone if each.name == name or each.identity in given]
-    named = {(own, identity) for own, identity in imported if name in (own, IMPORTED + own) or identity in given}
+    named = {
+        (own, identity)
+        for own, identity in imported
+        if name in (own, IMPORTED + own) or given & {identity, *map(identity_of, RECRUITERS_ID.findall(own))}
+    }
     found = [*(each.identity for each in visits), *(identity for _, identity in named)]
     shared = {identity for identity in found if identity.startswith(EVERYWHERE)}
     return (
@@ -143,7 +147,8 @@ def _remove(
                 if len(rest):
                     write_csv(change.new(path_for(study, rest)), rest)
         if imported:
-            done.append(f"Removed their rows from {study.responses_folder}.")
+            under = f", where they had {len(imported)} names: {first_few(sorted(imported))}" * (len(imported) > 1)
+            done.append(f"Removed their rows from {study.responses_folder}{under}.")
         if excluded := names & set(study.settings.screening.exclude):
             drop_exclusions(change.edited(study.folder / "study.toml"), excluded)
             done.append("Removed them from screening.exclude in study.toml.")

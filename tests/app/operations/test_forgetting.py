@@ -220,3 +220,14 @@ def test_a_studys_own_trials_add_nobody_and_another_waves_are_refused(study, con
         howfar("import", "responses", study, path)
     assert len(list(study.glob("responses/*.csv"))) == 1
     assert "`howfar merge`" in refused(study, "import", "responses", study, trials_of(lab))
+
+
+@pytest.mark.parametrize(
+    ("shared", "own"), [("ab" * 12, [PROLIFIC_ID, ANOTHER_ID]), ("3" + "H" * 29, ["A1" + "B" * 11, "A2" + "B" * 11])]
+)
+def test_people_whose_names_begin_with_the_studys_id_are_not_one_person(study, shared, own):
+    names = [f"{shared}_{each}" for each in own]
+    howfar("import", "responses", study, table(study, "a.csv", **{name: seed for seed, name in enumerate(names)}))
+    assert "more than one person" in refused(study, "forget", study, shared)
+    howfar("forget", study, own[0])
+    assert people_in(study) == {names[1]}
