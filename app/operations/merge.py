@@ -16,7 +16,13 @@ from howfar.analysis.people.answers import Standing, standing
 from howfar.analysis.people.earlier_people import earlier_people
 from howfar.analysis.people.forgetting import Forgotten
 from howfar.analysis.people.further_columns import KEPT, require_columns, unasked
-from howfar.analysis.people.recognising import EVERYWHERE, digest_per_person, identities
+from howfar.analysis.people.recognising import (
+    EVERYWHERE,
+    digest_per_person,
+    have_marked_answers,
+    identities,
+    marks_of_answers,
+)
 from howfar.analysis.people.sources import gather, is_simulated, stored_columns
 from howfar.analysis.people.trial_columns import IDENTITY
 from howfar.analysis.people.trials import stored_trials
@@ -110,7 +116,9 @@ def _merged(folder: Path, studies: Sequence[Study], same_id: SameId | None, keep
         raise UserError(f"{names[simulated.index(True)]} has only simulated people, who are never joined to real ones.")
     gone = [_forgotten_elsewhere(wave, waves, same_id) for wave in waves]
     tables = [_renamed(wave.rows[~out], name) for wave, out, name in zip(waves, gone, names, strict=True)]
-    visits = pd.concat([_visits(rows).assign(wave=name) for rows, name in zip(tables, names, strict=True)])
+    visits = pd.concat(
+        [_visits(rows, tables[:number]).assign(wave=names[number]) for number, rows in enumerate(tables)]
+    )
     twice = _second_visits(visits, same_id)
     with staged_folder(folder.resolve()) as draft:
         merged = _closed_to_earlier_people(draft, template, waves)
@@ -206,11 +214,19 @@ def _renamed(rows: pd.DataFrame, name: str) -> pd.DataFrame:
     return rows.assign(participant=participants, study=earlier.fillna(name))
 
 
-def _visits(rows: pd.DataFrame) -> pd.DataFrame:
-    """A row for each participant: a checksum of their id, whether they finished, and a checksum of their answers."""
+def _visits(rows: pd.DataFrame, earlier: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """A row for each participant: a checksum of their id, whether they finished, and a checksum of their answers.
+
+    Two people may give the same few answers by chance. `recognised` says that an `earlier` table has more in common
+    with this person than that.
+    """
+    marks = {mark for each in earlier if len(each) for mark in marks_of_answers(each)}
+    known = rows["participant"][have_marked_answers(rows, marks, is_trials_table=False)] if marks and len(rows) else []
     people = rows.drop_duplicates("participant").set_index("participant")
     answers = digest_per_person(rows.drop(columns=TREATMENT)).astype("str")
-    return people[[IDENTITY]].assign(finished=people["finished"] == "True", answers=answers)
+    return people[[IDENTITY]].assign(
+        finished=people["finished"] == "True", answers=answers, recognised=people.index.isin(known)
+    )
 
 
 def _second_visits(visits: pd.DataFrame, same_id: SameId | None) -> list[str]:
@@ -227,8 +243,8 @@ def _second_visits(visits: pd.DataFrame, same_id: SameId | None) -> list[str]:
     def in_earlier_study(column: str) -> "pd.Series[bool]":
         return (visits[column] != "") & (visits["wave"] != visits.groupby(column)["wave"].transform("first"))
 
-    copies, shared = in_earlier_study("answers") & visits["finished"], in_earlier_study(IDENTITY)
-    certain = visits[IDENTITY].str.startswith(EVERYWHERE)
+    copies = in_earlier_study("answers") & visits["finished"] & visits["recognised"]
+    shared, certain = in_earlier_study(IDENTITY), visits[IDENTITY].str.startswith(EVERYWHERE)
     if same_id is None and len(unclear := visits[shared & ~certain & ~copies]):
         raise UserError(
             f"{first_few(unclear.index, 3)} came with an id that someone has in another of these studies. {SAY_WHICH}"

@@ -231,3 +231,11 @@ def test_people_whose_names_begin_with_the_studys_id_are_not_one_person(study, s
     assert "more than one person" in refused(study, "forget", study, shared)
     howfar("forget", study, own[0])
     assert people_in(study) == {names[1]}
+
+
+def test_a_merge_keeps_two_people_whose_few_answers_are_the_same_by_chance(study, tmp_path):
+    lab = another_wave(study, "lab")
+    howfar("import", "responses", study, table(study, "a.csv", anna=None, cleo=1))
+    howfar("import", "responses", lab, table(lab, "b.csv", anna=None, bert=None, renamed=1))
+    howfar("merge", both := tmp_path / "both", study, lab)
+    assert people_in(both) == {"study/anna", "study/cleo", "lab/bert"}
