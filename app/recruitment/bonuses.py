@@ -23,7 +23,7 @@ from howfar.app.recruitment.ledger import (
     write_ledger,
 )
 from howfar.app.recruitment.platforms.base import Platform, RefusedError, Submission, Transfer, UncertainError
-from howfar.app.recruitment.reconciling import named, reconcile
+from howfar.app.recruitment.reconciling import named, reconcile_study
 from howfar.app.recruitment.reviewing import to_approve
 from howfar.app.store import ledger
 from howfar.app.store.database import now
@@ -39,7 +39,7 @@ def pay(campaign: Campaign, total_cents: int | None, names: Iterable[str], resen
     With no total, it is what makes the median time pay the study's hourly rate.
     """
     study, engine, platform, listed = campaign.study, campaign.engine, campaign.platform, campaign.listing
-    reconciled = reconcile(engine, platform.submissions(listed))
+    reconciled = reconcile_study(study, engine, platform.submissions(listed))
     approved = [each for each in reconciled.submissions if each.status == "approved"]
     rewarded, chosen = rewarded_by_bonus(engine, platform, listed, reconciled.submissions), named(reconciled, names)
     if not (chosen or approved or rewarded):

@@ -9,6 +9,7 @@ from sqlalchemy import Engine
 
 from howfar.analysis.io.messages import UserError
 from howfar.analysis.study import Study
+from howfar.app.collection.results import changing_inputs
 from howfar.app.design.allocation import people_needed_for, people_still_needed
 from howfar.app.recruitment.platforms.base import Platform, Submission
 from howfar.app.store import enrolment, ledger
@@ -123,6 +124,17 @@ def reconcile(engine: Engine, submissions: Sequence[Submission], *, is_current: 
     paired = {theirs.id for _, theirs in pairs if theirs}
     strays = [Pair(None, each) for each in submissions if each.id not in paired]
     return Reconciliation(pairs + strays, enrolment.release_departed(engine, departed, is_current))
+
+
+def reconcile_study(
+    study: Study, engine: Engine, submissions: Sequence[Submission], *, is_current: bool = True
+) -> Reconciliation:
+    """`reconcile`, and then remove stale results, such as those that hold someone who has returned their submission.
+
+    They are removed at once, since the rest of the command may be declined or refused.
+    """
+    with changing_inputs(study):
+        return reconcile(engine, submissions, is_current=is_current)
 
 
 @dataclass(frozen=True)

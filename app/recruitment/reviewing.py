@@ -14,13 +14,13 @@ from howfar.app.recruitment.ledger import (
     write_ledger,
 )
 from howfar.app.recruitment.platforms.base import Platform, RefusedError, Submission
-from howfar.app.recruitment.reconciling import Reconciliation, code_handed_in, named, reconcile
+from howfar.app.recruitment.reconciling import Reconciliation, code_handed_in, named, reconcile_study
 
 
 def review(campaign: Campaign, also: Iterable[str]) -> Path:
     """Approve everyone who finished, and those named in `also`. Returns the ledger's file."""
     engine, platform, listed, tell = campaign.engine, campaign.platform, campaign.listing, campaign.researcher.tell
-    reconciled = reconcile(engine, platform.submissions(listed))
+    reconciled = reconcile_study(campaign.study, engine, platform.submissions(listed))
     submissions = reconciled.submissions
     rewarded = rewarded_by_bonus(engine, platform, listed, submissions)
     unsure = perhaps_rewarded(engine, listed, submissions)

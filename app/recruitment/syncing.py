@@ -10,22 +10,20 @@ from howfar.analysis.people.screened import screen_treatments
 from howfar.analysis.study import Study
 from howfar.app.collection.answers import all_answers
 from howfar.app.collection.replacement import replace_excluded
-from howfar.app.collection.results import leaving_no_stale_results
 from howfar.app.recruitment.campaign import Campaign, Researcher, original_database
 from howfar.app.recruitment.launching import is_paused, pause_listing
 from howfar.app.recruitment.ledger import noted_as_rewarded, update_ledger, write_ledger
 from howfar.app.recruitment.platforms.downloads import read_submissions
-from howfar.app.recruitment.reconciling import Reconciliation, Shortfall, reconcile
+from howfar.app.recruitment.reconciling import Reconciliation, Shortfall, reconcile_study
 from howfar.app.recruitment.server_check import require_served
 from howfar.app.store.collected import left_early
 
 
-@leaving_no_stale_results
 def sync(study: Study, researcher: Researcher, budget_cents: int | None) -> Path:
     """Sync with the recruiter, and add places within the budget. Returns the path of the payments ledger."""
     with original_database(study) as engine:
         campaign = Campaign.of(study, engine, researcher)
-        reconciled = reconcile(engine, campaign.platform.submissions(campaign.listing))
+        reconciled = reconcile_study(study, engine, campaign.platform.submissions(campaign.listing))
         _report_and_replace(study, engine, researcher, reconciled)
         campaign.platform.bar_repeats(campaign.listing, (each.participant for each in reconciled.submissions))
         update_ledger(campaign, reconciled.submissions)
@@ -33,11 +31,12 @@ def sync(study: Study, researcher: Researcher, budget_cents: int | None) -> Path
         return write_ledger(study, engine)
 
 
-@leaving_no_stale_results
 def sync_from_file(study: Study, researcher: Researcher, path: Path) -> None:
     """Sync with a downloaded file of submissions. Nobody is contacted, and nobody who has returned is put back."""
     with original_database(study) as engine:
-        reconciled = reconcile(engine, read_submissions(path, study.settings.recruit.platform), is_current=False)
+        reconciled = reconcile_study(
+            study, engine, read_submissions(path, study.settings.recruit.platform), is_current=False
+        )
         with engine.connect() as connection:
             left = left_early(connection, "real")
         if still_out := [

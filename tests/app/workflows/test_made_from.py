@@ -258,3 +258,16 @@ def test_a_merge_keeps_a_fixed_split_and_refuses_two_that_conflict(prepared, tmp
     usual.to_csv(first / "split.csv", index=False)
     assert "have fixed different splits" in refused(first, "merge", tmp_path / "again", first, second)
     assert not (tmp_path / "again").exists()
+
+
+@pytest.mark.parametrize("words", [("review", "--yes"), ("pay", "--yes"), ("sync",)])
+def test_whichever_command_learns_of_a_return_removes_the_results_with_that_person(launched, words):
+    submission, study = launched.take_part(), launched.folder
+    howfar("trials", study)
+    submission["status"] = "RETURNED"
+    if words[0] == "pay":  # it is refused afterwards, as nobody is approved
+        with pytest.raises(AssertionError, match="Nobody is approved"):
+            howfar("recruit", *words, study)
+    else:
+        howfar("recruit", *words, study)
+    assert not results_in(study)
