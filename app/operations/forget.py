@@ -4,6 +4,7 @@ One change to the study's files decides it: their marks are added, and their imp
 visit is erased afterwards. Whatever opens the database erases a marked visit, so an interrupted `forget` is finished.
 """
 
+import sys
 from collections.abc import Collection, Mapping
 from contextlib import nullcontext
 from pathlib import Path
@@ -79,7 +80,8 @@ def forget_as_well(study: Study, engine: Engine, marks: Collection[str]) -> None
     if new.marks:
         files = {path: read_stored(path, every_column=True) for path in imported_files(study)}
         imported = {name for rows in files.values() for name in rows.loc[new.among(rows), "participant"].unique()}
-        _remove(study, new, files, imported, [each.name for each in visitors(engine) if each.is_in(new)])
+        if done := _remove(study, new, files, imported, [each.name for each in visitors(engine) if each.is_in(new)]):
+            print("Someone was forgotten on the server.", *done, file=sys.stderr)
         erase_forgotten(engine, new)
 
 

@@ -239,3 +239,12 @@ def test_a_merge_keeps_two_people_whose_few_answers_are_the_same_by_chance(study
     howfar("import", "responses", lab, table(lab, "b.csv", anna=None, bert=None, renamed=1))
     howfar("merge", both := tmp_path / "both", study, lab)
     assert people_in(both) == {"study/anna", "study/cleo", "lab/bert"}
+
+
+def test_fetch_says_that_it_removed_the_results_with_someone_whom_the_server_forgot(study, stack, tmp_path):
+    site = Deployed(study, stack)
+    howfar("password", study)
+    laptop = shutil.copytree(study, tmp_path / "laptop", ignore=shutil.ignore_patterns("study.db*"))
+    take_part(site.http, "leaves")
+    howfar("fetch", laptop), howfar("trials", laptop), howfar("forget", study, "leaves")
+    assert f"forgotten on the server. Removed {laptop / 'results'}" in howfar("fetch", laptop)
