@@ -72,7 +72,7 @@ def _draft(study: Study, change: Change, view: View, prediction: Prediction, beg
             prediction = replace(prediction, checkpoint=checkpoint_of(old if old and is_same else prediction))
             if old:
                 _tie_to_control(view, old)
-            if begins_run or (old and not is_same and prediction.step is not None):
+            if begins_run or (old and not is_same and _is_from_another_training(view, old, prediction)):
                 removed = _remove_earlier_run(study, change, prediction, whole=begins_run)
         elif not prediction.checkpoint and (control := _saved_in(folder_of(study.control, prediction.model))):
             prediction = replace(prediction, checkpoint=checkpoint_of(control))
@@ -150,6 +150,17 @@ def _is_same_checkpoint(old: Prediction, new: Prediction) -> bool:
     """Whether both gave the same values at the points that both were asked about, as after `prepare --add`."""
     shared = new.values.merge(old.values[[*POINT, *predictions.ANCHORS]])
     return len(shared) > 0 and old.is_alike(new, shared)
+
+
+def _is_from_another_training(view: View, old: Prediction, new: Prediction) -> bool:
+    """Whether a step's new values come from other weights. Other pictures or other points would change them too."""
+    if new.step is None:
+        return False
+    if (before := old.provenance.get("weights")) and (now := new.provenance.get("weights")):
+        return bool(before != now)
+    shared = new.values.merge(old.values[[*POINT, *predictions.ANCHORS]])
+    shared = shared[~shared["image"].isin(predictions.changed_pictures(view, old))]
+    return not old.is_alike(new, shared)
 
 
 def _agree_where_both_answered(old: Prediction, new: Prediction) -> bool:

@@ -271,3 +271,12 @@ def test_whichever_command_learns_of_a_return_removes_the_results_with_that_pers
     else:
         howfar("recruit", *words, study)
     assert not results_in(study)
+
+
+def test_importing_a_step_again_for_other_points_keeps_the_later_steps(study, frames):
+    give_model(study, 1, "--family", "run", "--step", 1, name="e1")
+    configure(study, analysis__seed=3)
+    howfar("prepare", study, frames, "--depth-scale", 1000)
+    for step in (2, 1):
+        give_model(study, step, "--family", "run", "--step", step, name=f"e{step}")
+    assert set(models_of(study)) == {"e1", "e2"}
