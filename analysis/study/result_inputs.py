@@ -49,6 +49,8 @@ class Entry(BaseModel):
     collected: Collected = Collected()
     other: "tuple[str, Entry] | None" = None
     """For a comparison, the second study's folder, from this one's, and what was read of it."""
+    files: list[str] | None = None
+    """The files that were written, as paths within results/. None until all of them have been."""
     draft: str = ""
     """For a plan, the checksum of the preregistration as it was drafted. Once edited, it is the researcher's own."""
 

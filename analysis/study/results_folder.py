@@ -30,6 +30,7 @@ TABLES = (
 RECORDS = ("scoring", "tradeoff", "hypothesis")
 REPORT_FILES = (REPORT, LATEX, f"{FIGURES}/howfar-*")
 SCORING_FILES = (*REPORT_FILES, *(f"{name}.csv" for name in TABLES), *(f"{name}.json" for name in RECORDS))
+OUR_PREFIX = "howfar-"  # of the figures' names
 VERSIONED = '"format":'
 PLAN_FILES = ("designs.csv", "references.csv", "treatments.csv", "budget.csv", "howfar-*")
 
@@ -124,6 +125,12 @@ def _has_sign(study: Study, result: Result) -> bool:
 def files_of(study: Study, name: str, entry: Entry | None) -> list[Path]:
     """The files that howfar wrote for a result, and that are still there."""
     files = [path for each in result_named(name).files for path in sorted(study.results_folder.glob(each))]
+    if entry and entry.files is not None:  # the researcher may have a file with a name that this study has no use for
+        files = [
+            path
+            for path in files
+            if path.relative_to(study.results_folder).as_posix() in entry.files or path.name.startswith(OUR_PREFIX)
+        ]
     draft = study.results_folder / POWER / PREREGISTRATION
     is_ours = entry and entry.draft and draft.is_file() and sha256(draft) == entry.draft
     return [path for path in files if path.is_file()] + ([draft] if is_ours else [])

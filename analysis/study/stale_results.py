@@ -45,12 +45,16 @@ def writing_results(present: Present, entries: Mapping[str, Entry]) -> Iterator[
     study = present.study
     record = read_record(study)
     stale = _stale(present, record)
-    removed = remove(study, record, {*stale, *entries})
+    removed = remove(study, record, {*stale, *entries.keys() & names_of(study, record)})
+    theirs = {path: path.stat().st_mtime_ns for name in entries for path in files_of(study, name, None)}
     write_record(study, record := record | dict(entries))
     yield
-    if POWER in entries:
-        draft = sha256(study.results_folder / POWER / PREREGISTRATION)
-        write_record(study, record | {POWER: entries[POWER].model_copy(update={"draft": draft})})
+    for name, entry in entries.items():
+        written = [path for path in files_of(study, name, None) if path.stat().st_mtime_ns != theirs.get(path)]
+        files = [path.relative_to(study.results_folder).as_posix() for path in written]
+        draft = sha256(study.results_folder / POWER / PREREGISTRATION) if name == POWER else ""
+        record[name] = entry.model_copy(update={"files": files, "draft": draft})
+    write_record(study, record)
     _tell(present, record, {name: reason for name, reason in stale.items() if name not in entries}, removed)
 
 

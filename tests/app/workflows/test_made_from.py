@@ -280,3 +280,12 @@ def test_importing_a_step_again_for_other_points_keeps_the_later_steps(study, fr
     for step in (2, 1):
         give_model(study, step, "--family", "run", "--step", step, name=f"e{step}")
     assert set(models_of(study)) == {"e1", "e2"}
+
+
+def test_the_researchers_file_stays_although_another_study_has_a_result_of_that_name(analysed):
+    for name in ("effects.csv", "ranking.tex"):
+        (analysed / "results" / name).write_text("mine")
+        give_model(analysed, len(name) + len(results_in(analysed)))
+        assert "scores.csv" not in results_in(analysed)
+        howfar("score", analysed, "--no-report")
+    assert results_in(analysed) > {"effects.csv", "ranking.tex", "scores.csv"}
