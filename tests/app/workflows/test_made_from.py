@@ -289,3 +289,19 @@ def test_the_researchers_file_stays_although_another_study_has_a_result_of_that_
         assert "scores.csv" not in results_in(analysed)
         howfar("score", analysed, "--no-report")
     assert results_in(analysed) > {"effects.csv", "ranking.tex", "scores.csv"}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "INSERT INTO replies (visit_id, question, reply) VALUES (1, 'glasses', 'yes')",
+        "UPDATE visits SET released = 'timed out' WHERE id = 2",
+    ],
+)
+def test_a_closing_reply_or_a_reason_for_leaving_outdates_the_results(study, connect, change):
+    http = connect(study)
+    Visitor(http).finish(), Visitor(http)
+    execute(study, "UPDATE visits SET seen_at = '2020-01-01 00:00:00'")
+    howfar("trials", study)
+    execute(study, change)
+    assert "Out of date in" in howfar("status", study)
