@@ -221,7 +221,9 @@ def _visits(rows: pd.DataFrame, earlier: Sequence[pd.DataFrame]) -> pd.DataFrame
     with this person than that.
     """
     marks = {mark for each in earlier if len(each) for mark in marks_of_answers(each)}
-    known = rows["participant"][have_marked_answers(rows, marks, is_trials_table=False)] if marks and len(rows) else []
+    known = set[str]()
+    if marks and len(rows):
+        known = set(rows.loc[have_marked_answers(rows, marks, is_trials_table=False), "participant"])
     people = rows.drop_duplicates("participant").set_index("participant")
     answers = digest_per_person(rows.drop(columns=TREATMENT)).astype("str")
     return people[[IDENTITY]].assign(
