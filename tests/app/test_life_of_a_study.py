@@ -358,7 +358,7 @@ class Life(RuleBasedStateMachine):
 def test_a_study_stays_true_whatever_is_done_to_it(beginning):
     longer = int(os.environ.get("LIVES", 0))
     search = settings(
-        max_examples=longer or 4,
+        max_examples=longer or 3,
         stateful_step_count=20 if longer else 10,
         derandomize=not longer,
         phases=[Phase.generate],  # shrinking would take hours

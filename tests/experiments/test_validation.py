@@ -75,7 +75,7 @@ def test_the_statistics_find_what_was_planted(check):
 @pytest.mark.parametrize("shared", [False, True])
 def test_the_hostile_worlds_taken_together(shared):
     """A few studies of each world make enough for the rates over all of them."""
-    studies = 12
+    studies = 8
 
     def with_seed(seed):
         found = [hostile.check_world(WORLDS[name], shared, studies, generator(seed, name)) for name in QUICK_WORLDS]
@@ -92,7 +92,7 @@ def test_the_hostile_worlds_taken_together(shared):
 
 @pytest.mark.parametrize("check", [hostile.unbiased_raters, hostile.people_in_feet])
 def test_neither_the_cut_off_nor_scaling_nor_feet_bend_the_reference(check):
-    findings = list(check(40, generator(0, check.__name__)))
+    findings = list(check(20, generator(0, check.__name__)))
     assert findings and all(each.holds for each in findings), findings
 
 

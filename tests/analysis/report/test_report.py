@@ -180,7 +180,7 @@ def test_without_models_nothing_empty_is_written_and_earlier_files_go(answered, 
     assert not re.search(r"\b[Mm]odels?\b", howfar("score", study))
     assert {path.name for path in (study / "results").glob("*.*")} == {
         *("participants.csv", "reference.csv", "scores.csv", "components.csv", "reliability.csv"),
-        *("screening.json", "scoring.json", "report.html"),
+        *("screening.json", "scoring.json", "made-from.json", "report.html"),
     }
     page = (study / "results/report.html").read_text(encoding="utf-8")
     assert set(re.findall('href="#(.*?)"', page)) <= set(re.findall('id="(.*?)"', page))

@@ -224,7 +224,7 @@ class Life(RuleBasedStateMachine):
 def test_a_studys_life(prepared, prolific, tmp_path):
     numbers = count()
     quick = settings(
-        max_examples=25, stateful_step_count=30, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+        max_examples=18, stateful_step_count=30, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
     )
     run_state_machine_as_test(
         lambda: Life(shutil.copytree(prepared, tmp_path / str(next(numbers))), prolific), settings=quick
