@@ -92,7 +92,7 @@ def test_the_hostile_worlds_taken_together(shared):
 
 @pytest.mark.parametrize("check", [hostile.unbiased_raters, hostile.people_in_feet])
 def test_neither_the_cut_off_nor_scaling_nor_feet_bend_the_reference(check):
-    findings = list(check(20, generator(0, check.__name__)))
+    findings = list(check(40, generator(0, check.__name__)))
     assert findings and all(each.holds for each in findings), findings
 
 
