@@ -36,8 +36,6 @@ class Experiment:
     """The results of each treatment that could be scored, by its name. The control comes first."""
     unscored: list[str]
     """A note for each treatment that could not be scored, saying why."""
-    mistimed: int
-    """How many answers were left out because their picture was not shown exactly once, for the time intended."""
     answers: Answers
     """Everyone's answers, under all the treatments."""
 
@@ -119,8 +117,8 @@ class Experiment:
     def left_out(self) -> list[str]:
         """Notes on the treatments, answers and models that the comparison of treatments leaves out, and why."""
         notes = [*self.unscored]
-        if self.mistimed:
-            notes.append(f"{self.mistimed:,} answers whose picture was not shown once, for the time intended.")
+        if mistimed := self.answers.mistimed:
+            notes.append(f"{mistimed:,} answers whose picture was not shown once, for the time intended.")
         for results in self._with_other_pixels:
             had = {prediction.model for prediction in results.predictions}
             if missing := [each.model for each in self.control.predictions if each.model not in had]:
@@ -186,7 +184,7 @@ def score_experiment(study: Study, answers: Answers) -> Experiment:
     def score(name: str) -> Results:
         return score_people(people_of(study.under(name), screened))
 
-    return Experiment(*_score_each(study.settings.treatment_names, score), answers.mistimed, answers)
+    return Experiment(*_score_each(study.settings.treatment_names, score), answers)
 
 
 def _corrected(tables: list[pd.DataFrame]) -> pd.DataFrame:

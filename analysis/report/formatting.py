@@ -38,9 +38,9 @@ def interval_ends(low: float, high: float, decimals: int = 2) -> tuple[str, str]
     return number(low, decimals), number(high, decimals)
 
 
-def listed(items: list[str]) -> str:
+def listed(items: list[str], conjunction: str = "and") -> str:
     """A list in words: "a", "a and b", or "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return f" {conjunction} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def percent(share: float) -> str:

@@ -70,7 +70,7 @@ def write_report(results: Results, experiment: Experiment | None = None) -> list
 
     `experiment` is the one that `results` are part of. Without it, they are a study of their own.
     """
-    experiment = experiment or Experiment({"": results}, [], 0, results.people.answers)
+    experiment = experiment or Experiment({"": results}, [], results.people.answers)
     is_main = results is experiment.control
     compares = is_main and experiment.treatments is not None
     view, folder = results.people.view, results.people.view.results_folder

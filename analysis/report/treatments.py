@@ -10,7 +10,7 @@ from howfar.analysis.analyses.hypothesis import EQUIVALENCE_LEVEL, PrimaryTest
 from howfar.analysis.io.messages import count, first_few
 from howfar.analysis.measures.own_answers import MEASURES
 from howfar.analysis.models.predictions import HUMAN
-from howfar.analysis.report.formatting import interval, number, probability, who
+from howfar.analysis.report.formatting import interval, listed, number, probability, who
 from howfar.analysis.report.screening import warnings_about
 from howfar.analysis.report.tests_in_words import size_in_words
 from howfar.analysis.stats.reversal import ALPHA
@@ -81,7 +81,7 @@ def _about_people(experiment: Experiment, tests: pd.DataFrame, people: str) -> s
     if tests["q"].isna().all():
         return f"cannot be tested, as there are too few {people} or scenes."
     found, others = tests[tests["q"] < ALPHA], tests[tests["q"] >= ALPHA]
-    unchanged = " or ".join(", ".join(NAMES[name] for name in others["measure"]).rsplit(", ", 1))
+    unchanged = listed([NAMES[name] for name in others["measure"]], "or")
     if found.empty:
         return f"is not shown to change {people}'s {unchanged}."
     changes = ", and ".join(

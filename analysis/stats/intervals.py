@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.special import stdtr, stdtrit
 
 from howfar.analysis.stats.grid import Floats, Indices, divide
@@ -50,21 +49,6 @@ class Resampled:
     """How much farther the interval reaches upwards, or if negative downwards, for a skewed estimate."""
     fence_shifts: Floats | None = None
     """(2, estimators): how far a lax and a strict screening would move each. They widen intervals, and not tests."""
-
-    def beside(self, other: "Resampled", rows: Indices) -> "Resampled":
-        """These estimates, and then those of another set of answers, paired by the scenes and people that they share.
-
-        `rows` gives each of the other's scenes its row among ours, or a row beyond those if we lack that scene.
-        """
-        theirs = np.zeros((max(rows.max() + 1, len(self.scenes)), len(other.value)))
-        theirs[rows] = other.scenes
-        raters = None
-        if self.raters and other.raters:
-            together = _padded_beside(self.raters.together, other.raters.together)
-            apart = block_diag(self.raters.apart, other.raters.apart)
-            raters = RaterEffects(together, apart, min(self.raters.groups, other.raters.groups))
-        value, units = np.append(self.value, other.value), np.append(self.units, other.units)
-        return Resampled(value, _padded_beside(self.scenes, theirs), units, raters)
 
     def __getitem__(self, indices: Indices) -> "Resampled":
         return self.combined(lambda values: values[..., indices], self.units[indices])
@@ -162,8 +146,3 @@ class Resampled:
         error = np.maximum(self.standard_error, 1e-6)  # two copies of one model differ by rounding, with p = 1
         tail: Floats = stdtr(self.degrees_of_freedom, -np.abs(self.value) / error)
         return 2 * tail
-
-
-def _padded_beside(first: Floats, second: Floats) -> Floats:
-    rows = max(len(first), len(second))
-    return np.hstack([np.pad(each, ((0, rows - len(each)), (0, 0))) for each in (first, second)])
