@@ -100,10 +100,7 @@ class Results:
     @once
     def scores(self) -> pd.DataFrame:
         """scores.csv. In each condition: people, then models from the most human-like down, then baselines."""
-        table = pd.concat([score_table(each, self.people) for each in self.by_condition.values()], ignore_index=True)
-        role = table["role"].map({"human": 0, "model": 1, "baseline": 2})
-        order = np.lexsort((-table["similarity"], role, table["condition"].map(CONDITIONS.index)))
-        return table.iloc[order].reset_index(drop=True)
+        return pd.concat([score_table(each, self.people) for each in self.by_condition.values()], ignore_index=True)
 
     def ranking(self, condition: Condition) -> pd.DataFrame:
         """The rows of `scores` for one condition."""

@@ -11,8 +11,9 @@ import pandas as pd
 
 from howfar.analysis.benchmark.inputs import UNNAMED, as_prediction, require_kind
 from howfar.analysis.benchmark.published import Published
-from howfar.analysis.benchmark.score import Score, ranking_of, scored, with_runs
+from howfar.analysis.benchmark.score import Score, scored, with_runs
 from howfar.analysis.io.messages import UserError, ValuesError, count, first_few, in_pythons_words, require_extra
+from howfar.analysis.measures.score_columns import ranking_table
 from howfar.analysis.measures.similarities import CURVED
 from howfar.analysis.models import predictions
 from howfar.analysis.models.borrowing import is_module
@@ -202,7 +203,7 @@ class Benchmark:
 
         The scores are aligned: each image's estimates are first scaled and shifted to fit the true distances.
         """
-        return ranking_of(self._results)
+        return ranking_table(self._results.aligned)
 
     def __getitem__(self, model: str) -> "Score":
         """The score of one of the benchmark's own models, by its name."""

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,6 @@ from howfar.analysis.io.messages import UserError, count
 from howfar.analysis.measures.conditions import (
     CONDITIONS,
     OTHERS,
-    PEOPLE,
     Condition,
     Estimator,
     cap_of,
@@ -26,7 +26,7 @@ from howfar.analysis.measures.conditions import (
 from howfar.analysis.measures.estimators import COMPARABLE, Estimators
 from howfar.analysis.measures.likeness import CANNOT_SAY, NO, NOT_SHOWN, YES
 from howfar.analysis.measures.paired import differences
-from howfar.analysis.measures.score_columns import notes
+from howfar.analysis.measures.score_columns import corrected_test, notes, ranking_table
 from howfar.analysis.measures.similarities import (
     CURVED,
     SIMILARITY,
@@ -43,11 +43,6 @@ from howfar.analysis.study.parts import TEST
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-RANKING = [
-    *("kind", "family", "similarity", "similarity_low", "similarity_high", "rmse_m", "abs_rel", "delta1"),
-    *("rmse_common_m", "coverage", "images_reversed"),
-    *(column for each in STRICTER for column in (each.name, each.verdict)),
-]
 SHARING = {
     YES: "so it shares more with {1} than {0.beyond}",
     NOT_SHOWN: "so it is not shown to share more with {1} than {0.beyond}",
@@ -199,7 +194,10 @@ class Score:
     @property
     def table(self) -> pd.DataFrame:
         """Every column of scores.csv, with a row for each condition: aligned and absolute."""
-        table = self._among_others.scores.query("model == @self.name").set_index("condition")
+        table = self._with_people.scores.query("model == @self.name").set_index("condition")
+        for condition, similarity in product(table.index, STRICTER):
+            for name, column in self._tested(similarity, condition).items():
+                table.loc[condition, name] = column[MODEL]
         blank = dict.fromkeys(table.select_dtypes(float).columns.drop("step"), np.nan)
         verdicts = {each.verdict: CANNOT_SAY for each in STRICTER}
         return table.assign(**blank, **verdicts, note=self._refusal) if self._refusal else table
@@ -207,7 +205,7 @@ class Score:
     @property
     def ranking(self) -> pd.DataFrame:
         """The benchmark's ranking, with this model among the others if it has a `rank` there."""
-        return ranking_of(self._results if self._may_have_seen_the_answers else self._among_others)
+        return ranking_table((self._results if self._may_have_seen_the_answers else self._among_others).aligned)
 
     @property
     def components(self) -> pd.DataFrame:
@@ -215,7 +213,7 @@ class Score:
 
         The components are each image's scale, shift, horizontal and vertical shear, and the residual that is left.
         """
-        return self._among_others.components.query("model == @self.name").reset_index(drop=True)
+        return self._with_people.components.query("model == @self.name").reset_index(drop=True)
 
     @property
     def effects(self) -> pd.DataFrame:
@@ -259,28 +257,28 @@ class Score:
 
         For example, `result.accuracy.loc["pixels", "median"]` has the dense figures after median scaling.
         """
-        table = standard_table(self._beside_people.by_condition, [self._prediction], self._published.view.stimuli)
+        table = standard_table(self._unless_refused.by_condition, [self._prediction], self._published.view.stimuli)
         return table[table["model"] == self.name].drop(columns="model").set_index(["over", "scaling"]).sort_index()
 
     @property
     def images(self) -> pd.DataFrame:
         """People's and this model's similarity, accuracy and affine coefficients in each image, as in images.csv."""
-        return self._beside_people.images
+        return self._unless_refused.images
 
     @property
     def point_errors(self) -> pd.DataFrame:
         """Each point's cues and labels, with people's and this model's error there, as in point_errors.csv."""
-        return self._beside_people.point_errors
+        return self._unless_refused.point_errors
 
     @property
     def groups(self) -> pd.DataFrame:
         """People's and this model's bias, accuracy and similarity by distance, region and label, as in groups.csv."""
-        return self._beside_people.groups
+        return self._unless_refused.groups
 
     @property
     def cues(self) -> pd.DataFrame:
         """How far people's and this model's errors follow each cue, such as height in the picture, as in cues.csv."""
-        return self._beside_people.cues
+        return self._unless_refused.cues
 
     def compare(self, other: "Score", measure: str = "similarity", condition: Condition = "aligned") -> Difference:
         """Test whether this model's score differs from another's, on the same images and raters.
@@ -400,8 +398,7 @@ class Score:
     @property
     def _in_each_condition(self) -> list[Estimators]:
         """People and this model, aligned and then, if it is a metric model, absolute."""
-        absolute = self._results.by_condition["absolute"].with_members(self._estimators.members)
-        return [self._estimators, *([absolute] if len(absolute.members) > MODEL else [])]
+        return [each for each in self._with_people.by_condition.values() if len(each.members) > MODEL]
 
     def _about(self, similarity: StricterSimilarity) -> str:
         value, sharing = (
@@ -419,12 +416,13 @@ class Score:
         return float(low[MODEL]), float(high[MODEL])
 
     def _verdict(self, similarity: StricterSimilarity) -> str:
-        """The model's verdict, corrected for multiple tests as if it had been scored with the benchmark's models."""
-        if self._refusal:
-            return CANNOT_SAY
-        others = self._results.aligned
+        return CANNOT_SAY if self._refusal else str(self._tested(similarity, "aligned")[similarity.verdict][MODEL])
+
+    def _tested(self, similarity: StricterSimilarity, condition: Condition) -> dict[str, Any]:
+        """The model's test, corrected for multiple tests as if it had been scored with the benchmark's models."""
+        others = self._results.by_condition[condition]
         rivals_p = others.likeness[similarity].p[OTHERS][others.names[OTHERS] != self.name]
-        return self._estimators.likeness[similarity].verdicts(rivals_p)[MODEL]
+        return corrected_test(self._with_people.by_condition[condition], similarity, rivals_p)
 
     @property
     def _results(self) -> Results:
@@ -442,18 +440,21 @@ class Score:
         return self.trained_on_people and not self._published.view.is_held_out
 
     @cached_property
-    def _estimators(self) -> Estimators:
-        """Just two estimators: people, and then this model."""
-        others = self._results.aligned
-        view, arrangement = self._published.view, others.split_half.arrangement
-        model = model_estimator(arrangement, self._prediction, view.study.limits.max_m, cap_of(view))
-        return others.with_members([others.members[PEOPLE], model])
+    def _with_people(self) -> Results:
+        """Results with just two estimators: people, and then this model."""
+        view, others = self._published.view, self._results.aligned
+        model = model_estimator(others.split_half.arrangement, self._prediction, view.study.limits.max_m, cap_of(view))
+        return _with(self._results, [model], others.names[OTHERS].tolist())
 
-    @cached_property
-    def _beside_people(self) -> Results:
+    @property
+    def _estimators(self) -> Estimators:
+        return self._with_people.aligned
+
+    @property
+    def _unless_refused(self) -> Results:
         if self._refusal:
             raise UserError(self._refusal)
-        return _with(self._results, [self._estimators.members[MODEL]], self._results.aligned.names[OTHERS].tolist())
+        return self._with_people
 
     @cached_property
     def _among_others(self) -> Results:
@@ -484,11 +485,6 @@ def scored(published: Published, prediction: Prediction, refusal: str = "") -> S
     """Make a model's `Score`. On a whole benchmark, a model trained on its people is scored on the test part only."""
     only_test = prediction.trained_on_people and published.view.images is None
     return Score(published.part(TEST) if only_test else published, prediction, refusal)
-
-
-def ranking_of(results: Results) -> pd.DataFrame:
-    """The main columns of the aligned scores, by model."""
-    return results.ranking("aligned").set_index("model")[[*RANKING, "simulated", "trained_on_people"]]
 
 
 def with_runs(results: Results, scores: list[Score]) -> Results:

@@ -21,7 +21,7 @@ from howfar.analysis.stats.seeds import generator
 
 
 def score_table(estimators: Estimators, people: People) -> pd.DataFrame:
-    """scores.csv for one condition, with a row for each estimator: people, then models, then baselines.
+    """scores.csv for one condition: people, then models from the most human-like down, then baselines.
 
     The columns are written in the order of the arguments below. A benchmark export infers each column's type from its
     values.
@@ -31,7 +31,7 @@ def score_table(estimators: Estimators, people: People) -> pd.DataFrame:
     aligned = estimators.condition == "aligned"
     plain = estimators.likeness[SIMILARITY]
     data_set, individual_rmse = people.view.stimuli.manifest.data_set, people.individual_rmse(aligned)
-    return estimators.table(
+    table = estimators.table(
         **_with_interval(RMSE.column, *RMSE.value_and_interval(estimators.rmse)),
         **_with_interval("rmse_common{}_m", *RMSE.value_and_interval(estimators.rmse_common)),
         rmse_individual_m=[individual_rmse if each.role == "human" else np.nan for each in estimators.members],
@@ -40,7 +40,7 @@ def score_table(estimators: Estimators, people: People) -> pd.DataFrame:
         coverage=estimators.coverage,
         **_similarity(estimators, SIMILARITY),
         similarity_full=np.append(np.nan, estimators.similarity_to(estimators.split_half.values)[0, OTHERS]),
-        **{name: column for each in STRICTER for name, column in _stricter(estimators, each).items()},
+        **_stricter(estimators),
         similarity_pooled=np.append(consensus.pooled, _pooled_r(grid, estimators.others, estimators.reference)),
         **{f"{name}_r": r for name, r in zip(COMPONENTS, _component_r(estimators).T, strict=True)},
         **_accuracy(estimators, COMPRESSION),
@@ -60,6 +60,39 @@ def score_table(estimators: Estimators, people: People) -> pd.DataFrame:
         points_floored=[each.floored_points if aligned else 0 for each in estimators.members],
         note=notes(estimators),
     )
+    return _in_rank_order(table, estimators)
+
+
+def ranking_table(estimators: Estimators) -> pd.DataFrame:
+    """The main columns of `score_table`, by model. They take a small part of its time."""
+    low, high = estimators.similarity.correlation_interval
+    stricter = _stricter(estimators)
+    table = estimators.table(
+        kind=[each.kind for each in estimators.members],
+        family=[each.family for each in estimators.members],
+        **{"similarity": estimators.similarity.value, "similarity_low": low, "similarity_high": high},
+        **{name: estimators.per_image(name).mean(0) for name in ("rmse_m", "abs_rel", "delta1")},
+        rmse_common_m=estimators.rmse_common.value,
+        coverage=estimators.coverage,
+        images_reversed=[each.reversed_images for each in estimators.members],
+        **{name: stricter[name] for each in STRICTER for name in (each.name, each.verdict)},
+        simulated=[each.simulated for each in estimators.members],
+        trained_on_people=[each.trained_on_people for each in estimators.members],
+    )
+    return _in_rank_order(table, estimators).drop(columns="condition").set_index("model")
+
+
+def _in_rank_order(table: pd.DataFrame, estimators: Estimators) -> pd.DataFrame:
+    role = [("human", "model", "baseline").index(each.role) for each in estimators.members]
+    return table.iloc[np.lexsort((-estimators.similarity.value, np.array(role)))]
+
+
+def corrected_test(
+    estimators: Estimators, similarity: StricterSimilarity, rivals_p: Floats | None = None
+) -> dict[str, Any]:
+    """The only columns that depend on how many models were tested. `rivals_p` is as for `Likeness.q`."""
+    likeness = estimators.likeness[similarity]
+    return {f"{similarity.name}_q": likeness.q(rivals_p), similarity.verdict: likeness.verdicts(rivals_p)}
 
 
 def notes(estimators: Estimators) -> list[str]:
@@ -120,14 +153,13 @@ def _similarity(estimators: Estimators, similarity: Similarity) -> dict[str, Any
     return columns | {f"{similarity.name}_normalised": likeness.normalised}
 
 
-def _stricter(estimators: Estimators, similarity: StricterSimilarity) -> dict[str, Any]:
-    likeness = estimators.likeness[similarity]
-    test = {
-        f"{similarity.name}_floor": likeness.floor,
-        f"{similarity.name}_q": likeness.q(),
-        similarity.verdict: likeness.verdicts(),
-    }
-    return _similarity(estimators, similarity) | test
+def _stricter(estimators: Estimators) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
+    for similarity in STRICTER:
+        likeness = estimators.likeness[similarity]
+        columns |= _similarity(estimators, similarity)
+        columns |= {f"{similarity.name}_floor": likeness.floor, **corrected_test(estimators, similarity)}
+    return columns
 
 
 def _ordinal_accuracy(estimators: Estimators) -> Floats:

@@ -65,6 +65,28 @@ def test_every_form_of_a_model_gets_the_commands_score_and_nothing_is_written(be
     )
 
 
+@pytest.mark.parametrize("kind", ["metric", "depth"])
+def test_a_model_scored_alone_has_the_rows_that_it_gets_among_the_others(exported, kind):
+    benchmark = Benchmark.load(exported)
+    people = benchmark.reference["reference_m"]
+    noise = np.random.default_rng(3).lognormal(0, 0.1, len(people))
+    score = benchmark.score(people * noise, kind=kind, name="mine")
+    score.save()
+    howfar("score", exported, "--no-report")
+    scores, components = (read_csv(exported / "results" / f"{name}.csv") for name in ("scores", "components"))
+
+    def assert_same(found, written):
+        # Shuffles are drawn anew, and an empty text is read back as NaN.
+        columns = found.columns.drop(["variance_matched_shuffled", "note", "family"], errors="ignore")
+        pd.testing.assert_frame_equal(found[columns], written[columns], check_dtype=False, rtol=1e-4, atol=1e-9)
+
+    assert_same(score.table, scores.query("model == 'mine'").set_index("condition"))
+    assert_same(score.components, components.query("model == 'mine'").reset_index())
+    for ranking in (score.ranking, Benchmark.load(exported).ranking):
+        assert_same(ranking, scores.query("condition == 'aligned'").set_index("model"))
+    assert 1e-6 < score.table.at["aligned", "similarity_curved_q"] < 0.5  # so that the correction shows
+
+
 @pytest.mark.parametrize(
     ("make", "options", "message"),
     [
