@@ -56,6 +56,7 @@ def test_the_demo_runs_from_a_wheel_without_any_extra_or_a_utf8_locale(tmp_path,
     ):
         assert f'install "howfar[{extra}]"' in run(words).stderr
     study = tmp_path / "demo"
+    assert "all cut from one photograph" in (study / "results/report.html").read_text("utf-8")
     photograph, _, disparity = stereo_motorcycle()
     corner = read_csv(study / "stimuli/points.csv").query("image == 'motorcycle-01'")
     assert len(corner) == 16
