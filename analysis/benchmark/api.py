@@ -61,7 +61,8 @@ class Benchmark:
 
         Args:
             source: What `howfar export` wrote: a folder, a zip, the https address of a zip, or `hf://OWNER/NAME`.
-                A zip or a download is cached, and its files are checked against their checksums.
+                A zip or a download is cached, and its files are checked against their checksums. If a command or
+                `Score.save` has unpacked it into the working folder, that copy is opened, with the models saved in it.
 
         Returns:
             The benchmark, ready to score models.

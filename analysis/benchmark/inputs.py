@@ -39,6 +39,8 @@ def as_prediction(view: View, given: Any, options: Options, **running: Any) -> P
     `running` has the options for a torch module, such as `device` and `batch_size`.
     """
     name, kind = options.model or UNNAMED, options.kind
+    if isinstance(given, type):
+        raise UserError(f"{given.__name__} is a class. Give the model that it makes, as in {given.__name__}().")
     if running and not is_module(given):
         raise TypeError(f"{first_few(running)} can be given only with a torch module")
     if isinstance(given, str | PathLike):

@@ -204,7 +204,7 @@ class Score:
 
     @property
     def ranking(self) -> pd.DataFrame:
-        """The benchmark's ranking, with this model among the others if it has a `rank` there."""
+        """The benchmark's ranking, with this model among the others unless it may have been trained on these answers."""
         return ranking_table((self._results if self._may_have_seen_the_answers else self._among_others).aligned)
 
     @property
@@ -212,6 +212,7 @@ class Score:
         """How each component of the model's error correlates with the same component of people's.
 
         The components are each image's scale, shift, horizontal and vertical shear, and the residual that is left.
+        The table is empty if the benchmark does not say where its points lie in the pictures.
         """
         return self._with_people.components.query("model == @self.name").reset_index(drop=True)
 
@@ -255,7 +256,9 @@ class Score:
     def accuracy(self) -> pd.DataFrame:
         """The field's standard measures, as in accuracy.csv, by what they are taken over and by scaling.
 
-        For example, `result.accuracy.loc["pixels", "median"]` has the dense figures after median scaling.
+        For example, `result.accuracy.loc["points", "median"]` has the figures at the points after median scaling. There
+        are rows for "pixels" too if the model gave maps, and `howfar prepare` has added the true depth maps to the
+        benchmark.
         """
         table = standard_table(self._unless_refused.by_condition, [self._prediction], self._published.view.stimuli)
         return table[table["model"] == self.name].drop(columns="model").set_index(["over", "scaling"]).sort_index()

@@ -108,7 +108,10 @@ def variance_matched_r(residuals: Floats, half_residuals: Floats) -> Floats:
 
 
 def shuffled(grid: Grid, residuals: Floats, rng: np.random.Generator) -> Floats:
-    """Residuals of the same size, moved to random points of their image."""
-    order = np.argsort(rng.random(residuals.shape) - grid.ones, axis=-1)  # padding stays last
+    """Residuals of the same size, moved to random points of their image.
+
+    All estimators are shuffled alike, so that no model's result depends on which others are scored.
+    """
+    order = np.argsort(rng.random(grid.ones.shape) - grid.ones, axis=-1)  # padding stays last
     moved = grid.linear.residual(np.take_along_axis(residuals, order, axis=-1))
     return unit(moved, moved) * np.sqrt(dot(residuals, residuals))[..., None]

@@ -205,7 +205,7 @@ def models(study: "Study | None") -> None:
 def predict(study: "Study", wanted: tuple[str, ...], yes: bool, **options: Any) -> None:
     """Run depth models, and keep their values at the points.
 
-    A MODEL can be a name that `howfar models` lists, a group of those (small, current or all), or a Hugging Face id or
+    A MODEL can be a name that `howfar models` lists, a group of those (such as small or all), or a Hugging Face id or
     folder. Give your own model as FILE.py:NAME, MODULE:NAME or FILE.onnx. Give a Marigold model as marigold:ID, and a
     torch.hub model as hub:OWNER/REPOSITORY:ENTRY.
 

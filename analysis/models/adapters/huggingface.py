@@ -105,4 +105,7 @@ def loading() -> Iterator[None]:
         yield
     except (OSError, ValueError) as error:
         cause = str(error).strip().splitlines()[0]
-        raise UserError(f"it could not be loaded as a local folder or from the Hugging Face hub: {cause}") from None
+        raise UserError(
+            f"it could not be loaded as a local folder or from the Hugging Face hub: {cause.rstrip('.')}. If this "
+            "computer cannot reach the hub, download the model elsewhere and give its folder."
+        ) from None

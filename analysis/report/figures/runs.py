@@ -48,7 +48,8 @@ def paths(results: Results, steps_are: str = "steps") -> Figure:
         axes.set_ylabel(similarity_title(results.people, similarity))
         steps = pd.concat(map(_named_steps, runs.values())).dropna(subset=measure)
         marks.also_name(axes, steps["error"], steps[measure], [f"({step:.10g})" for step in steps["step"]])
-    panels[0].set_title(f"In brackets are {steps_are}; bars are 95% intervals")
+    bars = "; bars are 95% intervals" if rows["similarity_low"].notna().any() else ""
+    panels[0].set_title(f"In brackets are {steps_are}{bars}")
     add_legend(figure)
     marks.name(figure)
     return figure

@@ -26,7 +26,7 @@ from howfar.analysis.stats.components import COMPONENTS
 TITLES = dict(
     zip(COMPONENTS, ("Scale", "Shear, left to right", "Shear, bottom to top", "Shift", "Residual"), strict=True)
 )
-VERDICTS = {True: "an inverse U", False: "no inverse U shown", None: "too few models to say"}
+VERDICTS = {True: "an inverse U", False: "no inverse U shown", None: "too few models to test for an inverse U"}
 NEGLIGIBLE_M = 1e-6
 
 

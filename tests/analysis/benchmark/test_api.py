@@ -76,8 +76,7 @@ def test_a_model_scored_alone_has_the_rows_that_it_gets_among_the_others(exporte
     scores, components = (read_csv(exported / "results" / f"{name}.csv") for name in ("scores", "components"))
 
     def assert_same(found, written):
-        # Shuffles are drawn anew, and an empty text is read back as NaN.
-        columns = found.columns.drop(["variance_matched_shuffled", "note", "family"], errors="ignore")
+        columns = found.columns.drop(["note", "family"], errors="ignore")  # an empty text is read back as NaN
         pd.testing.assert_frame_equal(found[columns], written[columns], check_dtype=False, rtol=1e-4, atol=1e-9)
 
     assert_same(score.table, scores.query("model == 'mine'").set_index("condition"))
@@ -91,6 +90,7 @@ def test_a_model_scored_alone_has_the_rows_that_it_gets_among_the_others(exporte
     ("make", "options", "message"),
     [
         (lambda points: points["truth_m"], {}, 'kind="metric"'),
+        (lambda points: Net, {"kind": "disparity"}, "Net is a class"),
         (lambda points: points["truth_m"], {"kind": "disparity"}, "probably depth"),
         (lambda points: points["truth_m"] * 1000, {"kind": "metric"}, "depth_scale=1000"),
         (lambda points: points["truth_m"].to_numpy()[1:], {"kind": "depth"}, "each of the 128 rows"),
