@@ -73,11 +73,7 @@ def prepare(
             f"There are only {count(len(frames), 'frame')} to choose from, and not {wanted}. Check the source, or "
             "give a smaller --sample."
         )
-    if choice.depth_scale and all(frame.units_per_metre not in (None, choice.depth_scale) for frame in frames):
-        raise UserError(
-            "The table's column depth_scale differs from --depth-scale for every frame. Correct the table, or leave "
-            "the option out."
-        )
+    _require_one_statement_of_unit(dataset, frames, choice)
     frames = [_with_unit(frame, choice.depth_scale or dataset.units_per_metre) for frame in frames]
     if choice.scenes == "by-name":
         frames = scenes.by_name(frames)
@@ -148,6 +144,24 @@ def _with_own_points(frames: list[Frame], own: UserPoints, units_per_metre: floa
         else replace(frame, depth=None)
         for frame in frames
     ]
+
+
+def _require_one_statement_of_unit(dataset: Dataset, frames: list[Frame], choice: Choice) -> None:
+    """Refuse a --depth-scale that contradicts the source, since a wrong one can still give believable distances."""
+    if not (given := choice.depth_scale):
+        return
+    if all(frame.units_per_metre not in (None, given) for frame in frames):
+        raise UserError(
+            "The table's column depth_scale differs from --depth-scale for every frame. Correct the table, or leave "
+            "the option out."
+        )
+    is_used = any(frame.depth and not frame.units_per_metre for frame in frames)
+    if is_used and dataset.units_per_metre not in (None, given) and EVERY_FRAME not in choice.trust:
+        raise UserError(
+            f"These frames are from a data set that howfar knows ({dataset.layout}), whose depth scale is "
+            f"{dataset.units_per_metre:g} and not {given:g}. Leave out --depth-scale. If you have saved the maps in "
+            f"another unit yourself, keep it and add --trust {EVERY_FRAME}."
+        )
 
 
 def _with_unit(frame: Frame, units_per_metre: float | None) -> Frame:

@@ -330,6 +330,17 @@ def test_folders_of_kittis_photographs_get_its_unit_only_if_the_road_agrees(tmp_
     assert (dataset.layout, dataset.units_per_metre) == ("KITTI folders", found)
 
 
+def test_a_unit_that_contradicts_a_known_data_sets_is_used_only_if_the_user_insists(shared, tmp_path):
+    howfar("init", study := tmp_path / "study")
+    prepare = ("prepare", study, shared / "kitti", "--sample", 2, "--depth-scale")
+    assert "depth scale is 256 and not 1000" in refused(study, *prepare, 1000)
+    truths = []
+    for options in ([256], [1000, "--trust", "all"]):
+        howfar(*prepare, *options)
+        truths.append(read_csv(study / "stimuli/points.csv")["truth_m"].median())
+    assert truths[1] < truths[0] / 2
+
+
 def test_ones_own_capture_in_tums_lists_keeps_its_unit_lens_and_frames(tmp_path):
     times = [0.1, 0.2, 0.2, 0.9]
     files = {f"rgb/rgb{n}.png": RGB for n in range(4)} | {f"d/d{n}.png": whole(1000 + 100 * n) for n in range(3)}
