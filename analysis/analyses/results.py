@@ -19,7 +19,7 @@ from howfar.analysis.analyses.tradeoff import MEASURES, Tradeoff, fit_tradeoff, 
 from howfar.analysis.analyses.where import image_table, point_table
 from howfar.analysis.datasets.cues import features_of
 from howfar.analysis.io.cores import once, side_by_side
-from howfar.analysis.io.messages import UserError, count, first_few
+from howfar.analysis.io.messages import UserError, command_line, count, first_few
 from howfar.analysis.measures.conditions import (
     CONDITIONS,
     PEOPLE,
@@ -310,12 +310,7 @@ def score_people(people: People, saved: SavedModels | None = None) -> Results:
     """As `score_study`, for screened people under their treatment. Pass its `saved` predictions if they are loaded."""
     view, answers = people.view, people.answers
     if people.reference.points.empty:
-        summary = people.summary()
-        raise UserError(
-            f"Too few answers to score: {summary['kept']} of {count(summary['participants'], 'person', 'people')} "
-            f"passed screening, and no image has {MIN_POINTS} points that {MIN_RATERS} of them "
-            "judged. Collect more."
-        )
+        raise UserError(_too_few_answers(people))
     how = view.study.settings.design.distance, view.study.settings.analysis
     split_half = SplitHalves(people.reference, *how)
 
@@ -327,6 +322,22 @@ def score_people(people: People, saved: SavedModels | None = None) -> Results:
     tasks: list[Callable[[], Any]] = [partial(_scorable, view, answers, saved), fences, lambda: split_half.summary]
     models, figures, _ = side_by_side(tasks, "Reading models")
     return _results(people, split_half, figures, *models)
+
+
+def _too_few_answers(people: People) -> str:
+    summary = people.summary()
+    message = (
+        f"Too few answers to score: {summary['kept']} of {count(summary['participants'], 'person', 'people')} passed "
+        f"screening, and no image has {MIN_POINTS} points that {MIN_RATERS} of them judged. Collect more."
+    )
+    if len(people.screening.excluded):
+        message += f" `{command_line('screen', people.view.study.folder)}` says why people were excluded."
+    if people.answers.displaced_simulated:
+        message += (
+            " The simulated people are ignored, because a real person has answered. If that was you, trying the task, "
+            "remove your answers with `howfar forget`."
+        )
+    return message
 
 
 def _scorable(

@@ -204,7 +204,7 @@ class Score:
 
     @property
     def ranking(self) -> pd.DataFrame:
-        """The benchmark's ranking, with this model among the others unless it may have been trained on these answers."""
+        """The benchmark's ranking, with this model among the others unless it may have learned these answers."""
         return ranking_table((self._results if self._may_have_seen_the_answers else self._among_others).aligned)
 
     @property

@@ -80,7 +80,8 @@ class Answers:
     own page, so that its settings describe how they were given. `screened` says that they are a benchmark's, which
     holds only the people who passed the screening. `left_early` names everyone who began at the study's server but
     does not count as a finisher, even if they gave no answer, with the reason if one is known. It is None if the
-    server's visits were not read.
+    server's visits were not read. `displaced_simulated` says that the study also has simulated people's answers, which
+    are ignored because these are real.
     """
 
     def __init__(
@@ -91,9 +92,10 @@ class Answers:
         collected_here: bool = False,
         screened: bool = False,
         left_early: Mapping[str, str] | None = None,
+        displaced_simulated: bool = False,
     ) -> None:
         self.simulated, self.collected_here, self.screened = simulated, collected_here, screened
-        self.left_early = left_early
+        self.left_early, self.displaced_simulated = left_early, displaced_simulated
         consented = (standings := standing(rows)) > Standing.CONSENT_TAKEN_BACK
         self.rows = completed(rows[consented].reset_index(drop=True))
         """Every row that may be shown or written out, whether or not it counts."""
@@ -112,7 +114,8 @@ class Answers:
         if TREATMENT not in self.finished:
             return self
         own = self.rows[self.rows[TREATMENT] == treatment].drop(columns=TREATMENT)
-        return Answers(own, simulated=self.simulated, collected_here=self.collected_here, screened=self.screened)
+        about = ("simulated", "collected_here", "screened", "displaced_simulated")
+        return Answers(own, **{name: getattr(self, name) for name in about})
 
     @property
     def mistimed(self) -> int:

@@ -51,6 +51,7 @@ def gather(
     sources = [completed(rows) for rows in (*collected, *imported) if len(rows)]
     tested = [rows for rows in sources if (standing(rows) >= Standing.UNFINISHED).any()]
     simulated = bool(tested) and all(map(is_simulated, tested))
+    displaced = not simulated and any(map(is_simulated, tested))
     sources, tested = ([rows for rows in each if is_simulated(rows) == simulated] for each in (sources, tested))
     if not sources:
         return Answers(pd.DataFrame(columns=COLUMNS))
@@ -63,7 +64,8 @@ def gather(
         )
     here = bool(tested) and all(COLLECTED_HERE in rows and rows[COLLECTED_HERE].eq("True").all() for rows in tested)
     left = left_early["simulated" if simulated else "real"] if left_early else None
-    return Answers(pd.concat(sources, ignore_index=True), simulated=simulated, collected_here=here, left_early=left)
+    rows = pd.concat(sources, ignore_index=True)
+    return Answers(rows, simulated=simulated, collected_here=here, left_early=left, displaced_simulated=displaced)
 
 
 def imported_files(study: Study) -> list[Path]:

@@ -69,6 +69,8 @@ def findings(comparison: Comparison, accounts: Sequence[Account]) -> dict[str, F
     mantel = (
         f"Over the pairs of models, the two studies correlate at r = {number(r, 2)} (Mantel test, {probability(p)})."
     )
+    if (families := comparison.models["family"].str.casefold())[families != ""].duplicated().any():
+        mantel += " This test counts related models separately, so it may show only that they stay alike."
     tradeoffs = dict(zip(comparison.names, (each.tradeoff for each in accounts), strict=True))
     return {
         "order": Finding(

@@ -33,7 +33,10 @@ def summary(experiment: Experiment) -> list[str]:
         lines += [*about_treatments(experiment), *warnings_under_treatments(experiment)]
         lines += ["", f"Under the control, {view.treatment.name}:"]
     # Of the exploratory findings, only the one on units changes how the scores should be read.
-    lines += [" ".join(about_kept(results.people)), *cautions(results), *moderator_findings(experiment, only=UNIT)]
+    on_units = moderator_findings(experiment, only=UNIT)
+    lines += [" ".join(about_kept(results.people)), *cautions(results), *on_units]
+    if len(moderator_findings(experiment)) > len(on_units):
+        lines.append("The report and moderators.csv have more exploratory findings about who answered, and how.")
     lines += [about_trained(results.for_test_part)] if results.for_test_part else []
     return [*lines, "", *map(str, findings(results).values())]
 

@@ -123,10 +123,8 @@ def simulate(study: "Study", participants: int, effect: tuple[str, ...], **how: 
         click.echo("The treatments have no effect on these simulated people. Plant one with --effect.")
     click.echo(f"Simulated people: {outcomes['finished']:,} finished and {outcomes['dropped out']:,} dropped out.")
     if outcomes["full"]:
-        click.echo(
-            "Stopped early, because every image has all the simulated raters that it needs. Simulated people who "
-            "dropped out may still hold some of those places."
-        )
+        held = " Those who dropped out may still hold some of those places." if outcomes["dropped out"] else ""
+        click.echo(f"Stopped early, because every image has all the simulated raters that it needs.{held}")
     if outcomes["paused"]:
         click.echo("Stopped early: the study is paused.")
     click.echo(f"The server acknowledged {count(acknowledged, 'answer')}, checks and practice included.")

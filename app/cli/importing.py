@@ -136,7 +136,7 @@ def responses(study: "Study", paths: tuple[Path, ...], simulated: bool, dry_run:
     if imported.new_treatments:
         control = (study.settings.treatment_names if study.settings.treatments else imported.new_treatments)[0]
         click.echo(f"New treatments, for study.toml: {', '.join(imported.new_treatments)}.")
-        click.echo(f"The control is {control}, because it comes first in study.toml.")
+        click.echo(f"The control is {control}, which now comes first in study.toml.")
     if imported.ratio > 0:
         click.echo(f"In metres, the median answer is {imported.ratio:.2f} times the true distance.")
     if imported.already_there:

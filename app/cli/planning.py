@@ -167,6 +167,7 @@ def power(study: "Study", reliability: float, exclusions: float, **aims: Any) ->
     """
     from howfar.analysis.study.result_inputs import PREREGISTRATION
     from howfar.app.planning.sample_size import power
+    from howfar.app.recruitment.platforms.registry import recruiter_of
 
     found = power(study, reliability=reliability, excluded=exclusions, **aims)
     if found.simulated:
@@ -187,6 +188,8 @@ def power(study: "Study", reliability: float, exclusions: float, **aims: Any) ->
         click.echo(f"There is no plan for the treatments. {found.unplanned}\n")
     if found.purchases:
         _echo_purchases(found)
+    if study.settings.recruit.fee_percent is None and not recruiter_of(study).fee_percent:
+        click.echo("These costs include no recruiter's fee. To allow for one, set recruit.platform in study.toml.")
     if (draft := found.written[-1].name) != PREREGISTRATION:
         click.echo(f"Your {PREREGISTRATION} was left as it is, in case you have edited it. The new draft is {draft}.")
     conclude(found.written, command_line("recruit", "plan", study.folder, "--images", "N"))

@@ -66,10 +66,10 @@ class Projection:
         images, raters = points["image"].nunique(), 1 / (1 / points["raters"]).mean()
         scenes = estimators.split_half.arrangement.scenes.nunique()
         if scenes < MIN_SCENES or np.isnan(one_rater):
+            needs = f" It needs {MIN_SCENES} scenes or more, and has {scenes}." if scenes < MIN_SCENES else ""
             raise UserError(
                 "The pilot does not show that different people make the same errors, so there is nothing to plan "
-                f"from. It needs {MIN_SCENES} scenes or more, each judged by several people. Collect more, or plan "
-                "from the simulated observer with --simulated."
+                f"from.{needs} Collect more, or plan from the simulated observer with --simulated."
             )
 
         estimates, basis = _estimates(estimators, models)

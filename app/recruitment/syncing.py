@@ -6,6 +6,7 @@ from pathlib import Path
 from sqlalchemy import Engine
 
 from howfar.analysis.io.messages import count, first_few
+from howfar.analysis.people.forgetting import Forgotten
 from howfar.analysis.people.screened import screen_treatments
 from howfar.analysis.study import Study
 from howfar.app.collection.answers import all_answers
@@ -57,9 +58,14 @@ def _report_and_replace(study: Study, engine: Engine, researcher: Researcher, re
     statuses = Counter(each.status for each in reconciled.submissions)
     tally = ", ".join(f"{number:,} {status}" for status, number in statuses.most_common())
     researcher.tell(f"{count(statuses.total(), 'submission')}: {tally}." if tally else "0 submissions.")
-    freed = count(reconciled.freed, "more person", "more people")
-    researcher.tell(f"Freed the places of {freed} who returned or timed out.")
-    mismatches = reconciled.mismatches(settled=noted_as_rewarded(engine))
+    if reconciled.freed:
+        freed = count(reconciled.freed, "more person", "more people")
+        researcher.tell(f"Freed the places of {freed} who returned or timed out.")
+    forgotten = Forgotten.of(study)
+    paid_and_forgotten = [
+        each.id for each in reconciled.submissions if each.status == "approved" and forgotten.has_link(each.participant)
+    ]
+    mismatches = reconciled.mismatches(settled={*noted_as_rewarded(engine), *paid_and_forgotten})
     researcher.tell("\n  ".join([f"{count(len(mismatches), 'mismatch', 'mismatches')}.", *mismatches]))
     answers = all_answers(study)
     if (

@@ -8,7 +8,7 @@ import pytest
 from client import MEASURED, Visitor, enrol, trial_body
 from howfar.analysis.study import Study
 from howfar.app.access.keys import key_for
-from support import change_setting, execute, howfar, query, read_csv, serving
+from support import change_setting, execute, howfar, query, read_csv, refused, serving
 
 pytestmark = pytest.mark.usefixtures("either_database")
 
@@ -146,6 +146,7 @@ def test_previews_and_simulated_people_take_no_real_place_and_get_no_code(connec
     assert (status(study)["participants_finished"], status(study)["simulated"]) == (3, True)
     Visitor(http).finish()
     assert (status(study)["participants_finished"], status(study)["simulated"]) == (1, False)
+    assert "simulated people are ignored" in refused(study, "score", study)
 
 
 def test_consent_is_the_researchers_text_and_stays_text(connect, study):

@@ -67,7 +67,7 @@ def test_sync_frees_places_and_lists_mismatches_both_ways(either_database, launc
         (lost, "no submission at the recruiter"),
     ]:
         assert any(who["participant"] in line and what in line for line in said.splitlines())
-    assert "Freed the places of 0 more" in run(launched, "sync")
+    assert "Freed" not in run(launched, "sync")
     assert json.loads(howfar("status", launched.folder, "--json"))["participants_finished"] == 2
     late.finish()
     regretted["status"] = "APPROVED"

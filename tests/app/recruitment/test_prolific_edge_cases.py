@@ -113,6 +113,8 @@ def test_review_tells_a_forgotten_finisher_from_someone_who_declined(launched):
     paid = launched.take_part()
     run(launched, "review", "--yes")
     assert "--approve" not in howfar("forget", launched.folder, paid["participant"])
+    said = run(launched, "sync")
+    assert paid["participant"] not in said and forgotten["id"] in said  # who is still to be paid
 
 
 def test_an_approval_that_does_not_show_is_not_called_done(launched):
