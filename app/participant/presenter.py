@@ -14,7 +14,7 @@ from howfar.app.participant.viewing import FARTHEST_CM, NEAREST_CM
 from howfar.app.recruitment.platforms.base import Recruiter
 from howfar.app.store.collected import participant_name
 from howfar.app.store.tables import Cell, Trial, Visit
-from howfar.app.store.visits import Visits
+from howfar.app.store.visits import Checked, Visits
 
 
 class Presenter:
@@ -61,10 +61,8 @@ class Presenter:
             "treatment_kinds": sorted(kinds_in(self._treatments[name] for name in _treatments_in(visit))),
             "looks": {look.screen: {"key": look.key, "exposure": look.exposure} for look in looks},
             "calibration": None,
-            "understood": visit.understood,
             "records_signs": visit.records_signs,
-            "attempts": attempts,
-            "ended": visit.released if visit.released in ("withdrawn", "failed comprehension") else None,
+            **standing(Checked(visit.understood, attempts, visit.released)),
         }
         if calibration:
             state["calibration"] = {name: getattr(calibration, name) for name in ("key", *Measurement.model_fields)}
@@ -105,6 +103,12 @@ class Presenter:
             for answer in self._visits.answers(visit)
             if answer.phase == "test" and answer.distance_m is not None
         ]
+
+
+def standing(checked: Checked) -> dict[str, Any]:
+    """What the page is told of the comprehension check, and of whether the visit has ended early."""
+    ended = checked.released if checked.released in ("withdrawn", "failed comprehension") else None
+    return {"understood": checked.understood, "attempts": checked.attempts, "ended": ended}
 
 
 def _treatments_in(visit: Visit) -> set[str]:

@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 from pydantic import TypeAdapter
 
+from howfar.app.participant.presenter import standing
 from howfar.app.participant.schemas import (
     MAX_REPLY_LENGTH,
     Choice,
@@ -134,9 +135,9 @@ def save_unit(unit: str) -> ResponseReturnValue:
 
 @blueprint.put("/api/comprehension/<int(max=100):attempt>")
 def check_comprehension(attempt: int) -> ResponseReturnValue:
-    """Mark an attempt at the comprehension check, and send the visit's state."""
-    _task().check_comprehension(_token(), attempt, Choice.model_validate_json(request.get_data()).choice)
-    return visit()
+    """Mark an attempt at the comprehension check, and send the part of the visit's state that it can change."""
+    checked = _task().check_comprehension(_token(), attempt, Choice.model_validate_json(request.get_data()).choice)
+    return {"visit": standing(checked)}
 
 
 @blueprint.put("/api/screens/<int(max=1000000):number>")

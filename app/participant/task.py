@@ -28,7 +28,7 @@ from howfar.app.store.enrolment import Enrolment
 from howfar.app.store.refusals import Refusal
 from howfar.app.store.signs import save_signs
 from howfar.app.store.tables import AnswerRow, Coverage, Trial
-from howfar.app.store.visits import Saved, Visits
+from howfar.app.store.visits import Checked, Saved, Visits
 
 CORRECT_CHOICE = {"depth": "same", "range": "larger"}
 
@@ -82,9 +82,10 @@ class Task:
         if self.settings.records_signs:
             save_signs(self.visits.engine, token, key, signs.model_dump())
 
-    def check_comprehension(self, token: str, attempt: int, choice: str) -> None:
+    def check_comprehension(self, token: str, attempt: int, choice: str) -> Checked:
         """Mark an attempt at the comprehension check, and store it."""
-        self.visits.save_comprehension(token, attempt, choice, choice == CORRECT_CHOICE[self.settings.design.distance])
+        is_correct = choice == CORRECT_CHOICE[self.settings.design.distance]
+        return self.visits.save_comprehension(token, attempt, choice, is_correct)
 
     def save_trial(self, token: str, number: int, body: TrialResponses) -> Saved:
         """Check the responses to a visit's nth trial, and store them."""

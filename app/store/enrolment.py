@@ -6,9 +6,22 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Engine, bindparam, delete, exists, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Engine,
+    Executable,
+    bindparam,
+    delete,
+    exists,
+    func,
+    insert,
+    select,
+    update,
+)
 from sqlalchemy.orm import aliased
 
 from howfar.app.store.database import lock_study, now, writing
@@ -48,6 +61,8 @@ _ASSIGNMENTS = select(func.count()).where(
 )
 _NEXT_NUMBER = update(StudyRow).values(enrolments=StudyRow.enrolments + 1).returning(StudyRow.enrolments)
 _STARTED_SINCE = select(func.count()).where(Visit.started_at > bindparam("since"), Visit.kind == bindparam("kind"))
+_FINISHED_OR_HEARD = Visit.finished_at.is_not(None) | (Visit.seen_at > bindparam("since"))
+_INSERT_VISIT, _INSERT_IDENTITY, _INSERT_ASSIGNMENTS = map(insert, (Visit, Identity, Assignment))
 _PLACE = Assignment.image, Assignment.treatment, Assignment.points
 _ASSIGNED = select(*_PLACE, func.count()).group_by(*_PLACE)
 _AGAIN = aliased(Answer)
@@ -136,11 +151,11 @@ class Enrolment:
                 start["completion_code"] = code or "".join(secrets.choice(CODE_ALPHABET) for _ in range(CODE_LENGTH))
             visit = {"id": number, "token": token, "kind": kind, "screens": len(plan)}
             times = {"screens_saved": 0, "started_at": now(), "seen_at": now()}
-            connection.execute(insert(Visit), {"plan": plan, **visit, **times, **start})
+            connection.execute(_INSERT_VISIT, {"plan": plan, **visit, **times, **start})
             person = {"identity": arrival.identity, "submission": arrival.submission, "tab": arrival.tab}
-            connection.execute(insert(Identity), {"visit_id": number, **person})
+            connection.execute(_INSERT_IDENTITY, {"visit_id": number, **person})
             if kind != "preview":
-                connection.execute(insert(Assignment), self._assignments(number, plan))
+                connection.execute(_INSERT_ASSIGNMENTS, self._assignments(number, plan))
             return token
 
     def carry_over(self, arrival: Arrival) -> None:
@@ -189,7 +204,7 @@ class Enrolment:
         self._require_open(connection, arrival.kind)
         # If a recruiter refills a place while every assignment is held, someone has left: probably the longest silent.
         for silence in (self.abandon_after, *(SHORTER_SILENCES if arrival.assured else ())):
-            raters = coverage(connection, arrival.kind, Visit.finished_at.is_not(None) | is_active(silence))
+            raters = coverage(connection, arrival.kind, _FINISHED_OR_HEARD, since=now() - silence)
             if not self.is_full(raters):
                 return raters
         if not arrival.assured:
@@ -202,21 +217,27 @@ def is_active(abandon_after: timedelta) -> ColumnElement[bool]:
     return Visit.finished_at.is_(None) & (Visit.seen_at > now() - abandon_after)
 
 
-def coverage(connection: Connection, kind: VisitKind, holding: ColumnElement[bool]) -> Coverage:
+def coverage(connection: Connection, kind: VisitKind, holding: ColumnElement[bool], **values: object) -> Coverage:
     """The raters of each image under each treatment, among the visits of this kind that meet the condition `holding`.
 
-    A person is no rater of a point at which all their answers were mistimed.
+    A person is no rater of a point at which all their answers were mistimed. `values` are the condition's parameters.
     """
-    raters = Counter[Any]()
-    holders = Visit.kind == kind, Visit.released.is_(None), holding
-    assigned = _ASSIGNED.where(Assignment.visit_id.in_(select(Visit.id).where(*holders)))
-    for image, treatment, points, visits in connection.execute(assigned).all():
+    raters, values = Counter[Any](), values | {"kind": kind}
+    assigned, lost = _coverage_queries(holding)
+    for image, treatment, points, visits in connection.execute(assigned, values).all():
         if points:
             raters.update({(image, treatment, point): visits for point in json.loads(points)})
         else:
             raters[image, treatment] = visits
-    raters.subtract(map(tuple, connection.execute(_LOST.where(*holders))))
+    raters.subtract(map(tuple, connection.execute(lost, values)))
     return raters
+
+
+@lru_cache(maxsize=4)
+def _coverage_queries(holding: ColumnElement[bool]) -> tuple[Executable, Executable]:
+    """The queries for these visits' assignments, and for the points that they lost to mistiming."""
+    holders = Visit.kind == bindparam("kind"), Visit.released.is_(None), holding
+    return _ASSIGNED.where(Assignment.visit_id.in_(select(Visit.id).where(*holders))), _LOST.where(*holders)
 
 
 def is_paused(connection: Connection) -> bool:

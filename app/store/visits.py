@@ -13,7 +13,18 @@ from sqlalchemy.orm import Session
 from howfar.app.store.database import now, writing
 from howfar.app.store.design import LockedDesign, require_design
 from howfar.app.store.refusals import Refusal
-from howfar.app.store.tables import Answer, AnswerRow, Calibration, Comprehension, Look, PageSigns, Reply, Trial, Visit
+from howfar.app.store.tables import (
+    Answer,
+    AnswerRow,
+    Calibration,
+    Comprehension,
+    Look,
+    PageSigns,
+    Release,
+    Reply,
+    Trial,
+    Visit,
+)
 
 COMPREHENSION_ATTEMPTS = 2
 MAX_CALIBRATIONS = 500
@@ -51,7 +62,8 @@ _CALIBRATIONS = select(Calibration.key).where(Calibration.visit_id == bindparam(
 _LET_BACK_IN = update(Visit).filter_by(id=bindparam("visit_id"), released="turned away").values(released=None)
 _ATTEMPTS = select(Comprehension.correct).where(Comprehension.visit_id == bindparam("visit_id"))
 _UPDATE_VISIT = update(Visit).where(Visit.id == bindparam("visit_id"))
-_INSERT_ANSWERS = insert(Answer)
+_STANDING = select(Visit.understood, Visit.released).where(Visit.id == bindparam("visit_id"))
+_INSERT_ANSWERS, _INSERT_ATTEMPT, _INSERT_CALIBRATION = map(insert, (Answer, Comprehension, Calibration))
 
 
 class Record(NamedTuple):
@@ -63,6 +75,14 @@ class Record(NamedTuple):
     attempts: int
     looks: Sequence[Look]
     """Those at trials that are not yet saved."""
+
+
+class Checked(NamedTuple):
+    """Where a visit stands with the comprehension check."""
+
+    understood: bool
+    attempts: int
+    released: Release | None
 
 
 class Saved(NamedTuple):
@@ -106,7 +126,7 @@ class Visits:
                 return
             if len(saved) >= MAX_CALIBRATIONS:
                 raise Refusal.malformed(f"A visit may calibrate {MAX_CALIBRATIONS} times.")
-            connection.execute(insert(Calibration), {"visit_id": visit_id, "key": key, "saved_at": now(), **measured})
+            connection.execute(_INSERT_CALIBRATION, {"visit_id": visit_id, "key": key, "saved_at": now(), **measured})
             connection.execute(_LET_BACK_IN, {"visit_id": visit_id})
 
     def turn_away(self, token: str) -> None:
@@ -120,19 +140,19 @@ class Visits:
         with writing(self.engine) as connection:
             connection.execute(update(Visit).filter_by(id=_touch(connection, token)).values(unit=unit))
 
-    def save_comprehension(self, token: str, attempt: int, choice: str, correct: bool) -> None:
+    def save_comprehension(self, token: str, attempt: int, choice: str, correct: bool) -> Checked:
         """Store an attempt at the comprehension check. Only the one that is due counts, so a repeat uses none up."""
         with writing(self.engine) as connection:
             visit_id = _touch(connection, token)
             earlier = connection.scalars(_ATTEMPTS, {"visit_id": visit_id}).all()
-            if attempt != len(earlier) or attempt >= COMPREHENSION_ATTEMPTS or any(earlier):
-                return
-            connection.execute(
-                insert(Comprehension), {"visit_id": visit_id, "attempt": attempt, "choice": choice, "correct": correct}
-            )
-            if correct or attempt + 1 == COMPREHENSION_ATTEMPTS:
-                outcome = {"understood": True} if correct else {"released": "failed comprehension"}
-                connection.execute(_UPDATE_VISIT, {"visit_id": visit_id, **outcome})
+            if is_due := attempt == len(earlier) and attempt < COMPREHENSION_ATTEMPTS and not any(earlier):
+                row = {"visit_id": visit_id, "attempt": attempt, "choice": choice, "correct": correct}
+                connection.execute(_INSERT_ATTEMPT, row)
+                if correct or attempt + 1 == COMPREHENSION_ATTEMPTS:
+                    outcome = {"understood": True} if correct else {"released": "failed comprehension"}
+                    connection.execute(_UPDATE_VISIT, {"visit_id": visit_id, **outcome})
+            understood, released = connection.execute(_STANDING, {"visit_id": visit_id}).one()
+            return Checked(understood, len(earlier) + is_due, released)
 
     def save_look(self, token: str, number: int, key: str) -> None:
         """Grant a timed trial's one look to the first key that asks. That key may ask again until it has had it."""

@@ -143,3 +143,12 @@ def test_a_real_answer_locks_the_question_but_no_other_wording(http, study):
     assert "1 participant finished" in howfar("status", study)
     (study / "texts.toml").write_text('[question_depth]\nprompt = "How big is it?"')
     assert "cannot be changed: the question" in refused(study, "status", study)
+
+
+@pytest.mark.parametrize("choices", [["same", "larger"], ["larger", "same"], ["larger", "larger"]])
+def test_the_reply_to_a_comprehension_attempt_agrees_with_the_visits_state(connect, checked, choices):
+    person = Visitor(connect(checked))
+    for attempt in (1, 0, 0, 1, 2):  # too early, due, repeated, due unless understood, and too late
+        told = person.put(f"comprehension/{attempt}", {"choice": choices[attempt % 2]}).json()["visit"]
+        assert told == {name: person.state()[name] for name in ("understood", "attempts", "ended")}
+    assert told["understood"] == ("same" in choices)
