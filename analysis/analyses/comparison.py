@@ -48,7 +48,8 @@ class Outline:
     def of(cls, results: Results) -> Self:
         """Work out what is needed of a scored study. Refuses one with too few models to compare."""
         study, simulated = results.people.view.study, results.people.answers.simulated
-        wanted = (results, "tradeoffs"), (results.aligned.split_half, "consensus"), (results.people, "checksums")
+        # The checksums come first, since they need much memory for a moment, and the scores hold more as they go on.
+        wanted = (results.people, "checksums"), (results.aligned.split_half, "consensus"), (results, "tradeoffs")
         side_by_side([partial(getattr, *each) for each in wanted], "Scoring")
         models = results.ranking("aligned").query("role == 'model'").dropna(subset="similarity").set_index("model")
         if len(models) < MIN_SHARED:

@@ -51,8 +51,7 @@ class Estimators:
         self.split_half, self.grid, self.condition = split_half, split_half.grid, condition
         self.members = [each for each in members if condition in each.distances]
         self.names = np.array([each.name for each in self.members])
-        own = (each.distances[condition] for each in self.members)
-        self.distances = Distances(*(np.concatenate(arrays, axis=1) for arrays in zip(*own, strict=True)))
+        self.distances = _joined([each.distances[condition] for each in self.members])
         self.shapes = with_declined_filled(self.grid.linear, self.distances.shape)
         self._gave_up = ~self.shapes.any(-1, keepdims=True)  # the images with one value, or with too few answers
         self.values = with_declined_filled(self.grid.linear, self.distances.metres)
@@ -250,6 +249,14 @@ class Estimators:
         """
         keys = [(each.family.casefold(), "" if each.family else each.name) for each in self.members]
         return pd.factorize(pd.Series([keys[index] for index in indices], dtype=object))[0]
+
+
+def _joined(distances: list[Distances]) -> Distances:
+    """Several estimators' distances, side by side. Fields that are one array for every estimator stay one array."""
+    fields = list(zip(*distances, strict=True))
+    distinct = {tuple(map(id, arrays)): arrays for arrays in fields}
+    joined = {ids: np.concatenate(arrays, axis=1) for ids, arrays in distinct.items()}
+    return Distances(*(joined[tuple(map(id, arrays))] for arrays in fields))
 
 
 def _no_more_than_any_residual(truth_noise: float, grid: Grid, members: list[Estimator]) -> float:
