@@ -7,8 +7,8 @@ from sqlalchemy import Connection, func, select
 from howfar.analysis.study import Study
 from howfar.app.design.coverage import Raters
 from howfar.app.store.database import database, snapshot
-from howfar.app.store.enrolment import coverage
 from howfar.app.store.location import has_database
+from howfar.app.store.raters import coverage
 from howfar.app.store.tables import Visit, VisitKind
 
 

@@ -18,6 +18,7 @@ from howfar.app.dashboard.quality import LiveQuality, Quality
 from howfar.app.design.coverage import Raters
 from howfar.app.store import collected, enrolment, listing
 from howfar.app.store.database import now, snapshot
+from howfar.app.store.raters import coverage
 from howfar.app.store.tables import Visit, VisitKind
 
 
@@ -64,13 +65,10 @@ class Overview:
         with snapshot(self.engine) as connection:
             paused, listed = enrolment.is_paused(connection), listing.stored(connection)
             people, done = headcount(self.study, connection, kind), Visit.finished_at.is_not(None)
-            held = [
-                enrolment.coverage(connection, kind, who)
-                for who in (done, done | enrolment.is_active(self._abandon_after))
-            ]
+            held = [coverage(connection, kind, who) for who in (done, done | enrolment.is_active(self._abandon_after))]
         imported = quality.imported.raters(points, self.study.settings.treatment_names)
         finished, expected = (Raters.of(self.study, each).fewest.ravel() for each in held)
-        coverage = pd.DataFrame({"finished": imported + finished, "at_work": expected - finished})
+        by_image = pd.DataFrame({"finished": imported + finished, "at_work": expected - finished})
         times = visits.loc[visits["released"] != "returned", "minutes"].dropna()  # of the finishers who are paid
         minutes = float(times.median()) if len(times) else np.nan
         reward = listed.reward_cents / 100 if listed else recruit.reward
@@ -84,7 +82,7 @@ class Overview:
             "paused": paused,
             "listing": listed,
             "needed": people.finished + people.still_needed,
-            "coverage": coverage.sort_values("finished", kind="stable"),
+            "coverage": by_image.sort_values("finished", kind="stable"),
             "steps": _steps(visits),
             "minutes": minutes,
             "fair_reward": recruit.intended_hourly_rate * minutes / 60,

@@ -15,6 +15,7 @@ from howfar.app.recruitment.platforms.base import Platform, Standing, Submission
 from howfar.app.store import enrolment, ledger
 from howfar.app.store.collected import recruited, visit_id_of
 from howfar.app.store.listing import Listing
+from howfar.app.store.raters import coverage
 from howfar.app.store.tables import Release, Visit
 
 DEPARTURES: dict[str, Release] = {"returned": "returned", "timed out": "timed out"}
@@ -185,7 +186,7 @@ class Shortfall:
             if theirs
         )
         with engine.connect() as connection:
-            raters = enrolment.coverage(connection, "real", Visit.finished_at.is_not(None))
+            raters = coverage(connection, "real", Visit.finished_at.is_not(None))
         # This does not follow from the places, so asking twice adds none.
         needed, is_pilot = Raters.of(study, raters).people_still_needed, now.places < people_needed_for(study)
         if is_pilot:

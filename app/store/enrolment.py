@@ -2,33 +2,29 @@
 
 import json
 import secrets
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
     Engine,
-    Executable,
     bindparam,
     delete,
-    exists,
     func,
     insert,
     select,
     update,
 )
-from sqlalchemy.orm import aliased
 
 from howfar.app.store.database import lock_study, now, writing
 from howfar.app.store.design import LockedDesign, require_design
+from howfar.app.store.raters import RaterCount
 from howfar.app.store.refusals import Refusal
 from howfar.app.store.tables import (
-    Answer,
     Assignment,
     Cell,
     Coverage,
@@ -56,28 +52,11 @@ _KNOWN = (
     .join(Identity)
     .where(Identity.identity == bindparam("identity"))
 )
-_ASSIGNMENTS = select(func.count()).where(
-    Assignment.visit_id.in_(select(Visit.id).where(Visit.kind == bindparam("kind")))
-)
+_ASSIGNMENTS = select(func.count()).select_from(Assignment)
 _NEXT_NUMBER = update(StudyRow).values(enrolments=StudyRow.enrolments + 1).returning(StudyRow.enrolments)
 _STARTED_SINCE = select(func.count()).where(Visit.started_at > bindparam("since"), Visit.kind == bindparam("kind"))
 _FINISHED_OR_HEARD = Visit.finished_at.is_not(None) | (Visit.seen_at > bindparam("since"))
 _INSERT_VISIT, _INSERT_IDENTITY, _INSERT_ASSIGNMENTS = map(insert, (Visit, Identity, Assignment))
-_PLACE = Assignment.image, Assignment.treatment, Assignment.points
-_ASSIGNED = select(*_PLACE, func.count()).group_by(*_PLACE)
-_AGAIN = aliased(Answer)
-_MADE_GOOD = exists().where(
-    _AGAIN.visit_id == Answer.visit_id,
-    _AGAIN.image == Answer.image,
-    _AGAIN.point == Answer.point,
-    _AGAIN.phase == "repeat",
-    ~_AGAIN.mistimed,
-)
-_LOST = (
-    select(Answer.image, Answer.treatment, Answer.point)
-    .join(Visit, Visit.id == Answer.visit_id)
-    .where(Answer.mistimed, Answer.phase == "test", ~_MADE_GOOD)
-)
 
 
 class Known(NamedTuple):
@@ -114,6 +93,7 @@ class Enrolment:
     """The study cannot be full until this many assignments have been made."""
     points: Mapping[str, Sequence[str]]
     """The names of each image's points."""
+    _raters: RaterCount = field(default_factory=RaterCount, init=False)
 
     def visit_of(self, identity: str) -> Known | None:
         """The earlier visit of the person with this identity, if there is one."""
@@ -123,10 +103,7 @@ class Enrolment:
     def require_room(self, arrival: Arrival) -> None:
         """Refuse a newcomer if the study is full or paused, or its design has changed."""
         with self.engine.connect() as connection:
-            if (
-                arrival.assured
-                or connection.scalars(_ASSIGNMENTS, {"kind": arrival.kind}).one() < self.fewest_assignments
-            ):
+            if arrival.assured or connection.scalars(_ASSIGNMENTS).one() < self.fewest_assignments:
                 self._require_open(connection, arrival.kind)  # there is room, without counting each image's raters
             else:
                 self._coverage_for(connection, arrival)
@@ -204,7 +181,7 @@ class Enrolment:
         self._require_open(connection, arrival.kind)
         # If a recruiter refills a place while every assignment is held, someone has left: probably the longest silent.
         for silence in (self.abandon_after, *(SHORTER_SILENCES if arrival.assured else ())):
-            raters = coverage(connection, arrival.kind, _FINISHED_OR_HEARD, since=now() - silence)
+            raters = self._raters.coverage(connection, arrival.kind, _FINISHED_OR_HEARD, since=now() - silence)
             if not self.is_full(raters):
                 return raters
         if not arrival.assured:
@@ -215,29 +192,6 @@ class Enrolment:
 def is_active(abandon_after: timedelta) -> ColumnElement[bool]:
     """The SQL condition for a visit that is unfinished, and was heard from within this time."""
     return Visit.finished_at.is_(None) & (Visit.seen_at > now() - abandon_after)
-
-
-def coverage(connection: Connection, kind: VisitKind, holding: ColumnElement[bool], **values: object) -> Coverage:
-    """The raters of each image under each treatment, among the visits of this kind that meet the condition `holding`.
-
-    A person is no rater of a point at which all their answers were mistimed. `values` are the condition's parameters.
-    """
-    raters, values = Counter[Any](), values | {"kind": kind}
-    assigned, lost = _coverage_queries(holding)
-    for image, treatment, points, visits in connection.execute(assigned, values).all():
-        if points:
-            raters.update({(image, treatment, point): visits for point in json.loads(points)})
-        else:
-            raters[image, treatment] = visits
-    raters.subtract(map(tuple, connection.execute(lost, values)))
-    return raters
-
-
-@lru_cache(maxsize=4)
-def _coverage_queries(holding: ColumnElement[bool]) -> tuple[Executable, Executable]:
-    """The queries for these visits' assignments, and for the points that they lost to mistiming."""
-    holders = Visit.kind == bindparam("kind"), Visit.released.is_(None), holding
-    return _ASSIGNED.where(Assignment.visit_id.in_(select(Visit.id).where(*holders))), _LOST.where(*holders)
 
 
 def is_paused(connection: Connection) -> bool:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from sqlalchemy import Engine, select, update
 
 from howfar.app.store.database import lock_study, writing
-from howfar.app.store.enrolment import coverage, is_active
+from howfar.app.store.enrolment import is_active
+from howfar.app.store.raters import coverage
 from howfar.app.store.tables import Coverage, Visit, VisitKind
 
 
