@@ -68,7 +68,7 @@ def assert_same_table(path, stored, atol):
         if path.name == "error_space.csv":
             return  # every place in it depends on the reversed baseline
         found, stored = (each[~stored.eq(REVERSED).any(axis=1)] for each in (found, stored))
-    ends = stored.filter(regex="(^|_)(low|high)($|_)").columns
+    ends = stored.filter(regex="(^|_)(low|high|shuffled)($|_)").columns  # intervals and shuffles are drawn anew
     exact = stored.columns.difference([*ends, *TESTS_AND_NOTES, "retest_r"])  # which now spans a person's treatments
     np.testing.assert_allclose(found[ends].astype(float), stored[ends].astype(float), atol=0.02, err_msg=str(path))
     known = found[exact].where(stored[exact].notna() | (exact != "rmse_common_m"))  # absolute rows now have it too
