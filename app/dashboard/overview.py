@@ -65,7 +65,10 @@ class Overview:
         with snapshot(self.engine) as connection:
             paused, listed = enrolment.is_paused(connection), listing.stored(connection)
             people, done = headcount(self.study, connection, kind), Visit.finished_at.is_not(None)
-            held = [coverage(connection, kind, who) for who in (done, done | enrolment.is_active(self._abandon_after))]
+            held = [
+                coverage(connection, kind, done),
+                coverage(connection, kind, enrolment.FINISHED_OR_ACTIVE, since=now() - self._abandon_after),
+            ]
         imported = quality.imported.raters(points, self.study.settings.treatment_names)
         finished, expected = (Raters.of(self.study, each).fewest.ravel() for each in held)
         by_image = pd.DataFrame({"finished": imported + finished, "at_work": expected - finished})

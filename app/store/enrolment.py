@@ -9,7 +9,6 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
-    ColumnElement,
     Connection,
     Engine,
     bindparam,
@@ -55,7 +54,8 @@ _KNOWN = (
 _ASSIGNMENTS = select(func.count()).select_from(Assignment)
 _NEXT_NUMBER = update(StudyRow).values(enrolments=StudyRow.enrolments + 1).returning(StudyRow.enrolments)
 _STARTED_SINCE = select(func.count()).where(Visit.started_at > bindparam("since"), Visit.kind == bindparam("kind"))
-_FINISHED_OR_HEARD = Visit.finished_at.is_not(None) | (Visit.seen_at > bindparam("since"))
+FINISHED_OR_ACTIVE = Visit.finished_at.is_not(None) | (Visit.seen_at > bindparam("since"))
+"""The SQL condition for a visit that has finished, or was heard from after the time `since`."""
 _INSERT_VISIT, _INSERT_IDENTITY, _INSERT_ASSIGNMENTS = map(insert, (Visit, Identity, Assignment))
 
 
@@ -181,17 +181,12 @@ class Enrolment:
         self._require_open(connection, arrival.kind)
         # If a recruiter refills a place while every assignment is held, someone has left: probably the longest silent.
         for silence in (self.abandon_after, *(SHORTER_SILENCES if arrival.assured else ())):
-            raters = self._raters.coverage(connection, arrival.kind, _FINISHED_OR_HEARD, since=now() - silence)
+            raters = self._raters.coverage(connection, arrival.kind, FINISHED_OR_ACTIVE, since=now() - silence)
             if not self.is_full(raters):
                 return raters
         if not arrival.assured:
             raise Refusal("full", "Every image has all its raters.")
         return raters
-
-
-def is_active(abandon_after: timedelta) -> ColumnElement[bool]:
-    """The SQL condition for a visit that is unfinished, and was heard from within this time."""
-    return Visit.finished_at.is_(None) & (Visit.seen_at > now() - abandon_after)
 
 
 def is_paused(connection: Connection) -> bool:

@@ -48,7 +48,7 @@ class RaterCount:
     def coverage(
         self, connection: Connection, kind: VisitKind, holding: ColumnElement[bool], **values: object
     ) -> Coverage:
-        """As the function `coverage`. `values` are the parameters of the condition."""
+        """The same count as the function `coverage` gives."""
         (holders, lost), values = _queries(holding), values | {"kind": kind}
         visits, last = frozenset(connection.scalars(holders, values).all()), self._last.get(kind)
         if not (last and last.visits <= visits):
@@ -61,12 +61,12 @@ class RaterCount:
         return raters
 
 
-def coverage(connection: Connection, kind: VisitKind, holding: ColumnElement[bool]) -> Coverage:
+def coverage(connection: Connection, kind: VisitKind, holding: ColumnElement[bool], **values: object) -> Coverage:
     """The raters of each image under each treatment, among the visits of this kind that meet the condition `holding`.
 
-    A person is no rater of a point at which all their answers were mistimed.
+    A person is no rater of a point at which all their answers were mistimed. `values` are the condition's parameters.
     """
-    return RaterCount().coverage(connection, kind, holding)
+    return RaterCount().coverage(connection, kind, holding, **values)
 
 
 @lru_cache(maxsize=4)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Engine, select, update
 
-from howfar.app.store.database import lock_study, writing
-from howfar.app.store.enrolment import is_active
+from howfar.app.store.database import lock_study, now, writing
+from howfar.app.store.enrolment import FINISHED_OR_ACTIVE
 from howfar.app.store.raters import coverage
 from howfar.app.store.tables import Coverage, Visit, VisitKind
 
@@ -40,8 +40,8 @@ def release_excluded(
         finishers = select(Visit.id).where(Visit.kind == kind, finished)
 
         def needed_without(visits: Collection[int]) -> int:
-            holding = (finished | is_active(abandon_after)) & Visit.id.not_in(visits)
-            return still_needed(coverage(connection, kind, holding))
+            holding = FINISHED_OR_ACTIVE & Visit.id.not_in(visits)
+            return still_needed(coverage(connection, kind, holding, since=now() - abandon_after))
 
         freed = set(connection.scalars(finishers.where(Visit.released == "excluded")))
         restored = freed - set(visit_ids)
